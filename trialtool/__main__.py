@@ -1,0 +1,3 @@
+from trialtool.cli import main
+
+raise SystemExit(main())

@@ -1,0 +1,44 @@
+"""The `trialtool` command. Each subcommand is a module of `trialtool.commands` with `add_arguments` and `run`."""
+
+import argparse
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+
+from trialtool.errors import TrialtoolError
+
+_COMMANDS = {
+    "gui": "open the app (the default)",
+    "analyse": "run the interim analysis and write its reports",
+    "predict": "predict each patient's risk of death from their relapses so far",
+    "validate": "measure how well the model predicts",
+    "simulate": "measure bias, error rates and power on simulated trials",
+    "replay": "analyse a trial at earlier cut-offs, beside what came later",
+    "selfcheck": "check this installation against reference values",
+}
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    words = list(sys.argv[1:] if argv is None else argv) or ["gui"]
+    if words == ["--version"]:
+        print("trialtool", import_module("importlib.metadata").version("trialtool"))
+        return 0
+    parser = argparse.ArgumentParser(
+        prog="trialtool", description="Interim survival analysis for data and safety monitoring boards."
+    )
+    parser.add_argument("--version", action="store_true", help="print the version")
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    for name, summary in _COMMANDS.items():
+        subparser = commands.add_parser(name, help=summary, description=f"{summary.capitalize()}.")
+        if name == words[0]:
+            command = import_module(f"trialtool.commands.{name}")
+            command.add_arguments(subparser)
+            subparser.set_defaults(run=command.run)
+    arguments = parser.parse_args(words)
+    try:
+        return int(arguments.run(arguments) or 0)
+    except TrialtoolError as error:
+        print(f"trialtool: {error}", file=sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        return 130

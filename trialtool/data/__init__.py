@@ -1,0 +1,1 @@
+"""Readers, column mapping, checks and the cut-off."""

@@ -1,0 +1,1 @@
+"""The joint frailty model: baselines, likelihood, smoothing and prediction."""

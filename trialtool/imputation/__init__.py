@@ -1,0 +1,1 @@
+"""Imputation of unobserved deaths, and pooling."""

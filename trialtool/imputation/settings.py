@@ -1,0 +1,19 @@
+"""The plan's [imputation] table."""
+
+from typing import Literal
+
+from pydantic import Field, PositiveFloat
+
+from trialtool.settings import Settings
+
+MethodName = Literal["parametric", "mean", "neighbours"]
+MOST_IMPUTATIONS = 10_000
+
+
+class ImputationSettings(Settings):
+    methods: tuple[MethodName, ...] = ("parametric",)
+    m: int | None = Field(None, ge=2, le=MOST_IMPUTATIONS)
+    horizon: PositiveFloat | None = None
+    variance: Literal["rubin", "bootstrap"] = "rubin"
+    bootstraps: int = Field(200, ge=20, le=MOST_IMPUTATIONS)
+    neighbours: int = Field(50, ge=1, le=1000)

@@ -1,0 +1,74 @@
+"""Progress, cancellation and threads for long computations."""
+
+import os
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from functools import cache
+from typing import Any, TypeVar
+
+from trialtool.errors import Cancelled
+
+Item = TypeVar("Item")
+Outcome = TypeVar("Outcome")
+
+
+def usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+@dataclass(frozen=True)
+class Job:
+    """Handed to every long computation. `progress` receives the stage and the fraction of it that is done."""
+
+    progress: Callable[[str, float], None] | None = None
+    threads: int = field(default_factory=usable_cores)
+    _stop: threading.Event = field(default_factory=threading.Event)
+
+    def cancel(self) -> None:
+        """Safe from any thread: the computation raises `Cancelled` at its next check."""
+        self._stop.set()
+
+    def check(self) -> None:
+        if self._stop.is_set():
+            raise Cancelled
+
+    def report(self, stage: str, fraction: float = 0.0) -> None:
+        self.check()
+        if self.progress:
+            self.progress(stage, fraction)
+
+    def map(self, stage: str, task: Callable[[Item], Outcome], items: Sequence[Item]) -> list[Outcome]:
+        """The task's outcome for each item, in order, computed on this job's threads."""
+
+        def checked(item: Item) -> Outcome:
+            self.check()
+            return task(item)
+
+        outcomes: list[Outcome] = []
+        pool = ThreadPoolExecutor(self.threads)
+        try:
+            with one_blas_thread():
+                for outcome in (pool.map if self.threads > 1 else map)(checked, items):
+                    outcomes.append(outcome)
+                    self.report(stage, len(outcomes) / len(items))
+        finally:
+            pool.shutdown(cancel_futures=True)
+        return outcomes
+
+
+@cache
+def _thread_pools() -> Any:
+    import scipy.linalg  # noqa: F401  (its BLAS must be loaded to be found)
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController()
+
+
+@contextmanager
+def one_blas_thread() -> Iterator[None]:
+    """The matrices here are small: BLAS threads only fight ours, and change the order of sums."""
+    with _thread_pools().limit(limits=1, user_api="blas"):
+        yield

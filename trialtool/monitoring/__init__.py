@@ -1,0 +1,1 @@
+"""Boundaries, conditional power and forecasts."""

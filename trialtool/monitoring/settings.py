@@ -1,0 +1,7 @@
+"""The plan's [monitoring] table."""
+
+from trialtool.settings import Settings
+
+
+class MonitoringSettings(Settings):
+    pass

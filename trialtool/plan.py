@@ -1,0 +1,46 @@
+"""The analysis plan: everything but the data that decides a result."""
+
+from datetime import date
+from typing import Literal, Self
+
+from pydantic import Field, NonNegativeInt, PositiveFloat
+
+from trialtool.data.mapping import DataMapping
+from trialtool.frailty.settings import ModelSettings
+from trialtool.imputation.settings import ImputationSettings
+from trialtool.monitoring.settings import MonitoringSettings
+from trialtool.prognosis.settings import PrognosisSettings
+from trialtool.report.settings import ReportSettings
+from trialtool.settings import Settings
+
+_PUBLISHED = {
+    "model": {"relapse_effect": False, "prior": False},
+    "imputation": {"m": 10, "variance": "rubin", "neighbours": 10},
+}
+
+
+class Plan(Settings):
+    control: str | None = None  # may be left out only where the data have no arms
+    arms: tuple[str, ...] | None = Field(None, min_length=1)
+    cutoff: date | None = None
+    seed: NonNegativeInt = 1
+    preset: Literal["published"] | None = None
+    strata: tuple[str, ...] = ()
+    adjust: tuple[str, ...] = ()  # covariates of the Cox model
+    categorical: tuple[str, ...] = ()  # columns whose numbers are codes
+    rmst_time: PositiveFloat | None = None
+    data: DataMapping | None = None
+    model: ModelSettings = Field(default_factory=ModelSettings)
+    imputation: ImputationSettings = Field(default_factory=ImputationSettings)
+    monitoring: MonitoringSettings | None = None
+    prognosis: PrognosisSettings = Field(default_factory=PrognosisSettings)
+    report: ReportSettings = Field(default_factory=ReportSettings)
+
+    def with_preset(self) -> Self:
+        """The plan with its preset's choices filled in wherever the user made none."""
+        if self.preset is None:
+            return self
+        values = self.to_dict()
+        return self.from_dict(
+            values | {key: table | values.get(key, {}) for key, table in _PUBLISHED.items()}
+        )

@@ -1,0 +1,1 @@
+"""Dynamic prediction and its validation."""

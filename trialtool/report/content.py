@@ -1,0 +1,116 @@
+"""Results as plain data. The window, the command line and the workbook each draw these, and compute nothing."""
+
+import math
+from dataclasses import dataclass
+from datetime import date
+from typing import Literal
+
+from trialtool.arrays import Floats
+
+Cell = str | int | float | date | None
+# How a number is shown: a count, one to four decimals, a p-value or a fraction as a percentage.
+Format = Literal["text", "count", "0.0", "0.00", "0.000", "0.0000", "p", "percent", "date"]
+
+
+@dataclass(frozen=True)
+class Column:
+    title: str
+    format: Format = "text"
+
+
+@dataclass(frozen=True)
+class Table:
+    """A text cell in a column of numbers ("not estimable") is shown as it is; None is a blank."""
+
+    title: str
+    columns: tuple[Column, ...]
+    rows: tuple[tuple[Cell, ...], ...]
+    note: str = ""
+
+
+@dataclass(frozen=True, eq=False)
+class Series:
+    """`low` and `high` are a band around a line or step, and error bars on points or bars."""
+
+    label: str  # empty: not in the legend
+    x: Floats
+    y: Floats
+    kind: Literal["line", "step", "points", "bars"] = "line"
+    colour: int = 0  # position in PALETTE
+    dashed: bool = False
+    low: Floats | None = None
+    high: Floats | None = None
+
+
+@dataclass(frozen=True)
+class Guide:
+    """A reference line at x = value or y = value."""
+
+    axis: Literal["x", "y"]
+    value: float
+    label: str = ""
+
+
+@dataclass(frozen=True, eq=False)
+class Chart:
+    title: str
+    x_label: str
+    y_label: str
+    series: tuple[Series, ...]
+    x_dates: bool = False  # x counts days from 1970-01-01
+    x_names: tuple[str, ...] = ()  # x = 0, 1, ... stands for these categories
+    y_range: tuple[float, float] | None = None
+    guides: tuple[Guide, ...] = ()
+    at_risk: tuple[Series, ...] = ()  # numbers to print under the x axis, a row for each series
+    note: str = ""
+
+
+@dataclass(frozen=True)
+class ForestRow:
+    label: str
+    estimate: float | None  # None: not estimable
+    low: float | None = None
+    high: float | None = None
+    colour: int = 0
+
+
+@dataclass(frozen=True)
+class Forest:
+    title: str
+    x_label: str
+    rows: tuple[ForestRow, ...]
+    ratio: bool = True  # a log axis with no effect at 1; otherwise a linear one with no effect at 0
+    note: str = ""
+
+
+Block = Table | Chart | Forest
+
+
+@dataclass(frozen=True, eq=False)
+class Section:
+    """One page or sheet: a plain sentence, anything the reader must be warned of, then pictures and tables."""
+
+    title: str
+    lead: str
+    blocks: tuple[Block, ...] = ()
+    warnings: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()
+
+
+# Okabe and Ito's colour-blind safe colours. Arms take them in order; the last is for anything neutral.
+PALETTE = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#7F7F7F")
+NEUTRAL = len(PALETTE) - 1
+
+
+def as_text(cell: Cell, format: Format) -> str:
+    if cell is None or (isinstance(cell, float) and math.isnan(cell)):
+        return ""
+    if isinstance(cell, str | date) or format in ("text", "date"):
+        return str(cell)
+    if format == "count":
+        return f"{cell:,.0f}"
+    if format == "percent":
+        return f"{cell:.1%}"
+    if format == "p":
+        return "<0.0001" if cell < 0.0001 else f"{cell:.4f}"
+    return f"{cell:z.{len(format) - 2}f}"

@@ -1,0 +1,7 @@
+"""The plan's [report] table."""
+
+from trialtool.settings import Settings
+
+
+class ReportSettings(Settings):
+    pass

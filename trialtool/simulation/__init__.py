@@ -1,0 +1,1 @@
+"""The trial generator and operating characteristics."""

@@ -1,0 +1,1 @@
+"""Kaplan-Meier, Cox, log-rank and restricted mean survival time."""
