@@ -1,0 +1,90 @@
+"""Starting the app: the window first, and everything slow behind it."""
+
+import gc
+import os
+import signal
+import sys
+import threading
+from contextlib import suppress
+from importlib import import_module
+from pathlib import Path
+from typing import cast
+
+from PySide6.QtCore import QTimer
+from PySide6.QtGui import QIcon
+from PySide6.QtWidgets import QApplication
+
+import trialtool
+from trialtool.errors import Cancelled
+from trialtool.jobs import Job
+from trialtool.plan import Plan
+from trialtool_resources import EXAMPLE_PLAN, EXAMPLE_TRIAL
+from trialtool_ui import theme
+from trialtool_ui.widgets import preferences
+from trialtool_ui.window import MainWindow
+
+# Threads that import pandas or numba at the same moment can see them half made, so the worker goes first.
+_SLOW_IMPORTS = ("trialtool.data.loading", "trialtool.analysis")
+
+
+def prepare() -> QApplication:
+    application = cast(QApplication, QApplication.instance() or QApplication(sys.argv[:1]))
+    if not application.property("prepared"):
+        application.setProperty("prepared", True)
+        application.setApplicationName("trialtool")
+        application.setDesktopFileName("trialtool")
+        application.setWindowIcon(QIcon(str(theme.ICONS / "trialtool.svg")))
+        theme.apply(str(preferences().value("theme", "system")))
+        # Painting asks for the interpreter thousands of times, and by default waits 5 ms for each.
+        sys.setswitchinterval(0.0002)
+        _collect_on_this_thread(application)
+    return application
+
+
+def _collect_on_this_thread(application: QApplication) -> None:
+    """Qt crashes if a worker's garbage collection destroys one of the window's objects."""
+    gc.disable()
+    timer = QTimer(application, interval=500)
+
+    def collect() -> None:
+        due = [count > limit for count, limit in zip(gc.get_count(), gc.get_threshold(), strict=True)]
+        if due[0]:
+            gc.collect(2 if due[2] else 1 if due[1] else 0)
+
+    timer.timeout.connect(collect)
+    timer.start()
+
+
+def _warm_up(job: Job) -> None:
+    """Compile or load the kernels, so that the first Run does not wait for them."""
+    with suppress(Cancelled):
+        plan = Plan.read(EXAMPLE_PLAN).changed({"imputation.m": 2})
+        trialtool.analyse(trialtool.load(EXAMPLE_TRIAL), plan, job)
+    gc.freeze()  # numba's objects live for ever, and would make each full collection stall the window
+
+
+def main(files: list[Path], plan: Plan | None = None, example: bool = False) -> int:
+    os.environ["OPENBLAS_NUM_THREADS"] = "1"
+    application = prepare()
+    window = MainWindow()
+    window.show()
+    job = Job(threads=1)
+    warming = threading.Thread(target=_warm_up, args=(job,), name="trialtool-warm-up")
+
+    def load_core() -> None:
+        for name in _SLOW_IMPORTS:
+            import_module(name)
+        warming.start()
+
+    def begin() -> None:
+        window.workspace.worker.before_all(load_core)
+        if example:
+            window.opening.example(plan)
+        elif files:
+            window.opening.files(files, plan)
+
+    QTimer.singleShot(50, window, begin)
+    signal.signal(signal.SIGINT, lambda *_: window.close())
+    status = application.exec()
+    job.cancel()
+    return status

@@ -1,0 +1,71 @@
+"""The ways in: files, the example and recent work."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from PySide6.QtCore import QObject, Signal
+from PySide6.QtWidgets import QWidget
+
+import trialtool
+from trialtool.data.formats import SUFFIXES
+from trialtool.jobs import Job
+from trialtool.plan import Plan
+from trialtool_resources import EXAMPLE_PLAN, EXAMPLE_TRIAL
+from trialtool_ui.widgets import ask_open_path, ask_save_path, preferences
+from trialtool_ui.workspace import Workspace
+
+_MOST_RECENT = 6
+
+
+def recent() -> list[Path]:
+    return [Path(line) for line in str(preferences().value("recent", "")).splitlines()]
+
+
+class Opening(QObject):
+    recent_changed = Signal()
+
+    def __init__(self, window: QWidget, workspace: Workspace) -> None:
+        super().__init__(window)
+        self._window, self._workspace = window, workspace
+
+    def choose(self) -> None:
+        kinds = " ".join(f"*{suffix}" for suffix in SUFFIXES)
+        if path := ask_open_path(
+            self._window, "Open a trial", f"Trials and projects ({kinds});;All files (*)"
+        ):
+            self.files([path])
+
+    def files(self, paths: Sequence[Path], plan: Plan | None = None) -> None:
+        self._load(paths, plan or Plan.from_dict({}))
+
+    def example(self, plan: Plan | None = None) -> None:
+        self._load([EXAMPLE_TRIAL], plan or Plan.read(EXAMPLE_PLAN))
+
+    def template(self) -> None:
+        def write(job: Job) -> None:
+            from trialtool.data.template import write_template
+
+            write_template(path)
+
+        if path := ask_save_path(self._window, "Save the blank template", "trial.xlsx", "Excel workbook"):
+            self._workspace.start(
+                "Writing the template", write, lambda _: self._workspace.announced.emit(f"Saved {path}")
+            )
+
+    def remember(self, path: Path) -> None:
+        self._set_recent(list(dict.fromkeys([path.absolute(), *recent()]))[:_MOST_RECENT])
+
+    def forget_all(self) -> None:
+        self._set_recent([])
+
+    def _set_recent(self, paths: list[Path]) -> None:
+        preferences().setValue("recent", "\n".join(map(str, paths)))
+        self.recent_changed.emit()
+
+    def _load(self, paths: Sequence[Path], plan: Plan) -> None:
+        self._workspace.worker.cancel()
+        self._workspace.start(
+            f"Reading {paths[0].name}",
+            lambda job: trialtool.load(*paths, mapping=plan.data, job=job),
+            lambda trial: self._workspace.open(trial, plan),
+        )

@@ -1,0 +1,282 @@
+"""The panel of options beside a page's results. Each field is bound to a dotted key of the plan."""
+
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from datetime import date
+from functools import reduce
+from typing import Any, TypeVar
+
+from PySide6.QtCore import QSignalBlocker, Qt
+from PySide6.QtGui import QIcon, QWheelEvent
+from PySide6.QtWidgets import (
+    QCheckBox,
+    QComboBox,
+    QFrame,
+    QLineEdit,
+    QListWidget,
+    QListWidgetItem,
+    QScrollArea,
+    QVBoxLayout,
+    QWidget,
+)
+
+from trialtool.data.cut import find_name
+from trialtool.errors import InputError
+from trialtool_ui.state import State
+from trialtool_ui.theme import ICONS
+from trialtool_ui.widgets import button, label, plain_tip, set_role
+from trialtool_ui.workspace import Workspace
+
+Widget = TypeVar("Widget", bound=QWidget)
+Choices = Mapping[Any, str] | Callable[[State], Mapping[Any, str]]
+Condition = Callable[[State], bool]
+_TICKS_IN_SIGHT = 7
+
+
+def covariates(state: State) -> dict[str, str]:
+    return {name: name for name in state.trial.covariates} if state.trial else {}
+
+
+class Choice(QComboBox):
+    def __init__(self) -> None:
+        super().__init__(minimumContentsLength=8, placeholderText="Choose…")
+        self.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
+        self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
+        self._values: list[Any] = []
+
+    @property
+    def value(self) -> Any:
+        return self._values[self.currentIndex()]
+
+    def offer(self, choices: Mapping[Any, str], chosen: Any) -> None:
+        with QSignalBlocker(self):
+            if list(choices.values()) != [self.itemText(row) for row in range(self.count())]:
+                self.clear()
+                self.addItems(list(choices.values()))
+            self._values = list(choices)
+            self.setCurrentIndex(self._values.index(chosen) if chosen in self._values else -1)
+
+    def wheelEvent(self, event: QWheelEvent) -> None:
+        event.ignore()  # scrolling the panel must not change an option
+
+
+class Ticks(QListWidget):
+    """Any number of the choices."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        set_role(self, "ticks")
+        self.setSelectionMode(QListWidget.SelectionMode.NoSelection)
+        self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self._choices: Mapping[Any, str] | None = None
+
+    @property
+    def value(self) -> list[Any]:
+        states = (self.item(row).checkState() for row in range(self.count()))
+        return [value for value, state in zip(self._choices or (), states, strict=False) if state.value]
+
+    def offer(self, choices: Mapping[Any, str], chosen: Sequence[Any]) -> None:
+        with QSignalBlocker(self):
+            if self._choices is None or list(choices.items()) != list(self._choices.items()):
+                self._choices = choices
+                self.clear()
+                self.addItems(list(choices.values()) or ["None in the data"])
+                for item in map(self.item, range(self.count())):
+                    item.setFlags(Qt.ItemFlag.ItemIsEnabled if choices else Qt.ItemFlag.NoItemFlags)
+            for row, value in enumerate(choices):
+                self.item(row).setCheckState(Qt.CheckState(2 * (value in chosen)))
+        self.ensurePolished()
+        self.setFixedHeight(self.sizeHintForRow(0) * min(self.count(), _TICKS_IN_SIGHT) + 2)
+
+    def toggle(self, item: QListWidgetItem) -> None:
+        if self._choices:
+            item.setCheckState(Qt.CheckState(2 - item.checkState().value))
+
+    def keyPressEvent(self, event: Any) -> None:
+        if event.key() == Qt.Key.Key_Space and self.currentItem():
+            self.toggle(self.currentItem())
+        else:
+            super().keyPressEvent(event)
+
+
+class Options(QFrame):
+    """Add groups and fields from top to bottom. `when` shows a field only while it applies."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__()
+        set_role(self, "options")
+        self.setFixedWidth(max(268, 16 * self.fontMetrics().height()))
+        self.workspace = workspace
+        self.fields: dict[str, Any] = {}
+        self._updates: list[Callable[[State], object]] = []
+        scroller = QScrollArea(widgetResizable=True)
+        scroller.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        scroller.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        outer = QVBoxLayout(self)
+        outer.setContentsMargins(0, 0, 0, 0)
+        outer.addWidget(scroller)
+        content = QWidget()
+        scroller.setWidget(content)
+        stack = QVBoxLayout(content)
+        stack.setContentsMargins(14, 14, 14, 14)
+        self._groups = QVBoxLayout()
+        self._groups.setSpacing(16)
+        stack.addLayout(self._groups)
+        stack.addStretch(1)
+        self._group = self._groups
+
+    def refresh(self, state: State) -> None:
+        for update in self._updates:
+            update(state)
+
+    def value(self, key: str) -> Any:
+        plan: Any = self.workspace.state.plan.with_preset()
+        return reduce(lambda table, name: getattr(table, name, None), key.split("."), plan)
+
+    def group(self, title: str, folded: bool = False, when: Condition | None = None) -> None:
+        whole, body = QWidget(), QWidget()
+        layout, self._group = _tight(whole, 8), _tight(body, 10)
+        if folded:
+
+            def toggle() -> None:
+                body.setVisible(body.isHidden())
+                fold.setIcon(QIcon(str(ICONS / ("right.svg" if body.isHidden() else "down.svg"))))
+
+            fold = button(title, toggle, "fold")
+            fold.setIcon(QIcon(str(ICONS / "right.svg")))
+            body.hide()
+        layout.addWidget(fold if folded else label(title, "heading"))
+        layout.addWidget(body)
+        self._groups.addWidget(whole)
+        self._show_when(whole, when)
+
+    def add(
+        self, widget: Widget, title: str = "", tip: str = "", when: Condition | None = None, key: str = ""
+    ) -> Widget:
+        """Any widget, bound to the plan or not, under its title."""
+        row = QWidget()
+        layout = _tight(row, 3)
+        if title:
+            layout.addWidget(label(title, "muted"))
+            widget.setAccessibleName(title)
+        layout.addWidget(widget)
+        row.setToolTip(plain_tip(tip))
+        widget.setAccessibleDescription(tip)
+        self._group.addWidget(row)
+        self._show_when(row, when)
+        if key:
+            self.fields[key] = widget
+            why = label(role="mistake")
+            layout.addWidget(why)
+
+            def show_mistake(state: State) -> None:
+                why.setText(state.mistakes.get(key, ""))
+                why.setVisible(key in state.mistakes)
+                if isinstance(widget, QLineEdit):
+                    set_role(widget, "mistake" if key in state.mistakes else "")
+
+            self._updates.append(show_mistake)
+        return widget
+
+    def note(self, text: str, when: Condition | None = None) -> None:
+        self.add(label(text, "muted"), when=when)
+
+    def choice(
+        self,
+        key: str,
+        title: str,
+        choices: Choices,
+        tip: str = "",
+        when: Condition | None = None,
+        also: Mapping[str, Any] | None = None,
+    ) -> Choice:
+        """`choices` maps values to their text, and None is the default. `also` changes along with it."""
+        box = Choice()
+        box.currentIndexChanged.connect(lambda: self.workspace.change({key: box.value, **(also or {})}))
+        self._updates.append(lambda state: self._offer(box, state, choices, key))
+        return self.add(box, title, tip, when, key)
+
+    def ticks(
+        self, key: str, title: str, choices: Choices, tip: str = "", when: Condition | None = None
+    ) -> Ticks:
+        ticks = Ticks()
+        ticks.itemClicked.connect(ticks.toggle)
+        ticks.itemChanged.connect(lambda: self.workspace.change({key: ticks.value}))
+
+        def update(state: State) -> None:
+            if key not in state.mistakes:
+                offered = dict(choices(state) if callable(choices) else choices)
+                chosen = self.value(key)
+                chosen = list(offered) if chosen is None else [_spelt(name, offered) for name in chosen]
+                ticks.offer(
+                    offered | {name: f"{name} (not in the data)" for name in chosen if name not in offered},
+                    chosen,
+                )
+
+        self._updates.append(update)
+        return self.add(ticks, title, tip, when, key)
+
+    def tick(self, key: str, title: str, tip: str = "", when: Condition | None = None) -> QCheckBox:
+        box = QCheckBox(title)
+        box.clicked.connect(lambda ticked: self.workspace.change({key: ticked}))
+        self._updates.append(lambda state: box.setChecked(bool(self.value(key))))
+        return self.add(box, "", tip, when, key)
+
+    def entry(
+        self,
+        key: str,
+        title: str,
+        blank: str = "",
+        tip: str = "",
+        when: Condition | None = None,
+        several: bool = False,
+    ) -> QLineEdit:
+        """A typed number, date or text, or `several` between commas. `blank` says what an empty box means."""
+        box = QLineEdit(placeholderText=blank)
+
+        def edited(text: str) -> None:
+            value = text.replace(",", " ").split() if several else text.strip()
+            self.workspace.change({key: value or None})
+
+        def update(state: State) -> None:
+            if key not in state.mistakes and not (box.hasFocus() and box.isModified()):
+                box.setText(_written(self.value(key)))
+
+        def finished() -> None:
+            box.setModified(False)
+            update(self.workspace.state)
+
+        box.textEdited.connect(edited)
+        box.editingFinished.connect(finished)
+        self.workspace.opened.connect(finished)
+        self._updates.append(update)
+        return self.add(box, title, tip, when, key)
+
+    def _offer(self, box: Choice, state: State, choices: Choices, key: str) -> None:
+        offered = choices(state) if callable(choices) else choices
+        box.offer(offered, _spelt(self.value(key), offered))
+
+    def _show_when(self, widget: QWidget, when: Condition | None) -> None:
+        if when:
+            self._updates.append(lambda state: widget.setVisible(when(state)))
+
+
+def _tight(widget: QWidget, spacing: int) -> QVBoxLayout:
+    layout = QVBoxLayout(widget)
+    layout.setContentsMargins(0, 0, 0, 0)
+    layout.setSpacing(spacing)
+    return layout
+
+
+def _spelt(value: Any, choices: Mapping[Any, str]) -> Any:
+    """A plan may spell a name loosely."""
+    if isinstance(value, str):
+        with suppress(InputError):
+            return find_name(value, [name for name in choices if isinstance(name, str)], "choice")
+    return value
+
+
+def _written(value: float | str | date | tuple[Any, ...] | None) -> str:
+    if isinstance(value, tuple):
+        return ", ".join(map(_written, value))
+    return "" if value is None else f"{value:.12g}" if isinstance(value, float) else str(value)

@@ -1,0 +1,149 @@
+"""What every page shares: options on the left, and a `Section` on the right that greys when stale."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QShowEvent
+from PySide6.QtWidgets import QHBoxLayout, QStackedLayout, QVBoxLayout, QWidget
+
+from trialtool.errors import TrialtoolError
+from trialtool.report.content import Section
+from trialtool_ui.options import Options
+from trialtool_ui.state import State
+from trialtool_ui.views.section import SectionView
+from trialtool_ui.widgets import Notice, button, label
+from trialtool_ui.worker import Worker
+from trialtool_ui.workspace import Workspace
+
+if TYPE_CHECKING:
+    from trialtool.results import Analysis
+
+STALE = "The options have changed since these results were computed."
+
+
+class Page(QWidget):
+    """Add fields to `options` in `__init__`; in `refresh`, call `present` or `say`."""
+
+    run_title = "Run"  # on the header's button while this page is in front
+
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__()
+        self.workspace = workspace
+        self.options = Options(workspace)
+        self.view = SectionView()
+        self.view.announced.connect(workspace.announced)
+        self.view.problem.connect(workspace.problem)
+        self.builder = Worker(self)
+        self._rerun = button("Run again", self.run)
+        self.stale_notice = Notice("warning", action=self._rerun, strip=True)
+        self.headline, self.detail = label(role="title"), label(role="muted")
+        self.action = button("Run", self.run, "primary")
+        self._key: object = None
+        self._source: object = None
+
+        empty = QWidget()
+        words = QVBoxLayout(empty)
+        words.setContentsMargins(70, 0, 70, 60)
+        words.setSpacing(10)
+        words.addStretch(1)
+        for text in (self.headline, self.detail):
+            text.setAlignment(Qt.AlignmentFlag.AlignHCenter)
+            words.addWidget(text)
+        words.addWidget(self.action, 0, Qt.AlignmentFlag.AlignHCenter)
+        words.addStretch(1)
+        self._faces = QStackedLayout()
+        self._faces.addWidget(empty)
+        self._faces.addWidget(self.view)
+        self.results = QVBoxLayout()  # a page may insert its own widgets above or below the section
+        self.results.addWidget(self.stale_notice)
+        self.results.addLayout(self._faces, 1)
+        layout = QHBoxLayout(self)
+        layout.setContentsMargins(0, 0, 0, 0)
+        layout.setSpacing(0)
+        layout.addWidget(self.options)
+        layout.addLayout(self.results, 1)
+        workspace.changed.connect(self.update_page)
+        workspace.worker.busy_changed.connect(self.update_page)
+
+    def refresh(self, state: State) -> None:
+        """Called when the page comes to the front, and while there whenever the state changes."""
+        raise NotImplementedError
+
+    def run(self) -> None:
+        self.workspace.analyse()
+
+    def present(self, key: object, build: Callable[[], Section], stale: bool = False) -> None:
+        """Show `build()`, which runs off the window's thread and only when `key` differs from the last."""
+        self.view.set_stale(stale)
+        self.stale_notice.say(STALE if stale else "")
+        self._rerun.setEnabled(not self.workspace.worker.busy)
+        if self._key is None or key != self._key:
+            self._key = key
+            self.builder.drop_waiting()
+            self.builder.start("", lambda job: build(), self._show, self._fail)
+
+    def say(self, headline: str, detail: str = "", offer_run: bool = False) -> None:
+        """Words in place of results."""
+        self._clear()
+        self._write(headline, detail, offer_run)
+
+    def invite(self, what: str) -> None:
+        """Say that there is nothing yet, and that running will give `what`."""
+        if self.workspace.worker.busy:
+            self.say(f"{self.workspace.worker.title}…", "You can keep working. Cancel is at the top right.")
+        else:
+            self.say("No results yet", what, offer_run=True)
+
+    def update_page(self) -> None:
+        state = self.workspace.state
+        source = (state.trial, state.arms)
+        if source != self._source:  # at once, in front or not: never a glimpse of another trial or its arms
+            self._source = source
+            self.say("")
+        if self.isVisible():
+            self.options.refresh(state)
+            self.refresh(state)
+
+    def showEvent(self, event: QShowEvent) -> None:
+        self.update_page()
+
+    def _clear(self) -> None:
+        self._key = None
+        self.builder.cancel()
+        self.view.show_section(None)
+        self.stale_notice.say("")
+
+    def _write(self, headline: str, detail: str, offer_run: bool) -> None:
+        self.headline.setText(headline)
+        self.detail.setText(detail)
+        self.action.setText(self.run_title)
+        self.action.setVisible(offer_run)
+        self._faces.setCurrentIndex(0)
+
+    def _show(self, section: Section) -> None:
+        self.view.show_section(section)
+        self._faces.setCurrentIndex(1)
+
+    def _fail(self, error: TrialtoolError) -> None:
+        self.view.show_section(None)
+        self._write("Nothing to show", str(error), offer_run=False)
+
+
+class AnalysisPage(Page):
+    """A page that shows one part of the main analysis."""
+
+    title = ""
+    invitation = ""
+
+    def section(self, result: "Analysis", state: State) -> Section:
+        """Runs off the window's thread."""
+        from trialtool.report.views import View
+
+        return View(result).section(self.title)
+
+    def refresh(self, state: State) -> None:
+        if run := state.run:
+            self.present(run, lambda: self.section(run.result, state), state.stale)
+        else:
+            self.invite(self.invitation)

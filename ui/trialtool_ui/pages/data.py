@@ -1,0 +1,107 @@
+"""The Data page: the cut-off, the arms, and who is in the trial."""
+
+from dataclasses import replace
+from datetime import date
+from typing import Any, cast
+
+from PySide6.QtCore import QDate, QSignalBlocker, Qt
+from PySide6.QtWidgets import QDateEdit, QSlider
+
+from trialtool.data.cut import cut
+from trialtool.report.content import Section
+from trialtool_ui.options import covariates
+from trialtool_ui.pages.base import Page
+from trialtool_ui.state import State
+from trialtool_ui.swimmer import swimmer
+from trialtool_ui.widgets import Notice, button
+from trialtool_ui.workspace import CHOOSE_CONTROL, Workspace
+
+
+def _arms(state: State) -> dict[str, str]:
+    return {name: name for name in state.trial.arms} if state.trial and _named(state) else {}
+
+
+def _other_arms(state: State) -> dict[str, str]:
+    return {name: name for name in _arms(state) if name != state.plan.control}
+
+
+def _named(state: State) -> bool:
+    return state.arms == "named" and not state.blinded
+
+
+def _dated(state: State) -> bool:
+    return state.trial is not None and state.trial.entry is not None
+
+
+class DataPage(Page):
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__(workspace)
+        options = self.options
+        options.group("Arms")
+        options.choice("control", "Control arm", _arms, when=_named, also={"arms": None})
+        options.add(Notice("warning", CHOOSE_CONTROL), when=lambda state: state.needs_control)
+        options.ticks(
+            "arms",
+            "Compare with it",
+            _other_arms,
+            "Patients in an arm that is not ticked are left out of the analysis.",
+            when=lambda state: not state.needs_control and len(_other_arms(state)) > 1,
+        )
+        options.note(
+            "Name the arms, at the top right, to choose the control.",
+            when=lambda state: not _named(state) and bool(state.trial and state.trial.arm),
+        )
+        options.note(
+            "These data have no arm column, so all patients are analysed as one group.",
+            when=lambda state: bool(state.trial and state.trial.arm is None),
+        )
+
+        options.group("Cut-off", when=_dated)
+        self.date = QDateEdit()
+        self.date.setCalendarPopup(True)
+        self.date.setDisplayFormat("yyyy-MM-dd")
+        self.slider = QSlider(Qt.Orientation.Horizontal)
+        self.slider.setPageStep(91)
+        self.slider.setAccessibleName("Cut-off date")
+        options.add(self.date, "Date (year-month-day)")
+        options.add(self.slider)
+        options.note("Nothing dated after the cut-off reaches any result.")
+        self._latest = options.add(button("Use the latest date", lambda: workspace.change({"cutoff": None})))
+        self.date.dateChanged.connect(lambda day: workspace.change({"cutoff": day.toPython()}))
+        self.slider.valueChanged.connect(lambda day: workspace.change({"cutoff": date.fromordinal(day)}))
+
+        options.group("Covariates", folded=True)
+        options.ticks(
+            "categorical",
+            "Numbers that are codes",
+            lambda state: {
+                name: name
+                for name in covariates(state)
+                if state.trial and not state.trial.covariates[name].levels
+            },
+            "A ticked column is modelled as a factor, with a term for each value.",
+        )
+
+    def refresh(self, state: State) -> None:
+        trial, plan = state.shown_trial, state.shown_plan
+        if trial is None:
+            return
+        if trial.first_date and trial.last_date:
+            self._show_cutoff(trial.first_date, plan.cutoff or trial.last_date, trial.last_date)
+        self._latest.setEnabled(plan.cutoff is not None)
+
+        def build() -> Section:
+            from trialtool.report.data_section import data_section
+
+            cohort = cut(trial, plan.cutoff, plan.control, plan.arms)
+            section = data_section(cohort, trial.notes)
+            return replace(section, blocks=(cast(Any, swimmer(trial, cohort)), *section.blocks))
+
+        self.present((plan.cutoff, plan.control, plan.arms, plan.categorical), build)
+
+    def _show_cutoff(self, first: date, cutoff: date, last: date) -> None:
+        with QSignalBlocker(self.date), QSignalBlocker(self.slider):
+            if self.date.date().toPython() != cutoff:
+                self.date.setDate(QDate(cutoff.year, cutoff.month, cutoff.day))
+            self.slider.setRange(first.toordinal(), last.toordinal())
+            self.slider.setValue(cutoff.toordinal())

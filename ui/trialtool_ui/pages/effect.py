@@ -1,0 +1,67 @@
+"""The Treatment effect page: the comparison with and without imputed deaths."""
+
+from trialtool_ui.options import covariates
+from trialtool_ui.pages.base import AnalysisPage
+from trialtool_ui.workspace import Workspace
+
+METHODS = {"parametric": "Parametric", "mean": "Conditional mean", "neighbours": "Nearest neighbours"}
+VARIANCES = {"rubin": "Rubin's rules", "bootstrap": "Bootstrap (slower)"}
+
+
+class EffectPage(AnalysisPage):
+    title = "Treatment effect"
+    invitation = "Run compares each arm with the control, on observed deaths and with later ones imputed."
+
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__(workspace)
+        options = self.options
+        options.group("Imputation")
+        options.ticks(
+            "imputation.methods", "Methods", METHODS, "With none ticked, only observed deaths are analysed."
+        )
+        options.entry(
+            "imputation.horizon",
+            "Horizon (years from entry)",
+            "Longest follow-up",
+            "Each living patient is followed by imputation to this time.",
+        )
+        options.choice(
+            "imputation.variance",
+            "Variance",
+            VARIANCES,
+            "Rubin's rules are a little conservative here. The bootstrap recovers that precision.",
+        )
+
+        options.group("Comparison")
+        options.ticks("strata", "Stratify by", covariates, "For the Cox model and the log-rank test.")
+        options.entry(
+            "rmst_time", "RMST up to (years)", "Automatic", "The end of the restricted mean survival time."
+        )
+
+        options.group("More options", folded=True)
+        options.ticks("adjust", "Adjust the Cox model for", covariates)
+        options.entry(
+            "imputation.m",
+            "Imputations (M)",
+            "Automatic",
+            "Automatic: 200, raised until the Monte Carlo error is under 5% of the standard error.",
+        )
+        options.entry(
+            "imputation.bootstraps",
+            "Bootstrap samples (B)",
+            when=lambda state: (
+                state.plan.imputation.variance == "bootstrap" or "mean" in state.plan.imputation.methods
+            ),
+        )
+        options.entry(
+            "imputation.neighbours",
+            "Neighbours (K)",
+            when=lambda state: "neighbours" in state.plan.imputation.methods,
+        )
+        options.entry("seed", "Random seed", tip="The same seed gives the same numbers.")
+        options.choice(
+            "preset",
+            "Defaults",
+            {None: "Recommended", "published": "As published (2014)"},
+            "The published choices are for comparison with the thesis. They can be biased.",
+        )

@@ -1,0 +1,62 @@
+"""The Model page: the joint model of relapses and death."""
+
+from trialtool_ui.options import covariates
+from trialtool_ui.pages.base import AnalysisPage
+from trialtool_ui.state import State
+from trialtool_ui.workspace import Workspace
+
+
+def _splines(state: State) -> bool:
+    return state.plan.model.baseline == "splines"
+
+
+class ModelPage(AnalysisPage):
+    title = "Model"
+    invitation = "Run fits the joint model of relapses and death, and checks it against the data."
+
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__(workspace)
+        options = self.options
+        options.group("Joint model")
+        options.ticks(
+            "model.covariates",
+            "Prognostic factors",
+            covariates,
+            "They enter both parts of the model. The arm and any strata are always in it.",
+        )
+        options.choice("model.baseline", "Baseline hazards", {"splines": "Splines", "weibull": "Weibull"})
+        options.choice(
+            "model.relapses",
+            "Relapses recorded",
+            {None: "Judge from the data", "first": "The first only", "all": "All of them"},
+            "Where only the first is recorded, a patient leaves the relapse risk set at that relapse.",
+        )
+        options.tick(
+            "model.relapse_effect",
+            "Relapse effect on death",
+            "Lets the hazard of death change at a patient's first relapse.",
+        )
+
+        options.group("Smoothing", folded=True, when=_splines)
+        options.entry("model.knots", "Knots", tip="Equally spaced from 0 to the longest follow-up.")
+        options.entry(
+            "model.kappa",
+            "Kappa: relapse, death",
+            "Automatic",
+            "Two penalties on roughness, with time in years, such as 0.001, 0.1.",
+            several=True,
+        )
+
+        options.group("More options", folded=True)
+        options.choice("model.frailty", "Frailty", {"gamma": "Gamma", "lognormal": "Log-normal"})
+        options.choice(
+            "model.time_scale",
+            "Time scale for relapses",
+            {"calendar": "Since entry", "gap": "Since the last relapse"},
+        )
+        options.choice(
+            "model.standard_errors", "Standard errors", {"hessian": "Inverse Hessian", "sandwich": "Sandwich"}
+        )
+        options.tick(
+            "model.prior", "Weak priors", "They keep theta and alpha finite when the data say little."
+        )

@@ -1,0 +1,197 @@
+"""What every plot shares: themed axes, a legend, hover values and export."""
+
+import html
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import pyqtgraph as pg
+from PySide6.QtCore import QBuffer, QEvent, QPointF, QRect, QRectF, QSize, Qt
+from PySide6.QtGui import QColor, QImage, QMouseEvent, QPainter, QPen, QResizeEvent, QWheelEvent
+from PySide6.QtSvg import QSvgGenerator
+from PySide6.QtWidgets import QGraphicsView, QToolTip
+
+from trialtool.files import replacing
+from trialtool_ui.theme import Theme
+from trialtool_ui.widgets import plain_tip
+
+LEFT = Qt.AlignmentFlag.AlignLeft
+RIGHT = Qt.AlignmentFlag.AlignRight
+CENTRE = Qt.AlignmentFlag.AlignHCenter
+EXPORT_WIDTH = 900
+_SWATCH = 26
+
+
+@dataclass(frozen=True)
+class Key:
+    """A legend entry. `mark` is "line", "dashed", "bar" or one of pyqtgraph's symbols."""
+
+    label: str
+    colour: QColor
+    mark: str
+
+
+class Figure(pg.PlotWidget):  # type: ignore[misc]
+    """Anything outside the axes is painted as plain text by `annotate`, in the margins kept by `margins`."""
+
+    def __init__(self, theme: Theme, title: str, plot_height: int, axes: dict[str, Any]) -> None:
+        super().__init__(background=theme.card, enableMenu=False, axisItems=axes)
+        self.theme, self.plot_height = theme, plot_height
+        self.keys: list[Key] = []
+        self.line = self.fontMetrics().height() + 4
+        self.setAccessibleName(title)
+        self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self.setViewportUpdateMode(QGraphicsView.ViewportUpdateMode.FullViewportUpdate)
+        self.setAntialiasing(True)
+        self.box = self.plotItem.getViewBox()
+        self.box.setMouseEnabled(False, False)
+        self.box.disableAutoRange()
+        self.plotItem.hideButtons()
+        for side in ("left", "bottom"):
+            axis = self.plotItem.getAxis(side)
+            axis.enableAutoSIPrefix(False)
+            axis.setPen(theme.field_border)
+            axis.setTextPen(theme.muted)
+            axis.setStyle(maxTickLevel=0, tickLength=4, tickAlpha=255, tickTextOffset=5)
+
+    def margins(self) -> tuple[int, int, int]:
+        """Room to keep on the left, on the right and below."""
+        return 0, 16, 0
+
+    def annotate(self, painter: QPainter, area: QRectF) -> None:
+        """Paint around and over the axes' `area`."""
+
+    def values_at(self, point: QPointF) -> str:
+        """The hover text for a point in data coordinates."""
+        return ""
+
+    def name_axis(self, side: str, text: str) -> None:
+        self.plotItem.setLabel(side, html.escape(text), color=self.theme.muted)
+
+    def fit(self) -> None:
+        """Take the height that the legend and the margins need at this width."""
+        left, right, below = self.margins()
+        places = self._key_places()
+        above = int(places[-1].y()) + self.line + 8 if places else 8
+        self.plotItem.layout.setContentsMargins(left, above, right, below)
+        self.setFixedHeight(above + self.plot_height + below)
+
+    def text_width(self, text: str) -> int:
+        return int(self.fontMetrics().horizontalAdvance(text))
+
+    def write(
+        self, painter: QPainter, box: QRectF, text: str, align: Qt.AlignmentFlag, colour: QColor | str = ""
+    ) -> None:
+        painter.setPen(QColor(colour or self.theme.text))
+        text = self.fontMetrics().elidedText(text, Qt.TextElideMode.ElideRight, int(box.width()) + 2)
+        painter.drawText(box, align | Qt.AlignmentFlag.AlignVCenter | Qt.TextFlag.TextDontClip, text)
+
+    def place(self, x: float, y: float) -> QPointF:
+        point: QPointF = self.box.mapViewToScene(QPointF(x, y))
+        return point
+
+    def resizeEvent(self, event: QResizeEvent | None) -> None:
+        super().resizeEvent(event)
+        if event is not None and event.size().width() != event.oldSize().width():
+            self.fit()
+
+    def wheelEvent(self, event: QWheelEvent) -> None:
+        event.ignore()  # the page scrolls
+
+    def mouseMoveEvent(self, event: QMouseEvent) -> None:
+        point = self.mapToScene(event.position().toPoint())
+        inside = self.box.sceneBoundingRect().contains(point)
+        text = self.values_at(self.box.mapSceneToView(point)) if inside else ""
+        tip = plain_tip(text).replace("pre-wrap", "pre", 1)
+        QToolTip.showText(event.globalPosition().toPoint(), tip, self)
+
+    def leaveEvent(self, event: QEvent) -> None:
+        QToolTip.hideText()
+
+    def drawBackground(self, painter: QPainter, exposed: QRectF) -> None:
+        super().drawBackground(painter, exposed)
+        axis, area = self.plotItem.getAxis("left"), self.box.sceneBoundingRect()
+        if axis.isVisible() and axis.style["showValues"]:
+            painter.setPen(QPen(QColor(self.theme.border), 0.6))
+            for _, values in axis.tickValues(*axis.range, area.height())[:1]:
+                for y in (self.place(0, value).y() for value in values):
+                    painter.drawLine(QPointF(area.left(), y), QPointF(area.right(), y))
+
+    def drawForeground(self, painter: QPainter, exposed: QRectF) -> None:
+        painter.setFont(self.font())
+        for key, place in zip(self.keys, self._key_places(), strict=True):
+            self.draw_mark(painter, key, place + QPointF(10, self.line / 2))
+            room = self.width() - place.x() - _SWATCH
+            self.write(painter, QRectF(place.x() + _SWATCH, place.y(), room, self.line), key.label, LEFT)
+        self.annotate(painter, self.box.sceneBoundingRect())
+
+    def draw_mark(self, painter: QPainter, key: Key, centre: QPointF, size: int = 9) -> None:
+        painter.save()
+        painter.translate(centre)
+        if key.mark in ("line", "dashed"):
+            painter.setPen(line_pen(key.colour, key.mark == "dashed"))
+            painter.drawLine(-10, 0, 10, 0)
+        elif key.mark == "bar":
+            painter.fillRect(QRectF(-6, -6, 12, 12), key.colour)
+        else:
+            painter.scale(size, size)
+            painter.fillPath(pg.graphicsItems.ScatterPlotItem.Symbols[key.mark], key.colour)
+        painter.restore()
+
+    def _key_places(self) -> list[QPointF]:
+        places, x, y = [], 0, 0
+        for key in self.keys:
+            width = _SWATCH + self.text_width(key.label)
+            if x and x + width > self.width():
+                x, y = 0, y + self.line
+            places.append(QPointF(x, y))
+            x += width + 18
+        return places
+
+    def save(self, path: Path) -> None:
+        """Write this figure, which must not be on screen, as PNG or SVG under its title."""
+        self.setAttribute(Qt.WidgetAttribute.WA_DontShowOnScreen)
+        self.setFixedWidth(EXPORT_WIDTH)
+        self.show()
+        for _ in range(2):  # the axes learn the size of their text by being painted
+            self.grab()
+            self.plotItem.layout.activate()
+        size = QSize(self.width() + 32, self.height() + self.line + 36)
+        buffer = QBuffer()
+        if path.suffix.casefold() == ".svg":
+            drawing = QSvgGenerator()
+            drawing.setOutputDevice(buffer)
+            drawing.setResolution(self.logicalDpiX())
+            drawing.setViewBox(QRect(0, 0, size.width(), size.height()))
+            drawing.setTitle(self.accessibleName())
+            self._print(QPainter(drawing), size)
+        else:
+            image = QImage(size * 3, QImage.Format.Format_RGB32)
+            image.setDevicePixelRatio(3)
+            self._print(QPainter(image), size)
+            image.save(buffer, "PNG")  # type: ignore[call-overload]
+        with replacing(path) as stream:
+            stream.write(buffer.data().data())
+
+    def _print(self, painter: QPainter, size: QSize) -> None:
+        with painter:
+            painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+            painter.fillRect(0, 0, size.width(), size.height(), QColor(self.theme.card))
+            self.render(painter, QRectF(16, self.line + 20, self.width(), self.height()), self.rect())
+            font = self.font()
+            font.setBold(True)
+            painter.setFont(font)
+            self.write(painter, QRectF(16, 12, self.width(), self.line), self.accessibleName(), LEFT)
+
+
+def line_pen(colour: QColor | str, dashed: bool = False, width: float = 2) -> QPen:
+    pen: QPen = pg.mkPen(colour, width=width, dash=[3, 2] if dashed else None)
+    pen.setCosmetic(True)
+    pen.setCapStyle(Qt.PenCapStyle.FlatCap)
+    return pen
+
+
+def faded(colour: QColor, opacity: float) -> QColor:
+    result = QColor(colour)
+    result.setAlphaF(opacity)
+    return result

@@ -1,0 +1,199 @@
+"""A `Table` that sorts and copies into Excel. Only the rows in sight are ever formatted."""
+
+import csv
+import io
+from collections.abc import Sequence
+from typing import Any
+
+from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelIndex, QSize, Qt
+from PySide6.QtGui import QAction, QKeySequence, QResizeEvent
+from PySide6.QtWidgets import QApplication, QTableView
+
+from trialtool.report.content import Cell, Format, Table, as_text
+from trialtool_ui.widgets import plain_tip
+
+Index = QModelIndex | QPersistentModelIndex
+_ALL_ROWS_SHOWN = 40  # a longer table scrolls
+_SCROLLING_ROWS = 14
+_PADDING = 20
+_LONG_TEXT = 170  # pixels, beyond which a cell may wrap
+_DISPLAY, _ALIGNMENT, _TIP = (
+    Qt.ItemDataRole.DisplayRole,
+    Qt.ItemDataRole.TextAlignmentRole,
+    Qt.ItemDataRole.ToolTipRole,
+)
+
+
+class TableModel(QAbstractTableModel):
+    def __init__(self, table: Table, parent: QTableView) -> None:
+        super().__init__(parent)
+        self.table = table
+        self.rows: Sequence[tuple[Cell, ...]] = table.rows
+        self.sorted_by: tuple[int, bool] = (-1, False)
+        self._alignments = [
+            Qt.AlignmentFlag.AlignLeft if column.format in ("text", "date") else Qt.AlignmentFlag.AlignRight
+            for column in table.columns
+        ]
+
+    def rowCount(self, parent: Index | None = None) -> int:
+        return len(self.rows)
+
+    def columnCount(self, parent: Index | None = None) -> int:
+        return len(self.table.columns)
+
+    def text(self, row: int, column: int) -> str:
+        return as_text(self.rows[row][column], self.table.columns[column].format)
+
+    def data(self, index: Index, role: int = _DISPLAY) -> Any:
+        if role == _DISPLAY:
+            return self.text(index.row(), index.column())
+        if role == _ALIGNMENT:
+            return self._alignments[index.column()] | Qt.AlignmentFlag.AlignVCenter
+        if role == _TIP and len(text := self.text(index.row(), index.column())) > 24:
+            return plain_tip(text)
+        return None
+
+    def headerData(self, section: int, orientation: Qt.Orientation, role: int = _DISPLAY) -> Any:
+        if role not in (_DISPLAY, _ALIGNMENT) or orientation != Qt.Orientation.Horizontal:
+            return None
+        if role == _ALIGNMENT:
+            return self._alignments[section] | Qt.AlignmentFlag.AlignBottom | Qt.TextFlag.TextWordWrap
+        column, descending = self.sorted_by
+        return self.table.columns[section].title + ("" if section != column else " ↓" if descending else " ↑")
+
+    def sort(self, column: int, order: Qt.SortOrder = Qt.SortOrder.AscendingOrder) -> None:
+        """By value. Text follows the numbers in a column, and blanks come last either way."""
+        self.beginResetModel()
+        self.rows, descending = self.table.rows, order == Qt.SortOrder.DescendingOrder
+        self.sorted_by = (column, descending)
+        if column >= 0:
+            kinds: tuple[list[Any], ...] = ([], [], [])
+            for row in self.rows:
+                cell = row[column]
+                kinds[1 if isinstance(cell, str) else 2 if cell is None or cell != cell else 0].append(row)
+            kinds[0].sort(key=lambda row: row[column], reverse=descending)
+            kinds[1].sort(key=lambda row: _text_order(row[column]), reverse=descending)
+            self.rows = [*kinds[0], *kinds[1], *kinds[2]]
+        self.endResetModel()
+
+
+def _text_order(text: str) -> str:
+    return text.zfill(20) if text.isdigit() else text.casefold()
+
+
+class TableView(QTableView):
+    def __init__(self, table: Table) -> None:
+        super().__init__()
+        self.setAlternatingRowColors(True)
+        self.setShowGrid(False)
+        self.setTabKeyNavigation(False)
+        self.setHorizontalScrollMode(QTableView.ScrollMode.ScrollPerPixel)
+        self.verticalHeader().hide()
+        self.verticalHeader().setDefaultSectionSize(self.fontMetrics().height() + 10)
+        header = self.horizontalHeader()
+        header.setHighlightSections(False)
+        header.setSortIndicatorClearable(True)
+        header.sortIndicatorChanged.connect(self._sort)
+        copy = QAction("Copy", self, shortcut=QKeySequence(QKeySequence.StandardKey.Copy))
+        copy.setShortcutContext(Qt.ShortcutContext.WidgetShortcut)
+        copy.triggered.connect(self.copy_selection)
+        self.addAction(copy)
+        self.setContextMenuPolicy(Qt.ContextMenuPolicy.ActionsContextMenu)
+        self.cells = TableModel(table, self)
+        self.show_block(table)
+
+    def show_block(self, table: Table) -> None:
+        old, selection = self.cells, self.selectionModel()
+        self.cells = TableModel(table, self)
+        self.setModel(self.cells)
+        old.deleteLater()
+        if selection is not None:
+            selection.deleteLater()
+        self.horizontalHeader().setSortIndicator(-1, Qt.SortOrder.AscendingOrder)
+        self.setAccessibleName(table.title)
+        self._short = len(table.rows) <= _ALL_ROWS_SHOWN
+        self.setWordWrap(self._short)
+        policy = Qt.ScrollBarPolicy
+        self.setVerticalScrollBarPolicy(
+            policy.ScrollBarAlwaysOff if self._short else policy.ScrollBarAlwaysOn
+        )
+        self._widths = [self._measure(column) for column in range(len(table.columns))]
+        self._fit()
+
+    def copy_all(self) -> None:
+        self._copy(range(len(self.cells.rows)), range(len(self.cells.table.columns)), titles=True)
+
+    def copy_selection(self) -> None:
+        selection = self.selectionModel().selection()
+        parts = [selection.at(part) for part in range(selection.count())]
+        rows = sorted({row for part in parts for row in range(part.top(), part.bottom() + 1)})
+        columns = sorted({column for part in parts for column in range(part.left(), part.right() + 1)})
+        if rows:
+            self._copy(rows, columns, titles=len(rows) == len(self.cells.rows) > 1)
+        else:
+            self.copy_all()
+
+    def _copy(self, rows: Sequence[int], columns: Sequence[int], titles: bool) -> None:
+        headings, cells = self.cells.table.columns, self.cells.rows
+        text = io.StringIO()
+        writer = csv.writer(text, "excel-tab", lineterminator="\n")
+        if titles:
+            writer.writerow(_for_excel(headings[column].title, "text") for column in columns)
+        writer.writerows([_for_excel(cells[row][c], headings[c].format) for c in columns] for row in rows)
+        QApplication.clipboard().setText(text.getvalue())
+
+    def minimumSizeHint(self) -> QSize:
+        return QSize(100, 20)
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        super().resizeEvent(event)
+        if event.size().width() != event.oldSize().width():
+            self._fit()
+
+    def _sort(self, column: int, order: Qt.SortOrder) -> None:
+        if column >= 0 or self.cells.sorted_by[0] >= 0:
+            self.cells.sort(column, order)
+            self._fit()
+
+    def _measure(self, column: int) -> tuple[int, int, int]:
+        """A column's least width, its width with no cell wrapped, and with its title on one line too."""
+        width, count = self.fontMetrics().horizontalAdvance, len(self.cells.rows)
+        sample = range(0, count, 1 + count // 60)
+        cell = max((width(self.cells.text(row, column)) for row in sample), default=0)
+        title = self.cells.table.columns[column].title
+        word = max(map(width, title.split()), default=0)
+        least, whole = max(min(cell, _LONG_TEXT), word), max(cell, word)
+        return least + _PADDING, whole + _PADDING, max(whole, width(title)) + _PADDING
+
+    def _fit(self) -> None:
+        room = self.viewport().width()
+        widths = [float(least) for least, _, _ in self._widths]
+        roomy = [widest + 90 for _, _, widest in self._widths]
+        for wanted in ([w[1] for w in self._widths], [w[2] for w in self._widths], roomy):
+            share = min(max(room - sum(widths), 0) / max(sum(wanted) - sum(widths), 1), 1)
+            widths = [width + share * (want - width) for width, want in zip(widths, wanted, strict=True)]
+        for column, width in enumerate(widths):
+            self.setColumnWidth(column, int(width))
+        titles = [self.cells.headerData(c, Qt.Orientation.Horizontal) for c in range(len(widths))]
+        header = 12 + max(map(self._wrapped_height, titles, widths), default=0)
+        self.horizontalHeader().setFixedHeight(header)
+        rows = _SCROLLING_ROWS * self.verticalHeader().defaultSectionSize()
+        if self._short:
+            tight = [c for c, width in enumerate(widths) if width < self._widths[c][1] - 1]
+            for row in range(len(self.cells.rows)):
+                heights = (self._wrapped_height(self.cells.text(row, c), widths[c]) for c in tight)
+                self.setRowHeight(row, max([self.fontMetrics().height(), *heights]) + 10)
+            rows = self.verticalHeader().length()
+        self.setFixedHeight(header + rows + (14 if sum(map(int, widths)) > room else 2))
+
+    def _wrapped_height(self, text: str, width: float) -> int:
+        return (
+            self.fontMetrics().boundingRect(0, 0, int(width) - 16, 0, Qt.TextFlag.TextWordWrap, text).height()
+        )
+
+
+def _for_excel(cell: Cell, format: Format) -> str:
+    """As shown, without thousands separators. Text that Excel would run as a formula is marked as text."""
+    if isinstance(cell, str):
+        return f"'{cell}" if cell.lstrip().startswith(("=", "+", "-", "@")) else cell
+    return as_text(cell, format).replace(",", "")

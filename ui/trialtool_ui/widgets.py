@@ -1,0 +1,140 @@
+"""Small widgets. Text is always plain: a patient's id or an arm's name is never read as markup."""
+
+import html
+from collections.abc import Callable
+from pathlib import Path
+
+from PySide6.QtCore import QSettings, Qt
+from PySide6.QtGui import QPainter, QPaintEvent
+from PySide6.QtWidgets import (
+    QFileDialog,
+    QFrame,
+    QHBoxLayout,
+    QLabel,
+    QMessageBox,
+    QPushButton,
+    QSizePolicy,
+    QVBoxLayout,
+    QWidget,
+)
+
+
+def preferences() -> QSettings:
+    return QSettings(QSettings.Format.IniFormat, QSettings.Scope.UserScope, "trialtool", "trialtool")
+
+
+def set_role(widget: QWidget, role: str) -> None:
+    """Choose one of the looks in theme.qss."""
+    if widget.property("role") != role:
+        widget.setProperty("role", role)
+        if widget.testAttribute(Qt.WidgetAttribute.WA_WState_Polished):
+            widget.style().polish(widget)
+
+
+def label(text: str = "", role: str = "", wrap: bool = True) -> QLabel:
+    widget = QLabel(text, textFormat=Qt.TextFormat.PlainText, wordWrap=wrap)
+    widget.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
+    widget.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+    if wrap:
+        widget.setMinimumWidth(1)  # one long word must not widen the page
+    set_role(widget, role)
+    return widget
+
+
+def button(text: str, pressed: Callable[[], object], role: str = "") -> QPushButton:
+    widget = QPushButton(text.replace("&", "&&"))
+    widget.setAutoDefault(False)
+    widget.clicked.connect(lambda: pressed())
+    set_role(widget, role)
+    return widget
+
+
+def plain_tip(text: str) -> str:
+    """Qt guesses whether a tooltip is markup, so it is given markup that shows the text as it is."""
+    return f"<p style='white-space:pre-wrap'>{html.escape(text)}</p>" if text else ""
+
+
+def frame(role: str, margin: int = 14, spacing: int = 8) -> tuple[QFrame, QVBoxLayout]:
+    widget = QFrame()
+    set_role(widget, role)
+    layout = QVBoxLayout(widget)
+    layout.setContentsMargins(margin, margin, margin, margin)
+    layout.setSpacing(spacing)
+    return widget, layout
+
+
+def confirm(parent: QWidget, question: str, detail: str, action: str) -> bool:
+    box = QMessageBox(QMessageBox.Icon.Question, "trialtool", question, parent=parent)
+    box.setTextFormat(Qt.TextFormat.PlainText)
+    box.setText(f"{question}\n\n{detail}")
+    agree = box.addButton(action, QMessageBox.ButtonRole.AcceptRole)
+    box.setDefaultButton(box.addButton(QMessageBox.StandardButton.Cancel))
+    box.exec()
+    box.deleteLater()
+    return box.clickedButton() is agree
+
+
+def ask_open_path(parent: QWidget, title: str, kinds: str) -> Path | None:
+    name, _ = QFileDialog.getOpenFileName(parent, title, str(_last_folder()), kinds)
+    return _remember(Path(name)) if name else None
+
+
+def ask_save_path(parent: QWidget, title: str, name: str, kind: str) -> Path | None:
+    """`name` is the suggestion, whose suffix the answer will have."""
+    name = "".join("-" if letter in '\\/:*?"<>|\n' else letter for letter in name)
+    suffix = Path(name).suffix
+    chosen, _ = QFileDialog.getSaveFileName(parent, title, str(_last_folder() / name), f"{kind} (*{suffix})")
+    if not chosen:
+        return None
+    path = Path(chosen)
+    if path.suffix.casefold() != suffix:
+        path = Path(chosen + suffix)
+        if path.exists() and not confirm(parent, f"Replace {path.name}?", "It already exists.", "Replace"):
+            return None
+    return _remember(path)
+
+
+def _last_folder() -> Path:
+    return Path(str(preferences().value("folder", str(Path.home()))))
+
+
+def _remember(path: Path) -> Path:
+    preferences().setValue("folder", str(path.parent))
+    return path
+
+
+class Notice(QFrame):
+    """A coloured box ("info", "warning" or "error") with an optional button, hidden while it is empty."""
+
+    def __init__(
+        self, role: str, text: str = "", action: QPushButton | None = None, strip: bool = False
+    ) -> None:
+        super().__init__()
+        self.setProperty("strip", strip)  # square, and as wide as the page
+        set_role(self, role)
+        self.message = label(text)
+        layout = QHBoxLayout(self)
+        layout.setContentsMargins(12, 8, 10, 8)
+        layout.addWidget(self.message, 1)
+        if action:
+            layout.addWidget(action, 0, Qt.AlignmentFlag.AlignVCenter)
+        if not text:
+            self.hide()
+
+    def say(self, text: str) -> None:
+        self.message.setText(text)
+        self.setVisible(bool(text))
+
+
+class ElidedLabel(QLabel):
+    """One line that gives way, with an ellipsis, when there is no room."""
+
+    def __init__(self, role: str = "") -> None:
+        super().__init__(textFormat=Qt.TextFormat.PlainText)
+        set_role(self, role)
+        self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        text = self.fontMetrics().elidedText(self.text(), Qt.TextElideMode.ElideRight, self.width())
+        with QPainter(self) as painter:
+            painter.drawText(self.rect(), self.alignment(), text)

@@ -1,0 +1,149 @@
+"""The main window: header, rail and pages."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from PySide6.QtCore import QByteArray, QSize
+from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
+from PySide6.QtWidgets import QApplication, QHBoxLayout, QMainWindow, QStackedWidget, QVBoxLayout, QWidget
+
+from trialtool_ui import theme
+from trialtool_ui.header import Header
+from trialtool_ui.menus import Menus
+from trialtool_ui.opening import Opening
+from trialtool_ui.pages.base import Page
+from trialtool_ui.pages.data import DataPage
+from trialtool_ui.pages.effect import EffectPage
+from trialtool_ui.pages.model import ModelPage
+from trialtool_ui.pages.start import StartPage
+from trialtool_ui.rail import Rail
+from trialtool_ui.views.section import SectionView
+from trialtool_ui.widgets import Notice, button, frame, preferences
+from trialtool_ui.worker import Worker
+from trialtool_ui.workspace import Workspace
+
+_NEED_NO_TRIAL = ("Start", "Simulation")
+_LONGEST_PROBLEM = 600  # characters: the strip must leave room for the page
+
+
+class MainWindow(QMainWindow):
+    def __init__(self) -> None:
+        super().__init__()
+        self.workspace = workspace = Workspace(self)
+        self.opening = Opening(self, workspace)
+        # Each step's icon, and what makes its page when it is first wanted.
+        self.steps: dict[str, tuple[str, Callable[[Workspace], QWidget]]] = {
+            "Start": ("start", lambda workspace: StartPage(self.opening)),
+            "Data": ("data", DataPage),
+            "Model": ("model", ModelPage),
+            "Treatment effect": ("effect", EffectPage),
+        }
+        self._pages: dict[str, QWidget] = {}
+        self.header = Header(workspace)
+        self.rail = Rail({title: icon for title, (icon, _) in self.steps.items()})
+        self.stack = QStackedWidget()
+        self.problem = Notice("error", action=button("Dismiss", lambda: self.problem.say("")), strip=True)
+        self.menus = Menus(self)
+        self._lay_out()
+
+        self.rail.currentTextChanged.connect(self._turn_to)
+        self.header.run_pressed.connect(self.run)
+        workspace.problem.connect(self._show_problem)
+        workspace.announced.connect(lambda text: self.statusBar().showMessage(text, 10_000))
+        workspace.changed.connect(self._refresh)
+        workspace.worker.busy_changed.connect(self._refresh)
+        workspace.opened.connect(lambda: self.go("Data"))
+        workspace.control_wanted.connect(self._ask_for_control)
+        QApplication.styleHints().colorSchemeChanged.connect(self._apply_theme)
+        self.setAcceptDrops(True)
+        self.go("Start")
+        self.rail.setFocus()
+
+    def go(self, title: str) -> QWidget:
+        self.rail.setCurrentRow(list(self.steps).index(title))
+        return self._pages[title]
+
+    def run(self) -> None:
+        page = self.stack.currentWidget()
+        if not self.header.run.isEnabled():
+            return
+        if isinstance(page, Page):
+            page.run()
+        else:
+            self.workspace.analyse()
+        if self.workspace.worker.busy and isinstance(page, StartPage | DataPage):
+            self.go("Treatment effect")
+
+    def choose_theme(self, choice: str) -> None:
+        preferences().setValue("theme", choice)
+        self._apply_theme()
+
+    def dragEnterEvent(self, event: QDragEnterEvent) -> None:
+        urls = event.mimeData().urls()
+        event.setAccepted(bool(urls) and all(url.isLocalFile() for url in urls))
+
+    def dropEvent(self, event: QDropEvent) -> None:
+        self.opening.files([Path(url.toLocalFile()) for url in event.mimeData().urls()])
+
+    def closeEvent(self, event: QCloseEvent) -> None:
+        preferences().setValue("geometry", self.saveGeometry())
+        self.hide()  # a kernel that is compiling cannot be stopped, but need not be watched
+        for worker in self.findChildren(Worker):
+            worker.close()
+        for view in self.findChildren(SectionView):
+            view.show_section(None)
+
+    def _lay_out(self) -> None:
+        side, steps = frame("rail", margin=8)
+        steps.addWidget(self.rail)
+        page = QVBoxLayout()
+        page.addWidget(self.problem)
+        page.addWidget(self.stack, 1)
+        body = QHBoxLayout()
+        body.addWidget(side)
+        body.addLayout(page, 1)
+        content = QWidget()
+        self.setCentralWidget(content)
+        whole = QVBoxLayout(content)
+        whole.setContentsMargins(0, 0, 0, 0)
+        whole.setSpacing(0)
+        whole.addWidget(self.header)
+        whole.addLayout(body, 1)
+        self.statusBar().setSizeGripEnabled(False)
+        self.setMinimumSize(1000, 560)
+        self.resize(QSize(1400, 900).boundedTo(self.screen().availableSize()))
+        geometry = preferences().value("geometry")
+        if isinstance(geometry, QByteArray):
+            self.restoreGeometry(geometry)
+
+    def _turn_to(self, title: str) -> None:
+        if title not in self._pages:
+            self._pages[title] = self.steps[title][1](self.workspace)
+            self.stack.addWidget(self._pages[title])
+        self.stack.setCurrentWidget(self._pages[title])
+        self._refresh()
+
+    def _refresh(self) -> None:
+        state, page = self.workspace.state, self.stack.currentWidget()
+        for row, title in enumerate(self.steps):
+            self.rail.allow(row, state.trial is not None or title in _NEED_NO_TRIAL)
+        runnable = state.trial is not None or isinstance(page, Page)
+        self.header.run.setEnabled(runnable and not self.workspace.worker.busy)
+        self.header.run.setText(page.run_title if isinstance(page, Page) else Page.run_title)
+        self.setWindowTitle(f"{state.trial.name} - trialtool" if state.trial else "trialtool")
+        self.menus.refresh()
+
+    def _show_problem(self, text: str) -> None:
+        lines = text[:_LONGEST_PROBLEM].splitlines()[:6]
+        self.problem.say("\n".join(lines) + ("…" if lines != text.splitlines() else ""))
+
+    def _ask_for_control(self) -> None:
+        page = self.go("Data")
+        assert isinstance(page, DataPage)
+        page.options.fields["control"].setFocus()
+
+    def _apply_theme(self) -> None:
+        theme.apply(str(preferences().value("theme", "system")))
+        self.rail.colour_icons()
+        for view in self.findChildren(SectionView):
+            view.redraw()

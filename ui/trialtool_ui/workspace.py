@@ -1,0 +1,98 @@
+"""The open trial and everything that can be done to it. Pages read `state` and call these methods."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from PySide6.QtCore import QObject, Signal
+
+import trialtool
+from trialtool.data.trial import Trial
+from trialtool.errors import InputError
+from trialtool.jobs import Job
+from trialtool.plan import Plan
+from trialtool_ui.state import ArmDisplay, Run, State
+from trialtool_ui.worker import Failed, Outcome, Worker
+
+CHOOSE_CONTROL = "Choose the control arm first. Every result compares an arm with it."
+
+
+class Workspace(QObject):
+    changed = Signal()
+    opened = Signal()
+    analysed = Signal()
+    problem = Signal(str)  # shown above the page until dismissed; empty to clear it
+    announced = Signal(str)  # shown for a while in the status bar
+    control_wanted = Signal()
+
+    def __init__(self, parent: QObject | None = None) -> None:
+        super().__init__(parent)
+        self.state = State()
+        self.worker = Worker(self)
+
+    def set_state(self, state: State) -> None:
+        self.state = state
+        self.changed.emit()
+
+    def open(self, trial: Trial, plan: Plan, run: Run | None = None, project: Path | None = None) -> None:
+        """Replace the trial. Whatever was running on the last one is cancelled."""
+        self.worker.cancel()
+        self.problem.emit("")
+        state = State(trial, plan, self.state.arms, project=project)
+        self.set_state(state.with_run(run) if run else state)
+        self.opened.emit()
+
+    def change(self, changes: Mapping[str, Any]) -> None:
+        """Change the plan, by dotted keys. A refused value is kept in `state.mistakes` until mended."""
+        mistakes = {key: why for key, why in self.state.mistakes.items() if key not in changes}
+        plan = self.state.plan
+        try:
+            plan = plan.changed(changes)
+        except InputError as error:
+            mistakes[next(iter(changes))] = str(error)
+        self.problem.emit("")
+        self.set_state(replace(self.state, plan=plan, mistakes=mistakes))
+
+    def adopt(self, plan: Plan) -> None:
+        """Take a whole plan. The data stay as they were read, and so does the record of how."""
+        self.problem.emit("")
+        mapping = self.state.plan.to_dict().get("data")
+        self.set_state(replace(self.state, plan=plan.changed({"data": mapping}), mistakes={}))
+
+    def show_arms(self, arms: ArmDisplay) -> None:
+        self.problem.emit("")
+        self.set_state(replace(self.state, arms=arms))
+
+    def start(
+        self,
+        title: str,
+        work: Callable[[Job], Outcome],
+        done: Callable[[Outcome], object],
+        failed: Failed | None = None,
+        cancelled: Callable[[], object] | None = None,
+    ) -> None:
+        """Queue a job, with the header's progress and Cancel. By default a failure shows above the page."""
+        self.problem.emit("")
+        self.worker.start(title, work, done, failed or self.complain, cancelled)
+
+    def complain(self, error: Exception) -> None:
+        self.problem.emit(str(error))
+
+    def ready(self) -> bool:
+        """Whether the plan can be run. If not, the user is told what it lacks."""
+        if self.state.mistakes:
+            self.problem.emit("\n".join(self.state.mistakes.values()))
+        elif self.state.needs_control:
+            self.control_wanted.emit()
+            self.problem.emit(CHOOSE_CONTROL)
+        return not (self.state.mistakes or self.state.needs_control)
+
+    def analyse(self) -> None:
+        trial, plan = self.state.shown_trial, self.state.shown_plan
+        if trial is not None and self.ready():
+            self.start("Analysing", lambda job: Run(plan, trialtool.analyse(trial, plan, job)), self._keep)
+
+    def _keep(self, run: Run) -> None:
+        self.set_state(self.state.with_run(run))
+        self.analysed.emit()
