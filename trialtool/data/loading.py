@@ -1,68 +1,159 @@
-"""From files or DataFrames to a checked `Trial`."""
+"""From files or DataFrames to a checked `Trial`. The window, the command line and Python all come this way."""
 
-import hashlib
-import re
-from pathlib import Path
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
-import pandas as pd
 
-from trialtool.data.cut import is_number
+from trialtool.data import formats
+from trialtool.data.adam import read_adam
+from trialtool.data.columns import Columns
+from trialtool.data.covariates import arm, covariates
+from trialtool.data.dates import ORDERS
+from trialtool.data.follow_up import entry_dates, follow_up
 from trialtool.data.mapping import DataMapping
-from trialtool.data.trial import Covariate, Source, Trial
+from trialtool.data.oddities import flag_oddities
+from trialtool.data.patients import gather
+from trialtool.data.problems import DataError, Findings, Problem, Question
+from trialtool.data.proposal import is_dates
+from trialtool.data.propose import propose
+from trialtool.data.reading import Given, Transfer, read
+from trialtool.data.relapses import Relapses, add_columns, relapse_follow_up
+from trialtool.data.sheets import Sheet
+from trialtool.data.trial import Trial
 from trialtool.jobs import Job
 
-Given = str | Path | pd.DataFrame
+
+@dataclass(frozen=True, eq=False)
+class Inspection:
+    """What a mapping makes of a transfer. Where there are questions, their suggestions were assumed."""
+
+    mapping: DataMapping  # completed
+    patients: Sheet
+    relapses: Sheet | None
+    questions: tuple[Question, ...]
+    problems: tuple[Problem, ...]  # errors first
+    draft: Trial | None  # for counting only: it has holes wherever there is an error
+
+    @property
+    def errors(self) -> tuple[Problem, ...]:
+        return tuple(problem for problem in self.problems if problem.blocks)
+
+    def trial(self) -> Trial:
+        if self.questions or self.errors or self.draft is None:
+            raise DataError(self.questions, self.errors)
+        return self.draft
 
 
 def load(
-    patients: Given, relapses: Given | None = None, mapping: DataMapping | None = None, job: Job | None = None
+    patients: Given,
+    relapses: Given | None = None,
+    mapping: DataMapping | Mapping[str, Any] | None = None,
+    job: Job | None = None,
 ) -> Trial:
-    """Read a trial in the template layout."""
-    given = [each for each in (patients, relapses) if each is not None]
-    table, *others = [table for each in given for table in _tables(each) if "id" in table]
-    entry = pd.to_datetime(table["entry_date"]).to_numpy("datetime64[D]")
+    """Read and check a trial. `mapping` is the plan's [data] table; what it leaves out is proposed."""
+    if isinstance(mapping, Mapping):
+        mapping = DataMapping.from_dict(mapping)
+    transfer = read([patients] if relapses is None else [patients, relapses], job)
+    return inspect(transfer, mapping, job, oddities=False).trial()
 
-    def days(column: pd.Series, rows: np.ndarray) -> np.ndarray:
-        return (pd.to_datetime(column).to_numpy("datetime64[D]") - entry[rows]) / np.timedelta64(1, "D") + 1
 
-    everyone = np.arange(len(table))
-    death = days(table["death_date"], everyone)
-    wide = [name for name in table if re.fullmatch(r"relapse_\d+_date", name)]
-    owners = [everyone for _ in wide] + [pd.Index(table["id"]).get_indexer(other["id"]) for other in others]
-    columns = [table[name] for name in wide] + [other["date"] for other in others]
-    day = np.concatenate([[], *map(days, columns, owners)])
-    owner = np.concatenate([[], *owners]).astype(np.int64)
-    roles = {"id", "arm", "entry_date", "last_contact_date", "death_date", *wide}
-    paths = [Path(each) for each in given if not isinstance(each, pd.DataFrame)]
-    return Trial(
-        name=paths[0].stem if paths else "Trial",
-        ids=table["id"].astype(str).to_numpy(object),
-        arm=_factor(table["arm"]) if "arm" in table else None,
-        entry=entry,
-        follow_up=np.where(np.isnan(death), days(table["last_contact_date"], everyone), death),
-        died=~np.isnan(death),
-        relapse_patient=owner[~np.isnan(day)],
-        relapse_day=day[~np.isnan(day)],
-        covariates={name: _covariate(table[name]) for name in table if name not in roles},
-        sources=tuple(Source(str(path), hashlib.sha256(path.read_bytes()).hexdigest()) for path in paths),
+def inspect(
+    transfer: Transfer, given: DataMapping | None = None, job: Job | None = None, oddities: bool = True
+) -> Inspection:
+    job = job or Job()
+    job.report("Checking the data")
+    findings = Findings()
+    mapping, sheet, table = propose(transfer, given or DataMapping(), findings)
+    draft = None if findings.problems else _assemble(transfer, mapping, sheet, table, findings, job, oddities)
+    for each in filter(None, (sheet, table)):
+        text = (
+            "This row has {} cells, unlike the header, so its values may be in the wrong columns. Correct it."
+        )
+        findings.problems += [Problem(text.format(cells), True, each.name, row) for row, cells in each.ragged]
+    position = {each.name: index for index, each in enumerate(transfer.sheets)}
+    problems = sorted(
+        dict.fromkeys(findings.problems), key=lambda p: (not p.blocks, position[p.sheet], p.row or 0)
     )
+    return Inspection(mapping, sheet, table, tuple(findings.questions), tuple(problems), draft)
 
 
-def _tables(given: Given) -> list[pd.DataFrame]:
-    if isinstance(given, pd.DataFrame):
-        return [given]
-    if Path(given).suffix == ".xlsx":
-        return list(pd.read_excel(given, None, dtype=object).values())
-    return [pd.read_csv(given, dtype=object)]
+def _assemble(
+    transfer: Transfer,
+    mapping: DataMapping,
+    sheet: Sheet,
+    table: Sheet | None,
+    findings: Findings,
+    job: Job,
+    oddities: bool,
+) -> Trial | None:
+    assert mapping.id
+    if table is None:
+        mapping = mapping.changed({"relapse_id": None})
+    formats.check_patients(sheet.name, len(sheet.columns[mapping.id].filled))
+    one_row_each = mapping.layout == "patients" or (mapping.layout == "adam" and table is not None)
+    patients = gather(Columns(sheet, mapping.id, mapping, findings), one_row_each)
+    if not len(patients):
+        findings.problems.append(Problem("There is no patient to analyse.", sheet=sheet.name))
+        return None
+    columns = patients.columns
+    events = Columns(table, mapping.relapse_id or "", mapping, findings) if table else columns
+    if mapping.layout == "adam":
+        relapses = read_adam(patients, events)
+    else:
+        times = follow_up(patients, entry_dates(patients))
+        job.check()
+        relapses = Relapses(times, end=relapse_follow_up(patients, times))
+        add_columns(relapses, patients, events)
+    job.check()
+
+    times, start = relapses.times, None
+    if mapping.layout == "start-stop" and mapping.stop:
+        start = replace(columns, findings=Findings()).days(mapping.stop, times.entry[patients.owner])
+    dated = not np.isnan(times.entry).all()
+    trial = Trial(
+        name=transfer.name,
+        ids=patients.ids,
+        arm=arm(patients),
+        entry=np.nan_to_num(times.entry).astype(np.int64).astype("datetime64[D]") if dated else None,
+        follow_up=times.days,
+        died=times.died,
+        relapse_patient=relapses.patient,
+        relapse_day=relapses.day,
+        relapse_follow_up=relapses.end,
+        covariates=covariates(patients, times.entry, start),
+        sources=transfer.sources,
+    )
+    if not any(problem.blocks for problem in findings.problems):
+        if np.isnan(trial.follow_up).any() or (not dated and _has_dates(mapping, sheet, table)):
+            text = (
+                'Dates need a date of entry. Choose its column, or name it under [data] as entry = "COLUMN".'
+            )
+            findings.problems.append(Problem(text, sheet=sheet.name))
+        elif oddities:
+            flag_oddities(patients, trial)
+    centre = mapping.centre if mapping.centre in trial.covariates else None
+    return replace(trial, centre=centre, notes=_notes(mapping, sheet, table, trial, findings))
 
 
-def _factor(column: pd.Series) -> Covariate:
-    codes, levels = pd.factorize(column)
-    return Covariate(np.where(codes < 0, np.nan, codes), tuple(map(str, levels)))
+def _has_dates(mapping: DataMapping, sheet: Sheet, table: Sheet | None) -> bool:
+    times = [(sheet, mapping.relapse_end)]
+    if mapping.layout != "adam":
+        times += [(table or sheet, name) for name in mapping.relapses or ()]
+    return any(name and len(each.columns[name].filled) and is_dates(each, name) for each, name in times)
 
 
-def _covariate(column: pd.Series) -> Covariate:
-    if all(is_number(str(cell)) for cell in column.dropna().unique()):
-        return Covariate(column.to_numpy(float))
-    return _factor(column)
+def _notes(
+    mapping: DataMapping, sheet: Sheet, table: Sheet | None, trial: Trial, findings: Findings
+) -> tuple[str, ...]:
+    notes = [*sheet.notes, *(table.notes if table else ())]
+    if mapping.date_order:
+        notes.append(f"Dates written in numbers were read {ORDERS[mapping.date_order]}.")
+    if trial.entry is None:
+        notes.append(
+            "The data have no entry dates, so there is no calendar cut-off: they are analysed as they stand."
+        )
+    elif mapping.time:
+        notes.append("Durations count the day of entry as day 1.")
+    return (*notes, *findings.notes)

@@ -1,0 +1,111 @@
+"""What is wrong with the data, and what only the user can decide."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import tomli_w
+
+from trialtool.arrays import Bools, Ints
+from trialtool.data.sheets import Sheet
+from trialtool.errors import InputError
+
+MAX_LISTED = 5_000  # of one kind
+_MAX_IN_MESSAGE = 100
+
+
+@dataclass(frozen=True)
+class Problem:
+    """An error blocks the analysis; an oddity only informs."""
+
+    message: str
+    blocks: bool = True
+    sheet: str = ""
+    row: int | None = None
+    column: str = ""
+    patient: str = ""
+    value: str = ""
+    by_arm: bool = False  # compares the arms, so it must not reach blinded staff
+
+    def __str__(self) -> str:
+        place = (
+            self.sheet,
+            self.row and f"row {self.row}",
+            self.column and f"column '{self.column}'",
+            self.patient and f"patient {self.patient}",
+            self.value and f"value '{self.value[:60]}'",
+        )
+        return ": ".join(filter(None, [", ".join(part for part in place if part), self.message]))
+
+
+@dataclass(frozen=True)
+class Question:
+    """A choice that cannot safely be inferred. `suggestion` holds keys of the [data] table."""
+
+    text: str
+    suggestion: dict[str, Any]
+
+
+class DataError(InputError):
+    """Every reason why the data cannot be used."""
+
+    def __init__(self, questions: tuple[Question, ...], errors: tuple[Problem, ...]) -> None:
+        self.questions, self.errors = questions, errors
+        lines = [question.text for question in questions]
+        if questions:
+            keys = {key: value for question in questions for key, value in question.suggestion.items()}
+            table = tomli_w.dumps({"data": keys}).replace("[\n    ", "[").replace(",\n    ", ", ")
+            lines += ["Add this to the plan, after checking each value:", "", table.replace(",\n]", "]")]
+        if errors:
+            lines.append(f"The data have {counted(len(errors), 'error')}:")
+            lines += [f"- {error}" for error in errors[:_MAX_IN_MESSAGE]]
+        if len(errors) > _MAX_IN_MESSAGE:
+            lines.append("For the rest, run: trialtool check FILE --queries QUERIES.xlsx")
+        super().__init__("\n".join(lines).rstrip())
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def quoted(names: Any, most: int = 12) -> str:
+    names = list(names)
+    return ", ".join(f"'{name}'" for name in names[:most]) + (" and others" if len(names) > most else "")
+
+
+@dataclass
+class Findings:
+    problems: list[Problem] = field(default_factory=list)
+    questions: list[Question] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)  # for the open report: none may depend on the arms
+
+    def ask(self, text: str, **suggestion: Any) -> None:
+        if not any(question.suggestion.keys() == suggestion.keys() for question in self.questions):
+            self.questions.append(Question(text, suggestion))
+
+    def note(self, text: str) -> None:
+        if text not in self.notes:
+            self.notes.append(text)
+
+    def flag(
+        self,
+        sheet: Sheet,
+        identifier: str,
+        rows: Bools | Ints,
+        column: str,
+        message: str | Callable[[int], str],
+        blocks: bool = True,
+    ) -> None:
+        """A problem in each of these rows. A callable `message` receives the row's position."""
+        positions = np.flatnonzero(rows) if rows.dtype == bool else rows
+        for row in positions[:MAX_LISTED].tolist():
+            text = message if isinstance(message, str) else message(row)
+            value = sheet.columns[column][row] if column else ""
+            patient = sheet.columns[identifier][row]
+            self.problems.append(
+                Problem(text, blocks, sheet.name, int(sheet.rows[row]), column, patient, value)
+            )
+        if len(positions) > MAX_LISTED:
+            more = f"The same holds for {counted(len(positions) - MAX_LISTED, 'more row')}."
+            self.problems.append(Problem(more, blocks, sheet.name, column=column))

@@ -1,0 +1,180 @@
+"""What trial units call their columns and values."""
+
+import re
+import unicodedata
+from functools import lru_cache
+
+from trialtool.data.mapping import Unit
+
+_DATE = "(date|dt|dat|dtc)"
+_UNIT = "(in)?(days?|weeks?|months?|years?|yrs?|mos?)"
+_TIME = f"(time|{_UNIT}|time{_UNIT})"
+_FLAG = "(status|stat|event|flag|fl|ind|indicator|yn)"
+_RELAPSE = "(relapse[sd]?|recurrences?|recur|progressions?|prog|readmissions?|rel|rec)"
+_COMPOSITE = "(pfs|rfs|dfs|efs|idfs)"
+_ENTRY = "(entry|studyentry|rand|rando|randomi[sz](ation|ed)|enroll?(ment|ed)?|inclusion|registration)"
+_CONTACT = "(last(contact|seen|follow(up)?|fu|fup|visit|news|(known)?alive|seenalive)|endoffollowup)"
+_DEATH = "(death|dth|died|dead|deceased)"
+
+
+def _dated(what: str) -> str:
+    return f"{what}{_DATE}|{_DATE}(of)?{what}"
+
+
+# Patterns for a name without case, spaces or punctuation. An earlier pattern beats a later one.
+ROLES = {
+    "id": (
+        "usubjid",
+        "id|recordid|(patient|pat|pt|subject|subj|participant)(id|no|nr|num|number|code|identifier)",
+        "patient|subject|participant|pid|caseid|(trial|study)(no|number)",
+    ),
+    "arm": (
+        "trt01p",
+        "arm|(treatment|trt|study|trial|rand|randomi[sz]ed|randomi[sz]ation|allocated)(arm|group)|trtp"
+        "|(randomi[sz]ed|allocated|assigned|planned)(treatment|trt)|(treatment)?allocation",
+        "treatment|trt|treat|rx",
+        "trt01pn|armcd",
+    ),
+    "entry": (
+        f"{_dated('(rand|randomi[sz](ation|ed))')}|{_dated('entry')}",
+        f"{_dated(_ENTRY)}|{_ENTRY}(on)?",
+    ),
+    "last_contact": (f"lstalvdt|{_dated(_CONTACT)}|{_CONTACT}|{_dated('(last|fu|followup|censor(ing)?)')}",),
+    "time": (
+        f"(os|overallsurvival|surv|survival|fu|fup|followup){_TIME}|{_TIME}(to)?(os|{_DEATH}){_UNIT}?"
+        f"|{_DEATH}{_TIME}|timeto{_DEATH}{_UNIT}|{_CONTACT}{_TIME}",
+        f"{_TIME}|followup",
+    ),
+    "start": (f"t?start({_TIME}|{_DATE})?|time0|t0|timestart",),
+    "stop": (f"t?stop({_TIME}|{_DATE})?|time1|t1|timestop|tend|end{_TIME}?",),
+    "death": (f"{_dated(_DEATH)}|dod|diedon",),
+    "status": (
+        f"(is)?{_DEATH}{_FLAG}?|os{_FLAG}|{_FLAG}(os|{_DEATH})",
+        "(vital|survival|surv|patient|fu|followup)?(status|stat)|(is)?alive",
+        "state|event|outcome|(os)?(cens|censor|censored|cnsr)",
+    ),
+    "relapse_end": (
+        f"{_DATE}?(of)?({_RELAPSE}(followup|fu)?end|endof{_RELAPSE}(followup|fu)|{_RELAPSE}(followup|fu)"
+        f"|last(disease|tumou?r|{_RELAPSE})assessment)({_DATE}|{_TIME})?",
+    ),
+    "centre": ("(centre|center|site|hospital|institution)(id|no|number|code|name)?", "redcapdataaccessgroup"),
+    "population": ("itt(fl|flag|population)?", "analysis(population|set|flag)"),
+}
+# Names that may play the role, but only if the user says so.
+DOUBTFUL = {
+    "id": (".*(id|no|nr|number)",),
+    "entry": (f"{_dated('(start|baseline|trts|treatmentstart)')}|rfstdtc", ".*(rand|entry|enrol|incl).*"),
+    "last_contact": ("eosdt|rfendt", ".*(last|contact|follow|end).*"),
+    "death": (".*(death|dth|died|dead).*",),
+}
+_NTH = r"(\d+(st|nd|rd|th)?|first|second|third)?"
+RELAPSE_TIME = (
+    rf"{_NTH}({_RELAPSE}|{_COMPOSITE})\d*({_DATE}|{_TIME})?\d*"
+    rf"|({_DATE}(of)?|{_TIME}(to)?){_NTH}({_RELAPSE}|{_COMPOSITE})\d*{_UNIT}?"
+)
+RELAPSE_FLAG = rf"{_NTH}({_RELAPSE}|{_COMPOSITE})\d*{_FLAG}?\d*|{_FLAG}({_RELAPSE}|{_COMPOSITE})\d*"
+RELAPSE_WORD = ".*(relaps|recur|progress|readmi|pfs|rfs(?!tdt)|dfs).*"
+RELAPSE_PARAMETER = rf"{_COMPOSITE}|ttp|ttr|(tt)?{_RELAPSE}\d*"
+EVENT_TIME = f"{_TIME}to.*|.+{_TIME}"
+DEATH_WORD = _DEATH
+DEATH_TIME = f"{_DEATH}{_TIME}|{_TIME}to{_DEATH}{_UNIT}?"
+BASELINE = ".*(birth|dob|diagnos|surg|consent|screen|baseline|prior|previous|since|export|cutoff).*|age.*"
+DEATH_PARAMETER = f"os|(tt)?{_DEATH}"
+COMPOSITE = f"({_TIME}(to)?)?{_COMPOSITE}.*|.*free(survival)?.*|.*ordeath.*"
+PLAIN_TIME = f"(event|onset)?({_DATE}|{_TIME})"
+EVENT_KIND = "event|status|(event)?(type|kind)|outcome|confirmed"
+OTHER_SHEET = ".*(visit|adverse|death|lab|dose|contact|follow|withdraw|toxic).*|s?aes?"
+BOOKKEEPING = f"redcap.*|enum|(gap)?{_TIME}|interval|subjid|studyid|repeatins.*|eventname"
+ADTTE_COLUMNS = "param.*|aval.*|cnsr|cnsdtdsc|evntdesc|src(dom|var|seq)|anl\\d+fl"
+ANOTHER_ARM = r"(act)?arm(cd|n|code|name|label)?|trt\d*[pa]g?\d*n?|(treatment|trt)(code|name|label|received)"
+ARM_WORDS = {
+    "arm",
+    "group",
+    "grp",
+    "treatment",
+    "trt",
+    "treat",
+    "tx",
+    "therapy",
+    "allocation",
+    "allocated",
+} | {
+    *("regimen", "intervention", "drug", "randomised", "randomized", "randomisation", "randomization"),
+    *("rand", "assignment", "assigned", "condition", "bras", "gruppe", "groupe", "grupo", "behandlung"),
+}
+NOT_ARM_WORDS = {"age", "prior", "previous", "prev", "risk", "blood", "ethnic", "stage", "bmi", "weight"}
+ARM_VALUE = (
+    "placebo.*|control.*|(non|un)?treated|obs|observation|experimental|active|sham|soc|arm.+|usualcare"
+)
+CONTROL_VALUE = "placebo.*|control.*|(non|un)treated|obs|observation|sham|soc|standard.*|usualcare"
+
+_MEANINGS = {
+    "yes": "yes|y|true|t|checked",
+    "no": "no|n|false|f|unchecked",
+    "dead": "dead|died|death|deceased",
+    "alive": "alive|living|censored|losttofollowup|ltfu",
+    "relapse": f"{_RELAPSE}|progressed|recurred",
+}
+
+
+@lru_cache(4096)
+def key(name: str) -> str:
+    """A column's name without case, spaces, punctuation or a bracketed date format."""
+    plain = unicodedata.normalize("NFKC", name).casefold()
+    return re.sub(r"[(\[][dmy]+\W[dmy]+\W[dmy]+[)\]]|[\W_]", "", plain)
+
+
+def words(name: str) -> set[str]:
+    return set(re.findall(r"[^\W\d_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold()))
+
+
+def matches(pattern: str, name: str) -> bool:
+    return len(name) < 200 and re.fullmatch(pattern, key(name)) is not None
+
+
+def best_names(patterns: tuple[str, ...], names: list[str]) -> list[str]:
+    """The names that fit the earliest pattern that any of them fits."""
+    for pattern in patterns:
+        if found := [name for name in names if matches(pattern, name)]:
+            return found
+    return []
+
+
+def is_role_name(name: str) -> bool:
+    return matches(_ANY_ROLE, name)
+
+
+_ANY_ROLE = "|".join([*(pattern for role in ROLES.values() for pattern in role), RELAPSE_TIME, PLAIN_TIME])
+
+
+def names_a_date(name: str) -> bool:
+    return bool(words(name) & {"date", "dt"}) or matches(".*(date|dt|dtc)|dateof.*", name)
+
+
+def named_unit(name: str) -> Unit | None:
+    units: dict[Unit, str] = {
+        "days": "days?",
+        "weeks": "weeks?",
+        "months": "months?|mos",
+        "years": "years?|yrs?",
+    }
+    return next((unit for unit, word in units.items() if matches(f".*({word})(to.*)?\\d*", name)), None)
+
+
+def meaning(value: str) -> str:
+    """One spelling for all the ways of writing yes, no, dead, alive and relapse."""
+    plain = re.sub(r"(?<=\d)[.,]0*$", "", value)
+    digits = {"1": "yes", "0": "no"}
+    return digits.get(plain) or next(
+        (name for name, pattern in _MEANINGS.items() if matches(pattern, plain)), level_key(plain)
+    )
+
+
+def level_key(value: str) -> str:
+    """Values with one key are one arm, or one level of a factor."""
+    return (
+        "".join(unicodedata.normalize("NFKC", value).casefold().split()).removesuffix(".").translate(_DASHES)
+    )
+
+
+_DASHES = str.maketrans("\u2010\u2011\u2013\u2014\u2212\u2018\u2019", "-----''")
