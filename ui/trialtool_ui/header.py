@@ -82,8 +82,7 @@ class Header(QFrame):
             self.trial.setText("No trial is open")
             self.facts.setText("Open a file, or try the example.")
             return
-        cutoff = state.plan.cutoff or state.trial.last_date
-        facts = [f"Cut-off {cutoff}" if cutoff else "No cut-off: the data have no dates"]
+        facts = [f"Cut-off {state.cutoff}" if state.cutoff else "No cut-off: the data have no dates"]
         if state.needs_control:
             facts.append("Control arm not chosen")
         elif state.arms == "named" and not state.blinded:

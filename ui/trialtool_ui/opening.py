@@ -11,6 +11,7 @@ from trialtool.data.formats import SUFFIXES
 from trialtool.jobs import Job
 from trialtool.plan import Plan
 from trialtool_resources import EXAMPLE_PLAN, EXAMPLE_TRIAL
+from trialtool_ui.state import State
 from trialtool_ui.widgets import ask_open_path, ask_save_path, preferences
 from trialtool_ui.workspace import Workspace
 
@@ -67,5 +68,5 @@ class Opening(QObject):
         self._workspace.start(
             f"Reading {paths[0].name}",
             lambda job: trialtool.load(*paths, mapping=plan.data, job=job),
-            lambda trial: self._workspace.open(trial, plan),
+            lambda trial: self._workspace.open(State(trial, plan)),
         )

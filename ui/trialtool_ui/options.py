@@ -1,7 +1,8 @@
 """The panel of options beside a page's results. Each field is bound to a dotted key of the plan."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 from datetime import date
 from functools import reduce
 from typing import Any, TypeVar
@@ -22,7 +23,8 @@ from PySide6.QtWidgets import (
 
 from trialtool.data.cut import find_name
 from trialtool.errors import InputError
-from trialtool_ui.state import State
+from trialtool.settings import Settings
+from trialtool_ui.state import Mistake, State
 from trialtool_ui.theme import ICONS
 from trialtool_ui.widgets import button, label, plain_tip, set_role
 from trialtool_ui.workspace import Workspace
@@ -99,14 +101,33 @@ class Ticks(QListWidget):
             super().keyPressEvent(event)
 
 
+@dataclass(frozen=True)
+class Binding:
+    """Where fields read and write: the plan, or a page's own settings."""
+
+    settings: Callable[[], Settings]
+    mistakes: Callable[[], Mapping[str, Mistake]]
+    change: Callable[[Mapping[str, Any]], object]
+
+    def value(self, key: str) -> Any:
+        if mistake := self.mistakes().get(key):
+            return mistake.value
+        settings: Any = self.settings()
+        return reduce(lambda table, name: getattr(table, name, None), key.split("."), settings)
+
+
 class Options(QFrame):
     """Add groups and fields from top to bottom. `when` shows a field only while it applies."""
 
-    def __init__(self, workspace: Workspace) -> None:
+    def __init__(self, workspace: Workspace, binding: Binding | None = None) -> None:
         super().__init__()
         set_role(self, "options")
         self.setFixedWidth(max(268, 16 * self.fontMetrics().height()))
         self.workspace = workspace
+        self.binding = binding or Binding(
+            lambda: workspace.state.plan.with_preset(), lambda: workspace.state.mistakes, workspace.change
+        )
+        self.value, self._change = self.binding.value, self.binding.change
         self.fields: dict[str, Any] = {}
         self._updates: list[Callable[[State], object]] = []
         scroller = QScrollArea(widgetResizable=True)
@@ -129,10 +150,6 @@ class Options(QFrame):
         for update in self._updates:
             update(state)
 
-    def value(self, key: str) -> Any:
-        plan: Any = self.workspace.state.plan.with_preset()
-        return reduce(lambda table, name: getattr(table, name, None), key.split("."), plan)
-
     def group(self, title: str, folded: bool = False, when: Condition | None = None) -> None:
         whole, body = QWidget(), QWidget()
         layout, self._group = _tight(whole, 8), _tight(body, 10)
@@ -145,7 +162,8 @@ class Options(QFrame):
             fold = button(title, toggle, "fold")
             fold.setIcon(QIcon(str(ICONS / "right.svg")))
             body.hide()
-        layout.addWidget(fold if folded else label(title, "heading"))
+        if title:
+            layout.addWidget(fold if folded else label(title, "heading"))
         layout.addWidget(body)
         self._groups.addWidget(whole)
         self._show_when(whole, when)
@@ -170,10 +188,11 @@ class Options(QFrame):
             layout.addWidget(why)
 
             def show_mistake(state: State) -> None:
-                why.setText(state.mistakes.get(key, ""))
-                why.setVisible(key in state.mistakes)
+                mistake = self.binding.mistakes().get(key)
+                why.setText(mistake.why if mistake else "")
+                why.setVisible(bool(mistake))
                 if isinstance(widget, QLineEdit):
-                    set_role(widget, "mistake" if key in state.mistakes else "")
+                    set_role(widget, "mistake" if mistake else "")
 
             self._updates.append(show_mistake)
         return widget
@@ -192,33 +211,37 @@ class Options(QFrame):
     ) -> Choice:
         """`choices` maps values to their text, and None is the default. `also` changes along with it."""
         box = Choice()
-        box.currentIndexChanged.connect(lambda: self.workspace.change({key: box.value, **(also or {})}))
+        box.currentIndexChanged.connect(lambda: self._change({key: box.value, **(also or {})}))
         self._updates.append(lambda state: self._offer(box, state, choices, key))
         return self.add(box, title, tip, when, key)
 
     def ticks(
-        self, key: str, title: str, choices: Choices, tip: str = "", when: Condition | None = None
+        self,
+        key: str,
+        title: str,
+        choices: Choices,
+        tip: str = "",
+        when: Condition | None = None,
+        usual: Callable[[State], Iterable[Any]] = lambda state: (),
     ) -> Ticks:
+        """`usual` gives what is ticked while the plan leaves the choice to a default."""
         ticks = Ticks()
         ticks.itemClicked.connect(ticks.toggle)
-        ticks.itemChanged.connect(lambda: self.workspace.change({key: ticks.value}))
+        ticks.itemChanged.connect(lambda: self._change({key: ticks.value}))
 
         def update(state: State) -> None:
-            if key not in state.mistakes:
-                offered = dict(choices(state) if callable(choices) else choices)
-                chosen = self.value(key)
-                chosen = list(offered) if chosen is None else [_spelt(name, offered) for name in chosen]
-                ticks.offer(
-                    offered | {name: f"{name} (not in the data)" for name in chosen if name not in offered},
-                    chosen,
-                )
+            offered = dict(choices(state) if callable(choices) else choices)
+            chosen = self.value(key)
+            chosen = list(usual(state)) if chosen is None else [_spelt(name, offered) for name in chosen]
+            absent = {name: f"{name} (not available)" for name in chosen if name not in offered}
+            ticks.offer(offered | absent, chosen)
 
         self._updates.append(update)
         return self.add(ticks, title, tip, when, key)
 
     def tick(self, key: str, title: str, tip: str = "", when: Condition | None = None) -> QCheckBox:
         box = QCheckBox(title)
-        box.clicked.connect(lambda ticked: self.workspace.change({key: ticked}))
+        box.clicked.connect(lambda ticked: self._change({key: ticked}))
         self._updates.append(lambda state: box.setChecked(bool(self.value(key))))
         return self.add(box, "", tip, when, key)
 
@@ -236,10 +259,10 @@ class Options(QFrame):
 
         def edited(text: str) -> None:
             value = text.replace(",", " ").split() if several else text.strip()
-            self.workspace.change({key: value or None})
+            self._change({key: value or None})
 
         def update(state: State) -> None:
-            if key not in state.mistakes and not (box.hasFocus() and box.isModified()):
+            if not (box.hasFocus() and box.isModified()):
                 box.setText(_written(self.value(key)))
 
         def finished() -> None:
@@ -276,7 +299,7 @@ def _spelt(value: Any, choices: Mapping[Any, str]) -> Any:
     return value
 
 
-def _written(value: float | str | date | tuple[Any, ...] | None) -> str:
-    if isinstance(value, tuple):
+def _written(value: float | str | date | Sequence[Any] | None) -> str:
+    if isinstance(value, tuple | list):
         return ", ".join(map(_written, value))
     return "" if value is None else f"{value:.12g}" if isinstance(value, float) else str(value)

@@ -1,23 +1,57 @@
 """What the window shows, with no Qt in it."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from datetime import date
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, Self
+from typing import TYPE_CHECKING, Any, Literal, Self, TypeVar
 
 from trialtool.data.trial import Trial
+from trialtool.errors import InputError
+from trialtool.monitoring.blinding import blinded
+from trialtool.monitoring.settings import RecordedLook
 from trialtool.plan import Plan
+from trialtool.report.codes import ArmCodes
+from trialtool.settings import Settings
 
 if TYPE_CHECKING:
     from trialtool.results import Analysis
 
 ArmDisplay = Literal["named", "coded", "hidden"]
+Table = TypeVar("Table", bound=Settings)
 
 
 def deciding(plan: Plan, *ignored: str) -> dict[str, Any]:
     """The plan's values, with defaults filled in, less the settings that a result does not depend on."""
     return plan.with_preset().model_dump(exclude={"data", "report", *ignored})
+
+
+@dataclass(frozen=True)
+class Mistake:
+    """A value that was typed but refused."""
+
+    value: Any
+    why: str
+
+
+def amended(
+    settings: Table, mistakes: Mapping[str, Mistake], changes: Mapping[str, Any]
+) -> tuple[Table, dict[str, Mistake]]:
+    """Settings with `changes` made, and what is still refused. A change may mend an earlier mistake."""
+    replaced = tuple(f"{key}." for key in changes)
+    earlier = {key: each.value for key, each in mistakes.items() if not f"{key}.".startswith(replaced)}
+    with suppress(InputError):
+        return settings.changed(earlier | dict(changes)), {}
+    refused = {}
+    for step in (changes, *({key: value} for key, value in earlier.items())):
+        try:
+            settings = settings.changed(step)
+        except InputError as error:
+            key = next(iter(step))
+            refused[key] = Mistake(step[key], str(error))
+    return settings, refused
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,7 +67,9 @@ class State:
     arms: ArmDisplay = "named"
     by_arm: Run | None = None
     pooled: Run | None = None  # the blinded run, which never saw the arms
-    mistakes: Mapping[str, str] = field(default_factory=dict)  # settings typed but refused, and why
+    mistakes: Mapping[str, Mistake] = field(default_factory=dict)
+    codes: ArmCodes = field(default_factory=ArmCodes)
+    looks: tuple[RecordedLook, ...] = ()
     project: Path | None = None
 
     @property
@@ -44,14 +80,28 @@ class State:
     def needs_control(self) -> bool:
         return not self.blinded and self.plan.control is None
 
-    @cached_property
+    @property
+    def cutoff(self) -> date | None:
+        return self.plan.cutoff or (self.trial.last_date if self.trial else None)
+
+    @property
     def shown_trial(self) -> Trial | None:
         """Pages compute from this and `shown_plan` alone, so that hidden arms cannot reach the screen."""
-        return replace(self.trial, arm=None) if self.trial and self.blinded else self.trial
+        return self._shown[0]
+
+    @property
+    def shown_plan(self) -> Plan:
+        return self._shown[1]
+
+    @property
+    def shown_codes(self) -> ArmCodes | None:
+        return self.codes if self.arms == "coded" and not self.blinded else None
 
     @cached_property
-    def shown_plan(self) -> Plan:
-        return self.plan.changed({"control": None, "arms": None, "data": None}) if self.blinded else self.plan
+    def _shown(self) -> tuple[Trial | None, Plan]:
+        if self.trial and self.blinded:
+            return blinded(self.trial, self.plan)
+        return self.trial, self.plan
 
     @property
     def run(self) -> Run | None:
@@ -68,7 +118,12 @@ class State:
     @property
     def result(self) -> "Analysis | None":
         """The analysis of the options on screen: the only one that may be exported."""
-        return None if self.run is None or self.stale else self.run.result
+        return None if self.run is None or self.stale else replace(self.run.result, plan=self.shown_plan)
+
+    def changed(self, changes: Mapping[str, Any]) -> Self:
+        """With the plan changed, by dotted keys."""
+        plan, mistakes = amended(self.plan, self.mistakes, changes)
+        return replace(self, plan=plan, mistakes=mistakes)
 
     def with_run(self, run: Run) -> Self:
         return replace(self, pooled=run) if run.plan.control is None else replace(self, by_arm=run)

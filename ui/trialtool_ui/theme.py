@@ -1,6 +1,6 @@
 """Light and dark themes, and icons in their colours."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from string import Template
 from typing import cast
 
@@ -34,6 +34,7 @@ class Theme:
     warning_border: str
     error: str
     error_text: str
+    pixel_ratio: float = 1.0  # of the screen or image being drawn on
 
     def series(self, position: int) -> QColor:
         colour = QColor(PALETTE[position % len(PALETTE)])
@@ -82,7 +83,10 @@ _THEMES = {"light": LIGHT, "dark": DARK}
 
 
 def current() -> Theme:
-    return _THEMES.get(_application().property("theme"), LIGHT)
+    application = _application()
+    return replace(
+        _THEMES.get(application.property("theme"), LIGHT), pixel_ratio=application.devicePixelRatio()
+    )
 
 
 def apply(choice: str) -> None:

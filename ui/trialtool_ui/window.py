@@ -15,6 +15,8 @@ from trialtool_ui.pages.base import Page
 from trialtool_ui.pages.data import DataPage
 from trialtool_ui.pages.effect import EffectPage
 from trialtool_ui.pages.model import ModelPage
+from trialtool_ui.pages.monitoring import MonitoringPage
+from trialtool_ui.pages.report import ReportPage
 from trialtool_ui.pages.start import StartPage
 from trialtool_ui.rail import Rail
 from trialtool_ui.views.section import SectionView
@@ -37,6 +39,8 @@ class MainWindow(QMainWindow):
             "Data": ("data", DataPage),
             "Model": ("model", ModelPage),
             "Treatment effect": ("effect", EffectPage),
+            "Monitoring": ("monitoring", MonitoringPage),
+            "Report": ("report", ReportPage),
         }
         self._pages: dict[str, QWidget] = {}
         self.header = Header(workspace)

@@ -2,14 +2,11 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 from PySide6.QtCore import QObject, Signal
 
 import trialtool
-from trialtool.data.trial import Trial
-from trialtool.errors import InputError
 from trialtool.jobs import Job
 from trialtool.plan import Plan
 from trialtool_ui.state import ArmDisplay, Run, State
@@ -35,24 +32,17 @@ class Workspace(QObject):
         self.state = state
         self.changed.emit()
 
-    def open(self, trial: Trial, plan: Plan, run: Run | None = None, project: Path | None = None) -> None:
-        """Replace the trial. Whatever was running on the last one is cancelled."""
+    def open(self, state: State) -> None:
+        """Replace the trial, and cancel whatever was running on the last one. Hidden arms stay hidden."""
+        assert state.trial is not None
         self.worker.cancel()
         self.problem.emit("")
-        state = State(trial, plan, self.state.arms, project=project)
-        self.set_state(state.with_run(run) if run else state)
+        self.set_state(replace(state, arms=self.state.arms, codes=state.codes.covering(state.trial.arms)))
         self.opened.emit()
 
     def change(self, changes: Mapping[str, Any]) -> None:
-        """Change the plan, by dotted keys. A refused value is kept in `state.mistakes` until mended."""
-        mistakes = {key: why for key, why in self.state.mistakes.items() if key not in changes}
-        plan = self.state.plan
-        try:
-            plan = plan.changed(changes)
-        except InputError as error:
-            mistakes[next(iter(changes))] = str(error)
         self.problem.emit("")
-        self.set_state(replace(self.state, plan=plan, mistakes=mistakes))
+        self.set_state(self.state.changed(changes))
 
     def adopt(self, plan: Plan) -> None:
         """Take a whole plan. The data stay as they were read, and so does the record of how."""
@@ -82,7 +72,7 @@ class Workspace(QObject):
     def ready(self) -> bool:
         """Whether the plan can be run. If not, the user is told what it lacks."""
         if self.state.mistakes:
-            self.problem.emit("\n".join(self.state.mistakes.values()))
+            self.problem.emit("\n".join(mistake.why for mistake in self.state.mistakes.values()))
         elif self.state.needs_control:
             self.control_wanted.emit()
             self.problem.emit(CHOOSE_CONTROL)

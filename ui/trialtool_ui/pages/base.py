@@ -1,6 +1,8 @@
 """What every page shares: options on the left, and a `Section` on the right that greys when stale."""
 
 from collections.abc import Callable
+from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from PySide6.QtCore import Qt
@@ -8,17 +10,19 @@ from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QHBoxLayout, QStackedLayout, QVBoxLayout, QWidget
 
 from trialtool.errors import TrialtoolError
+from trialtool.jobs import Job
 from trialtool.report.content import Section
 from trialtool_ui.options import Options
 from trialtool_ui.state import State
 from trialtool_ui.views.section import SectionView
-from trialtool_ui.widgets import Notice, button, label
+from trialtool_ui.widgets import Notice, ask_save_path, button, label
 from trialtool_ui.worker import Worker
 from trialtool_ui.workspace import Workspace
 
 if TYPE_CHECKING:
     from trialtool.results import Analysis
 
+_FILE_KINDS = {".xlsx": "Excel workbook", ".csv": "CSV file", ".toml": "TOML file"}
 STALE = "The options have changed since these results were computed."
 
 
@@ -95,6 +99,18 @@ class Page(QWidget):
         else:
             self.say("No results yet", what, offer_run=True)
 
+    def export(self, what: str, suffix: str, write: Callable[[Path, Job], object]) -> None:
+        """Ask where to save `what`, and write it there off the window's thread."""
+        state = self.workspace.state
+        words = (state.trial and state.trial.name, state.cutoff, what)
+        name = " ".join(str(word) for word in words if word) + suffix
+        if path := ask_save_path(self, f"Save the {what}", name, _FILE_KINDS[suffix]):
+            self.workspace.start(
+                f"Writing the {what}",
+                partial(write, path),
+                lambda _: self.workspace.announced.emit(f"Saved {path}"),
+            )
+
     def update_page(self) -> None:
         state = self.workspace.state
         source = (state.trial, state.arms)
@@ -140,7 +156,7 @@ class AnalysisPage(Page):
         """Runs off the window's thread."""
         from trialtool.report.views import View
 
-        return View(result).section(self.title)
+        return View(result, state.shown_codes).section(self.title)
 
     def refresh(self, state: State) -> None:
         if run := state.run:

@@ -46,6 +46,7 @@ class DataPage(Page):
             _other_arms,
             "Patients in an arm that is not ticked are left out of the analysis.",
             when=lambda state: not state.needs_control and len(_other_arms(state)) > 1,
+            usual=_other_arms,
         )
         options.note(
             "Name the arms, at the top right, to choose the control.",
@@ -91,9 +92,12 @@ class DataPage(Page):
         self._latest.setEnabled(plan.cutoff is not None)
 
         def build() -> Section:
+            from trialtool.report.coding import coded_cohort
             from trialtool.report.data_section import data_section
 
             cohort = cut(trial, plan.cutoff, plan.control, plan.arms)
+            if plan.control and state.shown_codes:
+                cohort = coded_cohort(cohort, state.shown_codes)
             section = data_section(cohort, trial.notes)
             return replace(section, blocks=(cast(Any, swimmer(trial, cohort)), *section.blocks))
 

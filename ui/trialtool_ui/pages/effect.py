@@ -38,6 +38,18 @@ class EffectPage(AnalysisPage):
             "rmst_time", "RMST up to (years)", "Automatic", "The end of the restricted mean survival time."
         )
 
+        options.group("Sensitivity")
+        options.choice(
+            "imputation.tipping_point",
+            "Tipping point",
+            {
+                None: "Do not look for it",
+                "arm": "Vary the experimental arm",
+                "control": "Vary the control arm",
+            },
+            "Multiplies the imputed hazard of death in one arm until the conclusion changes.",
+        )
+
         options.group("More options", folded=True)
         options.ticks("adjust", "Adjust the Cox model for", covariates)
         options.entry(

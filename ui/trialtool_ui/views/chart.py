@@ -7,13 +7,13 @@ from datetime import date, timedelta
 import numpy as np
 import pyqtgraph as pg
 from PySide6.QtCore import QPointF, QRectF
-from PySide6.QtGui import QPainter
+from PySide6.QtGui import QColor, QPainter
 from PySide6.QtWidgets import QGraphicsPathItem
 
 from trialtool.arrays import Floats
 from trialtool.report.content import Chart, Series
 from trialtool_ui.theme import Theme
-from trialtool_ui.views.figure import CENTRE, LEFT, RIGHT, Figure, Key, faded, line_pen
+from trialtool_ui.views.figure import CENTRE, LEFT, RIGHT, Figure, Key, faded
 
 _MOST_POINTS = 500  # of a curve: about one for each pixel or two
 _EPOCH = date(1970, 1, 1)
@@ -68,7 +68,7 @@ class ChartFigure(Figure):
         self.name_axis("bottom", chart.x_label)
         self.name_axis("left", chart.y_label)
         self.plotItem.getAxis("bottom").setTicks([list(enumerate(chart.x_names))] if chart.x_names else None)
-        drawn = [_drawable(series) for series in chart.series]
+        drawn = [drawable(series) for series in chart.series]
         bars = [series for series in drawn if series.kind == "bars" and len(series.x)]
         gaps = np.diff(np.unique(np.concatenate([np.empty(0), *(series.x for series in bars)])))
         slot = float(min(gaps, default=1.0))
@@ -82,7 +82,7 @@ class ChartFigure(Figure):
             else:
                 self._add_curve(series)
         for guide in chart.guides:
-            pen = line_pen(self.theme.muted, dashed=True, width=1)
+            pen = self.pen(self.theme.muted, dashed=True, width=1)
             self.plotItem.addItem(pg.InfiniteLine(guide.value, 90 if guide.axis == "x" else 0, pen))
         self._set_ranges(drawn, slot / 2 if bars else 0.0)
         keys = {series.label: self._key(series) for series in reversed(chart.series) if series.label}
@@ -111,7 +111,7 @@ class ChartFigure(Figure):
             band.setBrush(faded(colour, 0.16))
             band.setZValue(-1)
             self.plotItem.addItem(band)
-        pen = line_pen(colour, series.dashed)
+        pen = self.pen(colour, series.dashed)
         self.plotItem.addItem(pg.PlotCurveItem(*corners(series.y), pen=pen, antialias=True))
 
     def _add_points(self, series: Series) -> None:
@@ -135,13 +135,15 @@ class ChartFigure(Figure):
         )
         self._add_error_bars(series, x, self.theme.text)
 
-    def _add_error_bars(self, series: Series, x: Floats, colour: object) -> None:
+    def _add_error_bars(self, series: Series, x: Floats, colour: QColor | str) -> None:
         if series.low is not None and series.high is not None:
             ends = np.column_stack([series.low, series.high]).ravel()
             known = np.repeat(np.isfinite(series.low + series.high), 2)
-            pen = pg.mkPen(colour, width=1.5)
+            pen = self.pen(colour, width=1.5)
             self.plotItem.addItem(
-                pg.PlotCurveItem(np.repeat(x, 2)[known], ends[known], connect="pairs", pen=pen)
+                pg.PlotCurveItem(
+                    np.repeat(x, 2)[known], ends[known], connect="pairs", pen=pen, antialias=True
+                )
             )
 
     def _set_ranges(self, drawn: list[Series], half_bar: float) -> None:
@@ -178,9 +180,7 @@ class ChartFigure(Figure):
                 left = place.x() + 5 if place.x() + 5 + width < area.right() else place.x() - 5 - width
                 above = sum(other.axis == "x" for other in self.chart.guides[:number])
                 box = QRectF(left, area.top() + above * self.line, width, self.line)
-            painter.fillRect(
-                box.adjusted(-2, 2, 2, -2), faded(pg.mkColor(self.theme.card), 0.75 if width else 0)
-            )
+            painter.fillRect(box.adjusted(-2, 2, 2, -2), faded(QColor(self.theme.card), 0.75 if width else 0))
             self.write(painter, box, guide.label, RIGHT, self.theme.muted)
         if self.chart.at_risk:
             self._write_at_risk(painter, area)
@@ -237,7 +237,7 @@ def _extent(arrays: list[Floats]) -> tuple[float, float]:
     return (low, high) if high > low else (low - 0.5, high + 0.5)
 
 
-def _drawable(series: Series) -> Series:
+def drawable(series: Series) -> Series:
     """The finite points. Of a long curve, those where it has moved by a pixel or so since the last."""
     rows = np.flatnonzero(np.isfinite(series.x) & np.isfinite(series.y))
     if series.kind in ("line", "step") and len(rows) > _MOST_POINTS:

@@ -50,7 +50,7 @@ class Figure(pg.PlotWidget):  # type: ignore[misc]
         for side in ("left", "bottom"):
             axis = self.plotItem.getAxis(side)
             axis.enableAutoSIPrefix(False)
-            axis.setPen(theme.field_border)
+            axis.setPen(self.pen(theme.field_border, width=1))
             axis.setTextPen(theme.muted)
             axis.setStyle(maxTickLevel=0, tickLength=4, tickAlpha=255, tickTextOffset=5)
 
@@ -76,6 +76,11 @@ class Figure(pg.PlotWidget):  # type: ignore[misc]
         self.plotItem.layout.setContentsMargins(left, above, right, below)
         self.setFixedHeight(above + self.plot_height + below)
 
+    def pen(self, colour: QColor | str, dashed: bool = False, width: float = 2) -> QPen:
+        pen: QPen = pg.mkPen(colour, width=width * self.theme.pixel_ratio, dash=[3, 2] if dashed else None)
+        pen.setCapStyle(Qt.PenCapStyle.FlatCap)
+        return pen
+
     def text_width(self, text: str) -> int:
         return int(self.fontMetrics().horizontalAdvance(text))
 
@@ -92,7 +97,7 @@ class Figure(pg.PlotWidget):  # type: ignore[misc]
 
     def resizeEvent(self, event: QResizeEvent | None) -> None:
         super().resizeEvent(event)
-        if event is not None and event.size().width() != event.oldSize().width():
+        if event and not self.closed and event.size().width() != event.oldSize().width():
             self.fit()
 
     def wheelEvent(self, event: QWheelEvent) -> None:
@@ -129,7 +134,7 @@ class Figure(pg.PlotWidget):  # type: ignore[misc]
         painter.save()
         painter.translate(centre)
         if key.mark in ("line", "dashed"):
-            painter.setPen(line_pen(key.colour, key.mark == "dashed"))
+            painter.setPen(self.pen(key.colour, key.mark == "dashed"))
             painter.drawLine(-10, 0, 10, 0)
         elif key.mark == "bar":
             painter.fillRect(QRectF(-6, -6, 12, 12), key.colour)
@@ -166,8 +171,8 @@ class Figure(pg.PlotWidget):  # type: ignore[misc]
             drawing.setTitle(self.accessibleName())
             self._print(QPainter(drawing), size)
         else:
-            image = QImage(size * 3, QImage.Format.Format_RGB32)
-            image.setDevicePixelRatio(3)
+            image = QImage(size * self.theme.pixel_ratio, QImage.Format.Format_RGB32)
+            image.setDevicePixelRatio(self.theme.pixel_ratio)
             self._print(QPainter(image), size)
             image.save(buffer, "PNG")  # type: ignore[call-overload]
         with replacing(path) as stream:
@@ -182,13 +187,6 @@ class Figure(pg.PlotWidget):  # type: ignore[misc]
             font.setBold(True)
             painter.setFont(font)
             self.write(painter, QRectF(16, 12, self.width(), self.line), self.accessibleName(), LEFT)
-
-
-def line_pen(colour: QColor | str, dashed: bool = False, width: float = 2) -> QPen:
-    pen: QPen = pg.mkPen(colour, width=width, dash=[3, 2] if dashed else None)
-    pen.setCosmetic(True)
-    pen.setCapStyle(Qt.PenCapStyle.FlatCap)
-    return pen
 
 
 def faded(colour: QColor, opacity: float) -> QColor:

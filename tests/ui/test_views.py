@@ -1,0 +1,178 @@
+import csv
+import io
+import time
+from datetime import date
+from xml.etree import ElementTree
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from PySide6.QtCore import QPointF, Qt
+from PySide6.QtGui import QImage, QTextDocumentFragment
+from PySide6.QtWidgets import QApplication, QLabel
+
+from trialtool.report.content import Chart, Column, Forest, ForestRow, Guide, Section, Series, Table
+from trialtool_ui.app import prepare
+from trialtool_ui.views.chart import DateAxis, as_date, drawable
+from trialtool_ui.views.section import SectionView
+from trialtool_ui.views.table import TableView
+from trialtool_ui.widgets import plain_tip
+
+MARKUP = "<b>A</b> & <i>B</i>"
+YEARS = np.array([0.0, 1, 2])
+SURVIVAL = np.array([1, 0.8, 0.5])
+CHART = Chart(
+    "Survival",
+    MARKUP,
+    "Alive",
+    (Series(MARKUP, YEARS, SURVIVAL, "step", low=SURVIVAL - 0.1, high=SURVIVAL + 0.05),),
+    guides=(Guide("x", 1.5, "Horizon"),),
+    at_risk=(Series("Control", YEARS, np.array([4321.0, 77, 9])),),
+)
+
+
+@pytest.fixture
+def draw(qtbot):
+    prepare()
+    view = SectionView()
+    qtbot.addWidget(view, before_close_func=lambda view: view.show_section(None))
+    view.resize(800, 600)
+    view.show()
+
+    def draw(*blocks, lead="Lead"):
+        view.show_section(Section("Title", lead, blocks, warnings=(lead,)))
+        qtbot.waitUntil(lambda: not view.building)
+        view.widget().grab()
+        return view
+
+    return draw
+
+
+def column_of(view, column):
+    return [view.cells.text(row, column) for row in range(view.cells.rowCount())]
+
+
+def click_title(qtbot, view):
+    header = view.horizontalHeader()
+    point = header.rect().center()
+    point.setX(20)
+    qtbot.mouseClick(header.viewport(), Qt.MouseButton.LeftButton, pos=point)
+
+
+def test_a_table_sorts_by_value_with_blanks_last_and_then_returns_to_its_own_order(qtbot, draw):
+    cells = (10.0, None, "not estimable", 9.0, float("nan"), 100.0)
+    view = draw(Table("T", (Column("x", "0.0"),), tuple((cell,) for cell in cells))).cards[0].body
+    orders = []
+    for _ in range(3):
+        click_title(qtbot, view)
+        orders.append(column_of(view, 0))
+    assert orders == [
+        ["9.0", "10.0", "100.0", "not estimable", "", ""],
+        ["100.0", "10.0", "9.0", "not estimable", "", ""],
+        ["10.0", "", "not estimable", "9.0", "", "100.0"],
+    ]
+
+
+def test_a_copied_table_keeps_its_cells_apart_and_runs_no_formula(draw):
+    columns = (Column("Arm"), Column("n", "count"), Column("b", "0.00"))
+    card = draw(Table("T", columns, (("=1+1", 12345, -0.5), ('a\t"b"\nc', None, 2.0)))).cards[0]
+    card.buttons[0].click()
+    assert list(csv.reader(io.StringIO(QApplication.clipboard().text()), "excel-tab")) == [
+        ["Arm", "n", "b"],
+        ["'=1+1", "12345", "-0.50"],
+        ['a\t"b"\nc', "", "2.00"],
+    ]
+
+
+def test_a_table_of_100000_rows_draws_and_sorts_quickly(draw):
+    risks = np.random.default_rng(1).random(100_000).tolist()
+    table = Table(
+        "T",
+        (Column("Patient"), Column("Risk", "0.0000")),
+        tuple(zip(map(str, range(100_000)), risks, strict=True)),
+    )
+    draw(Table("Warm", table.columns, table.rows[:2]))
+    start = time.thread_time()
+    view = TableView(table)
+    view.grab()
+    drawn = time.thread_time()
+    view.cells.sort(1, Qt.SortOrder.DescendingOrder)
+    assert drawn - start < 0.1
+    assert time.thread_time() - drawn < 0.5
+    assert view.cells.text(0, 0) == str(np.argmax(risks))
+
+
+def test_an_exported_svg_holds_the_legend_axis_and_numbers_at_risk_as_plain_text(draw, save_as, tmp_path):
+    save_as(tmp_path / "plot")
+    draw(CHART).cards[0].buttons[1].click()
+    drawing = ElementTree.parse(tmp_path / "plot.svg")
+    texts = [(element.text or "").strip() for element in drawing.findall(".//{*}text")]
+    assert texts.count(MARKUP) == 2
+    assert {"Survival", "Horizon", "Control", "4,321", "77"} <= set(texts)
+
+
+def test_an_exported_png_shows_the_curve_on_white(draw, save_as, tmp_path):
+    save_as(tmp_path / "plot.png")
+    draw(CHART).cards[0].buttons[0].click()
+    image = QImage(str(tmp_path / "plot.png"))
+    colours = {image.pixelColor(image.width() // 3, y).name() for y in range(image.height())}
+    assert image.width() > 2000
+    assert {"#ffffff", "#0072b2"} <= colours
+
+
+def test_a_plot_that_cannot_be_saved_says_why(qtbot, draw, save_as, tmp_path):
+    save_as(tmp_path / "absent" / "plot.png")
+    view = draw(CHART)
+    with qtbot.waitSignal(view.problem) as problem:
+        view.cards[0].buttons[0].click()
+    assert "Cannot write" in problem.args[0]
+
+
+def test_hovering_gives_the_step_in_force_and_its_band(draw):
+    figure = draw(CHART).cards[0].body
+    assert figure.values_at(QPointF(1.9, 0.5)).splitlines()[1] == f"{MARKUP}: 0.8 (0.7 to 0.85)"
+
+
+def test_labels_and_tooltips_never_read_markup(draw):
+    view = draw(Table(MARKUP, (Column(MARKUP),), ((MARKUP,),), MARKUP), lead=MARKUP)
+    assert {label.textFormat() for label in view.findChildren(QLabel)} == {Qt.TextFormat.PlainText}
+    assert QTextDocumentFragment.fromHtml(plain_tip(MARKUP)).toPlainText() == MARKUP
+
+
+def test_awkward_blocks_are_drawn(draw):
+    nothing, gaps = np.empty(0), np.array([np.nan, 1, np.inf])
+    kinds = ("line", "step", "points", "bars")
+    rows = (ForestRow("Wide", 1e-9, 0.0, np.inf), ForestRow("None", None), ForestRow("Bare", 2.0))
+    view = draw(
+        Chart("Empty", "x", "y", tuple(Series("a", nothing, nothing, kind) for kind in kinds), x_dates=True),
+        Chart("Gaps", "x", "y", tuple(Series("a", YEARS, gaps, kind, low=gaps, high=gaps) for kind in kinds)),
+        Forest("Ratios", "x", rows),
+        Forest("Differences", "x", rows, ratio=False),
+        Table("No rows", (Column("x"),), ()),
+    )
+    assert len(view.cards) == 5
+    assert view.cards[2].body.values_at(QPointF(0, -1)) == "None\nx: not estimable"
+
+
+def test_stale_results_cannot_be_saved_or_copied(draw):
+    view = draw(CHART, Table("T", (Column("x"),), (("a",),)))
+    view.set_stale(True)
+    assert not any(button.isEnabled() for card in view.cards for button in card.buttons)
+    assert not view.cards[1].body.isEnabled()
+
+
+@given(st.integers(0, 2**32 - 1), st.integers(2, 20_000))
+def test_a_thinned_curve_stays_within_half_a_percent_of_the_whole(seed, count):
+    random = np.random.default_rng(seed)
+    x, y = np.cumsum(random.exponential(size=count)), -np.cumsum(random.exponential(size=count) ** 4)
+    thin = drawable(Series("", x, y, "step"))
+    drawn = thin.y[np.searchsorted(thin.x, x, side="right") - 1]
+    assert len(thin.x) <= 510
+    assert np.abs(drawn - y).max() <= 0.005 * np.ptp(y)
+
+
+def test_dates_are_ticked_on_the_first_of_a_period(qapp):
+    low, high = ((date(*day) - date(1970, 1, 1)).days for day in ((1984, 3, 5), (1988, 10, 1)))
+    [(_, ticks)] = DateAxis().tickValues(low, high, 600)
+    assert [as_date(tick) for tick in ticks] == [date(year, 1, 1) for year in range(1985, 1989)]
