@@ -17,6 +17,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Sums may be reordered so that loops vectorise; NaN and infinity keep their meaning.
 _OPTIONS = {"nogil": True, "error_model": "numpy", "fastmath": {"contract", "reassoc", "nsz", "arcp"}}
+_HELPER = _OPTIONS | {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "_nrt": False}
 
 
 class _TolerantCache(FunctionCache):  # type: ignore[misc]
@@ -55,5 +56,10 @@ def kernel(function: Function) -> Function:
 
 
 def helper(function: Function) -> Function:
-    """Compile a function that only kernels call. It is cached as part of them."""
-    return cast(Function, numba.njit(function, no_cpython_wrapper=True, no_cfunc_wrapper=True, **_OPTIONS))
+    """Compile a function that only kernels call, and that allocates nothing. It is cached as part of them."""
+    return cast(Function, numba.njit(function, **_HELPER))
+
+
+def inlined(function: Function) -> Function:
+    """A helper for use inside a vectorised loop."""
+    return cast(Function, numba.njit(function, forceinline=True, **_HELPER))

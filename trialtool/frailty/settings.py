@@ -14,6 +14,7 @@ class ModelSettings(Settings):
     kappa: tuple[NonNegativeFloat, NonNegativeFloat] | None = None
     relapses: Literal["first", "all"] | None = None
     relapse_effect: bool = True
+    relapse_effect_by_arm: bool = False
     prior: bool = True
     frailty: Literal["gamma", "lognormal"] = "gamma"
     time_scale: Literal["calendar", "gap"] = "calendar"

@@ -16,4 +16,5 @@ class ImputationSettings(Settings):
     horizon: PositiveFloat | None = None
     variance: Literal["rubin", "bootstrap"] = "rubin"
     bootstraps: int = Field(200, ge=20, le=MOST_IMPUTATIONS)
+    tipping_point: Literal["arm", "control"] | None = None  # whose imputed hazard is multiplied
     neighbours: int = Field(50, ge=1, le=1000)

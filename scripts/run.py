@@ -1,0 +1,96 @@
+"""Set up .venv and Qt's system libraries where they are missing, then start trialtool or its tests."""
+
+import ctypes
+import hashlib
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[1]
+VENV = ROOT / ".venv"
+PYTHON = VENV / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
+EXAMPLE = ROOT / "resources/trialtool_resources/simulated-example"
+# Debian's package for each library that Qt loads.
+QT_LIBRARIES = {
+    "libegl1": "libEGL.so.1",
+    "libgl1": "libGL.so.1",
+    "libxkbcommon0": "libxkbcommon.so.0",
+    "libdbus-1-3": "libdbus-1.so.3",
+    "libfontconfig1": "libfontconfig.so.1",
+    "libglib2.0-0": "libglib-2.0.so.0",
+    "libxkbcommon-x11-0": "libxkbcommon-x11.so.0",
+    "libxcb-cursor0": "libxcb-cursor.so.0",
+    "libxcb-icccm4": "libxcb-icccm.so.4",
+    "libxcb-keysyms1": "libxcb-keysyms.so.1",
+    "libxcb-shape0": "libxcb-shape.so.0",
+    "libxcb-image0": "libxcb-image.so.0",
+    "libxcb-render-util0": "libxcb-render-util.so.0",
+    "libxcb-randr0": "libxcb-randr.so.0",
+    "libxcb-xkb1": "libxcb-xkb.so.1",
+}
+
+
+def succeeds(*command: str | Path) -> bool:
+    return subprocess.run(command, stdout=sys.stderr, check=False).returncode == 0
+
+
+def apt_install(packages: list[str], purpose: str) -> None:
+    """Install them if that needs no password; otherwise stop with the command that does."""
+    command = f"apt-get update -qq && apt-get install -y -qq --no-install-recommends {' '.join(packages)}"
+    as_root = [] if os.geteuid() == 0 else ["sudo", "-n"]
+    possible = shutil.which("apt-get") and (not as_root or shutil.which("sudo"))
+    if not (possible and succeeds(*as_root, "env", "DEBIAN_FRONTEND=noninteractive", "sh", "-c", command)):
+        sys.exit(f"{purpose} On Debian or Ubuntu, run this and try again:\n\n    sudo sh -c '{command}'\n")
+
+
+def set_up_python(extras: str) -> None:
+    stamp = VENV / f"installed{extras}"
+    wanted = hashlib.sha256((ROOT / "pyproject.toml").read_bytes() + bytes(ROOT)).hexdigest()
+    if stamp.exists() and stamp.read_text() == wanted:
+        return
+    print("Installing trialtool's dependencies into .venv ...", file=sys.stderr)
+    if not (PYTHON.exists() and succeeds(PYTHON, "-c", "import pip")):
+        create = sys.executable, "-m", "venv", "--clear", VENV
+        if not succeeds(*create) and sys.platform == "linux":
+            apt_install([f"python3.{sys.version_info.minor}-venv"], "Python's venv module is missing.")
+            succeeds(*create)
+    if not succeeds(PYTHON, "-m", "pip", "install", "--quiet", "--editable", f"{ROOT}{extras}"):
+        sys.exit("The installation failed: see pip's message above.")
+    stamp.write_text(wanted)
+
+
+def set_up_qt() -> None:
+    if sys.platform != "linux":
+        return
+    missing = []
+    for package, library in QT_LIBRARIES.items():
+        try:
+            ctypes.CDLL(library)
+        except OSError:
+            missing.append(package)
+    if missing:
+        apt_install([*missing, "fonts-dejavu-core"], "Qt needs some system libraries.")
+
+
+def main(words: list[str]) -> int:
+    if sys.version_info < (3, 11):  # noqa: UP036
+        sys.exit("trialtool needs Python 3.11 or later.")
+    if words[:1] == ["test"]:
+        set_up_python("[test]")
+        set_up_qt()
+        return subprocess.call([PYTHON, "-m", "pytest", *words[1:]], cwd=ROOT)
+    set_up_python("")
+    if not words:
+        words = ["gui", "--example"]
+        if sys.platform == "linux" and not (os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY")):
+            print("No display: analysing the simulated example into example-report.xlsx.", file=sys.stderr)
+            words = ["analyse", f"{EXAMPLE}.xlsx", "--plan", f"{EXAMPLE}.toml", "--report", "example-report.xlsx"]
+    if words[0] == "gui":
+        set_up_qt()
+    return subprocess.call([PYTHON, "-m", "trialtool", *words])
+
+
+if __name__ == "__main__":
+    sys.exit(main(sys.argv[1:]))

@@ -1,0 +1,65 @@
+"""What the subcommands share: their input arguments, progress and JSON output."""
+
+import json
+import sys
+from argparse import ArgumentParser, Namespace
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any
+
+from trialtool.files import replacing
+from trialtool.jobs import Job, usable_cores
+
+if TYPE_CHECKING:
+    from trialtool.data.trial import Trial
+    from trialtool.plan import Plan
+
+
+def add_input_arguments(parser: ArgumentParser, optional: bool = False) -> None:
+    parser.add_argument("file", metavar="FILE", nargs="?" if optional else None, help="the trial's data")
+    parser.add_argument(
+        "relapses", metavar="RELAPSES", nargs="?", help="a second file, with one row a relapse"
+    )
+    parser.add_argument("--plan", metavar="PLAN.toml", help="the analysis plan")
+    parser.add_argument("--json", metavar="PATH|-", help="write the results as JSON; - is standard output")
+    parser.add_argument(
+        "--threads", type=int, metavar="N", help="default: every core; the numbers do not change"
+    )
+
+
+def read_inputs(arguments: Namespace, job: Job | None = None) -> tuple["Trial", "Plan"]:
+    from trialtool.data.loading import load
+    from trialtool.plan import Plan
+
+    plan = Plan.read(arguments.plan) if arguments.plan else Plan()
+    return load(arguments.file, arguments.relapses, plan.data, job), plan
+
+
+def input_paths(arguments: Namespace) -> list[str]:
+    """The files that no output may overwrite."""
+    return [path for path in (arguments.file, arguments.relapses, arguments.plan) if path]
+
+
+@contextmanager
+def terminal_job(arguments: Namespace) -> Iterator[Job]:
+    """A job that shows its progress on standard error, if that is a terminal."""
+    threads = max(arguments.threads or usable_cores(), 1)
+    if not sys.stderr.isatty():
+        yield Job(threads=threads)
+        return
+    try:
+        yield Job(lambda stage, done: print(f"\r{stage:<64}{done:4.0%}", end="", file=sys.stderr), threads)
+    finally:
+        print(f"\r{'':<70}\r", end="", file=sys.stderr)
+
+
+def write_json(arguments: Namespace, content: Any) -> None:
+    """Does nothing unless --json was given."""
+    if not arguments.json:
+        return
+    text = json.dumps(content, indent=2, allow_nan=False) + "\n"
+    if arguments.json == "-":
+        sys.stdout.write(text)
+    else:
+        with replacing(arguments.json, input_paths(arguments)) as stream:
+            stream.write(text.encode())

@@ -1,0 +1,167 @@
+"""Covariates and arms as the centred, scaled columns of a model."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from trialtool.arrays import Bools, Floats, Ints
+from trialtool.data.cut import Cohort, find_name, is_number
+from trialtool.data.trial import Covariate
+from trialtool.errors import InputError, ModelError
+
+MOST_TERMS = 100
+
+
+@dataclass(frozen=True)
+class Term:
+    """A numeric covariate, or one level of a factor or of the arm. A blank counts as the mean."""
+
+    column: str | None  # None for the arm
+    level: str | None
+    reference: str | None
+    mean: float
+    scale: float
+    blanks: int = 0
+
+    @property
+    def name(self) -> str:
+        column = self.column or "arm"
+        return column if self.level is None else f"{column}={self.level}"
+
+    def standardise(self, values: Floats) -> Floats:
+        centred = (values - self.mean) / self.scale
+        centred[np.isnan(centred)] = 0.0
+        return centred
+
+
+def as_factor(covariate: Covariate) -> Covariate:
+    if covariate.levels is not None:
+        return covariate
+    known = ~np.isnan(covariate.values)
+    values = covariate.values.copy()
+    numbers, values[known] = np.unique(values[known], return_inverse=True)
+    return Covariate(values, tuple(f"{number:.15g}" for number in numbers))
+
+
+def strata_codes(cohort: Cohort, columns: Sequence[str]) -> Ints:
+    """A code for each combination of the columns' values. Blanks form a stratum of their own."""
+    codes = np.zeros(len(cohort), np.int64)
+    for column in columns:
+        values, position = np.unique(cohort.covariate(column).values, return_inverse=True)
+        codes = np.unique(codes * len(values) + position, return_inverse=True)[1]
+    return codes
+
+
+def arm_terms(cohort: Cohort) -> tuple[Term, ...]:
+    return _terms_of(None, Covariate(cohort.arm.astype(float), cohort.arms))
+
+
+def covariate_terms(cohort: Cohort, columns: Sequence[str], factors: Sequence[str] = ()) -> tuple[Term, ...]:
+    """`factors` are the columns whose numbers are codes; one with two values is the same either way."""
+    factors = [find_name(name, cohort.covariates, "covariate") for name in factors]
+    terms: list[Term] = []
+    for column in dict.fromkeys(find_name(name, cohort.covariates, "covariate") for name in columns):
+        covariate = cohort.covariates[column]
+        if column not in factors:
+            _refuse_stray_text(column, covariate)
+        elif len(as_factor(covariate).levels or ()) > 2:
+            covariate = as_factor(covariate)
+        if len(terms) + len(covariate.levels or "xx") - 1 > MOST_TERMS:
+            raise InputError(
+                f"With '{column}' the model would pass the limit of {MOST_TERMS} terms. "
+                "Leave it out, or merge its levels."
+            )
+        known = covariate.values[~np.isnan(covariate.values)]
+        if not len(known) or known.min() == known.max():
+            raise ModelError(
+                f"The covariate '{column}' is constant or blank for these patients. Leave it out."
+            )
+        terms += _terms_of(column, covariate)
+    return tuple(terms)
+
+
+def _terms_of(column: str | None, covariate: Covariate) -> tuple[Term, ...]:
+    known = covariate.values[~np.isnan(covariate.values)]
+    blanks = len(covariate.values) - len(known)
+    if covariate.levels is None:
+        return (Term(column, None, None, float(known.mean()), float(known.std()), blanks),)
+    shares = np.bincount(known.astype(np.int64), minlength=len(covariate.levels)) / len(known)
+    return tuple(
+        Term(column, level, covariate.levels[0], float(share), 1.0, blanks)
+        for level, share in zip(covariate.levels[1:], shares[1:], strict=True)
+    )
+
+
+def _refuse_stray_text(column: str, covariate: Covariate) -> None:
+    texts = [level for level in covariate.levels or () if not is_number(level)]
+    if texts and len(covariate.levels or ()) - len(texts) > max(5, len(texts)):
+        raise InputError(
+            f"The covariate '{column}' holds numbers, and also the text '{texts[0]}'. Correct or empty those "
+            f'cells, or add categorical = ["{column}"] to the plan if its values are codes.'
+        )
+
+
+def term_matrix(cohort: Cohort, terms: Sequence[Term]) -> Floats:
+    """Shape (terms, patients). The cohort need not be the one that the terms came from."""
+    matrix = np.empty((len(terms), len(cohort)))
+    for row, term in zip(matrix, terms, strict=True):
+        arm = Covariate(cohort.arm.astype(float), cohort.arms)
+        covariate = arm if term.column is None else cohort.covariate(term.column)
+        if term.level is None:
+            if covariate.levels is not None:
+                raise InputError(f"The covariate '{term.column}' should hold numbers only. Correct its text.")
+            row[:] = term.standardise(covariate.values)
+        else:
+            factor = as_factor(covariate)
+            levels = [level.casefold() for level in factor.levels or ()]
+            code = levels.index(term.level.casefold()) if term.level.casefold() in levels else -1
+            row[:] = term.standardise(np.where(np.isnan(factor.values), np.nan, factor.values == code))
+    return matrix
+
+
+def refuse_collinear(terms: Sequence[Term], matrix: Floats) -> None:
+    if len(terms) < 2:
+        return
+    residual = np.corrcoef(matrix)
+    for index, term in enumerate(terms):
+        if not residual[index, index] > 1e-9:
+            raise ModelError(
+                f"The covariate '{term.column}' is collinear with the arm or the covariates before it: "
+                "it adds nothing to them. Leave it out."
+            )
+        residual -= np.outer(residual[index], residual[index] / residual[index, index])
+
+
+def refuse_eventless_level(terms: Sequence[Term], matrix: Floats, events: Bools, kind: str) -> None:
+    """A level, or one value of a two-valued covariate, without events has no finite coefficient."""
+    among_events = matrix[:, events]
+    for index, term in enumerate(terms):
+        row, seen = matrix[index], among_events[index]
+        label = None
+        if term.level is None:
+            if seen.min() == seen.max() and len(np.unique(row[row != 0])) == 2:
+                other = row[(row != seen[0]) & (row != 0)][0]
+                label = f"{round(other * term.scale + term.mean, 10):zg}"
+        elif seen.max() <= 0:
+            label = term.level
+        elif (among_events[[other.column == term.column for other in terms]] >= 0).any(axis=0).all():
+            label = term.reference
+        if label is not None and term.column is None:
+            raise ModelError(
+                f"One arm has no {kind} yet, so the model cannot be fitted. Try a later cut-off."
+            )
+        if label is not None:
+            raise ModelError(
+                f"There are no {kind} among patients whose '{term.column}' is {label}. "
+                "Merge that level with another, or leave the covariate out."
+            )
+
+
+def blank_notes(terms: Sequence[Term]) -> tuple[str, ...]:
+    blanks = {term.column: term.blanks for term in terms if term.blanks}
+    return tuple(
+        f"'{column}' is blank for {count:,} patient{'s' * (count > 1)}. They stay in the analysis, with the "
+        "covariate at its average over all arms."
+        for column, count in blanks.items()
+    )

@@ -1,0 +1,69 @@
+"""How well the fitted model matches the data that it came from."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import ndtri
+
+from trialtool.arrays import Bools, Floats, Ints
+from trialtool.frailty.fit import JointFit
+from trialtool.frailty.prediction import Predictor
+from trialtool.frailty.quadrature import log_integral
+
+_PERIODS = 3
+_FALSE_ALARMS = 0.05  # at most, over all the cells
+_PATIENTS_AN_ARM = 100  # evenly spaced in risk, for the fitted curves
+_CURVE_POINTS, _CURVE_NODES = 41, 8
+
+
+@dataclass(frozen=True, eq=False)
+class ModelChecks:
+    """Counts are (relapses or deaths, arms, periods). Over all periods they agree by construction."""
+
+    period_ends: Floats
+    observed: Floats
+    expected: Floats
+    curve_times: Floats
+    fitted_survival: Floats  # (arms, times): from entry, averaged over each arm's covariates
+
+    @property
+    def poor(self) -> Bools:
+        """The cells that differ by more than chance, on the Poisson scale with Bonferroni's correction."""
+        z = 2 * (np.sqrt(self.observed + 0.25) - np.sqrt(np.maximum(self.expected, 0) + 0.25))
+        poor: Bools = np.abs(z) > -ndtri(_FALSE_ALARMS / 2 / z.size)
+        return poor
+
+
+def check_model(fit: JointFit, arm: Ints) -> ModelChecks:
+    histories, arms = fit.histories, int(arm.max()) + 1
+    ends = np.quantile(histories.time[histories.died], np.arange(1, _PERIODS + 1) / _PERIODS, method="lower")
+    ends[-1] = histories.time.max()
+    ends = np.unique(ends)
+    totals = np.array([[np.bincount(arm, count, arms) for count in _counts_to(fit, end)] for end in ends])
+    by_period = np.moveaxis(np.diff(totals, axis=0, prepend=0), 0, -1)
+    times = np.linspace(0, ends[-1], _CURVE_POINTS)
+    curves = np.array([_fitted_survival(fit, np.flatnonzero(arm == code), times) for code in range(arms)])
+    return ModelChecks(ends, by_period[:2], by_period[2:], times, curves)
+
+
+def _counts_to(fit: JointFit, end: float) -> tuple[Floats, Floats, Floats, Floats]:
+    """Each patient's relapses and death up to `end`, then their cumulative hazards at the posterior frailty."""
+    histories, model = fit.histories, fit.model
+    so_far = histories.alive_at(np.arange(len(histories)), np.minimum(histories.time, end))
+    died = (histories.died & (histories.time <= end)).astype(float)
+    state = Predictor(model.structure, so_far)(model.parameters)
+    powers = np.array([[0.0], [1.0], [state.alpha]])
+    base, *moments = log_integral(
+        state.a + state.alpha * died + powers, state.b, state.c, state.alpha, state.precision
+    )
+    relapses, relapse_hazard = np.round(state.a - state.shape), state.b - state.shape
+    return relapses, died, relapse_hazard * np.exp(moments[0] - base), state.c * np.exp(moments[1] - base)
+
+
+def _fitted_survival(fit: JointFit, rows: Ints, times: Floats) -> Floats:
+    model, count = fit.model, min(len(rows), _PATIENTS_AN_ARM)
+    at_entry = Predictor(model.structure, fit.histories.alive_at(rows, np.zeros(len(rows))))(model.parameters)
+    by_risk = np.lexsort((at_entry.relapse_risk, at_entry.death_risk))
+    chosen = by_risk[((np.arange(count) + 0.5) * len(rows) / count).astype(np.int64)]
+    survival: Floats = at_entry.take(chosen).survival(times, _CURVE_NODES).mean(axis=0)
+    return survival

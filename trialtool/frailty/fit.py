@@ -1,0 +1,230 @@
+"""Fitting the joint frailty model."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from trialtool.arrays import Bools, Floats, Ints
+from trialtool.data.cut import Cohort
+from trialtool.data.terms import Term, arm_terms, covariate_terms, refuse_collinear, refuse_eventless_level
+from trialtool.errors import ModelError
+from trialtool.frailty.baselines import Baseline
+from trialtool.frailty.histories import Histories
+from trialtool.frailty.likelihood import Design, Likelihood
+from trialtool.frailty.model import JointModel
+from trialtool.frailty.penalty import Penalty
+from trialtool.frailty.settings import ModelSettings
+from trialtool.frailty.smoothing import FIRST_STRENGTH, best_strength
+from trialtool.frailty.structure import ALPHA, LOG_THETA, Structure
+from trialtool.jobs import Job
+from trialtool.optimiser import Optimum, maximise
+
+# Squared length of the last step, in standard errors. That step is still taken, so the error left is far less.
+_TIGHT, _LOOSE = 1e-7, 0.03
+_MOST_SMOOTHING_ROUNDS = 8
+_SMALLEST_THETA, _LARGEST_ALPHA = 1e-4, 30
+
+
+@dataclass(frozen=True, eq=False)
+class JointFit:
+    """A converged model with the data that it was fitted to."""
+
+    model: JointModel
+    histories: Histories
+    design: Design
+
+    def refit(self, weights: Floats, job: Job | None = None) -> Floats | None:
+        """The parameters with each patient counted `weights` times, at the same knots and smoothing.
+
+        None if the fit fails.
+        """
+        model = self.model
+        likelihood = Likelihood(self.design, weights)
+        optimum = _climb(
+            model.structure, likelihood, model.penalty, model.parameters, model.free, _LOOSE, job
+        )
+        return optimum.point if optimum.converged and abs(optimum.point[ALPHA]) < _LARGEST_ALPHA else None
+
+
+def fit_joint(
+    cohort: Cohort,
+    settings: ModelSettings,
+    strata: Sequence[str] = (),
+    categorical: Sequence[str] = (),
+    job: Job | None = None,
+) -> JointFit:
+    """Raises `ModelError` with the remedy where the model cannot be fitted."""
+    terms = arm_terms(cohort) + covariate_terms(
+        cohort, [*settings.covariates, *strata], [*categorical, *strata]
+    )
+    if not cohort.died.any():
+        raise ModelError("There are no deaths yet, so the model cannot be fitted. Try a later cut-off.")
+    return fit_histories(Histories.of(cohort, terms), terms, settings, job=job)
+
+
+def fit_histories(
+    histories: Histories,
+    terms: tuple[Term, ...],
+    settings: ModelSettings,
+    cluster: Ints | None = None,
+    job: Job | None = None,
+) -> JointFit:
+    """A part with no events is left out: with no relapses this is a model of death alone, without frailty,
+    and with no deaths it is the shared frailty model, of patients or of the groups that `cluster` numbers.
+    """
+    refuse_collinear(terms, histories.terms)
+    had_event = {"relapses": np.isfinite(histories.first_relapse), "deaths": histories.died}
+    has_relapses, has_deaths = (bool(events.any()) for events in had_event.values())
+    for kind, events in had_event.items():
+        if events.any():
+            refuse_eventless_level(terms, histories.terms, events, kind)
+
+    structure = _structure(histories, terms, settings, has_relapses and has_deaths)
+    design = structure.design(histories, cluster)
+    start, free, units = _start(structure, histories, design)
+    automatic = settings.kappa is None
+    strengths = FIRST_STRENGTH * units if automatic else np.array(settings.kappa) / structure.baseline.span**5
+    penalty = Penalty.of(structure, strengths * (units > 0), not automatic, settings.prior)
+
+    likelihood = Likelihood(design)
+    if automatic and structure.baseline.knots:
+        penalty, start = _smooth(structure, likelihood, penalty, start, free, units, job)
+    optimum = _climb(structure, likelihood, penalty, start, free, _TIGHT, job)
+    covariance = optimum.covariance() if optimum.converged else None
+    alpha, theta = optimum.point[ALPHA], math.exp(optimum.point[LOG_THETA])
+    if covariance is None or (free[ALPHA] and (theta < _SMALLEST_THETA or abs(alpha) > _LARGEST_ALPHA)):
+        raise ModelError(_failure_message(settings, theta, alpha))
+
+    penalty_gradient, penalty_hessian = np.zeros(structure.size), np.zeros_like(covariance)
+    lost = penalty.subtract(structure, optimum.point, penalty_gradient, penalty_hessian)
+    to_years = (design.relapse_counts.sum() + design.death_counts.sum()) * math.log(structure.baseline.span)
+    reported = covariance
+    if settings.standard_errors == "sandwich":
+        outer_scores = -np.outer(penalty_gradient, penalty_gradient) / len(design.death_counts)
+        likelihood(optimum.point, outer_scores)
+        reported = covariance @ outer_scores @ covariance
+    model = JointModel(
+        structure=structure,
+        parameters=optimum.point,
+        covariance=reported,
+        free=free,
+        penalty=penalty,
+        loglik=float(optimum.value + lost - to_years),
+        penalised_loglik=float(optimum.value + penalty.prior_at(optimum.point) - to_years),
+        degrees_of_freedom=optimum.moving + (covariance * penalty_hessian).sum(axis=1),
+    )
+    return JointFit(model, histories, design)
+
+
+def _structure(
+    histories: Histories, terms: tuple[Term, ...], settings: ModelSettings, joint: bool
+) -> Structure:
+    arms = 1 + sum(term.column is None for term in terms)
+    effects = arms if settings.relapse_effect_by_arm else 1
+    return Structure(
+        terms=terms,
+        baseline=Baseline(
+            float(histories.time.max()), settings.knots if settings.baseline == "splines" else 0
+        ),
+        first_only=settings.relapses == "first" if settings.relapses else bool(histories.is_first.all()),
+        lognormal=settings.frailty == "lognormal",
+        gap_time=settings.time_scale == "gap",
+        relapse_effects=effects if settings.relapse_effect and joint else 0,
+        relapsed_share=float((histories.first_relapse < histories.time)[histories.died].mean())
+        if joint
+        else 0.0,
+    )
+
+
+def _start(structure: Structure, histories: Histories, design: Design) -> tuple[Floats, Bools, Floats]:
+    """Constant hazards to start from, the parameters to estimate, and each part's unit of smoothing."""
+    start, free, units = np.zeros(structure.size), np.zeros(structure.size, bool), np.zeros(2)
+    unrelapsed = np.minimum(histories.first_relapse, histories.time).sum()
+    total = histories.time.sum()
+    relapses, deaths = len(design.relapses.unit), len(design.deaths.unit)
+    exposures = [unrelapsed if structure.first_only else total, total]
+    if structure.relapse_effects:
+        share = structure.relapsed_share
+        after, before = (
+            (deaths * share + 1) / (total - unrelapsed + 1),
+            (deaths * (1 - share) + 1) / unrelapsed,
+        )
+        effect = math.log(after / before) - 0.4  # frailty explains some of the crude ratio
+        start[structure.death_part.stop - structure.relapse_effects] = effect
+        exposures[1] = (unrelapsed + (total - unrelapsed) * math.exp(effect)) * math.exp(-effect * share)
+    for index, (part, events) in enumerate(
+        [(structure.relapse_part, relapses), (structure.death_part, deaths)]
+    ):
+        rate = 1.15 * events / exposures[index]  # the frailest leave first, so crude rates run low
+        start[structure.coefficients(part)] = structure.baseline.constant(max(rate, 1e-100))
+        free[part] = events > 0
+        units[index] = events / (rate * structure.baseline.span) ** 2 if events else 0.0
+    free[LOG_THETA], free[ALPHA] = relapses > 0, relapses > 0 and deaths > 0
+    start[LOG_THETA], start[ALPHA] = -0.5, free[ALPHA]
+    return start, free, units
+
+
+def _climb(
+    structure: Structure,
+    likelihood: Likelihood,
+    penalty: Penalty,
+    start: Floats,
+    free: Bools,
+    tolerance: float,
+    job: Job | None,
+) -> Optimum:
+    def objective(parameters: Floats) -> tuple[float, Floats, Floats]:
+        if job:
+            job.check()
+        value, gradient, hessian = likelihood(parameters)
+        return value - penalty.subtract(structure, parameters, gradient, hessian), gradient, hessian
+
+    return maximise(objective, start, tolerance, structure.floor, free)
+
+
+def _smooth(
+    structure: Structure,
+    likelihood: Likelihood,
+    penalty: Penalty,
+    point: Floats,
+    free: Bools,
+    units: Floats,
+    job: Job | None,
+) -> tuple[Penalty, Floats]:
+    for _ in range(_MOST_SMOOTHING_ROUNDS):
+        optimum = _climb(structure, likelihood, penalty, point, free, _LOOSE, job)
+        point, covariance = optimum.point, optimum.covariance()
+        if covariance is None or not optimum.converged:
+            break
+        previous, strengths = penalty.strengths, penalty.strengths.copy()
+        for index in np.flatnonzero(units):
+            rows = structure.coefficients((structure.relapse_part, structure.death_part)[index])
+            strengths[index] = best_strength(
+                structure.baseline.roughness,
+                point[rows],
+                covariance[rows, rows],
+                previous[index],
+                units[index],
+            )
+        penalty = replace(penalty, strengths=strengths)
+        if (strengths <= 1.5 * previous).all() and (previous <= 1.5 * strengths).all():
+            break
+    return penalty, point
+
+
+def _failure_message(settings: ModelSettings, theta: float, alpha: float) -> str:
+    cause = ""
+    if theta < _SMALLEST_THETA:
+        cause = ": the frailty variance went to zero"
+    elif abs(alpha) > 8:
+        cause = f": alpha ran to {alpha:.0f}"
+    remedies = [
+        *["turn on the relapse effect"] * (not settings.relapse_effect),
+        *["turn on the weak priors"] * (not settings.prior),
+        *["use fewer knots or the Weibull baseline"] * (settings.baseline == "splines"),
+        *["use fewer covariates"] * bool(settings.covariates),
+        "try a later cut-off",
+    ]
+    return f"The joint model did not converge{cause}. To mend this, {', or '.join(remedies)}."

@@ -1,0 +1,66 @@
+"""Pooling over completed data sets. Every function works on many statistics at once, along the last axis."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from trialtool.arrays import Floats
+from trialtool.survival.estimates import Estimate
+
+
+@dataclass(frozen=True, eq=False)
+class Pooled:
+    value: Floats
+    variance: Floats
+    df: Floats
+    missing_information: Floats
+    monte_carlo_error: Floats
+
+    def estimate(self, index: int) -> Estimate | None:
+        """None if some completed data set had no finite estimate."""
+        if np.isnan(self.value[index] + self.variance[index]):
+            return None
+        return Estimate(
+            float(self.value[index]),
+            float(np.sqrt(self.variance[index])),
+            float(self.df[index]),
+            float(self.missing_information[index]),
+            float(self.monte_carlo_error[index]),
+        )
+
+
+def _ratio(top: Floats, bottom: Floats, otherwise: float) -> Floats:
+    ratio: Floats = np.divide(top, bottom, out=np.full(top.shape, otherwise), where=bottom > 0)
+    return ratio
+
+
+def _spread(values: Floats, axis: int = 0) -> Floats:
+    """The sample variance, exactly zero for equal values or a single one."""
+    spread: Floats = (values - values.take([0], axis)).var(axis, ddof=int(values.shape[axis] > 1))
+    return spread
+
+
+def rubin(values: Floats, variances: Floats) -> Pooled:
+    """Rubin (1987), with infinite complete-data degrees of freedom. Both inputs are (imputations, statistics)."""
+    m, between = len(values), _spread(values)
+    total = variances.mean(axis=0) + (1 + 1 / m) * between
+    share = _ratio((1 + 1 / m) * between, total, 0.0)
+    df = _ratio(np.full(share.shape, m - 1.0), share**2, np.inf)
+    return Pooled(values.mean(axis=0), total, df, share + (1 - share) * 2 / (df + 3), np.sqrt(between / m))
+
+
+def bootstrap(values: Floats, variances: Floats, resampled: Floats) -> Pooled:
+    """After von Hippel and Bartlett (2021). `values` and `variances` are from imputations at the full-data fit,
+    and `resampled` is (bootstrap samples, imputations of each, statistics).
+    """
+    resampled = resampled[~np.isnan(resampled).any(axis=(1, 2))]
+    samples, repeats = resampled.shape[:2]
+    if samples < 2:
+        return rubin(values * np.nan, variances)
+    between, noise = _spread(resampled.mean(axis=1)), _spread(resampled, axis=1).mean(axis=0) / repeats
+    own_noise, complete = _spread(values) / len(values), variances.mean(axis=0)
+    # Imputed data cannot be worth more than complete data.
+    total = np.maximum(between - noise, complete) + own_noise
+    df = _ratio(total**2, between**2 / (samples - 1) + noise**2 / (samples * max(repeats - 1, 1)), np.inf)
+    df = np.minimum(df, samples - 1)
+    return Pooled(values.mean(axis=0), total, df, 1 - _ratio(complete, total, 1.0), np.sqrt(own_noise))

@@ -1,0 +1,42 @@
+"""The completed data sets, as one long CSV file for analysis elsewhere."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from trialtool.analysis import imputer_for
+from trialtool.errors import InputError
+from trialtool.files import replacing
+from trialtool.frailty.fit import JointFit
+from trialtool.frailty.histories import Histories
+from trialtool.imputation.draws import Draws
+from trialtool.jobs import Job, one_blas_thread
+from trialtool.results import Analysis
+
+
+def write_completed(result: Analysis, path: str | Path, job: Job | None = None) -> None:
+    """The sets are made again from the seed, so the result need not hold them. Ids link to the covariates."""
+    if result.model is None or not result.imputations:
+        raise InputError(
+            f"There are no completed data sets to export. {result.problem or 'Choose a method.'}"
+        )
+    if Path(path).suffix.lower() != ".csv":
+        raise InputError("The completed data sets are written as CSV. Give a name that ends in .csv.")
+    job, cohort, structure = job or Job(), result.cohort, result.model.structure
+    histories = Histories.of(cohort, structure.terms)
+    draws = Draws(
+        JointFit(result.model, histories, structure.design(histories)), cohort.arm, result.plan.seed
+    )
+    patients = pd.DataFrame({"id": cohort.ids, "arm": np.array(cohort.arms, object)[cohort.arm]})
+    with one_blas_thread(), replacing(path, [source.path for source in result.sources]) as stream:
+        stream.write(b"method,imputation,id,arm,years,died,imputed\n")
+        for each in result.imputations:
+            sets = imputer_for(result, draws, each.method).completed_sets(each.m, job)
+            imputed = ~cohort.died & (cohort.time < each.horizon)
+            for number, (time, died) in enumerate(sets, start=1):
+                job.report(f"Writing the completed data ({each.method})", number / each.m)
+                table = patients.assign(years=time, died=died.astype(int), imputed=imputed.astype(int))
+                table.insert(0, "imputation", number)
+                table.insert(0, "method", each.method)
+                table.to_csv(stream, header=False, index=False, lineterminator="\n")
