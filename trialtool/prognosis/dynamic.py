@@ -1,0 +1,87 @@
+"""The risk of death after time t, given exactly the relapses seen, at least those, or ignoring them.
+
+These are P1, P2 and P3 of Mauguen et al. (2013). Each is S(end) / S(t) under the model's one predictive
+distribution; they differ only in how far the patient's relapses are known.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+
+from trialtool.arrays import Floats, Ints
+from trialtool.frailty.histories import Histories
+from trialtool.frailty.model import JointModel
+from trialtool.frailty.prediction import EXACT_NODES, Predictor
+from trialtool.frailty.structure import Structure
+from trialtool.jobs import Job
+
+KINDS = ("exact", "at_least", "population")
+_QUICK_NODES = 12
+_PATIENTS_AT_ONCE = 500  # whose draws are held in memory
+
+
+def alive_at(histories: Histories, rows: Ints, at: float) -> Histories:
+    return histories.alive_at(rows, np.full(len(rows), at))
+
+
+def relapse_counts(histories: Histories) -> Ints:
+    return np.bincount(histories.relapse_patient, minlength=len(histories))
+
+
+class RiskAfter:
+    """For patients alive at `at`, whose relapses are known up to `relapse_end`."""
+
+    def __init__(self, structure: Structure, known: Histories, at: float) -> None:
+        # A first relapse may have come unseen and raised the hazard, so start from when there was none.
+        start = np.where(np.isfinite(known.first_relapse), at, known.relapse_end)
+        self._predictor = Predictor(structure, replace(known, time=start))
+        self._at, self._earliest = at, start.min(initial=at)
+
+    def __call__(self, parameters: Floats, ends: Floats, quick: bool = False) -> Floats:
+        """Shape (patients, ends). `quick` is for draws and validation, and is good to about 1e-4."""
+        near_a_pole = not self._predictor.structure.baseline.knots and self._earliest < 0.05 * ends[-1]
+        nodes = _QUICK_NODES if quick and not near_a_pole else EXACT_NODES
+        prediction = self._predictor(parameters)
+        if self._earliest == self._at:
+            return 1 - prediction.survival(ends, nodes)
+        survival = prediction.survival(np.r_[self._at, ends], nodes)
+        risk: Floats = np.clip(1 - survival[:, 1:] / np.maximum(survival[:, :1], 1e-300), 0, 1)
+        return risk
+
+
+class ThreeRisks:
+    """All three predictions for the patients in `alive`, who are as they stood at `at`."""
+
+    def __init__(self, structure: Structure, alive: Histories, at: float) -> None:
+        count, relapsed = len(alive), np.flatnonzero(relapse_counts(alive))
+        latest = np.zeros(count)
+        np.maximum.at(latest, alive.relapse_patient, alive.relapse_time)
+        _, profiles, profile = np.unique(alive.terms, axis=1, return_index=True, return_inverse=True)
+
+        # One batch: everyone, then the relapsed known to their last relapse, then each profile at entry.
+        rows = np.concatenate([np.arange(count), relapsed, profiles])
+        known_to = np.concatenate([alive.relapse_end, latest[relapsed], np.zeros(len(profiles))])
+        self._risk = RiskAfter(structure, alive.alive_at(rows, known_to), at)
+        population = count + len(relapsed) + profile.ravel()
+        self._rows = np.array([np.arange(count), population, population])
+        self._rows[1, relapsed] = count + np.arange(len(relapsed))
+
+    def __call__(self, parameters: Floats, ends: Floats, quick: bool = False) -> Floats:
+        """Shape (kinds, patients, ends)."""
+        return self._risk(parameters, ends, quick)[self._rows]
+
+
+def monte_carlo_limits(
+    model: JointModel, alive: Histories, at: float, ends: Floats, draws: Floats, job: Job
+) -> Floats:
+    """The 2.5th and 97.5th percentiles over parameter `draws`, of shape (2, kinds, patients, ends)."""
+
+    def limits(rows: Ints) -> Floats:
+        risks, drawn = ThreeRisks(model.structure, alive_at(alive, rows, at), at), []
+        for parameters in draws:
+            job.check()
+            drawn.append(risks(parameters, ends, quick=True))
+        return np.quantile(drawn, [0.025, 0.975], axis=0)
+
+    batches = np.array_split(np.arange(len(alive)), -(-len(alive) // _PATIENTS_AT_ONCE))
+    return np.concatenate(job.map("Drawing the bands", limits, batches), axis=2)

@@ -1,0 +1,107 @@
+"""One patient to predict for: typed in, or taken from the trial."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from trialtool.data.cut import find_name, is_number
+from trialtool.data.terms import Term, as_factor
+from trialtool.errors import InputError
+from trialtool.frailty.histories import Histories
+from trialtool.prognosis.study import Study, known_levels
+
+ARM = "arm"
+
+
+@dataclass(frozen=True)
+class Patient:
+    """`values` holds the covariates and "arm"; one that is left out is taken at its average. Times are in years."""
+
+    values: Mapping[str, str | float] = field(default_factory=dict)
+    relapses: tuple[float, ...] = ()
+    id: str | None = None
+    followed_to: float = math.inf
+    relapses_known_to: float = math.inf
+
+
+def inputs_of(study: Study) -> dict[str, tuple[str, ...]]:
+    """What the model asks of a patient, with the levels to choose from. A number has none."""
+    return {column or ARM: levels for column, levels in known_levels(study.model.structure.terms).items()}
+
+
+def trial_patient(study: Study, id: str) -> Patient:
+    cohort = study.cohort
+    rows = np.flatnonzero(cohort.ids == id.strip())
+    if not len(rows):
+        raise InputError(
+            f"No patient in the analysis has the id '{id}'. Check the id, the arms and the cut-off."
+        )
+    row = rows[0]
+    values: dict[str, str | float] = {}
+    for column, levels in known_levels(study.model.structure.terms).items():
+        if column is None:
+            values[ARM] = cohort.arms[cohort.arm[row]]
+            continue
+        covariate = as_factor(cohort.covariate(column)) if levels else cohort.covariate(column)
+        if not np.isnan(value := float(covariate.values[row])):
+            values[column] = (
+                find_name(covariate.levels[int(value)], levels, "level") if covariate.levels else value
+            )
+    time, known_to = float(cohort.time[row]), float(cohort.relapse_end[row])
+    relapses = tuple(cohort.relapse_time[cohort.relapse_patient == row].tolist())
+    return Patient(values, relapses, cohort.ids[row], time, known_to if known_to < time else math.inf)
+
+
+def typed_times(text: str) -> tuple[float, ...]:
+    """Times between spaces, or commas that a space follows: "0,5" is not read as two times."""
+    words = text.replace(", ", " ").replace(";", " ").strip(" ,").split()
+    for word in words:
+        if not is_number(word):
+            raise InputError(f"'{word}' is not a time. Give years from entry, with spaces between: 0.5 1.25")
+    return tuple(map(float, words))
+
+
+def checked_values(study: Study, patient: Patient) -> dict[str, str | float]:
+    """The patient's values, in the model's spelling."""
+    inputs, values = inputs_of(study), dict[str, str | float]()
+    for given, value in patient.values.items():
+        name = find_name(given, inputs, "factor in the model")
+        text = value.strip() if isinstance(value, str) else f"{value:.17g}"
+        if inputs[name]:
+            values[name] = find_name(text, inputs[name], f"level of '{name}'")
+        elif is_number(text):
+            values[name] = float(text)
+        else:
+            raise InputError(f"'{name}' should be a number, not '{text}'.")
+    return {name: values[name] for name in inputs if name in values}
+
+
+def history_at(study: Study, patient: Patient, at: float) -> Histories:
+    """Relapses after `at` are not yet known, and are left out."""
+    if at >= patient.followed_to:
+        raise InputError(
+            f"Patient {patient.id} is not at risk at {at:g} years: their follow-up ends at "
+            f"{patient.followed_to:.2f}. Choose an earlier time."
+        )
+    if not all(0 < time < math.inf for time in patient.relapses):
+        raise InputError("A relapse must come after entry. Give its time in years, above zero.")
+    values = checked_values(study, patient)
+    relapses = np.sort(np.array([time for time in patient.relapses if time <= at], float))
+    terms = np.array([_standardised(term, values) for term in study.model.structure.terms]).reshape(-1, 1)
+    time, known_to = np.array([[at], [min(at, patient.relapses_known_to)]], float)
+    return Histories(terms, time, np.zeros(1, bool), known_to, np.zeros(len(relapses), np.int64), relapses)
+
+
+def _standardised(term: Term, values: Mapping[str, str | float]) -> float:
+    value = values.get(term.column or ARM)
+    if value is None:
+        return 0.0
+    [standardised] = term.standardise(np.array([float(value if term.level is None else value == term.level)]))
+    if abs(standardised) > 20:
+        raise InputError(
+            f"{term.column} = {value} is far outside the model's data, which average {term.mean:.4g}. "
+            "Check the value and its unit."
+        )
+    return float(standardised)

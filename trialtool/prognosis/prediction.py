@@ -1,0 +1,128 @@
+"""Dynamic predictions for a whole cohort, or as a curve for one patient."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from trialtool.arrays import Floats, Ints
+from trialtool.data.trial import Trial
+from trialtool.errors import InputError
+from trialtool.frailty.histories import Histories
+from trialtool.jobs import Job
+from trialtool.plan import Plan
+from trialtool.prognosis.comparators import fit_landmark
+from trialtool.prognosis.dynamic import KINDS, ThreeRisks, alive_at, monte_carlo_limits, relapse_counts
+from trialtool.prognosis.patient import Patient, history_at, trial_patient
+from trialtool.prognosis.study import PrognosticModel, Study, prepare
+from trialtool.prognosis.windows import FEWEST_FOLLOWED, Window, refuse_extrapolation
+
+_PATIENTS_AT_ONCE = 5000
+_FEWEST_DEATHS = 5  # in the window, for a landmark model
+
+
+@dataclass(frozen=True, eq=False)
+class Predictions:
+    """The risks of death by each of the window's ends: one for a cohort, a curve for one `patient`."""
+
+    study: Study
+    window: Window
+    ids: tuple[str | None, ...]
+    relapses: Ints  # up to the window's start
+    risks: Floats  # (kinds, patients, ends)
+    landmark: Floats | None  # (patients, ends); None where there is no landmark model for this window
+    limits: Floats | None = None  # (2, kinds, patients, ends)
+    patient: Patient | None = None
+
+    def to_list(self, landmark: bool = False) -> list[dict[str, Any]]:
+        """What `trialtool predict --json` prints: the risks by the window's end."""
+        columns: dict[str, Any] = {
+            "id": self.ids,
+            **dict(zip(KINDS, self.risks[..., -1].tolist(), strict=True)),
+        }
+        if self.limits is not None:
+            intervals = np.moveaxis(self.limits[..., -1], 0, -1).tolist()
+            columns |= {f"{kind}_interval": each for kind, each in zip(KINDS, intervals, strict=True)}
+        if landmark:
+            columns["landmark"] = (
+                [None] * len(self.ids) if self.landmark is None else self.landmark[:, -1].tolist()
+            )
+        return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
+
+
+def predict(
+    trial: Trial,
+    plan: Plan,
+    at: float | None = None,
+    window: float | None = None,
+    *,
+    patient: Patient | str | None = None,
+    bands: bool = False,
+    model: PrognosticModel | None = None,
+    job: Job | None = None,
+) -> Predictions:
+    """The risk of death in (at, at + window], for everyone at risk or for one `patient` (typed in, or an id)."""
+    study = prepare(trial, with_window(plan, at, window), model, job)
+    if patient is None:
+        return predict_cohort(study, study.window, bands, job)
+    patient = patient if isinstance(patient, Patient) else trial_patient(study, str(patient))
+    return predict_patient(study, patient, study.window, bands, job)
+
+
+def with_window(plan: Plan, at: float | None, window: float | None) -> Plan:
+    given = {"prognosis.at": at, "prognosis.window": window}
+    return plan.changed({key: value for key, value in given.items() if value is not None})
+
+
+def predict_cohort(study: Study, window: Window, bands: bool = False, job: Job | None = None) -> Predictions:
+    cohort = study.cohort
+    rows = np.flatnonzero(cohort.time > window.at)
+    if not len(rows):
+        raise InputError(
+            f"Nobody is at risk at {window.at:g} years: the longest follow-up is {cohort.time.max():.2f}. "
+            "Choose an earlier time."
+        )
+    rows = np.array(sorted(rows, key=lambda row: (len(cohort.ids[row]), cohort.ids[row])))
+    alive = alive_at(study.histories, rows, window.at)
+    return _predict(study, alive, tuple(cohort.ids[rows]), replace(window, points=1), bands, job or Job())
+
+
+def predict_patient(
+    study: Study, patient: Patient, window: Window, bands: bool = False, job: Job | None = None
+) -> Predictions:
+    alive = history_at(study, patient, window.at)
+    return replace(_predict(study, alive, (patient.id,), window, bands, job or Job()), patient=patient)
+
+
+def _predict(
+    study: Study, alive: Histories, ids: tuple[str | None, ...], window: Window, bands: bool, job: Job
+) -> Predictions:
+    refuse_extrapolation(window, study.span)
+    model, at, ends = study.model, window.at, window.ends
+
+    def risks(rows: Ints) -> Floats:
+        return ThreeRisks(model.structure, alive_at(alive, rows, at), at)(model.parameters, ends)
+
+    batches = np.array_split(np.arange(len(alive)), 1 + len(alive) // _PATIENTS_AT_ONCE)
+    return Predictions(
+        study=study,
+        window=window,
+        ids=ids,
+        relapses=relapse_counts(alive),
+        risks=np.concatenate(job.map("Predicting", risks, batches), axis=1),
+        landmark=_landmark(study, alive, window),
+        limits=monte_carlo_limits(model, alive, at, ends, study.draws, job) if bands else None,
+    )
+
+
+def _landmark(study: Study, alive: Histories, window: Window) -> Floats | None:
+    if study.saved:
+        saved = study.saved.comparators[0]
+        if (saved.window.at, saved.window.width) != (window.at, window.width):
+            return None
+        return saved.landmark(alive)[:, -window.points :]
+    time, died = study.histories.time, study.histories.died
+    deaths = (died & (time > window.at) & (time <= window.end)).sum()
+    if deaths < _FEWEST_DEATHS or (time > window.end).sum() < FEWEST_FOLLOWED:
+        return None
+    return fit_landmark(study.histories, window)(alive)

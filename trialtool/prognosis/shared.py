@@ -1,0 +1,95 @@
+"""The shared gamma frailty model: of deaths within centres, or of relapses within patients."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.special import gammaincinv
+
+from trialtool.arrays import Floats, Ints
+from trialtool.data.terms import Term
+from trialtool.frailty.fit import JointFit, fit_histories
+from trialtool.frailty.histories import Histories
+from trialtool.frailty.likelihood import cumulative_hazards
+from trialtool.frailty.settings import ModelSettings
+from trialtool.jobs import Job
+from trialtool.prognosis.comparators import linear_score
+from trialtool.survival.estimates import Estimate
+
+_LEAST_SPREAD = 0.02  # standard errors: a score for theta under this puts its maximum at zero
+
+
+@dataclass(frozen=True, eq=False)
+class SharedFrailty:
+    log_theta: Estimate | None  # None where the clusters differ no more than by chance
+    terms: dict[str, Estimate]
+    coefficients: Floats  # of the standardised terms
+    penalised_loglik: float
+    events: Floats  # in each cluster
+    expected: Floats  # in each cluster, at a frailty of one
+
+    @property
+    def theta(self) -> float:
+        return float(np.exp(self.log_theta.value)) if self.log_theta else 0.0
+
+    @property
+    def frailty(self) -> Floats:
+        """Each cluster's posterior mean."""
+        return (1 + self.theta * self.events) / (1 + self.theta * self.expected)
+
+    def frailty_quantile(self, chance: float) -> Floats:
+        if not self.theta:
+            return self.frailty
+        shape = 1 / self.theta
+        quantile: Floats = gammaincinv(shape + self.events, chance) / (shape + self.expected)
+        return quantile
+
+    def score(self, terms: Floats) -> Floats:
+        """Each patient's log hazard ratio, without the frailty."""
+        return linear_score(self.coefficients, terms)
+
+
+def fit_recurrent(
+    histories: Histories, terms: tuple[Term, ...], settings: ModelSettings, job: Job | None = None
+) -> SharedFrailty:
+    """Relapses alone, with death as censoring."""
+    censored = replace(histories, died=np.zeros(len(histories), bool))
+    return _summary(fit_histories(censored, terms, settings.changed({"frailty": "gamma"}), job=job))
+
+
+def fit_clustered(
+    histories: Histories,
+    terms: tuple[Term, ...],
+    cluster: Ints,
+    settings: ModelSettings,
+    job: Job | None = None,
+) -> SharedFrailty:
+    """Deaths alone. There is no prior: the one meant for patients would make centres look unalike."""
+    settings = settings.changed({"frailty": "gamma", "relapses": "first", "prior": False})
+    time, dead = histories.time, np.flatnonzero(histories.died)
+    deaths = Histories(histories.terms, time, histories.died, time, dead[:0], time[:0])
+    alike = _summary(fit_histories(deaths, terms, settings, job=job))
+    events, expected = np.bincount(cluster, alike.events), np.bincount(cluster, alike.expected)
+    if ((events - expected) ** 2 - events).sum() < _LEAST_SPREAD * np.sqrt(2 * expected @ expected):
+        return replace(alike, events=events, expected=expected)
+    # The frailty belongs to the joint model's relapse part, so the deaths take the relapses' place.
+    as_relapses = Histories(histories.terms, time, np.zeros(len(time), bool), time, dead, time[dead])
+    settings = settings.changed({"kappa": settings.kappa and settings.kappa[::-1]})
+    return _summary(fit_histories(as_relapses, terms, settings, cluster, job))
+
+
+def _summary(fit: JointFit) -> SharedFrailty:
+    """Of the one part that has events."""
+    model, design, structure = fit.model, fit.design, fit.model.structure
+    part, exposure, events = (
+        (structure.relapse_part, design.relapse_exposure, design.relapse_counts)
+        if model.has_relapses
+        else (structure.death_part, design.death_exposure, design.death_counts)
+    )
+    return SharedFrailty(
+        log_theta=model.log_theta,
+        terms=model.relapse_terms | model.death_terms,
+        coefficients=model.parameters[structure.effects(part)],
+        penalised_loglik=model.penalised_loglik,
+        events=events,
+        expected=cumulative_hazards(exposure, model.parameters[part], design.weibull, len(events)),
+    )

@@ -1,0 +1,170 @@
+"""A cohort with the model that is to predict for it: its own, or one saved from another trial."""
+
+from dataclasses import dataclass, replace
+from datetime import date
+from functools import cached_property
+
+import numpy as np
+
+from trialtool.analysis import cut_for, fit_for
+from trialtool.arrays import Floats
+from trialtool.data.cut import Cohort, cut
+from trialtool.data.terms import Term, as_factor, blank_notes
+from trialtool.data.trial import Covariate, Source, Trial
+from trialtool.errors import InputError
+from trialtool.frailty.histories import Histories
+from trialtool.frailty.model import JointModel
+from trialtool.imputation.draws import generator
+from trialtool.jobs import Job, one_blas_thread
+from trialtool.plan import Plan
+from trialtool.prognosis.comparators import Comparators
+from trialtool.prognosis.streams import Stream
+from trialtool.prognosis.windows import Window, chosen_window, default_window
+
+_RELAPSED_TO_JUDGE = 30  # patients: with fewer, nobody need have had a second relapse
+_FAR_MEAN = 2  # standard deviations
+
+
+@dataclass(frozen=True, eq=False)
+class PrognosticModel:
+    """What is saved for use on another cohort. It holds no patient's data."""
+
+    trial_name: str
+    cutoff: date | None
+    patients: int
+    deaths: int
+    joint: JointModel
+    comparators: tuple[Comparators, ...]  # the first is for the main window
+
+
+@dataclass(frozen=True, eq=False)
+class Study:
+    trial_name: str
+    sources: tuple[Source, ...]
+    plan: Plan
+    cohort: Cohort
+    centre: str | None  # as the data name it
+    histories: Histories
+    model: JointModel
+    saved: PrognosticModel | None = None  # where the model came from, if not from this cohort
+    notes: tuple[str, ...] = ()
+    warnings: tuple[str, ...] = ()
+
+    @property
+    def span(self) -> float:
+        """The longest follow-up that the model has seen."""
+        return self.model.structure.baseline.span
+
+    @property
+    def window(self) -> Window:
+        default = self.saved.comparators[0].window if self.saved else default_window(self.cohort.time)
+        return chosen_window(self.plan.prognosis, default, self.span)
+
+    @cached_property
+    def draws(self) -> Floats:
+        random = generator(self.plan.seed, Stream.BANDS)
+        return np.array([self.model.normal_draw(random) for _ in range(self.plan.prognosis.draws)])
+
+
+def prepare(trial: Trial, plan: Plan, saved: PrognosticModel | None = None, job: Job | None = None) -> Study:
+    """Fit the plan's model to the trial, or check that the `saved` one applies to it."""
+    job = job or Job()
+    if saved:
+        return _apply(trial, plan, saved)
+    job.report("Fitting the model")
+    cohort = cut_for(trial, plan)
+    with one_blas_thread():
+        fit = fit_for(cohort, plan, job)
+    notes = blank_notes(fit.model.structure.terms)
+    return Study(trial.name, trial.sources, plan, cohort, trial.centre, fit.histories, fit.model, None, notes)
+
+
+def known_levels(terms: tuple[Term, ...]) -> dict[str | None, tuple[str, ...]]:
+    """Each of the model's columns (None is the arm) and its levels. A numeric column has none."""
+    levels: dict[str | None, tuple[str, ...]] = {}
+    for term in terms:
+        first = () if term.reference is None else (term.reference,)
+        levels[term.column] = levels.get(term.column, first) + (() if term.level is None else (term.level,))
+    return levels
+
+
+def _apply(trial: Trial, plan: Plan, saved: PrognosticModel) -> Study:
+    model, terms = saved.joint, saved.joint.structure.terms
+    cohort = (
+        _cut_with_arms(trial, plan)
+        if None in known_levels(terms)
+        else cut(trial, plan.cutoff, plan.control, plan.arms)
+    )
+    notes, warnings = [], []
+    for column, levels in known_levels(terms).items():
+        covariate = (
+            Covariate(cohort.arm.astype(float), cohort.arms) if column is None else _needed(cohort, column)
+        )
+        if levels:
+            _refuse_unseen_levels(column, as_factor(covariate).levels or (), levels)
+        if blanks := int(np.isnan(covariate.values).sum()):
+            notes.append(f"'{column}' is blank for {blanks:,} of the patients, who take the model's average.")
+    histories = Histories.of(cohort, terms)
+    for term, row in zip(terms, histories.terms, strict=True):
+        if term.level is None and abs(row.mean()) > _FAR_MEAN:
+            warnings.append(
+                f"'{term.column}' averages {term.mean + term.scale * row.mean():.4g} here, and {term.mean:.4g} "
+                "where the model was fitted. Check that the units and codes are the same."
+            )
+    judged_first = histories.is_first.all() and len(histories.is_first) >= _RELAPSED_TO_JUDGE
+    if (
+        plan.model.relapses == "first" if plan.model.relapses else judged_first
+    ) and not model.structure.first_only:
+        model = replace(model, structure=replace(model.structure, first_only=True))
+        notes.append("These data record the first relapse only, so nothing is assumed about later ones.")
+    return Study(
+        trial.name,
+        trial.sources,
+        plan,
+        cohort,
+        trial.centre,
+        histories,
+        model,
+        saved,
+        tuple(notes),
+        tuple(warnings),
+    )
+
+
+def _cut_with_arms(trial: Trial, plan: Plan) -> Cohort:
+    """With no control named every arm is kept, even where there is only one."""
+    if trial.arm is None or trial.arm.levels is None:
+        raise InputError(
+            "The saved model needs each patient's arm, and these data show none. Name the arms, or use a "
+            "model that was fitted without them."
+        )
+    cohort = cut(trial, plan.cutoff, plan.control, plan.arms)
+    if plan.control is not None:
+        return cohort
+    code_of = dict(zip(trial.ids, trial.arm.values.astype(np.int64), strict=True))
+    codes, arm = np.unique([code_of[patient] for patient in cohort.ids], return_inverse=True)
+    return replace(cohort, arms=tuple(trial.arm.levels[code] for code in codes), arm=arm)
+
+
+def _needed(cohort: Cohort, column: str) -> Covariate:
+    try:
+        covariate = cohort.covariate(column)
+    except InputError as error:
+        raise InputError(f"The saved model needs the covariate '{column}'. {error}") from None
+    if np.isnan(covariate.values).all():
+        raise InputError(f"The saved model needs '{column}', which is blank for every patient. Fill it in.")
+    return covariate
+
+
+def _refuse_unseen_levels(column: str | None, found: tuple[str, ...], known: tuple[str, ...]) -> None:
+    for level in found:
+        if level.casefold() not in map(str.casefold, known):
+            what = f"the arm '{level}'" if column is None else f"the level '{level}' of '{column}'"
+            remedy = (
+                "choose the control and the arms to leave it out"
+                if column is None
+                else "remove those patients"
+            )
+            raise InputError(
+                f"The saved model never saw {what}. It knows: {', '.join(known)}. Rename it, or {remedy}."
+            )

@@ -1,0 +1,65 @@
+"""When a prediction is made, and how far it looks."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from trialtool.arrays import Floats
+from trialtool.data.trial import DAYS_A_YEAR
+from trialtool.errors import InputError
+from trialtool.prognosis.settings import PrognosisSettings
+
+FEWEST_FOLLOWED = 10  # past the end of a window that is to be validated
+_CURVE_POINTS, _LANDMARKS = 20, 6
+
+
+@dataclass(frozen=True)
+class Window:
+    """Predictions made at `at`, of death by each of `points` evenly spaced times up to `at + width`."""
+
+    at: float
+    width: float
+    points: int = 1
+
+    @property
+    def end(self) -> float:
+        return self.at + self.width
+
+    @property
+    def ends(self) -> Floats:
+        return np.linspace(self.at, self.end, self.points + 1)[1:]
+
+
+def well_followed(time: Floats) -> float:
+    """The time at which a tenth of the patients, and no fewer than ten, are still at risk."""
+    beyond = max(len(time) // 10, FEWEST_FOLLOWED)
+    return float(np.sort(time)[max(len(time) - beyond, 0)] - 0.5 / DAYS_A_YEAR)
+
+
+def default_window(time: Floats) -> Window:
+    """Round numbers near a quarter and a half of the well-followed time."""
+    reach = well_followed(time)
+    return Window(float(f"{reach / 4:.1g}"), float(f"{reach / 2:.1g}"))
+
+
+def chosen_window(settings: PrognosisSettings, default: Window, span: float) -> Window:
+    """`span` is the longest follow-up that the model has seen."""
+    at = default.at if settings.at is None else settings.at
+    window = Window(at, settings.window or default.width, _CURVE_POINTS)
+    refuse_extrapolation(window, span)
+    return window
+
+
+def refuse_extrapolation(window: Window, span: float) -> None:
+    if window.end > span + 2 / DAYS_A_YEAR:
+        raise InputError(
+            f"A window of {window.width:g} years from {window.at:g} ends past the model's longest follow-up, "
+            f"at {span:.2f} years. Shorten the window, or predict from an earlier time."
+        )
+
+
+def moving_windows(window: Window, reach: float) -> tuple[Window, ...]:
+    """Windows of the same width from a series of times, the last ending at `reach` or with `window`."""
+    last = max(reach - window.width, window.at)
+    times = np.linspace(0, last, _LANDMARKS + 1)[1:] if last > 0 else ()
+    return tuple(Window(float(at), window.width) for at in times)
