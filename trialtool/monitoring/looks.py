@@ -96,8 +96,8 @@ def design_of(settings: MonitoringSettings, comparisons: int, share: float) -> D
     return Design(efficacy, futility, harm, settings.sides == 2, drift)
 
 
-def recorded(cutoff: date | None, final: bool, entry: RecordedComparison) -> Look:
-    return Look("recorded", cutoff=cutoff, final=final, **entry.model_dump(exclude={"arm"}))
+def recorded(cutoff: date | None, entry: RecordedComparison) -> Look:
+    return Look("recorded", cutoff=cutoff, **entry.model_dump(exclude={"arm"}))
 
 
 def schedule(settings: MonitoringSettings, past: list[Look], now: Look) -> tuple[list[Look], int | None]:

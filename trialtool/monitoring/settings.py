@@ -17,6 +17,7 @@ class RecordedComparison(Settings):
 
     arm: str
     deaths: PositiveInt
+    final: bool = False
     z: float | None = None
     efficacy_boundary: PositiveFloat | None = None
     futility_boundary: float | None = None
@@ -30,7 +31,6 @@ class RecordedLook(Settings):
 
     cutoff: date | None = None
     control: str
-    final: bool = False
     comparisons: tuple[RecordedComparison, ...] = Field(min_length=1)
 
 

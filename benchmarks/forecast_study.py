@@ -1,0 +1,115 @@
+"""Coverage, error and calibration of the forecasts, on simulated trials.
+
+python benchmarks/forecast_study.py [--trials 500] [--seed 1]
+"""
+
+import argparse
+import math
+import time
+from dataclasses import replace
+
+import numpy as np
+
+from trialtool.analysis import cut_for
+from trialtool.data.trial import DAYS_A_YEAR
+from trialtool.jobs import Job, one_blas_thread
+from trialtool.monitoring.interim import monitor
+from trialtool.plan import Plan
+from trialtool.simulation.generator import CONTROL, Population, date_after
+from trialtool.simulation.scenarios import scenario
+from trialtool.survival.logrank import logrank
+
+SCENARIOS, LOOK_YEARS = ("cancer benefit", "thesis 2"), (4, 6)
+FUTURES = 200  # a fifth of an analysis's own, for speed
+
+
+def expected_deaths(name):
+    """By year 10, among the scenario's 1,000 patients."""
+    return round(
+        Population.of(scenario(name, patients=200_000)).trial(np.random.default_rng(0)).died.mean() * 1000
+    )
+
+
+def progress_at(trial, plan):
+    cohort = cut_for(trial, plan)
+    return monitor(cohort, plan, len(cohort), [None], Job(threads=1)).progress[0]
+
+
+def one_trial(trial, target, seed):
+    """For each look: the true date and final z, beside both forecasts. None where there was no forecast."""
+    death_dates = np.sort((trial.entry + (trial.follow_up.astype(int) - 1))[trial.died])
+    true_date = death_dates[target - 1].item()
+    final = cut_for(trial, Plan(control=CONTROL, cutoff=true_date))
+    z = logrank(final.time, final.died, final.arm == 1).z
+    deaths_alone = replace(
+        trial, relapse_patient=trial.relapse_patient[:0], relapse_day=trial.relapse_day[:0]
+    )
+
+    def months_late(forecast):
+        return [(day - true_date).days * 12 / DAYS_A_YEAR if day else math.inf for day in forecast.dates]
+
+    earlier = []
+    for year in LOOK_YEARS:
+        monitoring = {"target_deaths": target, "target_patients": 1000, "earlier_looks": earlier}
+        plan = Plan.from_dict(
+            {"control": CONTROL, "cutoff": date_after(year), "seed": seed, "model": {"covariates": ["x"]}}
+            | {"monitoring": monitoring | {"forecast_draws": FUTURES}}
+        )
+        joint, weibull = progress_at(trial, plan), progress_at(deaths_alone, plan)
+        earlier = [joint.deaths]
+        if joint.forecast is None or weibull.forecast is None:
+            yield None
+            continue
+        yield {
+            "joint": months_late(joint.forecast),
+            "weibull": months_late(weibull.forecast),
+            "predicted": joint.forecast.success,
+            "succeeded": z >= joint.looks[-1].efficacy_boundary,
+            "z_below": z < np.array(joint.forecast.final_z),
+        }
+
+
+def report(title, outcomes):
+    made = [outcome for outcome in outcomes if outcome]
+    column = {key: np.array([outcome[key] for outcome in made]) for key in made[0]}
+    print(f"\n{title}: {len(made)} forecasts, {len(outcomes) - len(made)} failed")
+    for name in ("joint", "weibull"):
+        early, _, middle, _, late = column[name].T
+        print(
+            f"  {name:8} 90% interval covers {np.mean((early <= 0) & (late >= 0)):.1%}, median width "
+            f"{np.median(late - early):.1f}; mean absolute error {np.abs(middle).mean():.1f}, bias "
+            f"{middle.mean():+.1f} (months)"
+        )
+    predicted, succeeded = column["predicted"], column["succeeded"]
+    print(
+        "  final z below its 5, 25, 50, 75 and 95% points:",
+        *(f"{s:.1%}" for s in column["z_below"].mean(axis=0)),
+    )
+    print(f"  predictive probability {predicted.mean():.3f} on average; {succeeded.mean():.3f} succeeded")
+    for group in range(4):
+        if (rows := np.minimum(predicted * 4, 3).astype(int) == group).any():
+            print(
+                f"    {rows.sum():4} trials: predicted {predicted[rows].mean():.2f}, succeeded {succeeded[rows].mean():.2f}"
+            )
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--trials", type=int, default=500)
+    parser.add_argument("--seed", type=int, default=1)
+    arguments = parser.parse_args()
+    for index, name in enumerate(SCENARIOS):
+        target, population = expected_deaths(name), Population.of(scenario(name, final=20))
+        trials = (
+            population.trial(np.random.default_rng([arguments.seed, index, n]))
+            for n in range(arguments.trials)
+        )
+        outcomes = [list(one_trial(trial, target, seed)) for seed, trial in enumerate(trials)]
+        for year, at_look in zip(LOOK_YEARS, zip(*outcomes, strict=True), strict=True):
+            report(f"{name}, target {target} deaths, look at year {year}", at_look)
+    print(f"\n{time.process_time():.0f} s of CPU")
+
+
+if __name__ == "__main__":
+    with one_blas_thread():
+        main()

@@ -1,0 +1,96 @@
+import zipfile
+from datetime import date, datetime
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from openpyxl import load_workbook
+
+from trialtool.errors import Cancelled, InputError
+from trialtool.jobs import Job
+from trialtool.report.content import Chart, Column, Forest, ForestRow, Section, Series, Table
+from trialtool.report.workbook import Heading, write_workbook
+
+HEADING = Heading("Trial", date(2020, 3, 1))
+
+
+def section(*blocks):
+    return [Section("Results", "A sentence.", blocks)]
+
+
+def cells(sheet):
+    return [cell for row in sheet.iter_rows() for cell in row if cell.value is not None]
+
+
+def test_numbers_and_dates_are_typed_cells_with_formats(tmp_path):
+    columns = (
+        Column("a", "count"),
+        Column("b", "p"),
+        Column("c", "percent"),
+        Column("d", "date"),
+        Column("e", "0.00"),
+    )
+    table = Table("T", columns, ((1234, 1e-9, 0.25, date(2021, 5, 6), float("nan")),))
+    write_workbook(tmp_path / "a.xlsx", section(table), HEADING)
+    found = {
+        c.value: c.number_format
+        for c in cells(load_workbook(tmp_path / "a.xlsx").active)
+        if c.data_type != "s"
+    }
+    assert found == {
+        1234: "#,##0",
+        1e-9: '[<0.0001]"<0.0001";0.0000',
+        0.25: "0.0%",
+        datetime(2021, 5, 6): "yyyy-mm-dd",
+    }
+
+
+@settings(max_examples=12)
+@given(st.sampled_from(["=1+1", "#N/A", "@x", "<b>x</b>", "&P", "a/b[c]'"]), st.text(max_size=300))
+def test_any_text_stays_text(tmp_path_factory, start, rest):
+    path, text = tmp_path_factory.mktemp("text") / "a.xlsx", start + rest
+    chart = Chart(text, text, text, (Series(text, np.zeros(1), np.ones(1), "bars"),), x_names=(text,))
+    blocks = (
+        Table(text, (Column(text),), ((text,),)),
+        chart,
+        Forest(text, text, (ForestRow(text, 1.0, 0.5, 2),)),
+    )
+    write_workbook(path, [Section(text, text, blocks)], Heading(text))
+    book = load_workbook(path)
+    assert {cell.data_type for sheet in book for cell in cells(sheet)} == {"s", "n"}
+    assert sum(str(cell.value).startswith(start) for cell in cells(book.active)) == 9
+
+
+def test_an_ampersand_in_the_header_is_not_a_code(tmp_path):
+    write_workbook(tmp_path / "a.xlsx", section(), Heading("R&D &F"))
+    assert b"R&amp;&amp;D &amp;&amp;F" in zipfile.ZipFile(tmp_path / "a.xlsx").read(
+        "xl/worksheets/sheet1.xml"
+    )
+
+
+def test_a_step_curve_is_a_native_chart_of_its_corners(tmp_path):
+    curve = Series("A", np.array([0.0, 1, 3]), np.array([1, 0.5, 0.25]), "step")
+    write_workbook(tmp_path / "a.xlsx", section(Chart("C", "x", "y", (curve,))), HEADING)
+    assert "xl/charts/chart1.xml" in zipfile.ZipFile(tmp_path / "a.xlsx").namelist()
+    corners = load_workbook(tmp_path / "a.xlsx")["Chart data"].iter_rows(min_row=3, values_only=True)
+    assert list(corners) == [(0, 1), (1, 1), (1, 0.5), (3, 0.5), (3, 0.25)]
+
+
+def test_pages_break_between_tables_and_a_long_one_repeats_its_header(tmp_path):
+    tables = [Table(f"T{rows}", (Column("head", "count"),), ((1,),) * rows) for rows in (30, 31, 70)]
+    write_workbook(tmp_path / "a.xlsx", section(*tables), HEADING)
+    sheet = load_workbook(tmp_path / "a.xlsx").active
+    tops = [[sheet.cell(brk.id + row, 1).value for row in (1, 2)] for brk in sheet.row_breaks.brk]
+    assert tops == [["T31", "head"], ["T70", "head"], ["T70 (continued)", "head"]]
+
+
+def test_neither_an_input_nor_the_last_report_is_lost(tmp_path):
+    path, cancelled = tmp_path / "a.xlsx", Job()
+    path.write_text("before")
+    cancelled.cancel()
+    with pytest.raises(InputError, match="input"):
+        write_workbook(path, section(), HEADING, inputs=[path])
+    with pytest.raises(Cancelled):
+        write_workbook(path, section(), HEADING, job=cancelled)
+    assert [file.read_text() for file in tmp_path.iterdir()] == ["before"]

@@ -1,0 +1,72 @@
+"""What a forecast assumes about the accrual and dropout still to come."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from trialtool.arrays import Floats
+from trialtool.data.cut import Cohort
+from trialtool.errors import ModelError
+from trialtool.monitoring.settings import MonitoringSettings
+
+_RECENT_YEARS = 0.25
+
+
+@dataclass(frozen=True)
+class Rate:
+    """Events a year. One estimated from a count is drawn from its gamma posterior; a given one is fixed."""
+
+    value: float
+    count: int | None = None
+
+    def draw(self, random: np.random.Generator, size: int) -> Floats:
+        factor = random.gamma(self.count, 1 / self.count, size) if self.count else np.ones(size)
+        return self.value * factor[:, None]
+
+
+@dataclass(frozen=True)
+class Outlook:
+    to_enrol: int  # in the arms analysed
+    accrual: Rate
+    dropout: Rate
+    lost: int  # alive when last seen, more than `lost_after` years before the cut-off
+    lost_after: float
+    may_be_recruiting: bool  # patients entered lately, but the plan gives no number to reach
+
+    def draw_entries(self, random: np.random.Generator, futures: int) -> Floats:
+        """A Poisson process, in random order."""
+        gaps = random.standard_exponential((futures, self.to_enrol))
+        return random.permuted(gaps.cumsum(axis=1) / self.accrual.draw(random, futures), axis=1)
+
+    def draw_stays(self, random: np.random.Generator, shape: tuple[int, ...]) -> Floats:
+        """Years until each patient drops out."""
+        if not self.dropout.value:
+            return np.full(shape, np.inf)
+        return random.standard_exponential(shape) / self.dropout.draw(random, shape[0])
+
+
+def outlook_of(cohort: Cohort, since_entry: Floats, randomised: int, settings: MonitoringSettings) -> Outlook:
+    """`randomised` counts the arms left out too, which take their share of the patients to come."""
+    share = len(cohort) / randomised
+    to_enrol = round(max((settings.target_patients or 0) - randomised, 0) * share)
+    window = min(1.0, float(since_entry.max()))
+    recent = int((since_entry <= window).sum())
+    accrual = Rate(settings.accrual_rate * share) if settings.accrual_rate else Rate(recent / window, recent)
+    if to_enrol and not accrual.value:
+        raise ModelError(
+            "Nobody entered in the last year, yet the planned number of patients has not been reached. Set "
+            "'monitoring.accrual_rate', or remove 'monitoring.target_patients' if accrual is over."
+        )
+
+    # A dropout shows only once `lost_after` has passed, so only the follow-up before that counts.
+    lost = int((~cohort.died & (since_entry - cohort.time > settings.lost_after)).sum())
+    exposure = float(np.clip(since_entry - settings.lost_after, 0, cohort.time).sum())
+    estimated = Rate(lost / exposure if exposure else 0.0, lost)
+    return Outlook(
+        to_enrol=to_enrol,
+        accrual=accrual,
+        dropout=estimated if settings.dropout_rate is None else Rate(settings.dropout_rate),
+        lost=lost,
+        lost_after=settings.lost_after,
+        may_be_recruiting=settings.target_patients is None and bool(since_entry.min() <= _RECENT_YEARS),
+    )

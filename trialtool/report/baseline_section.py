@@ -1,0 +1,119 @@
+"""The patients' characteristics at entry, by arm and in all."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from trialtool.arrays import Bools
+from trialtool.data.cut import POOLED_ARM, Cohort, find_name
+from trialtool.data.terms import as_factor
+from trialtool.data.trial import Covariate
+from trialtool.plan import Plan
+from trialtool.report.content import Cell, Column, Section, Table
+
+MOST_LEVELS = 20
+_MOST_CODES = 5  # a column of no more whole numbers than this is tabulated like a factor
+
+
+def groups_of(cohort: Cohort) -> dict[str, Bools]:
+    """Each arm, then all patients."""
+    arms = {name: cohort.arm == index for index, name in enumerate(cohort.arms)}
+    return arms | {POOLED_ARM: np.ones(len(cohort), bool)}
+
+
+def named_columns(cohort: Cohort, names: Sequence[str]) -> list[str]:
+    return list(dict.fromkeys(find_name(name, cohort.covariates, "covariate") for name in names))
+
+
+def tabulated(cohort: Cohort, plan: Plan, name: str) -> Covariate:
+    """The covariate, as a factor where its numbers are codes."""
+    covariate = cohort.covariates[name]
+    distinct = np.unique(covariate.values[~np.isnan(covariate.values)])
+    few = len(distinct) <= _MOST_CODES and bool((distinct % 1 == 0).all())
+    return as_factor(covariate) if few or name in named_columns(cohort, plan.categorical) else covariate
+
+
+def baseline_columns(cohort: Cohort, plan: Plan) -> list[str]:
+    """By default, all but free text, such as names and notes, and columns that would show who is in which arm."""
+    if plan.report.baseline is not None:
+        return named_columns(cohort, plan.report.baseline)
+    return [
+        name
+        for name, covariate in cohort.covariates.items()
+        if len(covariate.levels or ()) <= min(MOST_LEVELS, len(cohort) / 2)
+        and not np.isnan(covariate.values).all()
+        and not _follows_arm(covariate, cohort)
+    ]
+
+
+def _follows_arm(covariate: Covariate, cohort: Cohort) -> bool:
+    """Far more unbalanced than randomisation leaves anything, as a dose or the treatment received is."""
+    values, blank = covariate.values, np.isnan(covariate.values)
+    if covariate.levels:
+        splits = [values == code for code in range(len(covariate.levels))]
+    else:
+        splits = [values <= limit for limit in np.quantile(values[~blank], [0.1, 0.3, 0.5, 0.7, 0.9])]
+    for index in range(len(cohort.arms) * (len(cohort.arms) > 1)):
+        in_arm = cohort.arm == index
+        for split in (blank, *splits):
+            if split.any() and not split.all():
+                squared = np.corrcoef(split, in_arm)[0, 1] ** 2
+                if squared > 0.8 or (squared > 0.05 and squared * len(cohort) > 30):
+                    return True
+    return False
+
+
+def baseline_section(cohort: Cohort, plan: Plan) -> Section:
+    groups = groups_of(cohort)
+    covariates = {name: tabulated(cohort, plan, name) for name in baseline_columns(cohort, plan)}
+    factors = {name: covariate for name, covariate in covariates.items() if covariate.levels is not None}
+    numbers = {name: covariate for name, covariate in covariates.items() if name not in factors}
+    tables = []
+    if factors:
+        columns = [Column("Characteristic")]
+        for group in groups:
+            columns += [Column(f"{group}, n", "count"), Column("%", "percent")]
+        everyone = ("Patients", *(cell for rows in groups.values() for cell in (int(rows.sum()), None)))
+        rows = [row for name, factor in factors.items() for row in _level_rows(name, factor, groups)]
+        tables.append(Table("Categories", tuple(columns), (everyone, *rows)))
+    if numbers:
+        measures = ("Mean", "SD", "Median", "Lower quartile", "Upper quartile")
+        columns = [
+            Column("Measurement"),
+            Column("Arm"),
+            Column("Recorded", "count"),
+            Column("Blank", "count"),
+        ]
+        columns += [Column(measure, "0.00") for measure in measures]
+        rows = [row for name, number in numbers.items() for row in _measure_rows(name, number, groups)]
+        tables.append(Table("Measurements", tuple(columns), tuple(rows)))
+    if not tables:
+        return Section("Baseline", "The data have no baseline characteristics to tabulate.")
+    by_arm = len(cohort.arms) > 1
+    return Section(
+        "Baseline",
+        f"Characteristics of the {len(cohort):,} patients{', by arm' * by_arm}.",
+        tuple(tables),
+        notes=("The arms are not tested for balance: after randomisation, any difference is chance.",)
+        * by_arm,
+    )
+
+
+def _level_rows(name: str, factor: Covariate, groups: dict[str, Bools]) -> Iterator[tuple[Cell, ...]]:
+    levels = (*(factor.levels or ()), "blank")
+    codes = np.nan_to_num(factor.values, nan=len(levels) - 1).astype(np.int64)
+    counts = np.array([np.bincount(codes[rows], minlength=len(levels)) for rows in groups.values()])
+    for level, numbers, shares in zip(levels, counts.T, counts.T / counts.sum(axis=1), strict=True):
+        if numbers.any():
+            pairs = zip(numbers.tolist(), shares.tolist(), strict=True)
+            yield (f"{name}: {level}", *(cell for pair in pairs for cell in pair))
+
+
+def _measure_rows(name: str, number: Covariate, groups: dict[str, Bools]) -> Iterator[tuple[Cell, ...]]:
+    for position, (group, rows) in enumerate(groups.items()):
+        values = np.sort(number.values[rows & ~np.isnan(number.values)])
+        summary: list[float | None] = [None] * 5
+        if len(values):
+            spread = float(values.std(ddof=1)) if len(values) > 1 else None
+            summary = [float(values.mean()), spread, *np.quantile(values, [0.5, 0.25, 0.75]).tolist()]
+        yield ("" if position else name, group, len(values), int(rows.sum()) - len(values), *summary)

@@ -1,0 +1,68 @@
+"""The files that a board is handed: the closed workbook, its key, and the open workbook."""
+
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from trialtool.analysis import analyse
+from trialtool.data.trial import Trial
+from trialtool.files import replacing
+from trialtool.jobs import Job
+from trialtool.monitoring.blinding import blinded
+from trialtool.plan import Plan
+from trialtool.report.codes import ArmCodes
+from trialtool.report.views import TITLES, View
+from trialtool.report.workbook import CLOSED, OPEN, Heading, write_workbook
+from trialtool.results import Analysis
+
+_OPEN_TITLES = ("Summary", "Data", "Follow-up", "Baseline", "Monitoring", "Methods", "Audit")
+
+
+def write_closed(
+    path: str | Path,
+    trial: Trial,
+    result: Analysis,
+    codes: ArmCodes | None,
+    job: Job | None = None,
+    inputs: Iterable[str | Path] = (),
+) -> None:
+    """With no `codes` the arms are named. `inputs` are files to protect besides the trial's own."""
+    titles = [title for title in TITLES if result.observed or title != "Subgroups"]
+    _write(path, View(result, codes), titles, CLOSED, [*_paths(trial), *inputs], job)
+
+
+def write_open(
+    path: str | Path, trial: Trial, plan: Plan, job: Job | None = None, inputs: Iterable[str | Path] = ()
+) -> None:
+    """From a run of its own, which is never given the arms."""
+    _write(
+        path, View(analyse(*blinded(trial, plan), job)), _OPEN_TITLES, OPEN, [*_paths(trial), *inputs], job
+    )
+
+
+def write_key(path: str | Path, trial: Trial, codes: ArmCodes, inputs: Iterable[str | Path] = ()) -> None:
+    by_letter = ArmCodes(codes=dict(sorted(codes.codes.items(), key=lambda pair: pair[1])))
+    warning = (
+        "# Confidential: the key to the coded reports. Keep it apart from them, and for every later look.\n"
+    )
+    with replacing(path, [*_paths(trial), *inputs]) as stream:
+        stream.write((warning + by_letter.to_toml()).encode())
+
+
+def _paths(trial: Trial) -> list[str]:
+    return [source.path for source in trial.sources]
+
+
+def _write(
+    path: str | Path,
+    view: View,
+    titles: Sequence[str],
+    marking: str,
+    inputs: Sequence[str | Path],
+    job: Job | None,
+) -> None:
+    result, sections, job = view.result, [], job or Job()
+    for title in titles:
+        job.report("Laying out the report", len(sections) / len(titles))
+        if title != "Monitoring" or result.monitoring:
+            sections.append(view.section(title))
+    write_workbook(path, sections, Heading(result.trial_name, result.cohort.cutoff, marking), inputs, job)
