@@ -1,6 +1,6 @@
 import pytest
-from PySide6.QtCore import QSettings
-from PySide6.QtWidgets import QFileDialog
+from PySide6.QtCore import QSettings, Qt
+from PySide6.QtWidgets import QApplication, QFileDialog, QMessageBox
 
 from trialtool_ui.app import prepare
 from trialtool_ui.views.section import SectionView
@@ -45,3 +45,61 @@ def example(window, settle):
 def save_as(monkeypatch):
     """Answers the save dialogs that follow with a path."""
     return lambda path: monkeypatch.setattr(QFileDialog, "getSaveFileName", lambda *_: (str(path), ""))
+
+
+class User:
+    """Works the window's controls with the mouse and keyboard."""
+
+    def __init__(self, qtbot, window, settle):
+        self.qtbot, self.window, self.settle = qtbot, window, settle
+
+    def click(self, widget):
+        self.qtbot.mouseClick(widget, Qt.MouseButton.LeftButton)
+
+    def field(self, page, key):
+        return self.window.go(page).options.fields[key]
+
+    def type(self, page, key, text):
+        field = self.field(page, key)
+        field.setFocus()
+        field.selectAll()
+        self.qtbot.keyClick(field, Qt.Key.Key_Delete)
+        self.qtbot.keyClicks(field, text)
+
+    def choose(self, page, key, text):
+        field = self.field(page, key)
+        assert field.findText(text) >= 0
+        field.setCurrentIndex(field.findText(text))
+
+    def tick(self, page, key, text):
+        field = self.field(page, key)
+        [item] = field.findItems(text, Qt.MatchFlag.MatchExactly)
+        QApplication.processEvents()
+        self.qtbot.mouseClick(
+            field.viewport(), Qt.MouseButton.LeftButton, pos=field.visualItemRect(item).center()
+        )
+
+    def run(self):
+        self.click(self.window.header.run)
+        self.settle()
+
+    def look(self, title):
+        """The page, fully drawn."""
+        page = self.window.go(title)
+        self.settle()
+        return page
+
+
+@pytest.fixture
+def user(qtbot, window, settle):
+    return User(qtbot, window, settle)
+
+
+@pytest.fixture
+def agree(monkeypatch):
+    """Presses the button that goes ahead in the questions that follow."""
+
+    def answer(box):
+        next(b for b in box.buttons() if box.buttonRole(b) == QMessageBox.ButtonRole.AcceptRole).click()
+
+    monkeypatch.setattr(QMessageBox, "exec", answer)

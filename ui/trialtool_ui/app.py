@@ -24,7 +24,7 @@ from trialtool_ui.widgets import preferences
 from trialtool_ui.window import MainWindow
 
 # Threads that import pandas or numba at the same moment can see them half made, so the worker goes first.
-_SLOW_IMPORTS = ("trialtool.data.loading", "trialtool.analysis")
+_SLOW_IMPORTS = ("trialtool.data.loading", "trialtool.report.books")
 
 
 def prepare() -> QApplication:

@@ -145,6 +145,7 @@ class Options(QFrame):
         stack.addLayout(self._groups)
         stack.addStretch(1)
         self._group = self._groups
+        self._group_keys: list[str] = []
 
     def refresh(self, state: State) -> None:
         for update in self._updates:
@@ -166,7 +167,8 @@ class Options(QFrame):
             layout.addWidget(fold if folded else label(title, "heading"))
         layout.addWidget(body)
         self._groups.addWidget(whole)
-        self._show_when(whole, when)
+        self._group_keys = []
+        self._show_when(whole, when, self._group_keys)
 
     def add(
         self, widget: Widget, title: str = "", tip: str = "", when: Condition | None = None, key: str = ""
@@ -181,15 +183,16 @@ class Options(QFrame):
         row.setToolTip(plain_tip(tip))
         widget.setAccessibleDescription(tip)
         self._group.addWidget(row)
-        self._show_when(row, when)
+        self._show_when(row, when, [key])
         if key:
+            self._group_keys.append(key)
             self.fields[key] = widget
             why = label(role="mistake")
             layout.addWidget(why)
 
             def show_mistake(state: State) -> None:
                 mistake = self.binding.mistakes().get(key)
-                why.setText(mistake.why if mistake else "")
+                why.setText(mistake.why.replace(f"The setting '{key}'", "This") if mistake else "")
                 why.setVisible(bool(mistake))
                 if isinstance(widget, QLineEdit):
                     set_role(widget, "mistake" if mistake else "")
@@ -262,7 +265,7 @@ class Options(QFrame):
             self._change({key: value or None})
 
         def update(state: State) -> None:
-            if not (box.hasFocus() and box.isModified()):
+            if not box.isModified():  # while it is being typed in, "0." must not turn into "0"
                 box.setText(_written(self.value(key)))
 
         def finished() -> None:
@@ -279,9 +282,14 @@ class Options(QFrame):
         offered = choices(state) if callable(choices) else choices
         box.offer(offered, _spelt(self.value(key), offered))
 
-    def _show_when(self, widget: QWidget, when: Condition | None) -> None:
+    def _show_when(self, widget: QWidget, when: Condition | None, keys: list[str]) -> None:
+        """A field with a mistake in it stays, or it could not be mended."""
         if when:
-            self._updates.append(lambda state: widget.setVisible(when(state)))
+            self._updates.append(
+                lambda state: widget.setVisible(
+                    when(state) or any(key in self.binding.mistakes() for key in keys)
+                )
+            )
 
 
 def _tight(widget: QWidget, spacing: int) -> QVBoxLayout:

@@ -9,6 +9,8 @@ from PySide6.QtWidgets import QApplication, QDialog, QHBoxLayout, QPlainTextEdit
 
 from trialtool.errors import InputError
 from trialtool.files import replacing
+from trialtool.monitoring.blinding import blinded
+from trialtool.monitoring.record import with_looks
 from trialtool.plan import Plan
 from trialtool_ui.widgets import Notice, ask_open_path, ask_save_path, button, label
 from trialtool_ui.workspace import Workspace
@@ -25,7 +27,7 @@ class PlanDialog(QDialog):
         self.toml, self.command = self._box("Plan in TOML"), self._box("Command")
         self.command.setFixedHeight(self.fontMetrics().height() * 4)
         concealed = state.arms != "named" and state.trial.arm is not None
-        plan = state.plan.changed({"control": None, "arms": None, "data": None}) if concealed else state.plan
+        plan = blinded(state.trial, state.plan)[1] if concealed else with_looks(state.plan, state.looks)
         self.toml.setPlainText(plan.to_toml())
         self._name_plan("plan.toml")
         self.notice = Notice("warning")

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, Literal, Self, TypeVar
 from trialtool.data.trial import Trial
 from trialtool.errors import InputError
 from trialtool.monitoring.blinding import blinded
+from trialtool.monitoring.record import with_looks
 from trialtool.monitoring.settings import RecordedLook
 from trialtool.plan import Plan
 from trialtool.report.codes import ArmCodes
@@ -101,7 +102,7 @@ class State:
     def _shown(self) -> tuple[Trial | None, Plan]:
         if self.trial and self.blinded:
             return blinded(self.trial, self.plan)
-        return self.trial, self.plan
+        return self.trial, with_looks(self.plan, self.looks)
 
     @property
     def run(self) -> Run | None:

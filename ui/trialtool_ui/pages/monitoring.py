@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from trialtool.errors import InputError
+from trialtool.monitoring.record import record_look
 from trialtool_ui.options import Choices
 from trialtool_ui.pages.base import AnalysisPage
 from trialtool_ui.state import State
@@ -142,8 +143,6 @@ class MonitoringPage(AnalysisPage):
         )
 
     def _record(self) -> None:
-        from trialtool.monitoring.record import record_look
-
         state = self.workspace.state
         if state.result is None:
             return

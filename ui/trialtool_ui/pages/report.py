@@ -1,4 +1,4 @@
-"""The Report page: the files that leave the app, above a preview of the summary."""
+"""The Report page: the files that leave the app, above a preview of their sheets."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -9,11 +9,13 @@ from PySide6.QtWidgets import QHBoxLayout, QPushButton
 from trialtool.jobs import Job
 from trialtool.report.codes import ArmCodes
 from trialtool.report.content import Section
-from trialtool_ui.options import covariates
+from trialtool_ui.options import Choice, covariates
 from trialtool_ui.pages.base import Page
 from trialtool_ui.state import State
 from trialtool_ui.widgets import button, frame, label
 from trialtool_ui.workspace import Workspace
+
+_SHEETS = ("Summary", "Follow-up", "Baseline", "Subgroups", "Methods")  # the rest have pages of their own
 
 
 def _report_codes(state: State) -> ArmCodes | None:
@@ -47,6 +49,9 @@ class ReportPage(Page):
         )
         options.group("Baseline table", folded=True)
         options.ticks("report.baseline", "Covariates", covariates, usual=covariates)
+        options.group("Preview")
+        self.sheet = options.add(Choice(), "Sheet")
+        self.sheet.currentIndexChanged.connect(lambda: self.update_page())
         self._files = QHBoxLayout()
         self._files.setContentsMargins(20, 16, 20, 4)
         self._files.setSpacing(10)
@@ -67,14 +72,17 @@ class ReportPage(Page):
         self.open.setEnabled(not state.mistakes)
         self.key.setEnabled(not state.blinded and _report_codes(state) is not None)
         self.completed.setEnabled(unblinded and bool(result and result.imputations))
+        sheets = [title for title in _SHEETS if title != "Subgroups" or not state.blinded]
+        sheet = self.sheet.currentText() if self.sheet.currentText() in sheets else sheets[0]
+        self.sheet.offer({title: title for title in sheets}, sheet)
         if run := state.run:
 
-            def summary() -> Section:
+            def preview() -> Section:
                 from trialtool.report.views import View
 
-                return View(run.result, state.shown_codes).section("Summary")
+                return View(result or run.result, state.shown_codes or _report_codes(state)).section(sheet)
 
-            self.present(run, summary, state.stale)
+            self.present((run, sheet, state.plan.report, state.stale), preview, state.stale)
         elif state.blinded:
             self.invite("Run previews the open report. The closed report needs the arms.")
         else:

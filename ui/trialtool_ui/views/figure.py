@@ -24,7 +24,7 @@ _SWATCH = 26
 
 @dataclass(frozen=True)
 class Key:
-    """A legend entry. `mark` is "line", "dashed", "bar" or one of pyqtgraph's symbols."""
+    """A legend entry. `mark` is "line", "dashed", "bar", "ring" or one of pyqtgraph's symbols."""
 
     label: str
     colour: QColor
@@ -52,7 +52,9 @@ class Figure(pg.PlotWidget):  # type: ignore[misc]
             axis.enableAutoSIPrefix(False)
             axis.setPen(self.pen(theme.field_border, width=1))
             axis.setTextPen(theme.muted)
-            axis.setStyle(maxTickLevel=0, tickLength=4, tickAlpha=255, tickTextOffset=5)
+            axis.setStyle(
+                hideOverlappingLabels=False, maxTickLevel=0, tickLength=4, tickAlpha=255, tickTextOffset=5
+            )
 
     def margins(self) -> tuple[int, int, int]:
         """Room to keep on the left, on the right and below."""
@@ -140,7 +142,10 @@ class Figure(pg.PlotWidget):  # type: ignore[misc]
             painter.fillRect(QRectF(-6, -6, 12, 12), key.colour)
         else:
             painter.scale(size, size)
-            painter.fillPath(pg.graphicsItems.ScatterPlotItem.Symbols[key.mark], key.colour)
+            shape = pg.graphicsItems.ScatterPlotItem.Symbols[key.mark.replace("ring", "o")]
+            painter.fillPath(shape, QColor(self.theme.card) if key.mark == "ring" else key.colour)
+            if key.mark == "ring":
+                painter.strokePath(shape, self.pen(key.colour, width=1.3))
         painter.restore()
 
     def _key_places(self) -> list[QPointF]:

@@ -12,7 +12,7 @@ from trialtool_ui.views.figure import LEFT, RIGHT, Figure, Key
 
 _WIDEST_RATIO = 50.0  # an interval past this ends in an arrow
 _RATIO_TICKS = (
-    (0.5, 0.6, 0.7, 0.8, 0.9, 1, 1.1, 1.2, 1.4, 1.6, 1.8, 2),
+    (0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 1, 1.2, 1.4, 1.7, 2, 2.5),
     (0.2, 0.3, 0.5, 0.7, 1, 1.5, 2, 3, 5),
     (0.02, 0.05, 0.1, 0.2, 0.5, 1, 2, 5, 10, 20, 50),
 )
@@ -34,7 +34,7 @@ class ForestFigure(Figure):
         self.box.setRange(
             xRange=(min(places) - pad, max(places) + pad), yRange=(0.5 - len(forest.rows), 0.5), padding=0
         )
-        ticks = _RATIO_TICKS[sum(max(map(abs, places)) > math.log(limit) for limit in (2, 5))]
+        ticks = _RATIO_TICKS[_tick_set(min(places), max(places))]
         named = [[(math.log(tick), f"{tick:g}") for tick in ticks]]
         self.plotItem.getAxis("bottom").setTicks(named if forest.ratio else None)
         self.fit()
@@ -77,6 +77,12 @@ class ForestFigure(Figure):
         if self.forest.ratio:
             return math.log(min(max(value, 1 / _WIDEST_RATIO), _WIDEST_RATIO))
         return min(max(value, -1e6), 1e6)
+
+
+def _tick_set(low: float, high: float) -> int:
+    """The finest set that spans these log ratios without crowding."""
+    reach = max(-low, high)
+    return 0 if reach < math.log(2.6) and high - low < 1.1 else 1 if reach < math.log(6) else 2
 
 
 def _written(row: ForestRow) -> str:

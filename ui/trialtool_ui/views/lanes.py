@@ -17,7 +17,7 @@ class SwimmerFigure(Figure):
         self.name_axis("left", "Patients")
         self.plotItem.getAxis("left").setStyle(showValues=False, tickLength=0)
         self._relapse, self._death = (
-            Key("Relapse", theme.series(4), "o"),
+            Key("Relapse", QColor(theme.text), "ring"),
             Key("Death", QColor(theme.text), "x"),
         )
         self.show_block(swimmer)
@@ -54,7 +54,7 @@ class SwimmerFigure(Figure):
             painter.drawLine(self.place(lane.start, -lane.position), self.place(lane.end, -lane.position))
         for lane in swimmer.lanes:
             for time in lane.relapses:
-                self.draw_mark(painter, self._relapse, self.place(time, -lane.position), 7)
+                self.draw_mark(painter, self._relapse, self.place(time, -lane.position), 6)
             if lane.died:
                 self.draw_mark(painter, self._death, self.place(lane.end, -lane.position))
 

@@ -188,7 +188,9 @@ class TableView(QTableView):
 
     def _wrapped_height(self, text: str, width: float) -> int:
         return (
-            self.fontMetrics().boundingRect(0, 0, int(width) - 16, 0, Qt.TextFlag.TextWordWrap, text).height()
+            self.fontMetrics()
+            .boundingRect(0, 0, int(width) - _PADDING + 2, 0, Qt.TextFlag.TextWordWrap, text)
+            .height()
         )
 
 

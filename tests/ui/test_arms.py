@@ -1,0 +1,111 @@
+"""Hidden and coded arms, and the record of looks."""
+
+from dataclasses import replace
+from datetime import date
+
+import numpy as np
+from PySide6.QtWidgets import QComboBox, QLabel, QPlainTextEdit
+
+from trialtool.data.trial import Covariate
+from trialtool.report.text import section_text
+from trialtool_ui.pages.base import Page
+from trialtool_ui.plan_dialog import PlanDialog
+from trialtool_ui.state import State
+
+QUICK = {"imputation.m": 5, "monitoring.forecast_draws": 100}
+
+
+def pictures(user):
+    """Each page as it stands, and the whole of its results."""
+    for title in list(user.window.steps)[1:]:
+        page = user.look(title)
+        user.window.rail.setFocus()
+        user.qtbot.wait(1)
+        page.grab()
+        yield title, user.window.centralWidget().grab().toImage(), page.view.widget().grab().toImage()
+
+
+def words(widget):
+    texts = [each.text() for each in widget.findChildren(QLabel) if each.isVisible()]
+    texts += [each.currentText() for each in widget.findChildren(QComboBox) if each.isVisible()]
+    return " ".join(texts + [each.toPlainText() for each in widget.findChildren(QPlainTextEdit)])
+
+
+def test_with_arms_hidden_no_pixel_depends_on_who_is_in_which_arm(user, example):
+    workspace = example.workspace
+    trial, plan = workspace.state.trial, workspace.state.plan.changed(QUICK)
+    shuffled = Covariate(np.random.default_rng(1).permutation(trial.arm.values), ("Placebo", "Drug"))
+    seen = []
+    for each, control in ((trial, plan.control), (replace(trial, arm=shuffled), "Drug")):
+        workspace.show_arms("named")
+        workspace.open(State(each, plan.changed({"control": control})))
+        user.run()
+        example.menus.actions["Hide arms"].trigger()
+        user.run()
+        assert workspace.state.result.cohort.arms == ("All patients",)
+        seen.append(list(pictures(user)))
+    assert [first[0] for first, second in zip(*seen, strict=True) if first != second] == []
+
+
+def test_hiding_the_arms_empties_every_page_at_once_and_showing_them_needs_no_new_run(user, example):
+    example.workspace.change(QUICK)
+    user.run()
+    for title in ("Data", "Model", "Report", "Monitoring", "Treatment effect"):
+        lead = user.look(title).view.lead.text()
+    example.menus.actions["Hide arms"].trigger()
+    assert all(page.view.section is None and not page.view.cards for page in example.findChildren(Page))
+    example.menus.actions["Hide arms"].trigger()
+    assert user.look("Treatment effect").view.lead.text() == lead
+
+
+def test_with_arms_coded_no_page_names_one(user, example):
+    example.workspace.change(QUICK)
+    user.run()
+    example.header.arms.setCurrentText("Arms coded")
+    text = words(PlanDialog(example, example.workspace))
+    for title in list(example.steps)[1:]:
+        page = user.look(title)
+        text += words(example.centralWidget()) + repr(page.view.section)
+    assert "Arm A" in text
+    assert "Standard care" not in text
+    assert "New treatment" not in text
+
+
+def test_data_with_no_arm_column_get_a_blinded_run(user, example):
+    state = example.workspace.state
+    example.workspace.open(
+        State(replace(state.trial, arm=None), state.plan.changed({"control": None} | QUICK))
+    )
+    user.run()
+    assert "350" in section_text(user.look("Monitoring").view.section)
+    report = user.look("Report")
+    assert report.open.isEnabled()
+    assert not report.closed.isEnabled()
+
+
+def test_a_recorded_look_spends_alpha_at_the_next(user, example, agree):
+    """With no look before it, the boundary is the normal quantile of the alpha spent; a look raises it."""
+    workspace = example.workspace
+    workspace.change(QUICK | {"monitoring.spending": "pocock"})
+
+    def boundary():
+        user.run()
+        return workspace.state.result.to_dict()["comparisons"][0]["monitoring"]["efficacy_boundary"]
+
+    alone = boundary()
+    workspace.change({"cutoff": date(2024, 6, 30)})
+    user.run()
+    user.click(user.look("Monitoring").record)
+    user.settle()
+    assert [look.cutoff for look in workspace.state.looks] == [date(2024, 6, 30)]
+    assert not workspace.state.stale
+    workspace.change({"cutoff": date(2025, 6, 30)})
+    assert boundary() > alone + 0.05
+
+
+def test_a_setting_refused_for_want_of_another_applies_once_that_is_given(user, example):
+    user.choose("Monitoring", "monitoring.futility_spending", "Pocock")
+    assert example.workspace.state.mistakes
+    user.type("Monitoring", "monitoring.design_hazard_ratio", "0.75")
+    assert not example.workspace.state.mistakes
+    assert example.workspace.state.plan.monitoring.futility_spending == "pocock"
