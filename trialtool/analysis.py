@@ -16,6 +16,7 @@ from trialtool.imputation.impute import Imputer
 from trialtool.imputation.settings import MethodName
 from trialtool.imputation.tipping import tipping_points
 from trialtool.jobs import Job, one_blas_thread
+from trialtool.monitoring.interim import monitor
 from trialtool.plan import Plan
 from trialtool.results import Analysis, Observed
 from trialtool.survival.comparison import Comparer, difference
@@ -43,6 +44,9 @@ def analyse(trial: Trial, plan: Plan, job: Job | None = None) -> Analysis:
             result = add_imputations(result, Draws(fit, result.cohort.arm, plan.seed), job)
         except ModelError as error:
             result = replace(result, problem=str(error))
+        if plan.monitoring:
+            log_hrs, randomised = [each.log_hr for each in result.observed], len(cut(trial, plan.cutoff))
+            result = replace(result, monitoring=monitor(result.cohort, plan, randomised, log_hrs, job))
     return replace(result, total_seconds=perf_counter() - started)
 
 

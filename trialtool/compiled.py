@@ -2,7 +2,6 @@
 
 import hashlib
 import inspect
-import os
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
@@ -10,8 +9,9 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
-import platformdirs
 from numba.core.caching import FunctionCache
+
+from trialtool.files import cache_folder
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -35,20 +35,19 @@ class _TolerantCache(FunctionCache):  # type: ignore[misc]
 
 
 @cache
-def _cache_folder(package: Path) -> str:
+def _kernel_folder(package: Path) -> str:
     """Keyed on all of a package's kernels, since numba misses an edit to a helper in another file."""
     sources = [path.read_bytes() for path in sorted(package.glob("*.py"))]
     kernels = b"".join(source for source in sources if b"trialtool.compiled" in source)
     key = hashlib.sha256(kernels + Path(__file__).read_bytes()).hexdigest()[:16]
-    root = os.environ.get("TRIALTOOL_CACHE") or platformdirs.user_cache_dir("trialtool", appauthor=False)
-    return str(Path(root, "kernels", key))
+    return str(cache_folder() / "kernels" / key)
 
 
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls. It may call the `helper`s of its own package only."""
     dispatcher = numba.njit(function, no_cfunc_wrapper=True, **_OPTIONS)
     default = numba.config.CACHE_DIR
-    numba.config.CACHE_DIR = _cache_folder(Path(inspect.getfile(function)).parent)
+    numba.config.CACHE_DIR = _kernel_folder(Path(inspect.getfile(function)).parent)
     with suppress(RuntimeError):  # no folder is writable
         dispatcher._cache = _TolerantCache(function)
     numba.config.CACHE_DIR = default

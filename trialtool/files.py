@@ -1,4 +1,4 @@
-"""Writing a file so that a failure leaves the previous one as it was."""
+"""Where files go, and writing one so that a failure leaves the previous one as it was."""
 
 import os
 import secrets
@@ -7,7 +7,16 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
+import platformdirs
+
 from trialtool.errors import InputError
+
+
+def cache_folder() -> Path:
+    """For what can be made again: compiled kernels, and studies in progress."""
+    return Path(
+        os.environ.get("TRIALTOOL_CACHE") or platformdirs.user_cache_dir("trialtool", appauthor=False)
+    )
 
 
 @contextmanager

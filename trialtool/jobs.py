@@ -25,14 +25,14 @@ class Job:
 
     progress: Callable[[str, float], None] | None = None
     threads: int = field(default_factory=usable_cores)
-    _stop: threading.Event = field(default_factory=threading.Event)
+    stop: threading.Event = field(default_factory=threading.Event)
 
     def cancel(self) -> None:
         """Safe from any thread: the computation raises `Cancelled` at its next check."""
-        self._stop.set()
+        self.stop.set()
 
     def check(self) -> None:
-        if self._stop.is_set():
+        if self.stop.is_set():
             raise Cancelled
 
     def report(self, stage: str, fraction: float = 0.0) -> None:

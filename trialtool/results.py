@@ -12,6 +12,7 @@ from trialtool.frailty.checks import ModelChecks
 from trialtool.frailty.model import JointModel
 from trialtool.imputation.impute import Imputation
 from trialtool.imputation.tipping import TippingPoint
+from trialtool.monitoring.interim import Monitoring
 from trialtool.plan import Plan
 from trialtool.survival.estimates import Estimate, SurvivalCurve
 from trialtool.survival.kaplan_meier import KaplanMeier
@@ -51,8 +52,13 @@ class Analysis:
     refits: int = 0
     failed_refits: int = 0
     tipping: tuple[TippingPoint | None, ...] = ()
+    monitoring: Monitoring | None = None
     fit_seconds: float = 0.0
     total_seconds: float = 0.0
+
+    def deaths_in(self, comparison: int) -> int:
+        """Observed, in its two arms."""
+        return int(self.cohort.died[np.isin(self.cohort.arm, (0, comparison + 1))].sum())
 
     def followed_curve(self, arm: int) -> SurvivalCurve:
         """An arm's Kaplan-Meier curve, carried to the end of its follow-up."""
@@ -73,10 +79,14 @@ class Analysis:
             "arms": [self._arm(arm) for arm in range(len(cohort.arms))],
             "model": self._model(),
             "comparisons": [self._comparison(index) for index in range(len(self.observed))],
+            **({} if self.observed else {"monitoring": self._monitoring(0)}),
             "problem": self.problem,
             "notes": list(self.notes),
             "seconds": {"fit": self.fit_seconds, "total": self.total_seconds},
         }
+
+    def _monitoring(self, index: int) -> dict[str, Any] | None:
+        return self.monitoring.progress[index].to_dict() if self.monitoring else None
 
     def _arm(self, arm: int) -> dict[str, Any]:
         cohort, member = self.cohort, self.cohort.arm == arm
@@ -85,7 +95,7 @@ class Analysis:
             "patients": int(member.sum()),
             "deaths": int(cohort.died[member].sum()),
             "relapses": int(member[cohort.relapse_patient].sum()),
-            "rmst": {"time": self.rmst_time} | _numbers(self.rmst[arm], "estimate"),
+            "rmst": {"time": self.rmst_time} | estimate_dict(self.rmst[arm], "estimate"),
         }
 
     def _model(self) -> dict[str, Any]:
@@ -102,8 +112,8 @@ class Analysis:
             "penalised_loglik": model.penalised_loglik,
             "effective_parameters": float(model.degrees_of_freedom.sum()),
             "relapses": "first" if model.structure.first_only else "all",
-            "relapse": {name: _numbers(each, "estimate") for name, each in model.relapse_terms.items()},
-            "death": {name: _numbers(each, "estimate") for name, each in model.death_terms.items()},
+            "relapse": {name: estimate_dict(each, "estimate") for name, each in model.relapse_terms.items()},
+            "death": {name: estimate_dict(each, "estimate") for name, each in model.death_terms.items()},
             "refits": self.refits,
             "failed_refits": self.failed_refits,
         }
@@ -113,14 +123,15 @@ class Analysis:
         comparison = {
             "arm": self.cohort.arms[index + 1],
             "control": self.cohort.arms[0],
-            "observed": _numbers(observed.log_hr, "log_hr")
+            "observed": estimate_dict(observed.log_hr, "log_hr")
             | {
                 "logrank_chi2": observed.logrank.chi2,
                 "logrank_p": observed.logrank.p,
                 "proportional_hazards_p": observed.trend and observed.trend.p,
-                "rmst": {"time": self.rmst_time} | _numbers(observed.rmst_difference, "difference"),
+                "rmst": {"time": self.rmst_time} | estimate_dict(observed.rmst_difference, "difference"),
             },
             "imputed": {each.method: _imputed(each, index) for each in self.imputations},
+            "monitoring": self._monitoring(index),
         }
         if self.tipping:
             tipping = self.tipping[index]
@@ -131,7 +142,7 @@ class Analysis:
         return comparison
 
 
-def _numbers(estimate: Estimate | None, name: str) -> dict[str, Any]:
+def estimate_dict(estimate: Estimate | None, name: str) -> dict[str, Any]:
     if estimate is None:
         return dict.fromkeys([name, "se", "p", "interval"])
     numbers = {name: estimate.value, "se": estimate.se, "p": estimate.p, "interval": list(estimate.interval)}
@@ -147,11 +158,11 @@ def _numbers(estimate: Estimate | None, name: str) -> dict[str, Any]:
 def _imputed(imputation: Imputation, index: int) -> dict[str, Any]:
     label = {"log_hr_label": BIASED} if imputation.method == "mean" else {}
     return (
-        _numbers(imputation.log_hr[index], "log_hr")
+        estimate_dict(imputation.log_hr[index], "log_hr")
         | label
         | {
             "rmst": {"time": imputation.rmst_time}
-            | _numbers(imputation.rmst_difference[index], "difference"),
+            | estimate_dict(imputation.rmst_difference[index], "difference"),
             "horizon": imputation.horizon,
             "deaths": imputation.deaths_in(index),
             "m": imputation.m,

@@ -13,6 +13,8 @@ from trialtool.jobs import Job, usable_cores
 if TYPE_CHECKING:
     from trialtool.data.trial import Trial
     from trialtool.plan import Plan
+    from trialtool.report.content import Section
+    from trialtool.report.workbook import Heading
 
 
 def add_input_arguments(parser: ArgumentParser, optional: bool = False) -> None:
@@ -63,3 +65,15 @@ def write_json(arguments: Namespace, content: Any) -> None:
     else:
         with replacing(arguments.json, input_paths(arguments)) as stream:
             stream.write(text.encode())
+
+
+def publish(arguments: Namespace, content: Any, section: "Section", heading: "Heading") -> None:
+    """Print the section unless the JSON goes there, then write what --json and --report ask for."""
+    from trialtool.report.text import section_text
+    from trialtool.report.workbook import write_workbook
+
+    if arguments.json != "-":
+        print(section_text(section))
+    write_json(arguments, content)
+    if arguments.report:
+        write_workbook(arguments.report, [section], heading, input_paths(arguments))

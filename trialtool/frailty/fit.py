@@ -16,14 +16,14 @@ from trialtool.frailty.likelihood import Design, Likelihood
 from trialtool.frailty.model import JointModel
 from trialtool.frailty.penalty import Penalty
 from trialtool.frailty.settings import ModelSettings
-from trialtool.frailty.smoothing import FIRST_STRENGTH, best_strength
+from trialtool.frailty.smoothing import StrengthSearch
 from trialtool.frailty.structure import ALPHA, LOG_THETA, Structure
 from trialtool.jobs import Job
 from trialtool.optimiser import Optimum, maximise
 
 # Squared length of the last step, in standard errors. That step is still taken, so the error left is far less.
 _TIGHT, _LOOSE = 1e-7, 0.03
-_MOST_SMOOTHING_ROUNDS = 8
+_MOST_SMOOTHING_ROUNDS = 12
 _SMALLEST_THETA, _LARGEST_ALPHA = 1e-4, 30
 
 
@@ -83,14 +83,10 @@ def fit_histories(
 
     structure = _structure(histories, terms, settings, has_relapses and has_deaths)
     design = structure.design(histories, cluster)
-    start, free, units = _start(structure, histories, design)
-    automatic = settings.kappa is None
-    strengths = FIRST_STRENGTH * units if automatic else np.array(settings.kappa) / structure.baseline.span**5
-    penalty = Penalty.of(structure, strengths * (units > 0), not automatic, settings.prior)
-
-    likelihood = Likelihood(design)
-    if automatic and structure.baseline.knots:
-        penalty, start = _smooth(structure, likelihood, penalty, start, free, units, job)
+    start, free = _start(structure, histories, design)
+    likelihood, penalty = Likelihood(design), Penalty.of(structure, design, settings)
+    if penalty.automatic and structure.baseline.knots:
+        penalty, start = _smooth(structure, likelihood, penalty, start, free, job)
     optimum = _climb(structure, likelihood, penalty, start, free, _TIGHT, job)
     covariance = optimum.covariance() if optimum.converged else None
     alpha, theta = optimum.point[ALPHA], math.exp(optimum.point[LOG_THETA])
@@ -138,9 +134,9 @@ def _structure(
     )
 
 
-def _start(structure: Structure, histories: Histories, design: Design) -> tuple[Floats, Bools, Floats]:
-    """Constant hazards to start from, the parameters to estimate, and each part's unit of smoothing."""
-    start, free, units = np.zeros(structure.size), np.zeros(structure.size, bool), np.zeros(2)
+def _start(structure: Structure, histories: Histories, design: Design) -> tuple[Floats, Bools]:
+    """Constant hazards to start from, and the parameters to estimate."""
+    start, free = np.zeros(structure.size), np.zeros(structure.size, bool)
     unrelapsed = np.minimum(histories.first_relapse, histories.time).sum()
     total = histories.time.sum()
     relapses, deaths = len(design.relapses.unit), len(design.deaths.unit)
@@ -154,16 +150,13 @@ def _start(structure: Structure, histories: Histories, design: Design) -> tuple[
         effect = math.log(after / before) - 0.4  # frailty explains some of the crude ratio
         start[structure.death_part.stop - structure.relapse_effects] = effect
         exposures[1] = (unrelapsed + (total - unrelapsed) * math.exp(effect)) * math.exp(-effect * share)
-    for index, (part, events) in enumerate(
-        [(structure.relapse_part, relapses), (structure.death_part, deaths)]
-    ):
-        rate = 1.15 * events / exposures[index]  # the frailest leave first, so crude rates run low
-        start[structure.coefficients(part)] = structure.baseline.constant(max(rate, 1e-100))
+    for part, events, exposure in zip(structure.parts, (relapses, deaths), exposures, strict=True):
+        rate = 1.15 * events / exposure  # the frailest leave first, so crude rates run low
+        start[structure.coefficients(part)] = structure.baseline.constant(max(rate, 1e-30))
         free[part] = events > 0
-        units[index] = events / (rate * structure.baseline.span) ** 2 if events else 0.0
     free[LOG_THETA], free[ALPHA] = relapses > 0, relapses > 0 and deaths > 0
     start[LOG_THETA], start[ALPHA] = -0.5, free[ALPHA]
-    return start, free, units
+    return start, free
 
 
 def _climb(
@@ -190,27 +183,25 @@ def _smooth(
     penalty: Penalty,
     point: Floats,
     free: Bools,
-    units: Floats,
     job: Job | None,
 ) -> tuple[Penalty, Floats]:
+    searches = {
+        index: StrengthSearch(structure.baseline.roughness, rows, penalty.level[rows], len(events.unit))
+        for index, events in enumerate((likelihood.design.relapses, likelihood.design.deaths))
+        if len(events.unit) and (rows := structure.coefficients(structure.parts[index]))
+    }
     for _ in range(_MOST_SMOOTHING_ROUNDS):
         optimum = _climb(structure, likelihood, penalty, point, free, _LOOSE, job)
         point, covariance = optimum.point, optimum.covariance()
         if covariance is None or not optimum.converged:
             break
-        previous, strengths = penalty.strengths, penalty.strengths.copy()
-        for index in np.flatnonzero(units):
-            rows = structure.coefficients((structure.relapse_part, structure.death_part)[index])
-            strengths[index] = best_strength(
-                structure.baseline.roughness,
-                point[rows],
-                covariance[rows, rows],
-                previous[index],
-                units[index],
-            )
-        penalty = replace(penalty, strengths=strengths)
-        if (strengths <= 1.5 * previous).all() and (previous <= 1.5 * strengths).all():
+        strengths = penalty.strengths.copy()
+        for index, search in searches.items():
+            strengths[index], change = search.propose(optimum.point, covariance, strengths[index])
+            point = np.maximum(point + change, np.where(np.isinf(structure.floor), -np.inf, point / 10))
+        if (strengths == penalty.strengths).all():
             break
+        penalty = replace(penalty, strengths=strengths)
     return penalty, point
 
 

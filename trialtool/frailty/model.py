@@ -60,8 +60,7 @@ class JointModel:
         baseline, rows = structure.baseline, structure.coefficients(part)
         columns = np.zeros(structure.size)
         if part == structure.death_part:
-            average = np.zeros((len(structure.terms), 1))
-            columns[structure.effects(part)] = structure.death_terms(average, np.array([False]))[:, 0]
+            columns[structure.effects(part)] = structure.before_relapse(np.zeros(len(structure.terms)))
         hazard = baseline.hazard(self.parameters[rows]).rate(times)
         basis = baseline.event_basis(times)
         if not baseline.knots:

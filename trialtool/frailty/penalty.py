@@ -6,6 +6,9 @@ import numpy as np
 
 from trialtool.arrays import Floats
 from trialtool.compiled import kernel
+from trialtool.frailty.likelihood import Design
+from trialtool.frailty.settings import ModelSettings
+from trialtool.frailty.smoothing import FIRST_STRENGTH
 from trialtool.frailty.structure import ALPHA, LOG_THETA, Structure
 
 _LOG_THETA_PRIOR = -0.5, 1.5  # mean and standard deviation
@@ -15,39 +18,52 @@ _RELAPSE_EFFECT_PRIOR = 0.0, 10.0
 
 @dataclass(frozen=True, eq=False)
 class Penalty:
-    """Part j loses strengths[j] * exp(-2 origin . parameters) * (its roughness on the unit interval).
+    """Part j loses strengths[j] times the roughness, on the unit interval, of its baseline over a divisor.
 
-    `origin` moves the penalty from the average patient's baseline to that of all-zero covariates.
+    With kappa given the divisor is exp(level . parameters), which gives the baseline of all-zero covariates.
+    With automatic smoothing it is level . parameters, the baseline's own average, so only the shape counts:
+    otherwise a fit could shed its penalty by shrinking the baseline and inflating alpha.
     """
 
+    automatic: bool
     strengths: Floats
-    origin: Floats
+    level: Floats
     prior_mean: Floats
     prior_precision: Floats
 
     @staticmethod
-    def of(structure: Structure, strengths: Floats, at_zero: bool, prior: bool) -> "Penalty":
-        origin, mean, precision = np.zeros((3, structure.size))
-        effect = structure.death_part.stop - structure.relapse_effects
-        if at_zero:
-            zeros = np.array([[-term.mean / term.scale] for term in structure.terms]).reshape(-1, 1)
-            origin[structure.effects(structure.relapse_part)] = -zeros[:, 0]
-            origin[structure.effects(structure.death_part)] = -structure.death_terms(
-                zeros, np.array([False])
-            )[:, 0]
-        if prior:
+    def of(structure: Structure, design: Design, settings: ModelSettings) -> "Penalty":
+        level, mean, precision = np.zeros((3, structure.size))
+        baseline, events = structure.baseline, np.array([len(design.relapses.unit), len(design.deaths.unit)])
+        if settings.kappa is not None:
+            strengths = np.array(settings.kappa) / baseline.span**5 * (events > 0)
+            zeros = np.array([-term.mean / term.scale for term in structure.terms])
+            level[structure.effects(structure.relapse_part)] = -zeros
+            level[structure.effects(structure.death_part)] = -structure.before_relapse(zeros)
+        else:
+            strengths = FIRST_STRENGTH * events
+            for part, rows in zip(
+                structure.parts, (design.relapse_exposure, design.death_exposure), strict=True
+            ):
+                if baseline.knots:
+                    exposure = rows.basis.sum(axis=1)
+                    level[structure.coefficients(part)] = exposure / (
+                        exposure @ baseline.constant(1 / baseline.span)
+                    )
+        if settings.prior:
+            last = structure.death_part.stop
             priors = {LOG_THETA: _LOG_THETA_PRIOR, ALPHA: _ALPHA_PRIOR}
-            priors |= dict.fromkeys(range(effect, structure.death_part.stop), _RELAPSE_EFFECT_PRIOR)
+            priors |= dict.fromkeys(range(last - structure.relapse_effects, last), _RELAPSE_EFFECT_PRIOR)
             for index, (centre, deviation) in priors.items():
                 mean[index], precision[index] = centre, deviation**-2
-        return Penalty(strengths, origin, mean, precision)
+        return Penalty(settings.kappa is None, strengths, level, mean, precision)
 
     def subtract(self, structure: Structure, parameters: Floats, gradient: Floats, hessian: Floats) -> float:
         """Take the penalty's derivatives from the likelihood's, in place, and return its value."""
         roughness = structure.baseline.roughness if structure.baseline.knots else hessian[:0]
         return _subtract(
-            parameters, structure.death_part.start, roughness,
-            self.strengths, self.origin, self.prior_mean, self.prior_precision, gradient, hessian,
+            parameters, structure.death_part.start, roughness, self.automatic,
+            self.strengths, self.level, self.prior_mean, self.prior_precision, gradient, hessian,
         )  # fmt: skip
 
     def prior_at(self, parameters: Floats) -> float:
@@ -56,8 +72,8 @@ class Penalty:
 
 @kernel
 def _subtract(
-    x: Floats, split: int, roughness: Floats,
-    strengths: Floats, origin: Floats, mean: Floats, precision: Floats, gradient: Floats, hessian: Floats,
+    x: Floats, split: int, roughness: Floats, automatic: bool,
+    strengths: Floats, level: Floats, mean: Floats, precision: Floats, gradient: Floats, hessian: Floats,
 ) -> float:  # fmt: skip
     total = 0.0
     for j in range(len(x)):
@@ -67,10 +83,11 @@ def _subtract(
     size = len(roughness)
     for part in range(2 if size else 0):
         low, high = part * split, len(x) - 2 if part else split
-        shift = value = 0.0
-        for j in range(low + size, high):
-            shift += origin[j] * x[j]
-        strength = strengths[part] * np.exp(-2 * shift)
+        linear = value = 0.0
+        for j in range(low, high):
+            linear += level[j] * x[j]
+        strength = strengths[part] * (1 / linear**2 if automatic else np.exp(-2 * linear))
+        pull = 2 / linear if automatic else 2.0  # times `level`, the gradient of the log squared divisor
         for j in range(low, low + size):
             slope = 0.0
             for k in range(low, low + size):
@@ -78,12 +95,12 @@ def _subtract(
                 hessian[j, k] -= 2 * strength * roughness[j - low, k - low]
             gradient[j] -= slope
             value += slope * x[j] / 2
-            for k in range(low + size, high):
-                hessian[j, k] += 2 * origin[k] * slope
-                hessian[k, j] += 2 * origin[k] * slope
-        for j in range(low + size, high):
-            gradient[j] += 2 * origin[j] * value
-            for k in range(low + size, high):
-                hessian[j, k] -= 4 * origin[j] * origin[k] * value
+            for k in range(low, high):
+                hessian[j, k] += pull * level[k] * slope
+                hessian[k, j] += pull * level[k] * slope
+        for j in range(low, high):
+            gradient[j] += pull * level[j] * value
+            for k in range(low, high):
+                hessian[j, k] -= (1.5 if automatic else 1.0) * pull**2 * level[j] * level[k] * value
         total += value
     return total

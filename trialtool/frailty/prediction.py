@@ -41,7 +41,7 @@ class Predictor:
 
     def __call__(self, parameters: Floats) -> "Prediction":
         structure = self.structure
-        relapse, death = parts = structure.relapse_part, structure.death_part
+        relapse, death = parts = structure.parts
         so_far = [
             cumulative_hazards(rows, parameters[part], not structure.baseline.knots, len(self.histories))
             for rows, part in zip(self._exposures, parts, strict=True)

@@ -41,6 +41,10 @@ class Structure:
         return slice(self.relapse_part.stop, 2 * self.relapse_part.stop + self.relapse_effects)
 
     @property
+    def parts(self) -> tuple[slice, slice]:
+        return self.relapse_part, self.death_part
+
+    @property
     def size(self) -> int:
         return int(self.death_part.stop) + 2
 
@@ -63,6 +67,10 @@ class Structure:
             return terms
         after = relapsed - self.relapsed_share
         return np.concatenate([terms, after[None], after * terms[: self.relapse_effects - 1]])
+
+    def before_relapse(self, terms: Floats) -> Floats:
+        """The death part's columns for one patient who has not relapsed."""
+        return self.death_terms(terms[:, None], np.array([False]))[:, 0]
 
     def design(self, histories: Histories, cluster: Ints | None = None) -> Design:
         """Each patient has a frailty of their own, unless `cluster` numbers groups that share one."""

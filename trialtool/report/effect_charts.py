@@ -8,12 +8,11 @@ from trialtool.arrays import Floats
 from trialtool.imputation.impute import Imputation
 from trialtool.imputation.tipping import TippingPoint
 from trialtool.report.content import NEUTRAL, Chart, Guide, Series
-from trialtool.report.phrases import METHOD_NAMES, YEARS_AXIS, against, arm_colour
+from trialtool.report.phrases import METHOD_COLOURS, METHOD_NAMES, YEARS_AXIS, against, arm_colour
 from trialtool.results import Analysis
 from trialtool.survival.kaplan_meier import numbers_at_risk
 
 _ALIVE = "Proportion alive"
-_METHOD_COLOURS = {"parametric": 2, "neighbours": 3}
 
 
 def _ticks(span: float) -> Floats:
@@ -64,7 +63,7 @@ def deaths_chart(result: Analysis, imputation: Imputation) -> Chart:
     x = np.arange(len(arms), dtype=float)
     series = (
         Series("Observed", x, imputation.observed_deaths, "bars", NEUTRAL),
-        Series(f"Imputed ({name})", x, imputation.imputed_deaths, "bars", _METHOD_COLOURS[imputation.method]),
+        Series(f"Imputed ({name})", x, imputation.imputed_deaths, "bars", METHOD_COLOURS[imputation.method]),
     )
     return Chart(
         "Observed and imputed deaths",
@@ -83,7 +82,7 @@ def spread_chart(result: Analysis, comparison: int, imputations: Sequence[Imputa
     for each, values in zip(imputations, ratios, strict=True):
         shares = 100 * np.histogram(values, edges)[0] / each.m
         x, y = np.append(edges[0], edges), np.concatenate([[0], shares, [0]])
-        series.append(Series(METHOD_NAMES[each.method], x, y, "step", _METHOD_COLOURS[each.method]))
+        series.append(Series(METHOD_NAMES[each.method], x, y, "step", METHOD_COLOURS[each.method]))
     observed = result.observed[comparison].log_hr
     return Chart(
         f"Spread of the estimates, {against(result.cohort.arms, comparison)}",
@@ -110,7 +109,7 @@ def tipping_chart(result: Analysis, comparison: int, tipping: TippingPoint) -> C
         f"Tipping point, {against(result.cohort.arms, comparison)}",
         f"Factor on the imputed death hazard in {varied}",
         "Hazard ratio, with 95% interval",
-        (Series("", factors, ratio, "line", _METHOD_COLOURS["parametric"], low=low, high=high),),
+        (Series("", factors, ratio, "line", METHOD_COLOURS["parametric"], low=low, high=high),),
         guides=tuple(guides),
         note=note,
     )

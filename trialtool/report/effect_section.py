@@ -2,8 +2,6 @@
 
 from collections.abc import Iterator
 
-import numpy as np
-
 from trialtool.imputation.impute import Imputation
 from trialtool.report.content import NEUTRAL, Block, Cell, Column, Forest, ForestRow, Section, Table
 from trialtool.report.effect_charts import (
@@ -49,18 +47,13 @@ def effect_section(result: Analysis) -> Section:
     return Section(TITLE, _lead(result), tuple(blocks), _warnings(result), _notes(result))
 
 
-def _deaths_in(result: Analysis, comparison: int) -> int:
-    cohort = result.cohort
-    return int(cohort.died[np.isin(cohort.arm, (0, comparison + 1))].sum())
-
-
 def _lead(result: Analysis) -> str:
     sentences = []
     supportive = next((each for each in result.imputations if each.method != "mean"), None)
     for index, observed in enumerate(result.observed):
         sentence = (
             f"{against(result.cohort.arms, index)}: hazard ratio {ratio_phrase(observed.log_hr)}, from "
-            f"{counted(_deaths_in(result, index), 'observed death')} (log-rank {p_value(observed.logrank.p)})."
+            f"{counted(result.deaths_in(index), 'observed death')} (log-rank {p_value(observed.logrank.p)})."
         )
         if supportive:
             method = METHOD_NAMES[supportive.method].lower()
@@ -110,7 +103,7 @@ def _forest(result: Analysis) -> Forest:
 def _hazard_ratios(result: Analysis) -> Table:
     rows: list[tuple[Cell, ...]] = []
     for name, estimate, imputation, index in _log_hrs(result):
-        deaths = imputation.deaths_in(index) if imputation else _deaths_in(result, index)
+        deaths = imputation.deaths_in(index) if imputation else result.deaths_in(index)
         details = (estimate.p, estimate.value, estimate.se) if estimate else (None, None, None)
         rows.append(
             (name, *ratio_cells(estimate), *details, deaths, imputation.horizon if imputation else None)
@@ -128,7 +121,9 @@ def _hazard_ratios(result: Analysis) -> Table:
     if result.imputations:
         note += " An imputed ratio is what it would show with everyone followed to the horizon."
     if result.model:
-        note += " The joint model's ratio is conditional on frailty and any relapse, so it leaves out what acts through them."
+        note += (
+            " The joint model's is conditional on frailty and relapse, so it omits what acts through them."
+        )
     return Table(
         f"Hazard ratios, {_versus(result)}", (*columns, Column("Horizon, years", "0.00")), tuple(rows), note
     )

@@ -7,6 +7,7 @@ from trialtool.survival.estimates import Estimate
 
 NOT_ESTIMABLE = "not estimable"
 METHOD_NAMES = {"parametric": "Parametric", "mean": "Mean", "neighbours": "Nearest-neighbour"}
+METHOD_COLOURS = {"parametric": 2, "neighbours": 3}
 YEARS_AXIS = "Years since entry"
 
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from datetime import date, timedelta
 
 import numpy as np
+from scipy.special import ndtri
 
 from trialtool.arrays import Floats, Ints
 from trialtool.data.trial import DAYS_A_YEAR, Covariate, Trial
@@ -16,7 +17,7 @@ from trialtool.simulation.scenarios import Scenario
 FIRST_ENTRY = date(2020, 1, 1)
 CONTROL, TREATED = "Control", "Treated"
 _MOST_RELAPSES = 2_000_000
-_PROFILES = 100_000  # standard normal values of x to draw patients from
+_PROFILES = 2000  # standard normal quantiles of x to draw patients from
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,10 +33,11 @@ class Population:
     covariates: Mapping[str, Covariate]
     gap_time: bool = False
     entry_times: Floats | None = None  # to draw from; by default entry is uniform over the accrual
+    source: str | None = None  # the fitted model that gave the risks, if one did
 
     @staticmethod
     def of(design: Scenario) -> "Population":
-        x, arms = np.random.default_rng(0).standard_normal(_PROFILES), np.array([[0], [1]])
+        x, arms = ndtri((np.arange(_PROFILES) + 0.5) / _PROFILES), np.array([[0], [1]])
         return Population(
             design=design,
             relapse=WeibullHazard(1 / design.relapse_rate, 1.0, design.relapse_shape),

@@ -45,7 +45,7 @@ class Scenario(Settings):
 
 
 _CANCER = {"relapse_rate": 0.15, "death_scale": 25, "theta": 0.2, "relapse_effect": 10, "death_hr": 1}
-SCENARIOS = {
+SCENARIOS: dict[str, dict[str, float]] = {
     "thesis 1": {"death_hr": 1},
     "thesis 2": {},
     "thesis 3": {"relapse_hr": 0.7},
@@ -60,4 +60,4 @@ SCENARIOS = {
 
 
 def scenario(name: str, **changes: object) -> Scenario:
-    return Scenario.from_dict({**SCENARIOS[find_name(name, SCENARIOS, "scenario")], **changes})  # type: ignore[dict-item]
+    return Scenario.from_dict({**SCENARIOS[find_name(name, SCENARIOS, "scenario")], **changes})

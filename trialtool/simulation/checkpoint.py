@@ -1,0 +1,60 @@
+"""The finished trials of a study in progress, kept so that an interrupted study resumes where it stopped."""
+
+import hashlib
+import json
+from contextlib import suppress
+from importlib.metadata import version
+from pathlib import Path
+
+import numpy as np
+
+from trialtool.arrays import Floats
+from trialtool.files import cache_folder
+from trialtool.simulation.study import WIDTH, Study
+
+
+class Checkpoint:
+    """One line a trial, in a file named by everything that decides the numbers. Losing it costs only time."""
+
+    def __init__(self, study: Study) -> None:
+        trial, digest = study.trial(0)[0], hashlib.sha256()
+        settings = version("trialtool"), study.plan.to_toml(), study.population.design.to_toml()
+        code = [path.read_bytes() for path in _numerical_sources()]
+        for part in (repr(settings).encode(), trial.follow_up.tobytes(), trial.relapse_day.tobytes(), *code):
+            digest.update(part)
+        self._path = cache_folder() / "studies" / f"{digest.hexdigest()[:24]}.jsonl"
+        self._shape = len(study.analyses), WIDTH
+
+    def read(self) -> dict[int, Floats]:
+        outcomes = {}
+        with suppress(OSError):
+            for line in self._path.read_bytes().splitlines():
+                with suppress(ValueError, TypeError):  # a line cut short
+                    number, rows = json.loads(line)
+                    outcomes[int(number)] = np.array(rows, float).reshape(self._shape)
+        return outcomes
+
+    def add(self, outcomes: dict[int, Floats]) -> None:
+        with suppress(OSError):
+            self._path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+            with self._path.open("a") as stream:
+                stream.writelines(
+                    f"\n{json.dumps([number, rows.tolist()])}" for number, rows in outcomes.items()
+                )
+
+    def remove(self) -> None:
+        with suppress(OSError):
+            self._path.unlink()
+
+
+def _numerical_sources() -> list[Path]:
+    root = Path(__file__).parents[1]
+    patterns = (
+        "survival/*.py",
+        "frailty/*.py",
+        "imputation/*.py",
+        "simulation/*.py",
+        "analysis.py",
+        "optimiser.py",
+    )
+    return sorted(path for pattern in patterns for path in root.glob(pattern))

@@ -1,0 +1,122 @@
+"""Operating characteristics with their Monte Carlo errors (Morris, White and Crowther 2019)."""
+
+import math
+from dataclasses import asdict, dataclass
+from typing import Any
+
+import numpy as np
+
+from trialtool.arrays import Bools, Floats
+from trialtool.jobs import Job
+from trialtool.plan import Plan
+from trialtool.simulation.scenarios import Scenario
+from trialtool.simulation.study import DEATHS, FAILED, LOG_HR, RMST, Study
+from trialtool.simulation.truth import Truth
+
+
+@dataclass(frozen=True)
+class Figure:
+    value: float
+    error: float  # Monte Carlo
+
+
+@dataclass(frozen=True)
+class Measures:
+    """Of one estimator, at two-sided 0.05. The last two are paired comparisons with the early analysis."""
+
+    truth: float
+    bias: Figure
+    reported_se: Figure
+    empirical_se: Figure
+    coverage: Figure
+    rejection: Figure
+    variance_ratio: Figure
+    rejection_gain: Figure
+
+
+@dataclass(frozen=True, eq=False)
+class Performance:
+    analysis: str  # "late", "early" or a method
+    log_hr: Measures
+    rmst_difference: Measures
+    horizon: float
+    deaths: Figure
+    failed: Figure
+    each_log_hr: Floats
+
+
+@dataclass(frozen=True, eq=False)
+class StudyResult:
+    design: Scenario
+    source: str | None  # the fitted model that gave the risks, if one did
+    plan: Plan
+    trials: int
+    is_null: bool  # survival is the same in both arms, so a rejection is a type I error
+    performance: tuple[Performance, ...]
+
+    def __getitem__(self, analysis: str) -> Performance:
+        return next(each for each in self.performance if each.analysis == analysis)
+
+    def to_dict(self) -> dict[str, Any]:
+        def plain(items: list[tuple[str, Any]]) -> dict[str, Any]:
+            return {
+                key: None if isinstance(value, float) and not math.isfinite(value) else value
+                for key, value in items
+                if key not in ("analysis", "each_log_hr")
+            }
+
+        analyses = {each.analysis: asdict(each, dict_factory=plain) for each in self.performance}
+        design = self.design.to_dict() if self.source else self.design.model_dump()
+        study = {"trials": self.trials, "null": self.is_null, "source": self.source}
+        return study | {"design": design, "plan": self.plan.to_dict(), "analyses": analyses}
+
+
+def summarise(study: Study, outcomes: Floats, job: Job) -> StudyResult:
+    truth, early, performance = Truth(study), outcomes[:, 1], []
+    for name, rows in zip(study.analyses, outcomes.swapaxes(0, 1), strict=True):
+        log_hr, rmst = rows[:, LOG_HR].T, rows[:, RMST].T
+        performance.append(
+            Performance(
+                analysis=name,
+                log_hr=measures(log_hr, truth.log_hr(log_hr[-1], job), early[:, LOG_HR].T),
+                rmst_difference=measures(rmst, truth.rmst_difference(rmst[-1]), early[:, RMST].T),
+                horizon=float(log_hr[-1].mean()),
+                deaths=_mean(rows[:, DEATHS]),
+                failed=_mean(rows[:, FAILED]),
+                each_log_hr=log_hr[0],
+            )
+        )
+    population = study.population
+    return StudyResult(
+        population.design, population.source, study.plan, len(outcomes), truth.is_null, tuple(performance)
+    )
+
+
+def measures(estimates: Floats, truth: Floats, early: Floats) -> Measures:
+    """Rows are the value, SE and limits. A trial with no estimate neither rejects nor covers."""
+    (value, se, low, high), known = estimates[:4], ~np.isnan(estimates[0] + early[0])
+
+    def rejects(rows: Floats) -> Floats:
+        return ((rows[2] > 0) | (rows[3] < 0)).astype(float)
+
+    squares, early_squares = (
+        (values[known] - _mean(values[known]).value) ** 2 for values in (value, early[0])
+    )
+    variance, scale = _mean(squares), _mean(early_squares).value or math.nan
+    spread, ratio = math.sqrt(variance.value * known.sum() / max(known.sum() - 1, 1)), variance.value / scale
+    return Measures(
+        truth=float(truth.mean()),
+        bias=_mean((value - truth)[known]),
+        reported_se=_mean(se[known]),
+        empirical_se=Figure(spread, variance.error / (2 * spread or math.nan)),
+        coverage=_mean((low <= truth) & (truth <= high)),
+        rejection=_mean(rejects(estimates)),
+        variance_ratio=Figure(ratio, _mean(squares - ratio * early_squares).error / scale),
+        rejection_gain=_mean(rejects(estimates) - rejects(early)),
+    )
+
+
+def _mean(values: Floats | Bools) -> Figure:
+    if len(values) < 2:
+        return Figure(math.nan, math.nan)
+    return Figure(float(values.mean()), float(values.std(ddof=1)) / math.sqrt(len(values)))

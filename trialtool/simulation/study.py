@@ -1,0 +1,95 @@
+"""A simulation study, and what is done to each of its trials."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+
+import numpy as np
+
+from trialtool.analysis import add_imputations, analyse_observed, fit_for
+from trialtool.arrays import Floats
+from trialtool.data.trial import Trial
+from trialtool.errors import InputError, ModelError
+from trialtool.imputation.draws import Draws, generator
+from trialtool.jobs import Job, one_blas_thread
+from trialtool.plan import Plan
+from trialtool.results import Analysis
+from trialtool.simulation.generator import CONTROL, Population, date_after
+from trialtool.survival.estimates import Estimate
+
+MOST_TRIALS = 100_000
+# The numbers kept from each analysis of each trial. An estimate is its value, SE and limits, then its horizon.
+LOG_HR, RMST, DEATHS, FAILED, WIDTH = slice(0, 5), slice(5, 10), 10, 11, 12
+_STUDY_M, _STUDY_BOOTSTRAPS = 25, 50  # enough for averages over many trials
+
+
+@dataclass(frozen=True, eq=False)
+class Study:
+    population: Population
+    plan: Plan  # the seed, and how each trial is analysed
+    trials: int
+
+    @staticmethod
+    def of(population: Population, plan: Plan | None = None, trials: int = 500) -> "Study":
+        """Takes the plan's methods and model, with those of its covariates that the population has."""
+        if not 2 <= trials <= MOST_TRIALS:
+            raise InputError(f"A study has from 2 to {MOST_TRIALS:,} trials.")
+        plan = (plan or Plan()).with_preset()
+        changes: dict[str, object] = dict.fromkeys(
+            ["arms", "cutoff", "data", "monitoring", "report", "prognosis"]
+        )
+        changes |= {
+            "control": CONTROL,
+            "imputation.tipping_point": None,
+            "imputation.m": plan.imputation.m or _STUDY_M,
+        }
+        if "bootstraps" not in plan.imputation.model_fields_set:
+            changes["imputation.bootstraps"] = _STUDY_BOOTSTRAPS
+        if population.source is None:
+            changes |= dict.fromkeys(["strata", "adjust", "categorical"]) | {"model.covariates": ["x"]}
+        return Study(population, plan.changed(changes), trials)
+
+    @property
+    def analyses(self) -> tuple[str, ...]:
+        return "late", "early", *dict.fromkeys(self.plan.imputation.methods)
+
+    def trial(self, number: int) -> tuple[Trial, int]:
+        """The trial and the seed of its analysis, the same whichever process asks."""
+        random = generator(self.plan.seed, number)
+        return self.population.trial(random), int(random.integers(2**62))
+
+    def run_trials(self, numbers: Sequence[int], job: Job | None = None) -> Floats:
+        """Shape (trials, analyses, WIDTH)."""
+        with one_blas_thread():
+            return np.array([self._run_trial(number, job or Job(threads=1)) for number in numbers])
+
+    def _run_trial(self, number: int, job: Job) -> Floats:
+        (trial, seed), design = self.trial(number), self.population.design
+        late = analyse_observed(trial, self.plan.changed({"rmst_time": None, "imputation.horizon": None}))
+        early = analyse_observed(
+            trial, self.plan.changed({"cutoff": date_after(design.interim), "seed": seed})
+        )
+        rows = [_observed_row(late), _observed_row(early)]
+        with suppress(ModelError):
+            draws = Draws(fit_for(early.cohort, early.plan, job), early.cohort.arm, seed)
+            for each in add_imputations(early, draws, job).imputations:
+                estimates = each.log_hr[0], each.horizon, each.rmst_difference[0], each.rmst_time
+                rows.append(_row(*estimates, each.deaths_in(0)))
+        # A failed or declined fit leaves the board with the observed analysis, and so scores as that.
+        fallback = np.append(rows[1][:FAILED], 1.0)
+        rows += [fallback] * (len(self.analyses) - len(rows))
+        return np.array([fallback if index > 1 and row[FAILED] else row for index, row in enumerate(rows)])
+
+
+def _observed_row(result: Analysis) -> Floats:
+    observed, deaths = result.observed[0], result.cohort.died.sum()
+    return _row(observed.log_hr, result.horizon, observed.rmst_difference, result.rmst_time, deaths)
+
+
+def _row(
+    log_hr: Estimate | None, horizon: float, rmst: Estimate | None, rmst_time: float, deaths: float
+) -> Floats:
+    first, second = (
+        (each.value, each.se, *each.interval) if each else [np.nan] * 4 for each in (log_hr, rmst)
+    )
+    return np.array([*first, horizon, *second, rmst_time, deaths, log_hr is None])
