@@ -7,6 +7,7 @@ from typing import Any
 from PySide6.QtCore import QObject, Signal
 
 import trialtool
+from trialtool.errors import TrialtoolError
 from trialtool.jobs import Job
 from trialtool.plan import Plan
 from trialtool_ui.state import ArmDisplay, Run, State
@@ -64,7 +65,15 @@ class Workspace(QObject):
     ) -> None:
         """Queue a job, with the header's progress and Cancel. By default a failure shows above the page."""
         self.problem.emit("")
-        self.worker.start(title, work, done, failed or self.complain, cancelled)
+        began_hidden = self.state.blinded
+
+        def complain(error: TrialtoolError) -> None:
+            discreet = self.state.blinded and not began_hidden
+            self.problem.emit(
+                f"{title} failed. Show the arms and try again to see why." if discreet else str(error)
+            )
+
+        self.worker.start(title, work, done, failed or complain, cancelled)
 
     def complain(self, error: Exception) -> None:
         self.problem.emit(str(error))

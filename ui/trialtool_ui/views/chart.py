@@ -175,7 +175,7 @@ class ChartFigure(Figure):
             place, width = self.place(guide.value, guide.value), self.text_width(guide.label)
             if guide.axis == "y":
                 top = place.y() - self.line if place.y() - self.line > area.top() else place.y()
-                box = QRectF(area.right() - width - 4, top, width, self.line)
+                box = QRectF(area.left() + 8, top, width, self.line)
             else:
                 left = place.x() + 5 if place.x() + 5 + width < area.right() else place.x() - 5 - width
                 above = sum(other.axis == "x" for other in self.chart.guides[:number])

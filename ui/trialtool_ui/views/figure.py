@@ -68,7 +68,10 @@ class Figure(pg.PlotWidget):  # type: ignore[misc]
         return ""
 
     def name_axis(self, side: str, text: str) -> None:
-        self.plotItem.setLabel(side, html.escape(text), color=self.theme.muted)
+        axis = self.plotItem.getAxis(side)
+        if side == "left":
+            axis.label.setTextWidth(self.plot_height - 40)
+        axis.setLabel(f"<center>{html.escape(text)}</center>", color=self.theme.muted)
 
     def fit(self) -> None:
         """Take the height that the legend and the margins need at this width."""

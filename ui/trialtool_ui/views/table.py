@@ -31,7 +31,7 @@ class TableModel(QAbstractTableModel):
         self.rows: Sequence[tuple[Cell, ...]] = table.rows
         self.sorted_by: tuple[int, bool] = (-1, False)
         self._alignments = [
-            Qt.AlignmentFlag.AlignLeft if column.format in ("text", "date") else Qt.AlignmentFlag.AlignRight
+            Qt.AlignmentFlag.AlignLeft if column.format == "text" else Qt.AlignmentFlag.AlignRight
             for column in table.columns
         ]
 
@@ -176,6 +176,7 @@ class TableView(QTableView):
             self.setColumnWidth(column, int(width))
         titles = [self.cells.headerData(c, Qt.Orientation.Horizontal) for c in range(len(widths))]
         header = 12 + max(map(self._wrapped_height, titles, widths), default=0)
+        header *= any(titles)
         self.horizontalHeader().setFixedHeight(header)
         rows = _SCROLLING_ROWS * self.verticalHeader().defaultSectionSize()
         if self._short:
