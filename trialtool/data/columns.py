@@ -40,7 +40,8 @@ class Columns:
     def flag(
         self, rows: Bools | Ints, name: str, text: str | Callable[[int], str], blocks: bool = True
     ) -> None:
-        self.findings.flag(self.sheet, self.identifier, rows, name, text, blocks)
+        """An arm is never quoted, since the list may go to blinded staff."""
+        self.findings.flag(self.sheet, self.identifier, rows, name, text, blocks, name == self.mapping.arm)
 
     def blank(self, name: str) -> Bools:
         cells = self.sheet.columns[name]
@@ -57,7 +58,7 @@ class Columns:
 
         self.flag(rows & ~self.blank(name), name, explain)
 
-    def dates(self, name: str, floor: Floats | None = None, ceiling: Floats | None = None) -> Floats:
+    def dates(self, name: str, floor: Floats | float = np.nan, ceiling: Floats | float = np.nan) -> Floats:
         """Days from 1970. A partial date is kept between `floor` and `ceiling` if its period allows."""
         cells, order = self.sheet.columns[name], self.mapping.date_order
         periods = [parse_date(text, order or "dmy", self.sheet.epoch) for text in cells.texts]
@@ -85,10 +86,8 @@ class Columns:
         day = np.where(
             (rule == "middle") & (last - first < 31), first + 14, first + (last - first) * _RULES[rule]
         )
-        day = np.fmin(
-            np.fmax(day // 1, np.nan if floor is None else floor), np.nan if ceiling is None else ceiling
-        )
-        return np.clip(np.ceil(day), first, last)
+        day = np.fmin(np.fmax(day // 1, floor), ceiling)
+        return np.asarray(np.clip(np.ceil(day), first, last))
 
     def _check_half_converted(self, name: str) -> None:
         """Excel turns 03/09/2018 into 9 March where it expects the month first, and leaves 14/09/2018 as text."""
@@ -122,7 +121,7 @@ class Columns:
         return usual
 
     def days(
-        self, name: str, entry: Floats, after: Floats | None = None, until: Floats | None = None
+        self, name: str, entry: Floats, after: Floats | float = np.nan, until: Floats | float = np.nan
     ) -> Floats:
         """Days on study, where the day of entry is day 1, from dates or from durations."""
         if is_dates(self.sheet, name):

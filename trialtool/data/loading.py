@@ -15,7 +15,7 @@ from trialtool.data.follow_up import entry_dates, follow_up
 from trialtool.data.mapping import DataMapping
 from trialtool.data.oddities import flag_oddities
 from trialtool.data.patients import gather
-from trialtool.data.problems import DataError, Findings, Problem, Question
+from trialtool.data.problems import DataError, Findings, Problem, Question, counted
 from trialtool.data.proposal import is_dates
 from trialtool.data.propose import propose
 from trialtool.data.reading import Given, Transfer, read
@@ -39,6 +39,13 @@ class Inspection:
     @property
     def errors(self) -> tuple[Problem, ...]:
         return tuple(problem for problem in self.problems if problem.blocks)
+
+    @property
+    def counts(self) -> str:
+        if (trial := self.draft) is None:
+            return ""
+        events = f"{counted(int(trial.died.sum()), 'death')}, {counted(len(trial.relapse_day), 'relapse')}"
+        return f"{counted(len(trial.ids), 'patient')}: {events}"
 
     def trial(self) -> Trial:
         if self.questions or self.errors or self.draft is None:
@@ -88,9 +95,9 @@ def _assemble(
     job: Job,
     oddities: bool,
 ) -> Trial | None:
-    assert mapping.id
     if table is None:
         mapping = mapping.changed({"relapse_id": None})
+    assert mapping.id
     formats.check_patients(sheet.name, len(sheet.columns[mapping.id].filled))
     one_row_each = mapping.layout == "patients" or (mapping.layout == "adam" and table is not None)
     patients = gather(Columns(sheet, mapping.id, mapping, findings), one_row_each)

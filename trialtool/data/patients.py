@@ -69,14 +69,12 @@ class Patients:
     def only(self, name: str, values: Floats) -> tuple[Floats, Ints]:
         """The one value that each patient has, and its row."""
         rows = self.pick(np.where(np.isnan(values), np.nan, 0))
+        noun = "arm" if name == self.columns.mapping.arm else "value"
         sheet, chosen = self.columns.sheet, rows[self.owner]
         self.columns.flag(
             ~np.isnan(values) & (values != values[chosen]),
             name,
-            lambda row: (
-                f"The same patient has '{sheet.columns[name][chosen[row]]}' on row "
-                f"{sheet.rows[chosen[row]]}. Correct one of them."
-            ),
+            lambda row: f"The same patient has another {noun} on row {sheet.rows[chosen[row]]}. Correct one.",
         )
         return values[rows], rows
 

@@ -2,14 +2,16 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import tomli_w
 
 from trialtool.arrays import Bools, Ints
-from trialtool.data.sheets import Sheet
 from trialtool.errors import InputError
+
+if TYPE_CHECKING:
+    from trialtool.data.sheets import Sheet
 
 MAX_LISTED = 5_000  # of one kind
 _MAX_IN_MESSAGE = 100
@@ -27,6 +29,10 @@ class Problem:
     patient: str = ""
     value: str = ""
     by_arm: bool = False  # compares the arms, so it must not reach blinded staff
+
+    @property
+    def kind(self) -> str:
+        return "Error" if self.blocks else "Check"
 
     def __str__(self) -> str:
         place = (
@@ -55,14 +61,19 @@ class DataError(InputError):
         lines = [question.text for question in questions]
         if questions:
             keys = {key: value for question in questions for key, value in question.suggestion.items()}
-            table = tomli_w.dumps({"data": keys}).replace("[\n    ", "[").replace(",\n    ", ", ")
-            lines += ["Add this to the plan, after checking each value:", "", table.replace(",\n]", "]")]
+            lines += ["Add this to the plan, after checking each value:", "", data_table(keys), ""]
         if errors:
             lines.append(f"The data have {counted(len(errors), 'error')}:")
             lines += [f"- {error}" for error in errors[:_MAX_IN_MESSAGE]]
         if len(errors) > _MAX_IN_MESSAGE:
             lines.append("For the rest, run: trialtool check FILE --queries QUERIES.xlsx")
         super().__init__("\n".join(lines).rstrip())
+
+
+def data_table(keys: dict[str, Any]) -> str:
+    """As TOML, with each list on one line."""
+    text = tomli_w.dumps({"data": keys}).replace("[\n    ", "[").replace(",\n    ", ", ")
+    return text.replace(",\n]", "]").rstrip()
 
 
 def counted(count: int, noun: str) -> str:
@@ -90,18 +101,19 @@ class Findings:
 
     def flag(
         self,
-        sheet: Sheet,
+        sheet: "Sheet",
         identifier: str,
         rows: Bools | Ints,
         column: str,
         message: str | Callable[[int], str],
         blocks: bool = True,
+        secret: bool = False,
     ) -> None:
         """A problem in each of these rows. A callable `message` receives the row's position."""
         positions = np.flatnonzero(rows) if rows.dtype == bool else rows
         for row in positions[:MAX_LISTED].tolist():
             text = message if isinstance(message, str) else message(row)
-            value = sheet.columns[column][row] if column else ""
+            value = sheet.columns[column][row] if column and not secret else ""
             patient = sheet.columns[identifier][row]
             self.problems.append(
                 Problem(text, blocks, sheet.name, int(sheet.rows[row]), column, patient, value)

@@ -95,7 +95,7 @@ def propose_groups(proposal: Proposal, sheet: Sheet) -> None:
     """The arm, the centre and the analysis population."""
     if not proposal.choose(sheet, "arm") and "arm" not in proposal.keys:
         suspects = [name for name in proposal.free(sheet, "arm") if may_be_arm(sheet, name)]
-        if len(suspects) == 1 and likely_control(sheet.columns[suspects[0]].filled):
+        if len(suspects) == 1 and _has_control(sheet.columns[suspects[0]].filled):
             proposal.keys["arm"] = suspects[0]
         elif suspects:
             proposal.ask(
@@ -122,5 +122,5 @@ def may_be_arm(sheet: Sheet, name: str) -> bool:
     )
 
 
-def likely_control(arms: Iterable[str]) -> str | None:
-    return next((name for name in arms if matches(words.CONTROL_VALUE, name)), None)
+def _has_control(arms: Iterable[str]) -> bool:
+    return any(matches(words.CONTROL_VALUE, name) for name in arms)

@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
 
 import numpy as np
@@ -40,7 +40,7 @@ class Sheet:
 
     def take(self, rows: Ints | Bools) -> "Sheet":
         columns = {name: cells.take(rows) for name, cells in self.columns.items()}
-        return Sheet(**vars(self) | {"columns": columns, "rows": self.rows[rows]})
+        return replace(self, columns=columns, rows=self.rows[rows])
 
 
 def header_score(row: Sequence[str]) -> int:

@@ -44,10 +44,11 @@ def read_text(path: Path, file: int, job: Job) -> Sheet:
 
     def chunks() -> Iterator[list[Cells]]:
         with (
-            path.open(encoding=encoding) as stream,
+            path.open("rb") as stream,
             pd.read_csv(
                 stream,
                 sep=separator,
+                encoding=encoding,
                 names=range(width),
                 skiprows=at + 1,
                 dtype=object,
@@ -59,7 +60,7 @@ def read_text(path: Path, file: int, job: Job) -> Sheet:
             ) as frames,
         ):
             for frame in frames:
-                job.report(f"Reading {path.name}", stream.buffer.tell() / path.stat().st_size)
+                job.report(f"Reading {path.name}", stream.tell() / path.stat().st_size)
                 yield [Cells.of(frame[position].to_numpy()) for position in range(len(header))]
 
     def ragged() -> tuple[tuple[int, int], ...]:

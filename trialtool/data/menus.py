@@ -1,0 +1,69 @@
+"""What a user may choose for each key of the mapping, given the file."""
+
+import numpy as np
+
+from trialtool.data.coding import MAX_CODES
+from trialtool.data.loading import Inspection
+from trialtool.data.problems import counted
+from trialtool.data.proposal import column_like, columns_of, suits
+from trialtool.data.propose_patients import PATIENT_ROLES, may_be_arm
+from trialtool.data.sheets import Sheet
+from trialtool.data.vocabulary import ANOTHER_ARM, ROLES, best_names, matches
+
+_VALUES_OF = {"dead": "status", "included": "population", "relapsed": "relapse_status"}
+
+
+def menus(found: Inspection) -> dict[str, dict[str, str]]:
+    """For each key that applies to this layout, its choices and their captions."""
+    mapping, patients, events = found.mapping, found.patients, found.relapses or found.patients
+    keys = mapping.to_dict()
+    intervals, adam = mapping.layout == "start-stop", mapping.layout == "adam"
+    unused = ("last_contact", "time") if intervals else ("start", "stop", *(["time"] if adam else []))
+    sheets = {role: patients for role in PATIENT_ROLES if role not in unused}
+    if found.relapses:
+        sheets["relapse_id"] = events
+    if not adam and not intervals:
+        sheets["relapses"] = events
+    if intervals or (not adam and len(mapping.relapses or ()) == 1):
+        sheets["relapse_status"] = events
+
+    choices = {}
+    for role, sheet in sheets.items():
+        own = columns_of(keys, (role,))
+        taken = columns_of(keys, PATIENT_ROLES if sheet is patients else ("relapse_id",))
+        busy = taken if role == "relapses" else [mapping.id] if role != "relapse_id" else []
+        choices[role] = {
+            name: name
+            for name in sheet.columns
+            if name in own or (name not in busy and suits(sheet, name, role))
+        }
+    for key, role in _VALUES_OF.items():
+        sheet = events if role == "relapse_status" else patients
+        if names := [name for name in columns_of(keys, (role,)) if name in sheet.columns]:
+            choices[key] = _values(sheet, names)
+    if adam and (name := column_like(events, "paramcd")):
+        choices["death_parameter"] = choices["relapse_parameters"] = _values(events, [name], 500)
+    return choices
+
+
+def _values(sheet: Sheet, names: list[str], most: int = MAX_CODES) -> dict[str, str]:
+    rows: dict[str, int] = {}
+    for cells in (sheet.columns[name] for name in names):
+        for text, count, missing in zip(
+            cells.texts[:most], np.bincount(cells.codes), cells.missing, strict=False
+        ):
+            if not missing:
+                rows[text] = rows.get(text, 0) + int(count)
+    return {text: f"{text}  ({counted(rows[text], 'row')})" for text in sorted(rows)}
+
+
+def revealing(found: Inspection, sheet: Sheet) -> set[str]:
+    """The columns that a blinded user must not see."""
+    return {
+        name
+        for name in sheet.columns
+        if name == found.mapping.arm
+        or best_names(ROLES["arm"], [name])
+        or matches(ANOTHER_ARM, name)
+        or (len(sheet.columns[name].filled) <= MAX_CODES and may_be_arm(sheet, name))
+    }

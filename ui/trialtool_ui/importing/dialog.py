@@ -1,0 +1,285 @@
+"""The import page."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from PySide6.QtCore import QSize, Qt, Signal
+from PySide6.QtWidgets import (
+    QDialog,
+    QHBoxLayout,
+    QProgressBar,
+    QSplitter,
+    QTabBar,
+    QTabWidget,
+    QTextEdit,
+    QVBoxLayout,
+    QWidget,
+)
+
+from trialtool.data.formats import SUFFIXES
+from trialtool.data.mapping import DataMapping
+from trialtool.data.problems import Question, counted
+from trialtool.data.trial import Trial
+from trialtool.jobs import Job
+from trialtool.plan import Plan
+from trialtool.project.file import EarlierData
+from trialtool.report.queries import write_queries
+from trialtool_ui.importing.review import Review, review
+from trialtool_ui.importing.roles import TITLES, Roles
+from trialtool_ui.importing.tables import GridView, Preview, Problems
+from trialtool_ui.views.section import SectionView
+from trialtool_ui.widgets import Notice, ask_open_path, ask_save_path, button, label
+from trialtool_ui.worker import Worker
+
+if TYPE_CHECKING:
+    from trialtool.data.reading import Transfer
+
+DATA_FILES = f"Trial data ({' '.join(f'*{suffix}' for suffix in SUFFIXES)});;All files (*)"
+_CAPTIONS = {"time": "Follow-up", "relapses": "Relapse", "relapse_status": "Relapse indicator"}
+
+
+@dataclass(frozen=True)
+class Imported:
+    trial: Trial
+    mapping: DataMapping
+    control: str | None
+
+
+class ImportDialog(QDialog):
+    """Unless the arms are `named`, nothing on the page shows one."""
+
+    imported = Signal(object)
+
+    def __init__(
+        self,
+        parent: QWidget,
+        paths: Sequence[Path],
+        plan: Plan,
+        named: bool,
+        earlier: EarlierData | None = None,
+    ) -> None:
+        super().__init__(parent)
+        self.paths, self._named, self._earlier = list(paths), named, earlier
+        self._given, self._control = plan.data or DataMapping(), plan.control
+        self.review: Review | None = None
+        self.worker = Worker(self)
+        self.counts, self._span = label("", "lead"), label("", "muted")
+        self.failure = Notice("error")
+        self.question = Notice("warning", action=button("Confirm", self.confirm))
+        self.roles, self._sheets = Roles(), QTabBar(expanding=False, drawBase=False)
+        self.preview, self.problems = GridView("Preview of the file"), GridView("Problems")
+        self._notes, self.changes, self._tabs = QTextEdit(readOnly=True), SectionView(), QTabWidget()
+        self._progress = QProgressBar(maximum=100, textVisible=False)
+        self._status = label("", "muted")
+        self._add = button("Add a relapse file…", self._add_file)
+        self.export = button("Export queries…", self._export)
+        self.use = button("Use these data", self._use, "primary")
+        self._lay_out(parent)
+
+        self.roles.chosen.connect(self.choose)
+        self._sheets.currentChanged.connect(self._show_sheet)
+        self.worker.busy_changed.connect(self._show_readiness)
+        self.worker.progressed.connect(lambda _, done: self._progress.setValue(int(100 * done)))
+        self.finished.connect(self._close)
+        self.read()
+
+    def read(self) -> None:
+        """Read the files afresh, as after a correction."""
+        paths, given, earlier = list(self.paths), self._given, self._earlier
+
+        def work(job: Job) -> Review:
+            from trialtool.data.reading import read
+
+            return review(read(paths, job), given, earlier, job)
+
+        self.setWindowTitle(f"Import {' and '.join(path.name for path in paths)}")
+        self.counts.setText(f"Reading {paths[-1].name}…")
+        self.worker.cancel()
+        self.worker.start("Reading", work, self._show, self._fail)
+
+    def choose(self, changes: Mapping[str, Any]) -> None:
+        if "control" in changes:
+            self._control = changes["control"]
+            self._show_readiness()
+        elif self.review:
+            self._given = self._given.changed(changes)
+            transfer: Transfer = self.review.transfer
+            self.worker.cancel()
+            self.worker.start(
+                "Checking", partial(review, transfer, self._given, self._earlier), self._show, self._fail
+            )
+
+    def confirm(self) -> None:
+        """Accept the suggested answer to the first question."""
+        if self.review and self.review.found.questions and not self.worker.busy:
+            self.choose(self.review.found.questions[0].suggestion)
+
+    def _lay_out(self, parent: QWidget) -> None:
+        self.problems.verticalHeader().hide()
+        self._progress.setFixedWidth(120)
+        for widget, title in (
+            (self.problems, "Problems"),
+            (self._notes, "How it was read"),
+            (self.changes, ""),
+        ):
+            self._tabs.addTab(widget, title or "Changes since the last look")
+        self._tabs.setTabVisible(2, False)
+        split = QSplitter(Qt.Orientation.Vertical, childrenCollapsible=False, handleWidth=10)
+        split.addWidget(self.preview)
+        split.addWidget(self._tabs)
+        split.setSizes([500, 500])
+        right = QVBoxLayout()
+        for each in (self.counts, self._span, self.failure, self.question, self._sheets):
+            right.addWidget(each)
+        right.addWidget(split, 1)
+        body = QHBoxLayout()
+        body.setSpacing(14)
+        body.addWidget(self.roles)
+        body.addLayout(right, 1)
+        foot = QHBoxLayout()
+        for tool in (self._add, button("Read again", self.read), self.export, self._progress):
+            foot.addWidget(tool)
+        foot.addWidget(self._status, 1)
+        foot.addWidget(button("Cancel", self.reject))
+        foot.addWidget(self.use)
+        whole = QVBoxLayout(self)
+        whole.addLayout(body, 1)
+        whole.addLayout(foot)
+        self.roles.hide()
+        self.resize(QSize(1240, 780).boundedTo(parent.screen().availableSize() - QSize(30, 50)))
+
+    def _fail(self, error: Exception) -> None:
+        self.counts.setText("These data cannot be read")
+        self._span.clear()
+        self.failure.say(str(error))
+        self.use.setEnabled(False)
+        if self.review and len(self.paths) > len(self.review.transfer.sources):
+            self.paths.pop()
+
+    def _show(self, latest: Review) -> None:
+        first, self.review, found = self.review is None, latest, latest.found
+        arms = {name.casefold(): name for name in (found.draft.arms if found.draft else ())}
+        if arms:
+            self._control = arms.get((self._control or "").casefold())
+        self.counts.setText(found.counts or "Choose the columns on the left")
+        self._span.setText(latest.span)
+        self.failure.say("" if found.draft else "\n".join(each.message for each in found.errors[:2]))
+        self.question.say(_worded(found.questions) if found.questions else "")
+        self.roles.show_review(latest, self._control, self._named)
+        self.roles.show()
+        self._notes.setPlainText(
+            "\n".join(found.draft.notes if found.draft else ()) or "Nothing needs a note."
+        )
+
+        listed = [each for each in found.problems if self._named or not each.by_arm]
+        self.problems.show_grid(Problems(listed))
+        self.problems.selectionModel().currentRowChanged.connect(lambda at: self._go_to(at.row()))
+        errors = len(found.errors)
+        self._tabs.setTabText(0, f"{counted(errors, 'error')}, {len(listed) - errors:,} to check")
+        self.changes.show_section(latest.changes)
+        self._tabs.setTabVisible(2, latest.changes is not None)
+        if errors or (first and latest.changes):
+            self._tabs.setCurrentIndex(0 if errors else 2)
+
+        names = [sheet.name for sheet in latest.transfer.sheets]
+        shown = (
+            names.index(found.patients.name) if first else min(self._sheets.currentIndex(), len(names) - 1)
+        )
+        self._sheets.blockSignals(True)
+        while self._sheets.count():
+            self._sheets.removeTab(0)
+        for name in names:
+            self._sheets.addTab(name.replace("&", "&&"))
+        self._sheets.setCurrentIndex(shown)
+        self._sheets.blockSignals(False)
+        self._show_sheet(shown)
+        self._show_readiness()
+
+    def _show_sheet(self, position: int) -> None:
+        assert self.review
+        found, sheet = self.review.found, self.review.transfer.sheets[position]
+        keys = found.mapping.to_dict()
+        roles: dict[str, str] = {}
+        for key in self.review.menus:
+            of_events = key in ("relapse_id", "relapses", "relapse_status")
+            if sheet is ((of_events and found.relapses) or found.patients):
+                names = keys.get(key, ())
+                caption = f"→ {_CAPTIONS.get(key, TITLES[key])}"
+                roles |= dict.fromkeys([names] if isinstance(names, str) else names, caption)
+        hidden = set() if self._named else self.review.revealing[sheet.name]
+        self.preview.show_grid(Preview(sheet, roles, hidden, found.problems))
+
+    def _go_to(self, row: int) -> None:
+        listed = self.problems.model()
+        if self.review and isinstance(listed, Problems) and row >= 0:
+            problem = listed.problems[row]
+            self._sheets.setCurrentIndex(
+                [each.name for each in self.review.transfer.sheets].index(problem.sheet)
+            )
+            cells = self.preview.model()
+            if isinstance(cells, Preview) and problem.row:
+                self.preview.setCurrentIndex(cells.place(problem))
+                self.preview.scrollTo(cells.place(problem), GridView.ScrollHint.PositionAtCenter)
+
+    def _obstacle(self) -> str:
+        if self.worker.busy or self.review is None:
+            return f"{self.worker.title}…" if self.worker.busy else " "
+        found = self.review.found
+        if found.questions:
+            return "Confirm the answer above, or change it on the left."
+        if found.errors:
+            return "Correct the errors in the file, then choose Read again."
+        return "Choose the control arm." if self._named and found.trial().arm and not self._control else ""
+
+    def _show_readiness(self) -> None:
+        idle = not self.worker.busy
+        self._status.setText(self._obstacle())
+        self._progress.setVisible(not idle)
+        self.use.setEnabled(not self._obstacle() and self.failure.isHidden())
+        self.export.setEnabled(idle and bool(self.review and self.review.found.problems))
+        self._add.setVisible(len(self.paths) == 1)
+
+    def _add_file(self) -> None:
+        if path := ask_open_path(self, "Choose the file of relapses, or ADTTE", DATA_FILES):
+            self.paths.append(path)
+            if self.review and self.review.found.relapses is None and self._given.relapse_sheet == "":
+                self._given = self._given.changed({"relapse_sheet": None})
+            self.read()
+
+    def _export(self) -> None:
+        assert self.review
+        name, problems = self.review.transfer.name, self.review.found.problems
+        if path := ask_save_path(self, "Save the queries", f"{name} queries.xlsx", "Excel workbook"):
+            self.worker.start(
+                "Writing the queries",
+                partial(write_queries, path, name, problems, list(self.paths)),
+                lambda _: self._status.setText(f"Saved {path}"),
+                lambda error: self._status.setText(str(error)),
+            )
+
+    def _use(self) -> None:
+        assert self.review
+        trial, mapping = self.review.found.trial(), self.review.found.mapping
+        if not mapping.relapses:  # so that relapse columns in a later transfer are noticed
+            mapping = mapping.changed({"relapses": None})
+        self.accept()
+        self.imported.emit(Imported(trial, mapping, self._control if trial.arm else None))
+
+    def _close(self) -> None:
+        self.worker.cancel()
+        self.changes.show_section(None)
+        self.review = None
+        self.deleteLater()
+
+
+def _worded(questions: Sequence[Question]) -> str:
+    def answer(key: str, value: Any) -> str:
+        text = value if isinstance(value, str) else ", ".join(value)
+        return f"{key.replace('_', ' ')}: {text or 'none'}"
+
+    suggestion = "; ".join(answer(key, value) for key, value in questions[0].suggestion.items())
+    more = f" ({counted(len(questions) - 1, 'more question')})" if len(questions) > 1 else ""
+    return f"{questions[0].text}\nThe counts assume {suggestion}.{more}"

@@ -1,0 +1,45 @@
+"""Everything that the import page shows for one mapping, worked out off the window's thread."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from trialtool.data.mapping import DataMapping
+from trialtool.data.trial import DAYS_A_YEAR
+from trialtool.jobs import Job
+from trialtool.project.file import EarlierData
+from trialtool.report.content import Section
+
+if TYPE_CHECKING:
+    from trialtool.data.loading import Inspection
+    from trialtool.data.reading import Transfer
+
+
+@dataclass(frozen=True, eq=False)
+class Review:
+    transfer: "Transfer"
+    found: "Inspection"
+    menus: dict[str, dict[str, str]]
+    revealing: dict[str, set[str]]  # by sheet
+    span: str
+    changes: Section | None
+
+
+def review(transfer: "Transfer", mapping: DataMapping, earlier: EarlierData | None, job: Job) -> Review:
+    from trialtool.data.loading import inspect
+    from trialtool.data.menus import menus, revealing
+    from trialtool.report.changes_section import changes_section
+
+    found = inspect(transfer, mapping, job)
+    trial, span, changes = found.draft, "", None
+    if trial and not found.errors:
+        span = f"The longest follow-up is {np.max(trial.follow_up) / DAYS_A_YEAR:.1f} years."
+        if trial.first_date:
+            span = (
+                f"The first entry is on {trial.first_date} and the latest date is {trial.last_date}. {span}"
+            )
+        if earlier:
+            changes = changes_section(earlier.trial, trial, earlier.cutoff)
+    secret = {sheet.name: revealing(found, sheet) for sheet in transfer.sheets}
+    return Review(transfer, found, menus(found), secret, span, changes)

@@ -1,0 +1,160 @@
+"""The panel in which the user says which column is what."""
+
+from collections.abc import Mapping
+from functools import partial
+from typing import Any
+
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtWidgets import QFormLayout, QFrame, QScrollArea, QWidget
+
+from trialtool_ui.importing.review import Review
+from trialtool_ui.options import Choice, Ticks
+from trialtool_ui.widgets import label, set_role
+
+TITLES = {
+    "sheet": "Patients are in",
+    "relapse_sheet": "Relapses are in",
+    "layout": "Layout",
+    "id": "Patient id",
+    "arm": "Arm",
+    "control": "Control arm",
+    "entry": "Date of entry",
+    "last_contact": "Last contact",
+    "time": "Or its length",
+    "start": "Interval start",
+    "stop": "Interval end",
+    "unit": "Time unit",
+    "death_parameter": "PARAMCD",
+    "death": "Date of death",
+    "status": "Status",
+    "dead": "Dead when",
+    "relapse_parameters": "PARAMCD",
+    "relapse_id": "Patient id",
+    "relapses": "Dates or times",
+    "relapse_status": "Indicator",
+    "relapsed": "Relapse when",
+    "relapse_end": "Recorded until",
+    "centre": "Centre",
+    "population": "Population flag",
+    "included": "Included when",
+    "date_order": "Date order",
+    "partial_dates": "Partial dates",
+    "decimal": "Decimal mark",
+}
+_HEADINGS = {
+    "sheet": "File",
+    "id": "Patients",
+    "entry": "Follow-up",
+    "death_parameter": "Deaths",
+    "relapse_parameters": "Relapses",
+    "centre": "Optional",
+}
+_FIXED: dict[str, dict[Any, str]] = {
+    "layout": {
+        "patients": "One row a patient",
+        "start-stop": "Start-stop rows",
+        "adam": "CDISC ADaM",
+        "redcap": "REDCap",
+    },
+    "unit": {"days": "Days", "weeks": "Weeks", "months": "Months", "years": "Years"},
+    "date_order": {"dmy": "Day, month, year", "mdy": "Month, day, year", "ymd": "Year, month, day"},
+    "partial_dates": {None: "Refuse them", "first": "First day", "middle": "Middle day", "last": "Last day"},
+    "decimal": {".": "Point: 1.5", ",": "Comma: 1,5"},
+}
+_OPPOSITE = {"dead": "alive", "relapsed": "not_relapsed", "included": "excluded"}
+# What a new choice makes void, so that it is proposed again.
+_VOIDS = {
+    "status": ("dead", "alive"),
+    "population": ("included", "excluded"),
+    "relapse_status": ("relapsed", "not_relapsed"),
+    "relapses": ("relapse_status", "relapsed", "not_relapsed"),
+    "relapse_sheet": (
+        "layout",
+        "relapse_id",
+        "relapses",
+        "relapse_status",
+        "relapsed",
+        "not_relapsed",
+        "ignore",
+    ),
+    "time": ("unit",),
+    "stop": ("unit",),
+}
+
+
+class Roles(QScrollArea):
+    chosen = Signal(object)  # changes to the mapping, by key; None has a key proposed again
+
+    def __init__(self) -> None:
+        super().__init__(widgetResizable=True)
+        self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self.setFixedWidth(max(340, 20 * self.fontMetrics().height()))
+        panel = QFrame()
+        set_role(panel, "card")
+        self._form = QFormLayout(panel)
+        self._form.setContentsMargins(14, 10, 14, 12)
+        self._form.setFieldGrowthPolicy(QFormLayout.FieldGrowthPolicy.AllNonFixedFieldsGrow)
+        self.fields: dict[str, Choice | Ticks] = {}
+        self._review: Review | None = None
+        for key, title in TITLES.items():
+            if key in _HEADINGS:
+                heading = _HEADINGS[key]
+                self._form.addRow(label(heading, "heading"))
+            self._form.addRow(title, self._field(key, f"{heading}: {title}"))
+        self.setWidget(panel)
+
+    def _field(self, key: str, name: str) -> QWidget:
+        field = Ticks() if key in (*_OPPOSITE, "relapses", "relapse_parameters") else Choice()
+        field.setAccessibleName(name)
+        if isinstance(field, Ticks):
+            field.itemClicked.connect(field.toggle)
+            field.itemChanged.connect(partial(self._choose, key))
+        else:
+            field.currentIndexChanged.connect(partial(self._choose, key))
+        self.fields[key] = field
+        return field
+
+    def show_review(self, review: Review, control: str | None, named: bool) -> None:
+        self._review, found = review, review.found
+        values: dict[str, Any] = found.mapping.to_dict() | {
+            "sheet": found.patients.name,
+            "relapse_sheet": found.relapses.name if found.relapses else "",
+            "relapse_status": next(iter(found.mapping.relapse_status or ()), ""),
+            "control": control,
+        }
+        for question in found.questions:
+            values |= {key: value for key, value in question.suggestion.items() if key == "decimal"}
+        offers: dict[str, Mapping[Any, str]] = {
+            key: menu if isinstance(self.fields[key], Ticks) else {"": "None"} | menu
+            for key, menu in review.menus.items()
+        }
+        offers |= {key: menu for key, menu in _FIXED.items() if key in values or key == "partial_dates"}
+        if len(sheets := {sheet.name: sheet.name for sheet in review.transfer.sheets}) > 1:
+            others = {name: name for name in sheets if name != found.patients.name}
+            offers |= {"sheet": sheets, "relapse_sheet": {"": "The same sheet"} | others}
+        if named and found.draft and found.draft.arms:
+            offers["control"] = {name: name for name in found.draft.arms}
+        for key, field in self.fields.items():
+            self._form.setRowVisible(field, key in offers)
+            if isinstance(field, Ticks):
+                field.offer(offers.get(key, {}), values.get(key, ()))
+            else:
+                field.offer(offers.get(key, {}), values.get(key, None if key in _FIXED else ""))
+
+    def _choose(self, key: str, *_: object) -> None:
+        assert self._review
+        value, mapping = self.fields[key].value, self._review.found.mapping
+        changes: dict[str, Any] = dict.fromkeys(_VOIDS.get(key, ())) | {key: value}
+        if key in ("sheet", "layout"):
+            kept = ("sheet", "relapse_sheet") if key == "layout" else ()
+            changes = {name: None for name in type(mapping).model_fields if name not in kept} | changes
+        elif key in _OPPOSITE:
+            changes[_OPPOSITE[key]] = [each for each in self._review.menus[key] if each not in value]
+        elif key in ("relapses", "relapse_parameters"):
+            unticked = {*(mapping.ignore or ()), *(getattr(mapping, key) or ())} - set(value)
+            changes["ignore"] = sorted(unticked) or None
+        elif key == "relapse_status":
+            changes[key] = [value] if value else []
+        elif key in ("last_contact", "time") and value:
+            changes["time" if key == "last_contact" else "last_contact"] = ""
+        self.chosen.emit(changes)

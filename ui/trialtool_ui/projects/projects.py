@@ -1,0 +1,210 @@
+"""Opens files and projects, saves, and asks before work is lost."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import fields, replace
+from functools import partial
+from pathlib import Path
+
+from PySide6.QtCore import QEventLoop, QObject, Signal
+from PySide6.QtWidgets import QDialog, QMessageBox, QVBoxLayout, QWidget
+
+from trialtool.jobs import Job
+from trialtool.plan import Plan
+from trialtool.project import SUFFIX, Project, is_project, open_project, save_project
+from trialtool.project.file import EarlierData
+from trialtool.report.content import Section
+from trialtool_ui.importing.dialog import DATA_FILES, ImportDialog, Imported
+from trialtool_ui.state import Run, State
+from trialtool_ui.views.section import SectionView
+from trialtool_ui.widgets import ask_open_path, ask_save_path
+from trialtool_ui.worker import Worker
+from trialtool_ui.workspace import Workspace
+
+_BUTTON = QMessageBox.StandardButton
+
+
+def ask_to_save(parent: QWidget) -> QMessageBox.StandardButton:
+    text = "Save this work as a project?\n\nThe options, results and recorded looks are lost if you do not."
+    return QMessageBox.warning(
+        parent, "trialtool", text, _BUTTON.Save | _BUTTON.Discard | _BUTTON.Cancel, _BUTTON.Save
+    )
+
+
+class Projects(QObject):
+    used = Signal(object)  # the Path of a file that was opened or saved
+
+    def __init__(self, window: QWidget, workspace: Workspace) -> None:
+        super().__init__(window)
+        self._window, self._workspace = window, workspace
+        self._saver = Worker(
+            self
+        )  # its own, so that a save neither waits for an analysis nor is cancelled with it
+        self._saved: Project | None = None
+        self.earlier: EarlierData | None = None
+        self.importing: ImportDialog | None = None
+        workspace.opened.connect(self._begin)
+
+    @property
+    def project(self) -> Project | None:
+        state = self._workspace.state
+        if state.trial is None:
+            return None
+        by_arm, pooled = (run.result if run else None for run in (state.by_arm, state.pooled))
+        return Project(
+            state.trial, state.plan, by_arm, pooled, state.looks, state.codes, state.arms, self.earlier
+        )
+
+    @property
+    def unsaved(self) -> bool:
+        now, saved = self.project, self._saved
+        if now is None or saved is None:
+            return now is not None
+        return any(
+            getattr(now, each.name) != getattr(saved, each.name)
+            for each in fields(now)
+            if each.name != "arms"
+        )
+
+    def may_discard(self) -> bool:
+        """Whether the open work may go: it is unchanged, saved, or given up."""
+        if not self.unsaved:
+            return True
+        answer = ask_to_save(self._window)
+        return answer == _BUTTON.Discard or (answer == _BUTTON.Save and self.save())
+
+    def open(self, paths: Sequence[Path], plan: Plan | None = None) -> None:
+        """A project, or one or two data files."""
+        if len(paths) > 2 or (len(paths) == 2 and any(map(is_project, paths))):
+            self._workspace.problem.emit("Open one project, or a file of patients and one of relapses.")
+        elif not self.may_discard():
+            return
+        elif is_project(paths[0]):
+            self._workspace.worker.cancel()
+            opened = partial(self._opened, paths[0], plan)
+            self._workspace.start(f"Opening {paths[0].name}", lambda job: open_project(paths[0]), opened)
+        else:
+            plan = plan or Plan.from_dict({})
+            self._import(paths, plan, None, partial(self._imported, paths, plan))
+
+    def new_transfer(self) -> None:
+        """Newer data for the open trial, read with its mapping."""
+        project = self.project
+        if project and (path := ask_open_path(self._window, "Choose the new data", DATA_FILES)):
+            self._import([path], project.plan, project.baseline(), self._transferred)
+
+    def show_changes(self) -> None:
+        earlier, trial = self.earlier, self._workspace.state.trial
+        if earlier is None or trial is None:
+            return
+
+        def compare(job: Job) -> Section:
+            from trialtool.report.changes_section import changes_section
+
+            return changes_section(earlier.trial, trial, earlier.cutoff)
+
+        self._workspace.start("Comparing", compare, self._show_section)
+
+    def save(self) -> bool:
+        path = self._workspace.state.project
+        return self._write(path) if path else self.save_as()
+
+    def save_as(self) -> bool:
+        state = self._workspace.state
+        if state.trial is None:
+            return False
+        name = state.project.name if state.project else state.trial.name + SUFFIX
+        path = ask_save_path(self._window, "Save the project", name, "trialtool project")
+        return path is not None and self._write(path)
+
+    def _write(self, path: Path) -> bool:
+        """Returns once the file is whole. The window is painted meanwhile, but takes no input."""
+        project, waiting = self.project, QEventLoop()
+        assert project
+
+        def saved(_: None) -> None:
+            self._saved = project
+            self._workspace.set_state(replace(self._workspace.state, project=path))
+            self._workspace.problem.emit("")
+            self._workspace.announced.emit(f"Saved {path}")
+            self.used.emit(path)
+
+        self._workspace.announced.emit(f"Saving {path.name}…")
+        self._saver.start("Saving", lambda job: save_project(project, path), saved, self._not_saved)
+        self._saver.busy_changed.connect(waiting.quit)
+        waiting.exec(QEventLoop.ProcessEventsFlag.ExcludeUserInputEvents)
+        return self._saved is project
+
+    def _not_saved(self, error: Exception) -> None:
+        self._workspace.announced.emit("The project was not saved")
+        self._workspace.complain(error)
+
+    def _begin(self) -> None:
+        self.earlier = None
+        self._saved = self.project
+
+    def _import(
+        self, paths: Sequence[Path], plan: Plan, earlier: EarlierData | None, done: Callable[[Imported], None]
+    ) -> None:
+        named = self._workspace.state.arms == "named"
+        self.importing = ImportDialog(self._window, paths, plan, named, earlier)
+        self.importing.imported.connect(done)
+        self.importing.finished.connect(lambda: setattr(self, "importing", None))
+        self.importing.open()
+
+    def _imported(self, paths: Sequence[Path], plan: Plan, data: Imported) -> None:
+        plan = _with_control(plan, data).changed({"data": data.mapping.to_dict()})
+        self._workspace.open(State(data.trial, plan))
+        self._mark(None)
+        if len(paths) == 1:
+            self.used.emit(paths[0])
+
+    def _transferred(self, data: Imported) -> None:
+        assert self.project
+        project = self.project.with_transfer(data.trial, data.mapping)
+        self._adopt(replace(project, plan=_with_control(project.plan, data)), self._workspace.state.project)
+        self._mark(None)
+        self._workspace.announced.emit("New data loaded. The cut-off is now their latest date.")
+
+    def _mark(self, saved: Project | None) -> None:
+        self._saved = saved
+        self._workspace.changed.emit()
+
+    def _opened(self, path: Path, plan: Plan | None, project: Project) -> None:
+        order = ("named", "coded", "hidden")  # opening a project never shows more than the user has chosen to
+        project = replace(project, arms=max(project.arms, self._workspace.state.arms, key=order.index))
+        self._adopt(project, path)
+        self._mark(self.project)
+        if plan:
+            self._workspace.adopt(plan)
+        self.used.emit(path)
+
+    def _adopt(self, project: Project, path: Path | None) -> None:
+        results = (project.result, project.blinded_result)
+        by_arm, pooled = (Run(each.plan, each) if each else None for each in results)
+        self._workspace.show_arms(project.arms)
+        self._workspace.open(
+            State(
+                project.trial,
+                project.plan,
+                project.arms,
+                by_arm,
+                pooled,
+                codes=project.codes,
+                looks=project.looks,
+                project=path,
+            )
+        )
+        self.earlier = project.earlier
+
+    def _show_section(self, section: Section) -> None:
+        dialog, view = QDialog(self._window), SectionView()
+        dialog.setWindowTitle(section.title)
+        QVBoxLayout(dialog).addWidget(view)
+        view.show_section(section)
+        dialog.resize(820, 600)
+        dialog.finished.connect(dialog.deleteLater)
+        dialog.open()
+
+
+def _with_control(plan: Plan, data: Imported) -> Plan:
+    return plan if data.control == plan.control else plan.changed({"control": data.control, "arms": None})
