@@ -11,7 +11,7 @@ from trialtool.simulation.scenarios import scenario
 from trialtool_resources import EXAMPLE_TRIAL
 
 PROFILES = 20_000
-random = np.random.default_rng(2020)
+random = np.random.default_rng(2021)
 age = random.normal(61, 9, PROFILES).clip(30, 85).round()
 stage = random.choice(3, PROFILES, p=[0.3, 0.45, 0.25])
 covariates = {

@@ -41,5 +41,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     except TrialtoolError as error:
         print(f"trialtool: {error}", file=sys.stderr)
         return 2
+    except BrokenPipeError:  # the reader, such as `head`, has seen enough
+        return 141
     except KeyboardInterrupt:
         return 130

@@ -32,8 +32,13 @@ def add_input_arguments(parser: ArgumentParser, optional: bool = False) -> None:
 def read_inputs(arguments: Namespace, job: Job | None = None) -> tuple["Trial", "Plan"]:
     from trialtool.data.loading import load
     from trialtool.plan import Plan
+    from trialtool.project import is_project, open_project
 
-    plan = Plan.read(arguments.plan) if arguments.plan else Plan()
+    plan = Plan.read(arguments.plan) if arguments.plan else None
+    if is_project(arguments.file):
+        project = open_project(arguments.file)
+        return project.trial, plan or project.plan
+    plan = plan or Plan()
     return load(arguments.file, arguments.relapses, plan.data, job), plan
 
 

@@ -12,7 +12,9 @@ if TYPE_CHECKING:
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.epilog = "With FILE, trials are drawn from the model fitted to it. An interrupted study resumes when run again."
+    parser.epilog = (
+        "With FILE, trials come from its fitted model. An interrupted study resumes when run again."
+    )
     add_input_arguments(parser, optional=True)
     parser.add_argument("--scenario", metavar="NAME", help='such as "cancer benefit"; default: "thesis 2"')
     parser.add_argument(

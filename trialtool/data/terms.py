@@ -7,6 +7,7 @@ import numpy as np
 
 from trialtool.arrays import Bools, Floats, Ints
 from trialtool.data.cut import Cohort, find_name, is_number
+from trialtool.data.problems import counted
 from trialtool.data.trial import Covariate
 from trialtool.errors import InputError, ModelError
 
@@ -161,7 +162,7 @@ def refuse_eventless_level(terms: Sequence[Term], matrix: Floats, events: Bools,
 def blank_notes(terms: Sequence[Term]) -> tuple[str, ...]:
     blanks = {term.column: term.blanks for term in terms if term.blanks}
     return tuple(
-        f"'{column}' is blank for {count:,} patient{'s' * (count > 1)}. They stay in the analysis, with the "
+        f"'{column}' is blank for {counted(count, 'patient')}. They stay in the analysis, with the "
         "covariate at its average over all arms."
         for column, count in blanks.items()
     )

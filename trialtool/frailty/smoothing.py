@@ -39,10 +39,10 @@ class StrengthSearch:
 
         if (1 - current * (variances + bends**2)).sum() > 0:
             self.low = current / self.events
-            strengths = current * _FACTORS[_FACTORS < self.high / self.low / _SETTLED]
+            strengths = current * _FACTORS[: _FACTORS.searchsorted(self.high / self.low / _SETTLED)]
         else:
             self.high = current / self.events
-            strengths = current / _FACTORS[_FACTORS < min(self.high / self.low / _SETTLED, 11)]
+            strengths = current / _FACTORS[: _FACTORS.searchsorted(min(self.high / self.low / _SETTLED, 11))]
         change = strengths[:, None] - current
         shrinkage = 1 + change * variances
         criterion = (np.log(strengths[:, None] / shrinkage) - change * bends**2 / shrinkage).sum(axis=1)

@@ -14,10 +14,10 @@ from trialtool.report.phrases import arm_colour, counted
 def data_section(cohort: Cohort, notes: Sequence[str] = ()) -> Section:
     when = f"By {cohort.cutoff}" if cohort.cutoff else "In all"
     lead = (
-        f"{when}, {counted(len(cohort), 'patient')} had entered, with {counted(cohort.died.sum(), 'death')} "
+        f"{when}, {counted(len(cohort), 'patient')} had entered, with {counted(int(cohort.died.sum()), 'death')} "
         f"and {counted(len(cohort.relapse_time), 'relapse')}."
     )
-    blocks: list[Block] = [*_accrual(cohort), _counts(cohort)]
+    blocks: list[Block] = [_counts(cohort), *_accrual(cohort)]
     return Section("Data", lead, tuple(blocks), notes=(*_same_day_notes(cohort), *notes))
 
 

@@ -32,7 +32,8 @@ _OBSERVED = "Observed data"
 
 def effect_section(result: Analysis) -> Section:
     if not result.observed:
-        return Section(TITLE, "The data have no arms to compare.", (observed_chart(result),))
+        lead = "All patients are shown as one group, so there is no treatment effect."
+        return Section(TITLE, lead, (observed_chart(result),))
     by_draws = [each for each in result.imputations if each.method != "mean"]
     blocks: list[Block] = [_forest(result), observed_chart(result)]
     blocks += [imputed_chart(result, each) for each in by_draws]

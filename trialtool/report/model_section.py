@@ -49,12 +49,14 @@ def _lead(model: JointModel) -> str:
     link = "is not clearly linked to their risk of death"
     if low > 0 or high < 0:
         link = f"goes with a {'higher' if low > 0 else 'lower'} risk of death"
-    lead = (
-        f"A patient's proneness to relapse {link} (theta {model.theta:.2f}, alpha {model.alpha.value:.2f})."
+    frailty = (
+        f"patient's proneness to relapse {link} (theta {model.theta:.2f}, alpha {model.alpha.value:.2f})."
     )
     if effect := model.death_terms.get(RELAPSE_EFFECT):
-        lead += f" A first relapse itself multiplies the death hazard by {ratio_phrase(effect)}."
-    return lead
+        return (
+            f"A first relapse multiplies the death hazard by {ratio_phrase(effect)}. Beyond that, a {frailty}"
+        )
+    return f"A {frailty}"
 
 
 def _fitted_survival(result: Analysis, checks: ModelChecks) -> Chart:

@@ -2,6 +2,7 @@
 
 import math
 
+from trialtool.data.problems import counted as counted
 from trialtool.report.content import NEUTRAL, Cell, Column, as_text
 from trialtool.survival.estimates import Estimate
 
@@ -9,10 +10,6 @@ NOT_ESTIMABLE = "not estimable"
 METHOD_NAMES = {"parametric": "Parametric", "mean": "Mean", "neighbours": "Nearest-neighbour"}
 METHOD_COLOURS = {"parametric": 2, "neighbours": 3}
 YEARS_AXIS = "Years since entry"
-
-
-def counted(count: float, noun: str) -> str:
-    return f"{count:,.0f} {noun}{'' if round(count) == 1 else 's'}"
 
 
 def arm_colour(arm: int) -> int:
