@@ -37,19 +37,21 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> None:
     from trialtool.analysis import analyse
+    from trialtool.project import is_project, open_project
 
     _check_outputs(arguments)
     is_first = arguments.record and not Path(arguments.looks).exists()
     looks = LookFile.read(arguments.looks).looks if arguments.looks and not is_first else ()
     with terminal_job(arguments) as job:
+        project = open_project(arguments.file) if is_project(arguments.file) else None
         trial, plan = read_inputs(arguments, job)
         if arguments.looks and plan.monitoring is None:
             raise InputError(
                 "Recorded looks need a [monitoring] table in the plan. Add one, with 'target_deaths'."
             )
-        result = analyse(trial, with_looks(plan, looks), job)
+        result = analyse(trial, with_looks(plan, (*(project.looks if project else ()), *looks)), job)
         recorded = record_look(looks, result) if arguments.record else looks
-        messages = _write_files(arguments, trial, result, job)
+        messages = _write_files(arguments, trial, result, project.codes if project else ArmCodes(), job)
     write_json(arguments, result.to_dict())
     if recorded != looks:  # last, so that a run which fails records nothing
         with replacing(arguments.looks, input_paths(arguments)) as stream:
@@ -82,14 +84,16 @@ def _check_outputs(arguments: Namespace) -> None:
         used[path] = f"the file for {option} too"
 
 
-def _write_files(arguments: Namespace, trial: "Trial", result: "Analysis", job: Job) -> list[str]:
+def _write_files(
+    arguments: Namespace, trial: "Trial", result: "Analysis", known: ArmCodes, job: Job
+) -> list[str]:
     messages, inputs = [], input_paths(arguments)
     if arguments.report or arguments.open_report:
         from trialtool.report.books import write_closed, write_open
     if arguments.report:
         codes = None
         if result.observed and not arguments.named and result.plan.report.arms == "coded":
-            codes, message = _codes(arguments, trial)
+            codes, message = _codes(arguments, trial, known)
             messages.append(message)
         write_closed(arguments.report, trial, result, codes, job, inputs)
     if arguments.open_report:
@@ -101,10 +105,12 @@ def _write_files(arguments: Namespace, trial: "Trial", result: "Analysis", job: 
     return messages
 
 
-def _codes(arguments: Namespace, trial: "Trial") -> tuple[ArmCodes, str]:
+def _codes(arguments: Namespace, trial: "Trial", known: ArmCodes) -> tuple[ArmCodes, str]:
     """The default key is named after the arms, so that each look's plan and data find the same one."""
     from trialtool.report.books import write_key
 
+    if not arguments.key and known.covering(trial.arms) == known:
+        return known, "The arms are coded with the project's key."
     tag = hashlib.sha256("\n".join(sorted(arm.casefold() for arm in trial.arms)).encode()).hexdigest()[:6]
     path = Path(arguments.key or Path(arguments.plan or arguments.file).with_name(f"arm-key-{tag}.toml"))
     kept = ArmCodes.read(path) if path.exists() else ArmCodes()
@@ -112,7 +118,7 @@ def _codes(arguments: Namespace, trial: "Trial") -> tuple[ArmCodes, str]:
         raise InputError(
             f"{path} is the key to other arms than this trial's. Choose another file with --key."
         )
-    codes = kept.covering(trial.arms)
+    codes = (kept if kept.codes else known).covering(trial.arms)
     if codes == kept:
         return codes, f"The arms are coded with the key in {path}."
     write_key(path, trial, codes, input_paths(arguments))

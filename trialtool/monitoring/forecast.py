@@ -45,11 +45,6 @@ class Forecast:
     final_z: tuple[float, ...]  # at each of QUANTILES; empty with no test
     draws: int
 
-    @property
-    def success_error(self) -> float | None:
-        """The Monte Carlo standard error."""
-        return None if self.success is None else math.sqrt(self.success * (1 - self.success) / self.draws)
-
 
 class _Futures:
     """Everyone in the trial, then those still to enter. Calendar time is in years after the cut-off."""

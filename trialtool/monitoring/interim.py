@@ -103,6 +103,11 @@ def monitor(
         past = _looks_so_far(settings, cohort)
         ever = {entry.arm.casefold() for look in past for entry in look.comparisons}
         ever |= {arm.casefold() for arm in cohort.arms[1:]}
+        if len(ever) >= len(cohort.arms) and randomised == len(cohort):
+            raise InputError(
+                "A recorded look has an arm that these data do not. Give the arms the names that they had "
+                "then, and check that the looks belong to this trial."
+            )
         comparisons = max(settings.comparisons or 0, len(ever))
         progress = [
             _compare(cohort, arm, strata, log_hr, settings, past, comparisons)

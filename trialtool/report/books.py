@@ -10,6 +10,7 @@ from trialtool.jobs import Job
 from trialtool.monitoring.blinding import blinded
 from trialtool.plan import Plan
 from trialtool.report.codes import ArmCodes
+from trialtool.report.content import Section
 from trialtool.report.views import TITLES, View
 from trialtool.report.workbook import CLOSED, OPEN, Heading, write_workbook
 from trialtool.results import Analysis
@@ -60,7 +61,7 @@ def _write(
     inputs: Sequence[str | Path],
     job: Job | None,
 ) -> None:
-    result, sections, job = view.result, [], job or Job()
+    result, sections, job = view.result, list[Section](), job or Job()
     for title in titles:
         job.report("Laying out the report", len(sections) / len(titles))
         if title != "Monitoring" or result.monitoring:

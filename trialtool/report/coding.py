@@ -152,7 +152,6 @@ def _model(model: JointModel, cohort: Cohort, order: _Order) -> JointModel:
         structure=replace(structure, terms=arm_terms(cohort) + structure.terms[count:]),
         parameters=sign * model.parameters[source],
         covariance=np.outer(sign, sign) * model.covariance[np.ix_(source, source)],
-        penalty=replace(model.penalty, origin=sign * model.penalty.origin[source]),
         degrees_of_freedom=model.degrees_of_freedom[source],
     )
 

@@ -53,11 +53,11 @@ def put(
     if name not in book.named_styles:
         book.add_named_style(_style(name, look, align, number_format))
     cell.style = name
-    if isinstance(value, str):
-        cell.value = printable(value) or None
+    if isinstance(value, str) and value:
+        cell.value = printable(value)
         cell.data_type = "s"  # never a formula or an error
         cell.quotePrefix = value.startswith(("=", "+", "-", "@"))  # nor once the cell is edited
-    else:
+    elif value != "":
         cell.value = value
 
 
@@ -79,7 +79,7 @@ def _style(name: str, look: Look, align: Align, number_format: str) -> NamedStyl
             horizontal="left" if align == "indented" else align,
             vertical="bottom" if look in ("header", "caption") else "center",
             wrap_text=True,
-            indent=int(align == "indented"),
+            indent=int(align in ("indented", "right")),
         ),
         number_format=number_format,
         hidden=True,

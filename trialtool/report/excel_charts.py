@@ -26,7 +26,7 @@ from trialtool.arrays import Floats
 from trialtool.report.content import PALETTE, Chart, Forest, Series
 from trialtool.report.excel_cells import printable, put
 
-_EXCEL_DAY_OF_1970 = 25569
+_EXCEL_DAY_OF_1970, _DAYS_A_MONTH = 25569, 365.25 / 12
 _MOST_VERTICES = 1500  # finer than a printed chart can show
 _EMU_A_POINT = 12700
 
@@ -119,14 +119,7 @@ def _scatter_chart(chart: Chart, data: ChartData) -> Any:
     x_limits = _scale(drawing.x_axis, low + shift, high + shift, rounded=not (chart.x_dates or chart.at_risk))
     y_limits = _scale(drawing.y_axis, *(chart.y_range or _extent(heights)), rounded=not chart.y_range)
     if chart.x_dates:
-        months = next(
-            (n for n in (1, 3, 6) if high - low < n * 30.4375 * 8), 12 * math.ceil((high - low) / 2922)
-        )
-        # Ticks are evenly spaced, so they start mid-month to stay inside the months that they name.
-        first = np.datetime64(int(low) - 10, "D").astype("datetime64[M]").astype("datetime64[D]")
-        drawing.x_axis.scaling.min = int(first.astype(np.int64)) + shift + 10
-        drawing.x_axis.majorUnit = months * 30.4375
-        drawing.x_axis.numFmt = NumFmt("mmm yyyy", False)
+        _date_ticks(drawing.x_axis, low, high)
     if chart.at_risk and len(times := chart.at_risk[0].x) > 1:
         drawing.x_axis.majorUnit = float(times[1] - times[0])
     for position, guide in enumerate(chart.guides):
@@ -136,6 +129,27 @@ def _scatter_chart(chart: Chart, data: ChartData) -> Any:
         line.prstDash = ("sysDot", "dashDot", "lgDash")[position % 3]
         _append(drawing, _path(data, guide.label, x, y, line), guide.label)
     return drawing
+
+
+def _date_ticks(axis: NumericAxis, low: float, high: float) -> None:
+    """Ticks are evenly spaced, so each stands a little inside the year or month that it names."""
+    months = (high - low) / _DAYS_A_MONTH
+    if months > 36:
+        start, inset, step, pattern = (
+            np.datetime64(int(low), "D").astype("M8[Y]"),
+            0.8,
+            12 * math.ceil(months / 120),
+            "yyyy",
+        )
+    else:
+        start, inset, step, pattern = (
+            np.datetime64(int(low) - 4, "D").astype("M8[M]"),
+            4,
+            math.ceil(months / 8),
+            "mmm yyyy",
+        )
+    axis.scaling.min = int(start.astype("M8[D]").astype(np.int64)) + inset + _EXCEL_DAY_OF_1970
+    axis.majorUnit, axis.numFmt = step * _DAYS_A_MONTH, NumFmt(pattern, False)
 
 
 def draw_forest(forest: Forest, part: slice, heights: Sequence[float], axis: float, data: ChartData) -> Any:
@@ -178,6 +192,7 @@ def _ratio_axis(drawing: ScatterChart, low: float, high: float, data: ChartData)
             tick.marker = Marker("plus", 4, GraphicalProperties(ln=_line("808080", 0.75)))
             tick.dLbls = DataLabelList(dLblPos="b", showSerName=True, txPr=_rich_text())
             tick.dLbls.showVal = tick.dLbls.showCatName = tick.dLbls.showLegendKey = False
+            tick.dLbls.showPercent = tick.dLbls.showBubbleSize = False
             _append(drawing, tick, name)
     return low, high
 
@@ -248,7 +263,7 @@ def _error_bars(data: ChartData, direction: Any, below: Floats, above: Floats, c
 
 def _append(drawing: Any, series: ExcelSeries, label: str = "") -> None:
     series.idx = series.order = len(drawing.series)
-    series.tx = SeriesLabel(v=printable(label)) if label else None
+    series.tx = SeriesLabel(v=printable(label)[:250]) if label else None
     drawing.series.append(series)
 
 

@@ -18,12 +18,12 @@ from trialtool.report.content import Cell, Chart, Column, Forest, Format, Sectio
 from trialtool.report.excel_cells import Align, Look, put, text_height, text_width
 from trialtool.report.excel_charts import ChartData, draw_chart, draw_forest, x_extent
 
-_LABEL_WIDTH, _COLUMN_WIDTH, _FEWEST_COLUMNS = 24.0, 11.0, 9
+_LABEL_WIDTH, _COLUMN_WIDTH, _FEWEST_COLUMNS = 23.0, 11.6, 9
 _POINTS_A_UNIT, _INDENT = 5.25, 1.3
 # Letter is the shorter paper in portrait and A4 in landscape; height over width, inside the margins.
 _PORTRAIT, _LANDSCAPE = 684 / 540, 487 / 770
 _MOST_PORTRAIT_COLUMNS = 12
-_CHART_HEIGHT, _FOREST_AXIS_HEIGHT, _GAP, _TALLEST_ROW = 250.0, 42.0, 10.0, 409.0
+_CHART_HEIGHT, _FOREST_AXIS_HEIGHT, _GAP, _TALLEST_ROW = 235.0, 42.0, 10.0, 409.0
 _LONGEST_PAGED_TABLE = 1000  # a longer one is a listing, left whole so that it can be sorted
 
 
@@ -105,7 +105,7 @@ class Sheet:
         return max(
             text_height(
                 as_text(cell, column.format),
-                sum(self.widths[start : start + span]) - _INDENT * (start > 0 and column.format == "text"),
+                sum(self.widths[start : start + span]) - _INDENT * (start > 0),
                 look,
             )
             for cell, column, start, span in zip(cells, table.columns, starts, spans, strict=False)
@@ -237,11 +237,11 @@ def _columns_wanted(table: Table) -> int:
 def _unbreakable_width(table: Table) -> float:
     """Of the widest number, which Excel would otherwise show as ####, or word of a title."""
     words = [word for column in table.columns[1:] for word in column.title.replace("-", "- ").split()]
-    widths = [min(text_width(word, "header"), 13) for word in words]
+    widths = [min(text_width(word, "header"), 11) for word in words]
     widths += [
         text_width(as_text(cell, column.format)[:24])
         for row in table.rows
         for cell, column in zip(row, table.columns, strict=True)
         if column.format != "text" and not isinstance(cell, str)
     ]
-    return max(widths, default=0.0) + 1.2
+    return max(widths, default=0.0) + 1.1 + _INDENT

@@ -52,12 +52,15 @@ def _model(result: Analysis) -> str:
     terms = [*["the arm"] * bool(result.observed), *dict.fromkeys([*settings.covariates, *plan.strata])]
     if len(result.cohort.relapse_time):
         first = settings.relapses == "first" if settings.relapses else result.cohort.relapse_counts.max() == 1
+        clock = " (in gap time)" * (settings.time_scale == "gap")
+        frailty = "log-normal" if settings.frailty == "lognormal" else "gamma"
+        effect = "does not itself change the death hazard"
+        if settings.relapse_effect:
+            by_arm = settings.relapse_effect_by_arm and bool(result.observed)
+            effect = "may itself change the death hazard" + ", differently in each arm" * by_arm
         text = (
-            f"{'First' if first else 'All'} relapses, {'in gap time, ' * (settings.time_scale == 'gap')}and death "
-            f"are modelled together, linked by a {'log-normal' if settings.frailty == 'lognormal' else 'gamma'} "
-            f"frailty. A first relapse {'may itself' if settings.relapse_effect else 'does not itself'} change the "
-            f"death hazard{', differently in each arm' * (settings.relapse_effect_by_arm and settings.relapse_effect and bool(result.observed))}. "
-            f"{'Weak priors' if settings.prior else 'No priors'} are used."
+            f"{'First' if first else 'All'} relapses{clock} and death are modelled together, linked by a "
+            f"{frailty} frailty, with {'weak' if settings.prior else 'no'} priors. A first relapse {effect}."
         )
     else:
         text = "Nobody has relapsed, so the model is of death alone."

@@ -58,6 +58,8 @@ def assumptions_text(monitoring: Monitoring) -> tuple[str, ...]:
         )
     source = "as planned" if outlook.dropout.count is None else "as so far"
     dropout = f"Dropout is {100 * outlook.dropout.value:.2g} for each 100 patient-years ({source})."
+    if not outlook.dropout.value:
+        dropout = f"Nobody drops out ({source})."
     if outlook.lost:
         dropout += (
             f" Patients not seen for over {12 * outlook.lost_after:g} months ({outlook.lost:,}) count as lost, "

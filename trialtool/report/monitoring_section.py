@@ -168,9 +168,9 @@ def _boundary_chart(progress: Progress, suffix: str) -> Chart:
     return Chart(
         f"Boundaries and the path so far{suffix}",
         "Deaths",
-        "Log-rank z (above 0 favours the experimental arm)",
+        "Log-rank z",
         tuple(series),
-        note="Boundaries hold at the looks only; the lines just join them.",
+        note="Above 0 favours the experimental arm. Boundaries hold at the looks only; the lines join them.",
     )
 
 
@@ -208,7 +208,7 @@ def _chances_table(progress: Progress, suffix: str) -> list[Block]:
         rows.append(("Predictive probability, joint model", ahead.success))
         note += (
             " The predictive probability uses each living patient's relapses and allows for uncertainty about the "
-            f"effect; its Monte Carlo error is {ahead.success_error:.1%}. It is supportive."
+            f"effect; its Monte Carlo error is at most {0.5 / ahead.draws**0.5:.1%}. It is supportive."
         )
     columns = (Column("Measure"), Column("Chance", "percent"))
     return (

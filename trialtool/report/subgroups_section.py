@@ -75,7 +75,7 @@ def _blocks(cohort: Cohort, arm: int, splits: dict[str, dict[str, Bools]], strat
             f"{pair[0]} against {pair[1]}",
             f"Hazard ratio (below 1 favours {pair[0]})",
             tuple(forest),
-            note=f"Cox estimates with 95% intervals, {'stratified' if strata.any() else 'unstratified'} and unadjusted.",
+            note=f"With 95% intervals; {'stratified' if strata.any() else 'unstratified'} and unadjusted.",
         ),
         Table(
             f"Patients and deaths in each subgroup: {pair[0]} against {pair[1]}",
@@ -88,7 +88,8 @@ def _blocks(cohort: Cohort, arm: int, splits: dict[str, dict[str, Bools]], strat
 
 
 def _forest_row(label: str, estimate: Estimate | None, colour: int) -> ForestRow:
-    return ForestRow(label, *(ratio(estimate) or (None, None, None)), colour=colour)
+    value, low, high = ratio(estimate) or (None, None, None)
+    return ForestRow(label, value, low, high, colour)
 
 
 def _interaction_p(estimates: Sequence[Estimate]) -> float | None:

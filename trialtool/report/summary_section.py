@@ -60,7 +60,9 @@ def _imputed(result: Analysis) -> list[str]:
             finding = f"hazard ratio {ratio_phrase(each.log_hr[index])}"
             if each.method == "mean":
                 gap = each.rmst_difference[index]
-                numbers = gap and "{:z.2f} years, 95% CI {:z.2f} to {:z.2f}".format(gap.value, *gap.interval)
+                numbers = (
+                    gap and f"{gap.value:z.2f} years, 95% CI {gap.interval[0]:z.2f} to {gap.interval[1]:z.2f}"
+                )
                 finding = f"difference in mean survival {numbers or 'not estimable'}"
             lines.append(
                 f"{against(result.cohort.arms, index)}, with {METHOD_NAMES[each.method].lower()} imputation to "
@@ -105,8 +107,12 @@ def _forest(result: Analysis, both_ways: bool) -> Forest:
             if each.method != "mean"
         }
         for kind, estimate in estimates.items():
-            limits = ratio(estimate and replace(estimate, value=sign * estimate.value)) or (None, None, None)
-            rows.append(ForestRow(f"{name}, {kind}", *limits, colour=0 if kind == "observed" else NEUTRAL))
+            value, low, high = ratio(estimate and replace(estimate, value=sign * estimate.value)) or (
+                None,
+                None,
+                None,
+            )
+            rows.append(ForestRow(f"{name}, {kind}", value, low, high, 0 if kind == "observed" else NEUTRAL))
     note = "Below 1, the arm named first has the lower risk of death."
     note += " Each ratio is given both ways round, since either arm may be the control." * both_ways
     return Forest("Hazard ratio for death", "Hazard ratio, with 95% interval", tuple(rows), note=note)
