@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from trialtool.arrays import Ints
+from trialtool.arrays import Floats, Ints
 from trialtool.data.cut import find_name
 from trialtool.data.terms import as_factor
-from trialtool.errors import InputError
+from trialtool.errors import InputError, ModelError
 from trialtool.jobs import Job
-from trialtool.prognosis.comparators import cox_coefficients, linear_score
+from trialtool.prognosis.comparators import linear_score
 from trialtool.prognosis.concordance import (
     LEVELS,
     MEASURES,
@@ -21,6 +21,7 @@ from trialtool.prognosis.concordance import (
 from trialtool.prognosis.shared import SharedFrailty, fit_clustered
 from trialtool.prognosis.study import Study
 from trialtool.prognosis.windows import well_followed
+from trialtool.survival.cox import cox
 
 NO_CENTRE = "(blank)"
 
@@ -48,8 +49,7 @@ class Discrimination:
 
         def cell(concordance: Concordance, level: str, measure: str) -> dict[str, Any] | None:
             estimate = concordance.estimate(level, measure)
-            interval = estimate and np.clip(estimate.interval, 0, 1).tolist()
-            return estimate and {"estimate": estimate.value, "se": estimate.se, "interval": interval}
+            return {"estimate": estimate[0], "interval": list(estimate[1:])} if estimate else None
 
         return {"uno_time": self.until} | {
             kind: {measure: {level: cell(each, level, measure) for level in levels} for measure in MEASURES}
@@ -79,29 +79,33 @@ def discriminate(study: Study, job: Job) -> Discrimination:
     histories, terms, settings = study.histories, study.model.structure.terms, study.plan.prognosis
     until = settings.concordance_time or well_followed(histories.time)
     centres, shared = centres_of(study), None
+    cluster = centres.cluster if centres else np.arange(len(histories))
+    coefficients, covariance = np.zeros(0), np.zeros((0, 0))
     if study.saved:
-        score = linear_score(study.saved.comparators[0].plain.coefficients[:-1], histories.terms)
+        coefficients = study.saved.comparators[0].plain.coefficients[:-1]
     elif centres:
         kept = [index for index, term in enumerate(terms) if term.column != centres.column]
         histories, terms = (
             replace(histories, terms=histories.terms[kept]),
             tuple(terms[index] for index in kept),
         )
-        shared = fit_clustered(histories, terms, centres.cluster, study.plan.with_preset().model, job)
-        score = shared.score(histories.terms)
-    else:
-        score = linear_score(
-            cox_coefficients(histories.time, histories.died, histories.terms), histories.terms
-        )
-    cluster = centres.cluster if centres else np.arange(len(histories))
-    scores = [score, score + np.log(shared.frailty)[cluster]] if shared else [score]
-    marginal, *conditional = (
-        bootstrap_concordance(
-            ClusteredPairs(histories.time, histories.died, each, cluster, until),
-            settings.bootstraps,
-            study.plan.seed,
-            job,
-        )
-        for each in scores
-    )
-    return Discrimination(until, marginal, centres, shared, *conditional)
+        shared = fit_clustered(histories, terms, cluster, study.plan.with_preset().model, job)
+        coefficients, covariance = shared.coefficients, shared.covariance
+    elif terms:
+        fit = cox(histories.time, histories.died, histories.terms)
+        coefficients, covariance = fit.coefficients, fit.covariance
+    if not np.isfinite(covariance).all():
+        raise ModelError("The Cox model of death did not converge. Use fewer covariates, or a later cut-off.")
+    variances, axes = np.linalg.eigh(covariance)
+    steps = (axes * np.sqrt(variances.clip(0))).T
+
+    def concordance(log_frailty: Floats | float) -> Concordance:
+        def pairs(coefficients: Floats) -> ClusteredPairs:
+            score = linear_score(coefficients, histories.terms) + log_frailty
+            return ClusteredPairs(histories.time, histories.died, score, cluster, until)
+
+        nudged = (pairs(coefficients + step) for step in (*steps, *-steps))
+        return bootstrap_concordance(pairs(coefficients), nudged, settings.bootstraps, study.plan.seed, job)
+
+    conditional = concordance(np.log(shared.frailty)[cluster]) if shared else None
+    return Discrimination(until, concordance(0.0), centres, shared, conditional)

@@ -37,7 +37,7 @@ class Comparators:
 
 def fit_comparators(histories: Histories, windows: Sequence[Window]) -> tuple[Comparators, ...]:
     time, died = histories.time, histories.died
-    coefficients = cox_coefficients(time, died, histories.terms)
+    coefficients = _coefficients(time, died, histories.terms)
     steps, hazard = _breslow(time, died, linear_score(coefficients, histories.terms))
 
     def plain(window: Window) -> CoxRisk:
@@ -54,12 +54,12 @@ def fit_landmark(histories: Histories, window: Window) -> CoxRisk:
     most = int(relapse_counts(alive).max(initial=0))
     columns, time = _columns(alive, most), histories.time[rows]
     died = histories.died[rows] & (time <= window.end)
-    coefficients = cox_coefficients(time, died, columns)
+    coefficients = _coefficients(time, died, columns)
     steps, hazard = _breslow(time, died, linear_score(coefficients, columns))
     return CoxRisk(coefficients, most, hazard[steps.searchsorted(window.ends, side="right")])
 
 
-def cox_coefficients(time: Floats, died: Bools, columns: Floats) -> Floats:
+def _coefficients(time: Floats, died: Bools, columns: Floats) -> Floats:
     """Zero for a column that is constant among these patients."""
     coefficients = np.zeros(len(columns))
     varying = (columns != columns[:, :1]).any(axis=1)

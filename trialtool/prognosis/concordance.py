@@ -1,5 +1,6 @@
 """Harrell's, Uno's and Gönen and Heller's concordance, within, between and over clusters (Mauguen et al. 2013)."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -17,7 +18,11 @@ MEASURES = ("harrell", "uno", "gonen_heller")
 LEVELS = ("within", "between", "overall")
 _CONCORDANT, _COMPARABLE, _PAIRS = range(3)  # Uno weights the first two, and not the last
 # Under proportional hazards the higher hazard dies first with chance 1 / (1 + ratio). This is that to 1e-10.
-_FIRST_TO_DIE = Chebyshev.interpolate(lambda ratio: 1 / (1 + ratio), 13, [0, 1]).convert(kind=Polynomial).coef
+_FIRST_TO_DIE = (
+    Chebyshev.interpolate(lambda ratio: 1 / (1 + ratio), 13, [0, 1])
+    .convert(kind=Polynomial)
+    .coef.astype(float)
+)
 
 
 class _Pairs:
@@ -48,13 +53,16 @@ class ClusteredPairs:
     """`score` is a log hazard ratio, and Uno's measure counts the deaths up to `until`."""
 
     def __init__(self, time: Floats, died: Bools, score: Floats, cluster: Ints, until: float) -> None:
-        patients = (time, died, score, death_weights(time, died) ** 2 * (time <= until))
-        self._cluster, self._everyone = cluster, _Pairs(*patients)
+        uno_weight = death_weights(time, died) ** 2 * (time <= until)
+        self._cluster, self._everyone = cluster, _Pairs(time, died, score, uno_weight)
         sizes, order = np.bincount(cluster), np.argsort(cluster, kind="stable")
         self.clusters, self._several = len(sizes), np.flatnonzero(sizes > 1)
         stops = sizes.cumsum()
         members = (order[stops[code] - sizes[code] : stops[code]] for code in self._several)
-        sums = [_Pairs(*(each[rows] for each in patients)).sums(np.ones(len(rows))) for rows in members]
+        sums = [
+            _Pairs(time[rows], died[rows], score[rows], uno_weight[rows]).sums(np.ones(len(rows)))
+            for rows in members
+        ]
         self._within = np.array(sums).reshape(-1, 3, len(MEASURES))
 
     def concordance(self, copies: Floats | None = None) -> Floats:
@@ -87,17 +95,25 @@ class ClusteredPairs:
 @dataclass(frozen=True, eq=False)
 class Concordance:
     values: Floats  # (levels, measures)
-    errors: Floats  # bootstrap standard errors
+    errors: Floats  # standard errors
     clusters: int
 
-    def estimate(self, level: str, measure: str) -> Estimate | None:
+    def estimate(self, level: str, measure: str) -> tuple[float, float, float] | None:
+        """With its 95% limits, by Student's t since clusters may be few. None where no pair is comparable."""
         cell = LEVELS.index(level), MEASURES.index(measure)
         value, error = float(self.values[cell]), float(self.errors[cell])
-        return Estimate(value, error, self.clusters - 1) if np.isfinite(value + error) else None
+        low, high = Estimate(value, error, self.clusters - 1).interval
+        return (value, max(low, 0.0), min(high, 1.0)) if np.isfinite(value + error) else None
 
 
-def bootstrap_concordance(pairs: ClusteredPairs, bootstraps: int, seed: int, job: Job) -> Concordance:
-    """Whole clusters are resampled. The scores and Uno's weights stay as they were estimated."""
+def bootstrap_concordance(
+    pairs: ClusteredPairs, nudged: Iterable[ClusteredPairs], bootstraps: int, seed: int, job: Job
+) -> Concordance:
+    """Whole clusters are resampled, while the scores and Uno's weights stay as they were estimated.
+
+    Gönen and Heller's measure is a function of the scores alone, so that would miss most of its error. It gains
+    the variance seen in `nudged`: the coefficients moved one standard error each way along each principal axis.
+    """
     count = pairs.clusters
 
     def resampled(number: int) -> Floats:
@@ -105,4 +121,8 @@ def bootstrap_concordance(pairs: ClusteredPairs, bootstraps: int, seed: int, job
         return pairs.concordance(np.bincount(drawn, minlength=count).astype(float))
 
     values = np.ma.masked_invalid(job.map("Bootstrapping the concordance", resampled, range(bootstraps)))
-    return Concordance(pairs.concordance(), values.std(axis=0, ddof=1).filled(np.nan), count)
+    estimates, variances = pairs.concordance(), values.var(axis=0, ddof=1).filled(np.nan)
+    for other in nudged:
+        job.check()
+        variances[:, -1] += (other.concordance() - estimates)[:, -1] ** 2 / 2
+    return Concordance(estimates, np.sqrt(variances), count)

@@ -81,7 +81,8 @@ def monte_carlo_limits(
         for parameters in draws:
             job.check()
             drawn.append(risks(parameters, ends, quick=True))
-        return np.quantile(drawn, [0.025, 0.975], axis=0)
+        percentiles: Floats = np.quantile(drawn, [0.025, 0.975], axis=0)
+        return percentiles
 
     batches = np.array_split(np.arange(len(alive)), -(-len(alive) // _PATIENTS_AT_ONCE))
     return np.concatenate(job.map("Drawing the bands", limits, batches), axis=2)

@@ -28,7 +28,6 @@ from trialtool.survival.kaplan_meier import kaplan_meier
 MODELS = ("kaplan_meier", "joint", "landmark", "cox")  # a saved model may lack the last two
 Kind = Literal["apparent", "cross_validated", "external"]
 _PATIENTS_AT_ONCE = 5000
-_BINS = np.linspace(0, 1, 21)
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,11 +42,10 @@ class PredictionError:
     gain: tuple[Estimate, ...]  # each model's score less the joint model's
     concordance: Floats  # Uno's
     calibration: tuple[Calibration, ...]
-    histogram: Floats  # of the joint model's risks, in twentieths
 
     @property
     def r_squared(self) -> Floats:
-        return 1 - self.by_end[:, -1] / self.by_end[0, -1]
+        return 1 - self.by_end[:, -1] / self.brier[0].value
 
     def to_dict(self) -> dict[str, Any]:
         return {
@@ -175,7 +173,8 @@ def _judged(
         brier_losses(time[time > window.at], died[time > window.at], window.ends, each)
         for window, each in zip(windows, risks, strict=True)
     ]
-    time, died, fold = (each[time > main.at] for each in (time, died, fold))
+    at_risk = time > main.at
+    time, died, fold = time[at_risk], died[at_risk], fold[at_risk]
     last = losses[0][:, :, -1]
     final = risks[0][:, :, -1].round(6)  # the quadrature's last digits must not rank equal patients
     # Only patients of one fold are compared: the folds' different fits would otherwise decide the ties.
@@ -191,7 +190,6 @@ def _judged(
         calibration=tuple(
             calibrate(time, died, risk, main.end, study.plan.prognosis.risk_groups) for risk in final
         ),
-        histogram=np.histogram(final[1], _BINS)[0].astype(float),
     )
 
 

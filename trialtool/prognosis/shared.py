@@ -12,7 +12,6 @@ from trialtool.frailty.histories import Histories
 from trialtool.frailty.likelihood import cumulative_hazards
 from trialtool.frailty.settings import ModelSettings
 from trialtool.jobs import Job
-from trialtool.prognosis.comparators import linear_score
 from trialtool.survival.estimates import Estimate
 
 _LEAST_SPREAD = 0.02  # standard errors: a score for theta under this puts its maximum at zero
@@ -23,6 +22,7 @@ class SharedFrailty:
     log_theta: Estimate | None  # None where the clusters differ no more than by chance
     terms: dict[str, Estimate]
     coefficients: Floats  # of the standardised terms
+    covariance: Floats
     penalised_loglik: float
     events: Floats  # in each cluster
     expected: Floats  # in each cluster, at a frailty of one
@@ -42,10 +42,6 @@ class SharedFrailty:
         shape = 1 / self.theta
         quantile: Floats = gammaincinv(shape + self.events, chance) / (shape + self.expected)
         return quantile
-
-    def score(self, terms: Floats) -> Floats:
-        """Each patient's log hazard ratio, without the frailty."""
-        return linear_score(self.coefficients, terms)
 
 
 def fit_recurrent(
@@ -68,7 +64,7 @@ def fit_clustered(
     time, dead = histories.time, np.flatnonzero(histories.died)
     deaths = Histories(histories.terms, time, histories.died, time, dead[:0], time[:0])
     alike = _summary(fit_histories(deaths, terms, settings, job=job))
-    events, expected = np.bincount(cluster, alike.events), np.bincount(cluster, alike.expected)
+    events, expected = (np.bincount(cluster, each).astype(float) for each in (alike.events, alike.expected))
     if ((events - expected) ** 2 - events).sum() < _LEAST_SPREAD * np.sqrt(2 * expected @ expected):
         return replace(alike, events=events, expected=expected)
     # The frailty belongs to the joint model's relapse part, so the deaths take the relapses' place.
@@ -85,10 +81,12 @@ def _summary(fit: JointFit) -> SharedFrailty:
         if model.has_relapses
         else (structure.death_part, design.death_exposure, design.death_counts)
     )
+    effects = structure.effects(part)
     return SharedFrailty(
         log_theta=model.log_theta,
         terms=model.relapse_terms | model.death_terms,
-        coefficients=model.parameters[structure.effects(part)],
+        coefficients=model.parameters[effects],
+        covariance=model.covariance[effects, effects],
         penalised_loglik=model.penalised_loglik,
         events=events,
         expected=cumulative_hazards(exposure, model.parameters[part], design.weibull, len(events)),

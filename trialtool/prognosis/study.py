@@ -60,6 +60,11 @@ class Study:
         default = self.saved.comparators[0].window if self.saved else default_window(self.cohort.time)
         return chosen_window(self.plan.prognosis, default, self.span)
 
+    def window_from(self, at: float) -> Window:
+        """The window moved to another time, and cut short at the longest follow-up."""
+        window = self.window
+        return replace(window, at=at, width=min(window.width, self.span - at))
+
     @cached_property
     def draws(self) -> Floats:
         random = generator(self.plan.seed, Stream.BANDS)

@@ -1,0 +1,124 @@
+import openpyxl
+import pytest
+from PySide6.QtWidgets import QAbstractButton, QComboBox, QFileDialog, QLabel, QLineEdit
+
+from trialtool.prognosis.prediction import predict
+from trialtool.report.content import Table
+from trialtool_ui.pages.prognosis import ALL, ERROR, TABS
+
+
+@pytest.fixture
+def page(example, settle):
+    example.workspace.change({"prognosis": {"draws": 100, "bootstraps": 50}})
+    page = example.go("Prognosis")
+    page.run()
+    settle()
+    return page
+
+
+def risk(page):
+    return page.view.section.blocks[1].rows[0][1]
+
+
+def turn(page, tab, settle):
+    page.tabs.setCurrentIndex(TABS.index(tab))
+    settle()
+
+
+def press(page, text):
+    [button] = [each for each in page.findChildren(QAbstractButton) if each.text() == text]
+    button.click()
+
+
+def words(page):
+    texts = [each.text() for kind in (QLabel, QLineEdit) for each in page.findChildren(kind)]
+    texts += [box.itemText(row) for box in page.findChildren(QComboBox) for row in range(box.count())]
+    blocks = page.view.section.blocks if page.view.section else ()
+    return " ".join([*texts, *(str(block.rows) for block in blocks if isinstance(block, Table))])
+
+
+def test_the_curve_follows_the_slider_and_a_new_relapse(page, settle):
+    for step in range(60, 151, 10):
+        page.form.time.setValue(step)
+    settle()
+    before, curve = risk(page), page.view.section.blocks[0].series[0]
+    assert "alive at year 1.5 with no relapse" in page.view.lead.text()
+    assert curve.low[-1] < before == curve.y[-1] < curve.high[-1]
+    page.form.add.click()
+    settle()
+    assert "with 1 relapse" in page.view.lead.text() and risk(page) > 2 * before
+    page.form.time.setValue(page.form.time.maximum())
+    settle()
+    assert page.view.section.blocks[0].series[0].x[-1] == pytest.approx(page.study.span)
+
+
+def test_a_trial_patient_by_id(page, settle, qtbot):
+    state = page.workspace.state
+    row = max(predict(state.trial, state.plan).to_list(), key=lambda row: row["exact"])
+    qtbot.keyClicks(page.form.id, row["id"][:-1])
+    settle()
+    assert "No patient" in page.detail.text()
+    qtbot.keyClicks(page.form.id, row["id"][-1])
+    settle()
+    assert risk(page) == pytest.approx(row["exact"]) and page.form.relapses.text()
+    page.form.add.click()
+    settle()
+    assert page.view.lead.text().startswith("This patient")
+
+
+def test_a_changed_window_moves_predictions_and_greys_the_validation(page, settle):
+    page.workspace.change({"prognosis.window": 1.5})
+    turn(page, ALL, settle)
+    assert "between years 1 and 2.5" in page.view.lead.text() and not page.view.stale
+    turn(page, ERROR, settle)
+    assert page.view.stale and not page.export_button.isEnabled() and not page.save_button.isEnabled()
+    page.run()
+    settle()
+    assert "between years 1 and 2.5" in page.view.lead.text() and page.export_button.isEnabled()
+    page.workspace.change({"model.frailty": "lognormal"})
+    turn(page, ALL, settle)
+    assert page.view.stale
+
+
+def test_predictions_stand_where_validation_is_refused(page, settle):
+    page.workspace.change({"prognosis.window": 0.01})
+    page.run()
+    turn(page, ERROR, settle)
+    assert "too few deaths" in page.detail.text()
+    turn(page, ALL, settle)
+    assert "averages" in page.view.lead.text()
+
+
+@pytest.mark.parametrize("display", ["coded", "hidden"])
+def test_nothing_of_the_arms_shows_unless_they_are_named(page, settle, display):
+    arms = page.workspace.state.trial.arms
+    assert all(arm in words(page) for arm in arms)
+    page.run()  # still running when the arms are hidden
+    page.workspace.show_arms(display)
+    assert page.view.section is None and not page.form.fields
+    settle()
+    assert page.study is None and not page.export_button.isEnabled()
+    page.run()
+    for tab in TABS:
+        turn(page, tab, settle)
+        assert page.view.section and not page.view.stale
+        assert not any(arm in words(page) for arm in arms)
+    assert page.study.cohort.arm.max() == 0
+
+
+def test_export_save_and_apply(page, settle, save_as, tmp_path, monkeypatch):
+    save_as(tmp_path / "prognosis.xlsx")
+    page.export_button.click()
+    save_as(tmp_path / "model.json")
+    page.save_button.click()
+    settle()
+    sheets = openpyxl.load_workbook(tmp_path / "prognosis.xlsx").sheetnames
+    assert sheets[:5] == ["Prediction error", "Concordance", "Model comparison", "Predictions", "One patient"]
+
+    monkeypatch.setattr(QFileDialog, "getOpenFileName", lambda *_: (str(tmp_path / "model.json"), ""))
+    press(page, "Apply a saved model…")
+    turn(page, ERROR, settle)
+    assert "on external validation" in page.view.lead.text()
+    press(page, "Use this trial's own model")
+    settle()
+    assert "cross-validated" in page.view.lead.text()

@@ -1,0 +1,100 @@
+"""`trialtool predict`: each patient's risk of death, from their relapses so far."""
+
+import sys
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from trialtool.commands.common import add_input_arguments, input_paths, read_inputs, terminal_job, write_json
+from trialtool.errors import InputError
+
+if TYPE_CHECKING:
+    from trialtool.prognosis.patient import Patient
+    from trialtool.prognosis.study import Study
+    from trialtool.report.content import Section
+
+
+def add_prognosis_arguments(parser: ArgumentParser) -> None:
+    add_input_arguments(parser)
+    parser.add_argument("--at", type=float, metavar="YEARS", help="the time of prediction, from entry")
+    parser.add_argument("--window", type=float, metavar="YEARS", help="how far the prediction looks")
+    parser.add_argument("--model", metavar="MODEL.json", help="apply a saved model instead of fitting one")
+    parser.add_argument("--report", metavar="PATH.xlsx", help="write an Excel workbook")
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    add_prognosis_arguments(parser)
+    parser.add_argument("--bands", action="store_true", help="add Monte Carlo 95%% limits")
+    parser.add_argument(
+        "--landmark", action="store_true", help="add the landmark Cox model's risk to the JSON"
+    )
+    one = parser.add_argument_group("one patient", "Give an id, or type a patient in.")
+    one.add_argument("--patient", metavar="ID", help="a patient of the trial")
+    one.add_argument(
+        "--set", action="append", default=[], metavar="NAME=VALUE", help="a covariate, or the arm"
+    )
+    one.add_argument(
+        "--relapsed-at", dest="times", metavar='"YEARS ..."', help='times of relapse; "" for none'
+    )
+
+
+def run(arguments: Namespace) -> None:
+    from trialtool.prognosis.prediction import predict
+    from trialtool.prognosis.saving import load_model
+    from trialtool.report.prognosis_prediction import prediction_section
+
+    refuse_shared_paths(arguments)
+    patient, model = _patient(arguments), load_model(arguments.model) if arguments.model else None
+    with terminal_job(arguments) as job:
+        trial, plan = read_inputs(arguments, job)
+        found = predict(
+            trial,
+            plan,
+            arguments.at,
+            arguments.window,
+            patient=patient,
+            bands=arguments.bands,
+            model=model,
+            job=job,
+        )
+    deliver(arguments, found.study, [prediction_section(found)], found.to_list(arguments.landmark))
+
+
+def refuse_shared_paths(arguments: Namespace) -> None:
+    """No output may replace the saved model, or another output."""
+    named = [getattr(arguments, option, None) for option in ("model", "save_model", "report", "json")]
+    paths = [Path(name).resolve() for name in named if name]
+    for path in paths:
+        if paths.count(path) > 1:
+            raise InputError(f"{path.name} is named twice. Give each file a name of its own.")
+
+
+def deliver(arguments: Namespace, study: "Study", sections: list["Section"], content: object) -> None:
+    """The workbook and the JSON where asked for, and the sections as text unless the JSON takes their place."""
+    from trialtool.report.prognosis_workbook import write_prognosis
+    from trialtool.report.text import section_text
+
+    if arguments.report:
+        write_prognosis(arguments.report, study, sections, input_paths(arguments))
+    write_json(arguments, content)
+    if arguments.json != "-":
+        print("\n".join(map(section_text, sections)), end="")
+        return
+    for section in sections:
+        for warning in section.warnings:
+            print(f"Warning: {warning}", file=sys.stderr)
+
+
+def _patient(arguments: Namespace) -> "Patient | str | None":
+    from trialtool.prognosis.patient import Patient, typed_times
+
+    if not arguments.set and arguments.times is None:
+        return None if arguments.patient is None else str(arguments.patient)
+    if arguments.patient is not None:
+        raise InputError("Give either --patient, or a typed-in patient's --set and --relapsed-at, not both.")
+    for setting in arguments.set:
+        if "=" not in setting:
+            raise InputError(f"--set {setting} has no value. Write it as NAME=VALUE.")
+    return Patient(
+        dict(setting.split("=", 1) for setting in arguments.set), typed_times(arguments.times or "")
+    )

@@ -1,0 +1,29 @@
+"""`trialtool validate`: how well the model predicts, on its own trial or on another."""
+
+from argparse import ArgumentParser, Namespace
+
+from trialtool.commands.common import input_paths, read_inputs, terminal_job
+from trialtool.commands.predict import add_prognosis_arguments, deliver, refuse_shared_paths
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    add_prognosis_arguments(parser)
+    parser.add_argument("--centre", metavar="COLUMN", help="the column that names each patient's centre")
+    parser.add_argument("--save-model", metavar="MODEL.json", help="save the model, with no patient's data")
+
+
+def run(arguments: Namespace) -> None:
+    from trialtool.prognosis.saving import load_model, save_model
+    from trialtool.prognosis.validation import validate
+    from trialtool.report.prognosis_workbook import validation_sections
+
+    refuse_shared_paths(arguments)
+    model = load_model(arguments.model) if arguments.model else None
+    with terminal_job(arguments) as job:
+        trial, plan = read_inputs(arguments, job)
+        if arguments.centre is not None:
+            plan = plan.changed({"prognosis.centre": arguments.centre})
+        validation = validate(trial, plan, arguments.at, arguments.window, model=model, job=job)
+    if arguments.save_model:
+        save_model(validation.model, arguments.save_model, input_paths(arguments))
+    deliver(arguments, validation.study, validation_sections(validation), validation.to_dict())

@@ -1,0 +1,30 @@
+"""The prognosis sections together, and their workbook."""
+
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from trialtool.jobs import Job
+from trialtool.prognosis.study import Study
+from trialtool.prognosis.validation import Validation
+from trialtool.report.content import Section
+from trialtool.report.prognosis_accuracy import accuracy_section
+from trialtool.report.prognosis_frailty import alternatives_section, concordance_section
+
+
+def validation_sections(validation: Validation) -> list[Section]:
+    sections = [accuracy_section(validation), concordance_section(validation)]
+    return [*sections, alternatives_section(validation)] if validation.alternatives else sections
+
+
+def write_prognosis(
+    path: str | Path,
+    study: Study,
+    sections: Sequence[Section],
+    inputs: Iterable[str | Path] = (),
+    job: Job | None = None,
+) -> None:
+    """Always marked as closed: it may hold patients' rows, or the arms' effects."""
+    from trialtool.report.workbook import Heading, write_workbook  # openpyxl is slow to import
+
+    sources = [*inputs, *(source.path for source in study.sources if source.path)]
+    write_workbook(path, sections, Heading(study.trial_name, study.cohort.cutoff), sources, job)

@@ -1,0 +1,275 @@
+"""The Prognosis page: dynamic predictions, and how good they are."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from PySide6.QtWidgets import QTabBar
+
+from trialtool.errors import InputError, TrialtoolError
+from trialtool.jobs import Job
+from trialtool.monitoring.blinding import blinded
+from trialtool.report.content import Section
+from trialtool_ui.options import covariates
+from trialtool_ui.pages.base import Page
+from trialtool_ui.pages.patient_form import PatientForm
+from trialtool_ui.state import State, deciding
+from trialtool_ui.widgets import ask_open_path, ask_save_path, button, label
+from trialtool_ui.worker import Outcome, Worker
+from trialtool_ui.workspace import Workspace
+
+if TYPE_CHECKING:
+    from trialtool.prognosis.patient import Patient
+    from trialtool.prognosis.study import PrognosticModel, Study
+    from trialtool.prognosis.validation import Validation
+
+TABS = ONE, ALL, ERROR, CONCORDANCE, MODELS = (
+    "One patient",
+    "All patients",
+    "Prediction error",
+    "Concordance",
+    "Models",
+)
+_NO_PART = ("imputation", "monitoring", "rmst_time", "adjust")  # of the plan, in prognosis
+
+
+class PrognosisPage(Page):
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__(workspace)
+        self.saved: PrognosticModel | None = None
+        self.study: Study | None = None
+        self.validation: Validation | None = None
+        self._why_not = ""  # there is no validation
+        self._origin: object = None  # of the results
+        self._bands, self._banded = Worker(self), dict[object, Section | None]()
+        self.tabs = QTabBar(expanding=False)
+        self.tabs.setAccessibleName("Prognosis results")
+        for title in TABS:
+            self.tabs.addTab(title)
+        self.results.insertWidget(0, self.tabs)
+        self.form = PatientForm()
+        self._add_options()
+        self.tabs.currentChanged.connect(self.update_page)
+        self.form.changed.connect(self.update_page)
+
+    @property
+    def tab(self) -> str:
+        return TABS[self.tabs.currentIndex()]
+
+    def _add_options(self) -> None:
+        options = self.options
+        options.group("Patient", when=lambda _: self.tab == ONE and self.study is not None)
+        options.add(self.form)
+        options.group("Prediction")
+        options.entry(
+            "prognosis.at", "Time of prediction (years)", "Automatic", when=lambda _: self.tab != ONE
+        )
+        options.entry("prognosis.window", "Window (years)", "Automatic", "How far ahead a prediction looks.")
+        options.choice(
+            "prognosis.centre",
+            "Centre",
+            lambda state: {None: "As the data give it", "": "None", **covariates(state)},
+            "Patients of one centre share a frailty.",
+            when=lambda _: self.tab == CONCORDANCE,
+        )
+        options.note(
+            "Arms play no part here unless they are named.", when=lambda state: state.arms != "named"
+        )
+        options.group("Files")
+        self.export_button = options.add(button("Export to Excel…", self._export))
+        self.save_button = options.add(
+            button("Save the model…", self._save_model), when=lambda _: not self.saved
+        )
+        tip = "Validate on this trial a model that was saved from another."
+        options.add(button("Apply a saved model…", self._open_model), tip=tip, when=lambda _: not self.saved)
+        self._saved_name = options.add(label(role="muted"), when=lambda _: bool(self.saved))
+        options.add(
+            button("Use this trial's own model", partial(self._use, None)), when=lambda _: bool(self.saved)
+        )
+        options.group("More options", folded=True)
+        options.entry("prognosis.folds", "Cross-validation folds")
+        options.entry(
+            "prognosis.risk_groups", "Risk groups", tip="For calibration; fewer where they would be small."
+        )
+        options.entry("prognosis.draws", "Draws for the bands")
+        options.entry("prognosis.bootstraps", "Bootstrap samples", tip="For the concordance's intervals.")
+        options.entry("prognosis.concordance_time", "Uno's time limit (years)", "A tenth still at risk")
+
+    def update_page(self) -> None:
+        state = self.workspace.state
+        origin = (state.trial, state.arms == "named", self.saved)
+        if origin != self._origin:
+            self._origin, self.study, self.validation, self._why_not = origin, None, None, ""
+            self._bands.cancel()
+            self.form.offer(None)
+            self.say("")
+        super().update_page()
+
+    def run(self) -> None:
+        state, saved = self.workspace.state, self.saved
+        with_arms = state.arms == "named" and not state.blinded
+        if state.trial is None or (
+            ((with_arms and not saved) or state.mistakes) and not self.workspace.ready()
+        ):
+            return
+        inputs = state.trial, state.plan
+
+        def fit(job: Job) -> "Study":
+            from trialtool.prognosis.study import prepare
+
+            # Coded arms are left out as hidden ones are: a patient's predicted risk would give their arm away.
+            return prepare(*(inputs if with_arms else blinded(*inputs)), saved, job)
+
+        self._start("Fitting the model", fit, self._validate, self.workspace.complain)
+
+    def _validate(self, study: "Study") -> None:
+        from trialtool.prognosis.validation import validate_study
+
+        def keep(validation: "Validation | None", why_not: object = "") -> None:
+            self.validation, self._why_not = validation, str(why_not)
+            self.update_page()
+
+        self.study, self.validation, self._why_not = study, None, ""
+        self._start("Validating", partial(validate_study, study), keep, partial(keep, None))
+        self.form.offer(study)
+
+    def _start(
+        self,
+        title: str,
+        work: Callable[[Job], Outcome],
+        done: Callable[[Outcome], object],
+        failed: Callable[[TrialtoolError], object],
+    ) -> None:
+        """Whatever comes of the job is dropped if the arms were hidden, or the model swapped, meanwhile."""
+        origin = self._origin
+
+        def if_current(take: Callable[[Any], object]) -> Callable[[Any], object]:
+            return lambda outcome: origin == self._origin and take(outcome)
+
+        self.workspace.start(title, work, if_current(done), if_current(failed))
+
+    def refresh(self, state: State) -> None:
+        unused = _NO_PART if state.arms == "named" and not state.blinded else (*_NO_PART, "control", "arms")
+
+        def differs(study: "Study", *ignored: str) -> bool:
+            then, now = (deciding(plan, *unused, *ignored) for plan in (study.plan, state.plan))
+            return bool(state.mistakes) or then != now
+
+        stale = self.study is None or differs(self.study, "prognosis")
+        if (
+            self.study and not stale and differs(self.study)
+        ):  # predictions follow these options with no new fit
+            self.study = replace(
+                self.study, plan=self.study.plan.changed({"prognosis": state.plan.prognosis.to_dict()})
+            )
+        judged = self.validation is not None and not differs(self.validation.study)
+        self.export_button.setEnabled(
+            judged or (not stale and self.validation is None and bool(self._why_not))
+        )
+        self.save_button.setEnabled(judged)
+        if self.study is None:
+            self.invite(
+                "Run fits the model, predicts each patient's risk of death, and validates the predictions."
+            )
+        elif self.tab == ONE:
+            self._present_patient(self.study, stale)
+        elif self.tab == ALL:
+            self.present((ALL, self.study), partial(_everyone, self.study), stale)
+        elif self.validation:
+            self.present(
+                (self.tab, self.validation), partial(_judgement, self.validation, self.tab), not judged
+            )
+        elif self._why_not:
+            self.say("The predictions cannot be validated", self._why_not, offer_run=True)
+        else:
+            self.invite("Run validates the predictions.")
+
+    def _present_patient(self, study: "Study", stale: bool) -> None:
+        """The curve at once, and its bands when they are ready."""
+        try:
+            patient, at = self.form.patient(), self.form.at
+        except InputError as error:
+            self.say("Nothing to show", str(error))
+            return
+        key = (study, at, repr(patient))
+
+        def arrived(section: Section) -> None:
+            self._banded = {key: section}
+            self.update_page()
+
+        banded = self._banded.get(key)
+        self.present((key, banded), lambda: banded or _one(study, patient, at), stale)
+        if key not in self._banded:
+            self._banded = {key: None}
+            self._bands.cancel()
+            self._bands.start("", partial(_one, study, patient, at), arrived, lambda _: None)
+
+    def _export(self) -> None:
+        study, validation, at, patient = self.study, self.validation, self.form.at, None
+        assert study is not None
+        with suppress(InputError):
+            patient = self.form.patient()
+
+        def write(path: Path, job: Job) -> None:
+            from trialtool.report.prognosis_workbook import validation_sections, write_prognosis
+
+            sections = [*(validation_sections(validation) if validation else ()), _everyone(study)]
+            if patient:
+                sections.append(_one(study, patient, at, job))
+            write_prognosis(path, study, sections, job=job)
+
+        self.export("prognosis", ".xlsx", write)
+
+    def _save_model(self) -> None:
+        from trialtool.prognosis.saving import save_model
+
+        assert self.validation is not None
+        model, sources = self.validation.model, [source.path for source in self.validation.study.sources]
+        if path := ask_save_path(self, "Save the model", f"{model.trial_name} model.json", "Saved model"):
+            self.workspace.start(
+                "Saving the model",
+                lambda job: save_model(model, path, sources),
+                lambda _: self.workspace.announced.emit(f"Saved {path}"),
+            )
+
+    def _open_model(self) -> None:
+        def read(job: Job) -> "PrognosticModel":
+            from trialtool.prognosis.saving import load_model
+
+            return load_model(str(path))
+
+        if path := ask_open_path(self, "Apply a saved model", "Saved model (*.json)"):
+            self.workspace.start(f"Reading {path.name}", read, self._use)
+
+    def _use(self, saved: "PrognosticModel | None") -> None:
+        self.saved = saved
+        self._saved_name.setText(f"Using the model saved from {saved.trial_name}." if saved else "")
+        self.update_page()
+        self.run()
+
+
+def _one(study: "Study", patient: "Patient", at: float, job: Job | None = None) -> Section:
+    """With a job to cancel them by, the bands are drawn too."""
+    from trialtool.prognosis.prediction import predict_patient
+    from trialtool.report.prognosis_prediction import prediction_section
+
+    return prediction_section(predict_patient(study, patient, study.window_from(at), job is not None, job))
+
+
+def _everyone(study: "Study") -> Section:
+    from trialtool.prognosis.prediction import predict_cohort
+    from trialtool.report.prognosis_prediction import prediction_section
+
+    return prediction_section(predict_cohort(study, study.window))
+
+
+def _judgement(validation: "Validation", tab: str) -> Section:
+    from trialtool.report.prognosis_accuracy import accuracy_section
+    from trialtool.report.prognosis_frailty import alternatives_section, concordance_section
+
+    return {ERROR: accuracy_section, CONCORDANCE: concordance_section, MODELS: alternatives_section}[tab](
+        validation
+    )
