@@ -56,7 +56,7 @@ def one_data_set(size, limit, random):
     return between[2], within[2], between[1], within[1]
 
 
-def main(data_sets=300):
+def main(data_sets=1000):
     random = np.random.default_rng(1)
     deaths = lives(200_000, 1, random)[2]
     print("size  censored  Gönen-Heller between, within; Uno between, within  (published)  failed fits")

@@ -7,7 +7,7 @@ import pytest
 
 import trialtool
 from trialtool.data.trial import Covariate
-from trialtool.errors import InputError
+from trialtool.errors import InputError, ModelError
 from trialtool.jobs import Job
 from trialtool.prognosis.patient import Patient, trial_patient, typed_times
 from trialtool.prognosis.prediction import predict, predict_cohort, predict_patient
@@ -98,6 +98,8 @@ def test_with_no_arms_and_no_covariates(cancer_trial, relapses):
     assert (found.errors[1].r_squared[1] > 0.05) == relapses
     assert found.discrimination.marginal.values == pytest.approx(0.5)
     assert len(validation_sections(found)) == 3
+    predictions = predict(trial, trialtool.Plan())
+    assert np.ptp(predictions.risks[2]) == 0 and (np.ptp(predictions.risks[0]) > 0.1) == relapses
 
 
 def test_a_centre_in_the_model_is_not_also_a_term_of_the_frailty_model(cancer_trial, plan):
@@ -173,6 +175,13 @@ def test_bad_predictions_are_refused(cancer_trial, plan, arguments, message):
 def test_bad_validations_are_refused(cancer_trial, plan, changes, message):
     with pytest.raises(InputError, match=message):
         validate(cancer_trial(), plan.changed({f"prognosis.{key}": value for key, value in changes.items()}))
+
+
+def test_bands_are_refused_where_the_parameters_are_all_but_unknown(validation):
+    model = validation.study.model
+    study = replace(validation.study, model=replace(model, covariance=model.covariance * 1e8))
+    with pytest.raises(ModelError, match="too uncertain"):
+        predict_patient(study, Patient(), study.window, bands=True)
 
 
 def test_typed_times():

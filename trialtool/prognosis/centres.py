@@ -68,7 +68,7 @@ def centres_of(study: Study) -> Centres | None:
     blank = np.isnan(factor.values)
     cluster = np.where(blank, len(names), factor.values).astype(np.int64)
     names += (NO_CENTRE,) * bool(blank.any())
-    if 1 < len(names) < len(cluster):
+    if 1 < len(names) <= len(cluster) / 2:
         return Centres(column, names, cluster)
     if named:
         raise InputError(f"'{column}' does not divide the patients into centres. Choose another column.")

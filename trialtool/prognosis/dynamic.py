@@ -4,11 +4,13 @@ These are P1, P2 and P3 of Mauguen et al. (2013). Each is S(end) / S(t) under th
 distribution; they differ only in how far the patient's relapses are known.
 """
 
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
 
 from trialtool.arrays import Floats, Ints
+from trialtool.errors import ModelError
 from trialtool.frailty.histories import Histories
 from trialtool.frailty.model import JointModel
 from trialtool.frailty.prediction import EXACT_NODES, Predictor
@@ -68,7 +70,7 @@ class ThreeRisks:
 
     def __call__(self, parameters: Floats, ends: Floats, quick: bool = False) -> Floats:
         """Shape (kinds, patients, ends)."""
-        return self._risk(parameters, ends, quick)[self._rows]
+        return self._risk(parameters, ends, quick).take(self._rows, axis=0)
 
 
 def monte_carlo_limits(
@@ -78,9 +80,15 @@ def monte_carlo_limits(
 
     def limits(rows: Ints) -> Floats:
         risks, drawn = ThreeRisks(model.structure, alive_at(alive, rows, at), at), []
-        for parameters in draws:
-            job.check()
-            drawn.append(risks(parameters, ends, quick=True))
+        with np.errstate(all="ignore"), suppress(OverflowError):
+            for parameters in draws:
+                job.check()
+                drawn.append(risks(parameters, ends, quick=True))
+        if len(drawn) < len(draws) or not np.isfinite(drawn).all():
+            raise ModelError(
+                "The model's parameters are too uncertain to draw bands from. Turn on the weak priors, use "
+                "fewer covariates, or try a later cut-off."
+            )
         percentiles: Floats = np.quantile(drawn, [0.025, 0.975], axis=0)
         return percentiles
 

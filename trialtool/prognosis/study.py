@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from trialtool.analysis import cut_for, fit_for
+from trialtool.analysis import FEWEST_DEATHS, cut_for, fit_for
 from trialtool.arrays import Floats
 from trialtool.data.cut import Cohort, cut
 from trialtool.data.terms import Term, as_factor, blank_notes
@@ -80,8 +80,10 @@ def prepare(trial: Trial, plan: Plan, saved: PrognosticModel | None = None, job:
     cohort = cut_for(trial, plan)
     with one_blas_thread():
         fit = fit_for(cohort, plan, job)
-    notes = blank_notes(fit.model.structure.terms)
-    return Study(trial.name, trial.sources, plan, cohort, trial.centre, fit.histories, fit.model, None, notes)
+    study = Study(trial.name, trial.sources, plan, cohort, trial.centre, fit.histories, fit.model)
+    few = f"The model rests on fewer than {FEWEST_DEATHS} deaths, so its predictions are unreliable."
+    warnings = (few,) if cohort.died.sum() < FEWEST_DEATHS else ()
+    return replace(study, notes=blank_notes(fit.model.structure.terms), warnings=warnings)
 
 
 def known_levels(terms: tuple[Term, ...]) -> dict[str | None, tuple[str, ...]]:

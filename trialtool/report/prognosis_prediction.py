@@ -59,6 +59,8 @@ def prediction_section(found: Predictions) -> Section:
     values = checked_values(study, found.patient)
     if missing := [name for name in inputs_of(study) if name not in values]:
         warnings += (f"Not given, and so taken at the average: {', '.join(missing)}.",)
+    if study.model.structure.first_only and found.relapses[0] > 1:
+        warnings += ("The model knows of first relapses only, so the later ones change nothing.",)
     blocks = _curve(found, found.patient), _at_end(found), _described(found.patient, values)
     return Section("One patient", _patient_lead(found, found.patient), blocks, warnings, (*notes,))
 
@@ -67,8 +69,8 @@ def _patient_lead(found: Predictions, patient: Patient) -> str:
     who = "This patient" if patient.id is None else f"Patient {patient.id}"
     relapses = counted(found.relapses[0], "relapse") if found.relapses[0] else "no relapse"
     return (
-        f"{who}, alive at year {years(found.window.at)} with {relapses}, has a {found.risks[0, 0, -1]:.1%} "
-        f"risk of death by year {years(found.window.end)}."
+        f"{who}, alive at year {years(found.window.at)} with {relapses}, has a risk of death "
+        f"of {found.risks[0, 0, -1]:.1%} by year {years(found.window.end)}."
     )
 
 

@@ -200,12 +200,16 @@ class PrognosisPage(Page):
             self._banded = {key: section}
             self.update_page()
 
+        def failed(error: TrialtoolError) -> None:
+            if not isinstance(error, InputError):  # which the page shows in the curve's place
+                self.workspace.announced.emit(str(error))
+
         banded = self._banded.get(key)
         self.present((key, banded), lambda: banded or _one(study, patient, at), stale)
         if key not in self._banded:
             self._banded = {key: None}
             self._bands.cancel()
-            self._bands.start("", partial(_one, study, patient, at), arrived, lambda _: None)
+            self._bands.start("", partial(_one, study, patient, at), arrived, failed)
 
     def _export(self) -> None:
         study, validation, at, patient = self.study, self.validation, self.form.at, None
