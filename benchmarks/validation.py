@@ -104,6 +104,8 @@ def stress():
     header("Cancer null with", *COLUMNS)
     for label, design in STRESSES.items():
         standard_row(label, run("cancer null", design), "parametric", type_one=0.065)
+    by_arm = run("cancer null", {"unrecorded": 1 / 3}, model={"relapse_effect_by_arm": True})
+    standard_row("the same, with a relapse effect for each arm", by_arm, "parametric", type_one=0.065)
 
 
 def published():

@@ -44,7 +44,9 @@ def read_inputs(arguments: Namespace, job: Job | None = None) -> tuple["Trial", 
 
 def input_paths(arguments: Namespace) -> list[str]:
     """The files that no output may overwrite."""
-    return [path for path in (arguments.file, arguments.relapses, arguments.plan) if path]
+    return [
+        path for name in ("file", "relapses", "plan", "design") if (path := getattr(arguments, name, None))
+    ]
 
 
 @contextmanager

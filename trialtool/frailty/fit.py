@@ -143,10 +143,9 @@ def _start(structure: Structure, histories: Histories, design: Design) -> tuple[
     exposures = [unrelapsed if structure.first_only else total, total]
     if structure.relapse_effects:
         share = structure.relapsed_share
-        after, before = (
-            (deaths * share + 1) / (total - unrelapsed + 1),
-            (deaths * (1 - share) + 1) / unrelapsed,
-        )
+        one_death = total / deaths  # added to either side, at the overall rate
+        after = (deaths * share + 1) / (total - unrelapsed + one_death)
+        before = (deaths * (1 - share) + 1) / (unrelapsed + one_death)
         effect = math.log(after / before) - 0.4  # frailty explains some of the crude ratio
         start[structure.death_part.stop - structure.relapse_effects] = effect
         exposures[1] = (unrelapsed + (total - unrelapsed) * math.exp(effect)) * math.exp(-effect * share)

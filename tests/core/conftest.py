@@ -1,0 +1,48 @@
+import numpy as np
+import pytest
+
+from trialtool import Plan
+from trialtool.data.trial import Covariate, Trial
+from trialtool.simulation.generator import CONTROL, date_after, simulate_trial
+from trialtool.simulation.scenarios import scenario
+
+
+@pytest.fixture(scope="session")
+def trial():
+    return simulate_trial(
+        scenario("cancer benefit", patients=400, theta=0.8, relapse_rate=0.3, dropout=0.03), 5
+    )
+
+
+@pytest.fixture(scope="session")
+def plan():
+    imputation = {"m": 6, "bootstraps": 20, "methods": ["parametric", "mean", "neighbours"]}
+    return Plan.from_dict(
+        {
+            "control": CONTROL,
+            "cutoff": date_after(4.5),
+            "model": {"covariates": ["x"]},
+            "imputation": imputation,
+        }
+    )
+
+
+@pytest.fixture(scope="session")
+def make_trial():
+    """A trial of durations in days, with arms "A" and "B"."""
+
+    def make(days, died, arm, relapses=(), **covariates):
+        patient, day = np.array(relapses, float).reshape(-1, 2).T
+        return Trial(
+            name="Made up",
+            ids=np.array([f"p{i:04}" for i in range(len(days))], object),
+            arm=Covariate(np.array(arm, float), ("A", "B")),
+            entry=None,
+            follow_up=np.array(days, float),
+            died=np.array(died, bool),
+            relapse_patient=patient.astype(np.int64),
+            relapse_day=day,
+            covariates={name: Covariate(np.array(values, float)) for name, values in covariates.items()},
+        )
+
+    return make
