@@ -88,9 +88,8 @@ def report(title, outcomes):
     print(f"  predictive probability {predicted.mean():.3f} on average; {succeeded.mean():.3f} succeeded")
     for group in range(4):
         if (rows := np.minimum(predicted * 4, 3).astype(int) == group).any():
-            print(
-                f"    {rows.sum():4} trials: predicted {predicted[rows].mean():.2f}, succeeded {succeeded[rows].mean():.2f}"
-            )
+            means = f"predicted {predicted[rows].mean():.2f}, succeeded {succeeded[rows].mean():.2f}"
+            print(f"    {rows.sum():4} trials: {means}")
 
 
 def main():

@@ -150,6 +150,7 @@ def test_without_relapses_the_predictive_probability_is_the_normal_one():
     t, last = found["information_fraction"], found["looks"][-1]["efficacy_boundary"]
     expected = ndtr((found["z"] - last * math.sqrt(t)) / math.sqrt(1 - t))
     assert 0.1 < expected < 0.9
+    assert found["conditional_power"]["averaged"] == pytest.approx(expected)
     assert found["predictive_probability"] == pytest.approx(expected, abs=0.06)
 
 

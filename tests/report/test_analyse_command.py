@@ -10,7 +10,11 @@ import pandas as pd
 import pytest
 from openpyxl import load_workbook
 
+from trialtool import Plan, load
 from trialtool.cli import main
+from trialtool.monitoring.record import LookFile
+from trialtool.project import Project, save_project
+from trialtool.report.codes import ArmCodes
 from trialtool.simulation.generator import simulate_trial
 from trialtool.simulation.scenarios import scenario
 
@@ -216,3 +220,22 @@ def test_a_slip_in_the_options_writes_nothing(tmp_path, capsys, options, message
     assert analyse(tmp_path, *options.split()) == 2
     assert message in capsys.readouterr().err
     assert len(list(tmp_path.iterdir())) == 2
+
+
+def test_a_project_s_own_codes_and_looks_are_used(written, tmp_path):
+    codes = ArmCodes(codes={"Sugarpill": "Q", "Zapamab": "P", "Quellinib": "R"})
+    plan = Plan.from_dict(tomllib.loads(PLAN.replace("2025-06-30", "2026-06-30")))
+    looks = LookFile.read(written / "looks.toml").looks
+    save_project(Project(load(patients()), plan, looks=looks, codes=codes), tmp_path / "a.trialtool")
+    assert main(["analyse", str(tmp_path / "a.trialtool"), "--report", str(tmp_path / "a.xlsx")]) == 0
+    assert "Arm Q against Arm P" in str(rows(tmp_path / "a.xlsx", "Summary"))
+    assert "1 (recorded)" in str(rows(tmp_path / "a.xlsx", "Monitoring"))
+    assert not list(tmp_path.glob("*.toml"))
+
+
+@pytest.mark.parametrize("option", ["--report", "--open-report"])
+def test_the_terminal_shows_no_more_than_the_report(tmp_path, capsys, option):
+    assert analyse(tmp_path, option, "a.xlsx") == 0
+    shown = capsys.readouterr().out
+    assert not re.search("|".join(ARMS), shown)
+    assert ("Log-rank" in shown) == (option == "--report")

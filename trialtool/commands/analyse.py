@@ -10,6 +10,7 @@ from trialtool.commands.common import add_input_arguments, input_paths, read_inp
 from trialtool.errors import InputError
 from trialtool.files import replacing
 from trialtool.jobs import Job
+from trialtool.monitoring.blinding import blinded
 from trialtool.monitoring.record import LookFile, record_look, with_looks
 from trialtool.report.codes import ArmCodes
 
@@ -49,16 +50,24 @@ def run(arguments: Namespace) -> None:
             raise InputError(
                 "Recorded looks need a [monitoring] table in the plan. Add one, with 'target_deaths'."
             )
-        result = analyse(trial, with_looks(plan, (*(project.looks if project else ()), *looks)), job)
+        plan = with_looks(plan, (*(project.looks if project else ()), *looks))
+        wants_arms = arguments.report or arguments.json or arguments.completed or arguments.record
+        if arguments.open_report and not wants_arms:  # so the terminal stays blind too
+            trial, plan = blinded(trial, plan)
+        result = analyse(trial, plan, job)
         recorded = record_look(looks, result) if arguments.record else looks
-        messages = _write_files(arguments, trial, result, project.codes if project else ArmCodes(), job)
+        codes, messages = None, []
+        if arguments.report and result.observed and not arguments.named and plan.report.arms == "coded":
+            codes, message = _codes(arguments, trial, project.codes if project else ArmCodes())
+            messages.append(message)
+        _write_files(arguments, trial, result, codes, job)
     write_json(arguments, result.to_dict())
     if recorded != looks:  # last, so that a run which fails records nothing
         with replacing(arguments.looks, input_paths(arguments)) as stream:
             stream.write(f"# Confidential: unblinded results.\n{LookFile(looks=recorded).to_toml()}".encode())
         messages.append(f"Recorded this look in {arguments.looks}.")
     if arguments.json != "-":
-        print(_summary(result))
+        print(_summary(result, codes))
     for message in messages:
         print(message, file=sys.stderr)
 
@@ -85,24 +94,18 @@ def _check_outputs(arguments: Namespace) -> None:
 
 
 def _write_files(
-    arguments: Namespace, trial: "Trial", result: "Analysis", known: ArmCodes, job: Job
-) -> list[str]:
-    messages, inputs = [], input_paths(arguments)
+    arguments: Namespace, trial: "Trial", result: "Analysis", codes: ArmCodes | None, job: Job
+) -> None:
     if arguments.report or arguments.open_report:
         from trialtool.report.books import write_closed, write_open
     if arguments.report:
-        codes = None
-        if result.observed and not arguments.named and result.plan.report.arms == "coded":
-            codes, message = _codes(arguments, trial, known)
-            messages.append(message)
-        write_closed(arguments.report, trial, result, codes, job, inputs)
+        write_closed(arguments.report, trial, result, codes, job, input_paths(arguments))
     if arguments.open_report:
-        write_open(arguments.open_report, trial, result.plan, job, inputs)
+        write_open(arguments.open_report, trial, result.plan, job, input_paths(arguments))
     if arguments.completed:
         from trialtool.report.completed import write_completed
 
         write_completed(result, arguments.completed, job)
-    return messages
 
 
 def _codes(arguments: Namespace, trial: "Trial", known: ArmCodes) -> tuple[ArmCodes, str]:
@@ -128,11 +131,11 @@ def _codes(arguments: Namespace, trial: "Trial", known: ArmCodes) -> tuple[ArmCo
     )
 
 
-def _summary(result: "Analysis") -> str:
+def _summary(result: "Analysis", codes: ArmCodes | None) -> str:
     from trialtool.report.text import section_text
     from trialtool.report.views import View
 
-    view = View(result)
+    view = View(result, codes)
     titles = [
         "Data",
         "Model",

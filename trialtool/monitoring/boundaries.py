@@ -137,3 +137,9 @@ def conditional_power(z: float, deaths: float, target: float, boundary: float, d
     to_come = target - deaths
     expected = z * math.sqrt(deaths) + drift * to_come
     return float(ndtr((expected - boundary * math.sqrt(target)) / math.sqrt(to_come)))
+
+
+def predictive_power(z: float, deaths: float, target: float, boundary: float) -> float:
+    """Conditional power averaged over the effect's flat-prior posterior (Spiegelhalter et al. 1986)."""
+    fraction = deaths / target
+    return float(ndtr((z - boundary * math.sqrt(fraction)) / math.sqrt(1 - fraction)))

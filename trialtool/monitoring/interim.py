@@ -14,7 +14,7 @@ from trialtool.errors import InputError, ModelError
 from trialtool.frailty.fit import JointFit, fit_joint
 from trialtool.imputation.draws import Draws
 from trialtool.jobs import Job
-from trialtool.monitoring.boundaries import conditional_power
+from trialtool.monitoring.boundaries import conditional_power, predictive_power
 from trialtool.monitoring.forecast import QUANTILES, Forecast, Goal, forecast, years_to_cutoff
 from trialtool.monitoring.looks import Design, Look, design_of, recorded, schedule, with_boundaries
 from trialtool.monitoring.outlook import Outlook, outlook_of
@@ -32,6 +32,7 @@ class ConditionalPower:
     design: float | None
     trend: float
     null: float
+    averaged: float  # over the uncertainty about the trend: a predictive probability from the deaths alone
 
 
 @dataclass(frozen=True, eq=False)
@@ -200,7 +201,8 @@ def _compare(
         conditional_power(now.z, now.deaths, target, last, drift)
         for drift in (design.drift or 0.0, now.z / math.sqrt(now.deaths), 0.0)
     )
-    power = ConditionalPower(on_design if design.drift else None, on_trend, on_null)
+    averaged = predictive_power(now.z, now.deaths, target, last)
+    power = ConditionalPower(on_design if design.drift else None, on_trend, on_null, averaged)
     return replace(progress, conditional_power=power)
 
 

@@ -87,15 +87,20 @@ def baseline_section(cohort: Cohort, plan: Plan) -> Section:
         columns += [Column(measure, "0.00") for measure in measures]
         rows = [row for name, number in numbers.items() for row in _measure_rows(name, number, groups)]
         tables.append(Table("Measurements", tuple(columns), tuple(rows)))
-    if not tables:
-        return Section("Baseline", "The data have no baseline characteristics to tabulate.")
     by_arm = len(cohort.arms) > 1
+    notes = ["The arms are not tested for balance: after randomisation, any difference is chance."] * by_arm
+    if plan.report.baseline is None and (left_out := len(cohort.covariates) - len(covariates)):
+        notes.append(
+            f"Columns left out as blank, free text{' or closely tied to the arm' * by_arm}: {left_out}. To show one, "
+            "list the columns in 'report.baseline'."
+        )
+    lead = f"Characteristics of the {len(cohort):,} patients{', by arm' * by_arm}."
     return Section(
         "Baseline",
-        f"Characteristics of the {len(cohort):,} patients{', by arm' * by_arm}.",
+        lead if tables else "There are no characteristics to show.",
         tuple(tables),
-        notes=("The arms are not tested for balance: after randomisation, any difference is chance.",)
-        * by_arm,
+        (),
+        tuple(notes),
     )
 
 

@@ -74,12 +74,15 @@ def _style(name: str, look: Look, align: Align, number_format: str) -> NamedStyl
             color=ink.get(look, "000000"),
         ),
         fill=PatternFill("solid", paper[look]) if look in paper else PatternFill(),
-        border=Border(bottom=Side("thin", rule[look])) if look in rule else Border(),
+        border=Border(
+            left=Side("medium", "FFFFFF") if look == "header" and align == "right" else Side(),
+            bottom=Side("thin", rule[look]) if look in rule else Side(),
+        ),
         alignment=Alignment(
             horizontal="left" if align == "indented" else align,
             vertical="bottom" if look in ("header", "caption") else "center",
             wrap_text=True,
-            indent=int(align in ("indented", "right")),
+            indent=int(align == "indented"),
         ),
         number_format=number_format,
         hidden=True,

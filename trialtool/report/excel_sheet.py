@@ -18,7 +18,7 @@ from trialtool.report.content import Cell, Chart, Column, Forest, Format, Sectio
 from trialtool.report.excel_cells import Align, Look, put, text_height, text_width
 from trialtool.report.excel_charts import ChartData, draw_chart, draw_forest, x_extent
 
-_LABEL_WIDTH, _COLUMN_WIDTH, _FEWEST_COLUMNS = 23.0, 11.6, 9
+_LABEL_WIDTH, _COLUMN_WIDTH, _FEWEST_COLUMNS = 24.0, 11.0, 9
 _POINTS_A_UNIT, _INDENT = 5.25, 1.3
 # Letter is the shorter paper in portrait and A4 in landscape; height over width, inside the margins.
 _PORTRAIT, _LANDSCAPE = 684 / 540, 487 / 770
@@ -105,7 +105,7 @@ class Sheet:
         return max(
             text_height(
                 as_text(cell, column.format),
-                sum(self.widths[start : start + span]) - _INDENT * (start > 0),
+                sum(self.widths[start : start + span]) - _INDENT * (start > 0 and column.format == "text"),
                 look,
             )
             for cell, column, start, span in zip(cells, table.columns, starts, spans, strict=False)
@@ -244,4 +244,4 @@ def _unbreakable_width(table: Table) -> float:
         for cell, column in zip(row, table.columns, strict=True)
         if column.format != "text" and not isinstance(cell, str)
     ]
-    return max(widths, default=0.0) + 1.1 + _INDENT
+    return max(widths, default=0.0) + 1.2

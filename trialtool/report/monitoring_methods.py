@@ -65,11 +65,11 @@ def assumptions_text(monitoring: Monitoring) -> tuple[str, ...]:
             f" Patients not seen for over {12 * outlook.lost_after:g} months ({outlook.lost:,}) count as lost, "
             "and their deaths are never observed."
         )
+    effects = " The arms' effects in the model last to the end." * bool(monitoring.progress[0].design)
     return (
-        f"The forecast simulates the rest of the trial {draws:,} times from the joint model, given each living "
-        f"patient's relapses, with parameters refitted on bootstrap samples. Its baselines are Weibull, "
-        f"whatever the main model's, and those curves carry the hazards past the observed follow-up; the treatment "
-        f"effects stay as they are. {accrual} {dropout}",
+        f"The forecast simulates the rest of the trial {draws:,} times, given each living patient's relapses. It "
+        "uses the joint model with Weibull baselines, refitted on bootstrap samples, and those Weibull curves carry "
+        f"the hazards past the observed follow-up.{effects} {accrual} {dropout}",
     )
 
 

@@ -75,7 +75,8 @@ def date_sentence(forecast: Forecast) -> str:
             f"{FURTHEST_YEARS} years is {forecast.chance_reached:.0%}."
         )
     end = f"{late:%B %Y}" if late else f"more than {FURTHEST_YEARS} years on"
-    return f"The target of {forecast.target:,} deaths is expected in {middle:%B %Y} (90% interval {early:%B %Y} to {end})."
+    interval = f"90% interval {early:%B %Y} to {end}"
+    return f"The target of {forecast.target:,} deaths is expected in {middle:%B %Y} ({interval})."
 
 
 def monitoring_warnings(monitoring: Monitoring, labels: Sequence[str]) -> tuple[str, ...]:
@@ -175,15 +176,11 @@ def _boundary_chart(progress: Progress, suffix: str) -> Chart:
 
 
 def _intervals_table(progress: Progress, suffix: str) -> list[Block]:
-    rows = tuple(
-        (
-            _look_name(number, look),
-            float(np.exp(look.log_hr)),
-            *(look.repeated_interval or ("unbounded",) * 2),
-        )
-        for number, look in enumerate(progress.looks, 1)
-        if look.log_hr is not None
-    )
+    rows: list[tuple[Cell, ...]] = []
+    for number, look in enumerate(progress.looks, 1):
+        if look.log_hr is not None:
+            limits: tuple[Cell, Cell] = look.repeated_interval or ("unbounded", "unbounded")
+            rows.append((_look_name(number, look), float(np.exp(look.log_hr)), *limits))
     if not rows or progress.design is None:
         return []
     columns = (Column("Look"), *(Column(title, "0.00") for title in ("Hazard ratio", "Lower", "Upper")))
@@ -192,7 +189,7 @@ def _intervals_table(progress: Progress, suffix: str) -> list[Block]:
         "Cox's estimate, with the efficacy boundary in place of 1.96, so that the intervals hold at all looks "
         "together. Where an interval only just excludes or includes 1, the log-rank test decides."
     )
-    return [Table(f"Repeated {level} confidence intervals{suffix}", columns, rows, note)]
+    return [Table(f"Repeated {level} confidence intervals{suffix}", columns, tuple(rows), note)]
 
 
 def _chances_table(progress: Progress, suffix: str) -> list[Block]:
@@ -203,12 +200,14 @@ def _chances_table(progress: Progress, suffix: str) -> list[Block]:
             ("Conditional power, design effect", "not set" if power.design is None else power.design),
             ("Conditional power, current trend", power.trend),
             ("Conditional power, no effect", power.null),
+            ("Predictive probability, deaths alone", power.averaged),
         ]
     if (ahead := progress.forecast) and ahead.success is not None:
         rows.append(("Predictive probability, joint model", ahead.success))
         note += (
-            " The predictive probability uses each living patient's relapses and allows for uncertainty about the "
-            f"effect; its Monte Carlo error is at most {0.5 / ahead.draws**0.5:.1%}. It is supportive."
+            " A predictive probability allows for uncertainty about the effect. The joint model's also uses each "
+            "living patient's relapses, so any gap between the two rests on that model, and is no ground for "
+            f"stopping by itself. Its Monte Carlo error is at most {0.5 / ahead.draws**0.5:.1%}."
         )
     columns = (Column("Measure"), Column("Chance", "percent"))
     return (

@@ -34,7 +34,11 @@ def summary_section(result: Analysis, labels: Sequence[str], both_ways: bool = F
             name + date_sentence(each.forecast) for name, each in named if each.forecast
         ]
         warnings += monitoring_warnings(result.monitoring, labels)
-    rows = tuple((question, "\n".join(lines)) for question, lines in answers.items() if lines)
+    rows = tuple(
+        ("" if position else question, line)
+        for question, lines in answers.items()
+        for position, line in enumerate(lines)
+    )
     blocks: list[Block] = [Table("In brief", (Column(""), Column("")), rows)]
     if result.observed:
         blocks.append(_forest(result, both_ways))
@@ -73,7 +77,7 @@ def _imputed(result: Analysis) -> list[str]:
             *lines,
             "These are the methods as published, for comparison only: base no recommendation on them.",
         ]
-    return [*lines, "This is supportive. The observed-data test is the formal one."]
+    return [*lines[:-1], f"{lines[-1]} Imputation is supportive: the observed-data test is the formal one."]
 
 
 def _chances(progress: Progress) -> str:
@@ -84,9 +88,12 @@ def _chances(progress: Progress) -> str:
         f"The chance that the final analysis succeeds is {design}{_chance(power.trend)} if the current trend holds, "
         f"and {_chance(power.null)} with no effect from now on."
     )
+    text += (
+        f" Allowing for uncertainty about the effect, it is {_chance(power.averaged)} from the deaths alone"
+    )
     if ahead and ahead.success is not None:
-        text += f" The joint model's predictive probability, which uses the relapses, is {_chance(ahead.success)}."
-    return text
+        text += f", and {_chance(ahead.success)} by the joint model, which uses the relapses too"
+    return f"{text}."
 
 
 def _chance(value: float) -> str:
