@@ -10,7 +10,7 @@ from trialtool.data.follow_up import FollowUp, entry_dates, follow_up
 from trialtool.data.patients import Patients
 from trialtool.data.proposal import column_like
 from trialtool.data.relapses import Relapses, relapse_follow_up
-from trialtool.data.vocabulary import COMPOSITE, matches
+from trialtool.data.vocabulary import COMPOSITE, key, matches
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,6 +25,8 @@ class _Parameter:
 def read_adam(patients: Patients, adtte: Columns) -> Relapses:
     mapping = adtte.mapping
     adtte, owner = patients.find(adtte)
+    parameter = column_like(adtte.sheet, "paramcd")
+    adtte.flag(adtte.blank(parameter), parameter, "This row has no parameter. Enter it.")
     entry = entry_dates(patients)
     if not mapping.entry and (start := column_like(adtte.sheet, "startdt")):
         chosen = np.logical_or.reduce(
@@ -58,7 +60,7 @@ def read_adam(patients: Patients, adtte: Columns) -> Relapses:
 
 def _rows_of(adtte: Columns, code: str) -> Bools:
     cells = adtte.sheet.columns[column_like(adtte.sheet, "paramcd")]
-    return np.array([text.upper() == code.upper() for text in cells.texts], bool)[cells.codes]
+    return np.array([key(text) == key(code) for text in cells.texts], bool)[cells.codes]
 
 
 def _parameter(adtte: Columns, owner: Ints, entry: Floats, code: str, once: bool) -> _Parameter:

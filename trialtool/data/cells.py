@@ -13,6 +13,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from trialtool.arrays import Bools, Ints, Texts
+from trialtool.data.dates import are_dates
 
 MISSING = ("", "NA", "N/A", "n/a", "N/a", "NaN", "nan", "NaT", "NULL", "null", ".", "<NA>")
 NO_STORED_VALUE = "#FORMULA!"
@@ -66,6 +67,11 @@ class Cells:
     def filled(self) -> Texts:
         """The distinct texts that are not blank."""
         return self.texts[~self.missing]
+
+    @cached_property
+    def dated(self) -> bool:
+        """Whether the values are written as dates."""
+        return are_dates(self.filled[:60].tolist())
 
 
 def tidy(text: str) -> str:

@@ -125,10 +125,7 @@ class Columns:
     ) -> Floats:
         """Days on study, where the day of entry is day 1, from dates or from durations."""
         if is_dates(self.sheet, name):
-            bounds = [None if day is None else entry + day - 1 for day in (after, until)]
-            return (
-                self.dates(name, entry if after is None else np.fmax(entry, bounds[0]), bounds[1]) - entry + 1
-            )
+            return self.dates(name, np.fmax(entry, entry + after - 1), entry + until - 1) - entry + 1
         days = self.durations(name)
         if zeros := int((days == 0).sum()):
             self.findings.note(f"In '{name}', {counted(zeros, 'time')} of 0 counted as half a day.")

@@ -6,7 +6,6 @@ import pandas as pd
 from trialtool.arrays import Bools, Floats
 from trialtool.data import vocabulary as words
 from trialtool.data.cells import is_error
-from trialtool.data.dates import holds_dates
 from trialtool.data.patients import Patients
 from trialtool.data.problems import counted, quoted
 from trialtool.data.proposal import DESCRIPTIONS, column_like, columns_of
@@ -63,9 +62,7 @@ def covariates(patients: Patients, entry: Floats, start: Floats | None) -> dict[
             or (name != mapping.centre and _is_structure(patients, name))
         ):
             continue
-        if holds_dates(cells, sheet.epoch) or matches(words.RELAPSE_TIME + ".+", name) & words.names_a_date(
-            name
-        ):
+        if cells.dated or matches(words.RELAPSE_TIME + ".+", name) & words.names_a_date(name):
             unused.append(name)
             continue
         rows = patients.pick(
@@ -122,4 +119,5 @@ def _flag_strays(patients: Patients, name: str, numbers: Floats) -> Bools:
     text = (np.isnan(numbers) & ~cells.missing & ~errors)[cells.codes]
     if text.any() and np.isfinite(numbers).sum() > 5 and 4 * text.sum() < len(text):
         columns.flag(text, name, "This is not a number, so the column counts as a factor.", blocks=False)
+        columns.findings.note(f"'{name}' has words among its numbers, which make it a factor.")
     return errors

@@ -2,18 +2,20 @@
 
 import calendar
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from datetime import date, timedelta
 from functools import lru_cache
 from typing import get_args
 
-from trialtool.data.cells import Cells
+import numpy as np
+
+from trialtool.arrays import Floats
 from trialtool.data.mapping import DateOrder
 
 Period = tuple[date, date]  # the first and last day that a text may stand for
 ORDERS: dict[DateOrder, str] = {"dmy": "day first", "mdy": "month first", "ymd": "year first"}
-FIRST_SERIAL = 25569  # 1970 in Excel. Below it lie durations, and the numbers that SAS gives to dates.
+EXCEL_EPOCH = date(1899, 12, 30)
 
 _MONTH_NAMES = "january february march april may june july august september october november december"
 _MONTHS = {name[:size]: n for n, name in enumerate(_MONTH_NAMES.split(), 1) for size in (3, 4, 9)}
@@ -80,15 +82,21 @@ def _period(y: str, m: str | None, d: str | None = None) -> Period:
     return (date(year, month, int(d)),) * 2
 
 
-def holds_dates(cells: Cells, epoch: date) -> bool:
-    """Whether most of a column's values are written as dates. Bare numbers do not count."""
-    sample = cells.filled[:60]
+def are_dates(sample: Sequence[str]) -> bool:
+    """Whether most of these are written as dates. Bare numbers do not count."""
     dates = sum(
         not re.fullmatch(r"[-+]?\d*[.,]?\d*", text)
-        and any(parse_date(text, order, epoch) for order in ("dmy", "mdy"))
+        and any(parse_date(text, order, EXCEL_EPOCH) for order in ("dmy", "mdy"))
         for text in sample
     )
     return dates > 0 and 2 * dates >= len(sample)
+
+
+def are_serials(numbers: Floats) -> bool:
+    """Whether most of these are Excel's numbers for 1970 to 2099, or dates such as 20160311."""
+    return bool(
+        np.mean((numbers >= 25_569) & (numbers <= 73_050) | (numbers > 1.9e7) & (numbers < 2.1e7)) >= 0.5
+    )
 
 
 def numeric_dates(texts: Iterable[str]) -> dict[str, tuple[int, ...]]:

@@ -15,7 +15,7 @@ from trialtool.data.follow_up import entry_dates, follow_up
 from trialtool.data.mapping import DataMapping
 from trialtool.data.oddities import flag_oddities
 from trialtool.data.patients import gather
-from trialtool.data.problems import DataError, Findings, Problem, Question, counted
+from trialtool.data.problems import DataError, Findings, Problem, Question, counted, quoted
 from trialtool.data.proposal import is_dates
 from trialtool.data.propose import propose
 from trialtool.data.reading import Given, Transfer, read
@@ -132,14 +132,14 @@ def _assemble(
         covariates=covariates(patients, times.entry, start),
         sources=transfer.sources,
     )
-    if not any(problem.blocks for problem in findings.problems):
-        if np.isnan(trial.follow_up).any() or (not dated and _has_dates(mapping, sheet, table)):
-            text = (
-                'Dates need a date of entry. Choose its column, or name it under [data] as entry = "COLUMN".'
-            )
-            findings.problems.append(Problem(text, sheet=sheet.name))
-        elif oddities:
-            flag_oddities(patients, trial)
+    unplaced = np.isnan(trial.follow_up).any() or (not dated and _has_dates(mapping, sheet, table))
+    if unplaced and not any(problem.blocks for problem in findings.problems):
+        text = 'Dates need a date of entry. Choose its column, or name it under [data] as entry = "COLUMN".'
+        findings.problems.append(Problem(text, sheet=sheet.name))
+    if oddities:
+        flag_oddities(patients, trial)
+    if unread := [each.name for each in transfer.sheets if each not in (sheet, table) and len(each)]:
+        findings.note(f"These sheets were not read: {quoted(unread)}.")
     centre = mapping.centre if mapping.centre in trial.covariates else None
     return replace(trial, centre=centre, notes=_notes(mapping, sheet, table, trial, findings))
 

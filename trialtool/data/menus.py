@@ -5,10 +5,10 @@ import numpy as np
 from trialtool.data.coding import MAX_CODES
 from trialtool.data.loading import Inspection
 from trialtool.data.problems import counted
-from trialtool.data.proposal import column_like, columns_of, suits
+from trialtool.data.proposal import DESCRIPTIONS, column_like, columns_of, suits
 from trialtool.data.propose_patients import PATIENT_ROLES, may_be_arm
 from trialtool.data.sheets import Sheet
-from trialtool.data.vocabulary import ANOTHER_ARM, ROLES, best_names, matches
+from trialtool.data.vocabulary import matches
 
 _VALUES_OF = {"dead": "status", "included": "population", "relapsed": "relapse_status"}
 
@@ -32,6 +32,8 @@ def menus(found: Inspection) -> dict[str, dict[str, str]]:
         own = columns_of(keys, (role,))
         taken = columns_of(keys, PATIENT_ROLES if sheet is patients else ("relapse_id",))
         busy = taken if role == "relapses" else [mapping.id] if role != "relapse_id" else []
+        if role != "arm":
+            busy = [*busy, mapping.arm, *(name for name in sheet.columns if may_be_arm(sheet, name))]
         choices[role] = {
             name: name
             for name in sheet.columns
@@ -42,7 +44,10 @@ def menus(found: Inspection) -> dict[str, dict[str, str]]:
         if names := [name for name in columns_of(keys, (role,)) if name in sheet.columns]:
             choices[key] = _values(sheet, names)
     if adam and (name := column_like(events, "paramcd")):
-        choices["death_parameter"] = choices["relapse_parameters"] = _values(events, [name], 500)
+        codes = choices["death_parameter"] = _values(events, [name], 500)
+        choices["relapse_parameters"] = {
+            code: codes[code] for code in codes if code != mapping.death_parameter
+        }
     return choices
 
 
@@ -58,12 +63,12 @@ def _values(sheet: Sheet, names: list[str], most: int = MAX_CODES) -> dict[str, 
 
 
 def revealing(found: Inspection, sheet: Sheet) -> set[str]:
-    """The columns that a blinded user must not see."""
+    """The columns that a blinded user must not see. Any, such as a dose, may give the arm away."""
+    roles = tuple(role for role in DESCRIPTIONS if role != "arm")
+    safe = columns_of(found.mapping.to_dict(), roles)
     return {
         name
-        for name in sheet.columns
+        for name, cells in sheet.columns.items()
         if name == found.mapping.arm
-        or best_names(ROLES["arm"], [name])
-        or matches(ANOTHER_ARM, name)
-        or (len(sheet.columns[name].filled) <= MAX_CODES and may_be_arm(sheet, name))
+        or not (name in safe or cells.dated or matches("paramcd|cnsr|aval", name))
     }

@@ -32,22 +32,25 @@ def flag_oddities(patients: Patients, trial: Trial) -> None:
         having(last_day, owner), "", "A relapse falls on the day of death. It is modelled as the death alone."
     )
     flag(trial.died & (trial.follow_up <= 1), mapping.death, "The patient died on the day of entry.")
-    if trial.entry is None:
+    arms = trial.arm if trial.arm and not np.isnan(trial.arm.values).any() else None
+    if arms:
+        arm = arms.values.astype(np.int64)
+        rare = 20 * np.bincount(arm) < np.bincount(arm).max()
+        flag(rare[arm], mapping.arm, "Very few patients have this arm. Is it misspelt?")
+    if trial.entry is None or np.isnan(trial.follow_up).all():
         return
 
     last = trial.entry.astype(np.int64) + np.ceil(trial.follow_up) - 1
     flag(last > date.today().toordinal() - DAY_ZERO, "", "Follow-up ends on a date that is still to come.")
     # A mistyped year in one row would otherwise make everyone else look stale.
-    recent = np.quantile(last, 0.98, method="lower")
+    recent = np.nanquantile(last, 0.98, method="lower")
     flag(last > recent + 2 * STALE_DAYS, "", "Follow-up ends over two years after nearly everyone else's.")
     stale = ~trial.died & (last < recent - STALE_DAYS)
     flag(stale, end, "The last contact is over a year before the latest data. Is there later news?")
-    if trial.arm and trial.arm.levels and stale.any():
-        arm = trial.arm.values.astype(np.int64)
-        counts = [np.bincount(arm[who], minlength=len(trial.arm.levels)) for who in (stale, ~trial.died)]
+    if arms and arms.levels and stale.any():
+        counts = [np.bincount(arm[who], minlength=len(arms.levels)) for who in (stale, ~trial.died)]
         shares = "; ".join(
-            f"{name}, {old:,} of {alive:,}"
-            for name, old, alive in zip(trial.arm.levels, *counts, strict=True)
+            f"{name}, {old:,} of {alive:,}" for name, old, alive in zip(arms.levels, *counts, strict=True)
         )
         text = f"Living patients whose last contact is over a year old, by arm: {shares}."
         columns.findings.problems.append(Problem(text, False, columns.sheet.name, column=end, by_arm=True))

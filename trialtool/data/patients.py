@@ -130,5 +130,5 @@ def gather(columns: Columns, one_row_each: bool) -> Patients:
         rows[out], name, "This patient is outside the analysis population and is left out.", blocks=False
     )
     if out.any():
-        columns.findings.note(f"{counted(out.sum(), 'patient')} not flagged in '{name}' were left out.")
+        columns.findings.note(f"The population flag '{name}' left out {counted(out.sum(), 'patient')}.")
     return Patients(columns.take(~out[everyone.owner]), everyone.ids[out])

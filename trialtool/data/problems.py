@@ -76,8 +76,8 @@ def data_table(keys: dict[str, Any]) -> str:
     return text.replace(",\n]", "]").rstrip()
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+def counted(count: float, noun: str) -> str:
+    return f"{count:,.0f} {noun}{'' if count == 1 else 's'}"
 
 
 def quoted(names: Any, most: int = 12) -> str:

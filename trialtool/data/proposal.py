@@ -8,7 +8,7 @@ import numpy as np
 from trialtool.data import vocabulary as words
 from trialtool.data.cells import Cells, is_error
 from trialtool.data.coding import MAX_CODES, Coding, sort_values
-from trialtool.data.dates import FIRST_SERIAL, holds_dates
+from trialtool.data.dates import are_serials
 from trialtool.data.mapping import DataMapping
 from trialtool.data.numbers import holds_numbers, parse_number
 from trialtool.data.problems import Findings, Problem, quoted
@@ -37,11 +37,11 @@ DESCRIPTIONS = {
 def is_dates(sheet: Sheet, name: str) -> bool:
     """Whether a column of times holds dates, as against durations."""
     cells = sheet.columns[name]
-    if holds_dates(cells, sheet.epoch) or not len(cells.filled):
+    if cells.dated or not len(cells.filled):
         return True
     numbers = np.array([parse_number(text.replace(",", "."), ".") for text in cells.filled[:60]])
     named = words.names_a_date(name) and not words.named_unit(name)
-    return named or bool(np.mean(numbers >= FIRST_SERIAL) >= 0.5)
+    return named or are_serials(numbers)
 
 
 def suits(sheet: Sheet, name: str, role: str) -> bool:
@@ -51,7 +51,7 @@ def suits(sheet: Sheet, name: str, role: str) -> bool:
         return is_dates(sheet, name)
     if role in ("death", "relapses", "relapse_end", "start", "stop"):
         return is_dates(sheet, name) or (holds_numbers(cells) and (role == "start" or not is_flag(cells)))
-    if holds_dates(cells, sheet.epoch):
+    if cells.dated:
         return role in ("id", "relapse_id") and cells.filled[0].isdigit()
     if role == "time":
         return holds_numbers(cells) and not is_dates(sheet, name)

@@ -4,7 +4,7 @@ import numpy as np
 
 from trialtool.data import propose_sheets
 from trialtool.data import vocabulary as words
-from trialtool.data.dates import ORDERS, holds_dates, likely_orders, numeric_dates
+from trialtool.data.dates import ORDERS, are_dates, likely_orders, numeric_dates
 from trialtool.data.mapping import DataMapping
 from trialtool.data.numbers import parse_numbers
 from trialtool.data.problems import Findings, quoted
@@ -61,7 +61,7 @@ def propose(
         ]
     _propose_unit(proposal, [(sheet, name) for sheet, name in times if not is_dates(sheet, name)])
     _propose_date_order(proposal, times)
-    _check_roles(proposal, patients)
+    _check_roles(proposal, patients, table)
     return DataMapping.from_dict(keys), patients, table
 
 
@@ -70,10 +70,10 @@ def _propose_parameters(proposal: Proposal, adtte: Sheet) -> None:
     if not propose_sheets.is_adtte(adtte) or not column_like(adtte, "adt|aval"):
         proposal.refuse(adtte, "The ADaM layout needs an ADTTE table with PARAMCD, CNSR, and ADT or AVAL.")
         return
-    codes = sorted(adtte.columns[column_like(adtte, "paramcd")].filled)
-    spelling = {code.upper(): code for code in codes}
+    spelling = {key(code): code for code in sorted(adtte.columns[column_like(adtte, "paramcd")].filled)[::-1]}
+    codes = sorted(spelling.values())
     for role in ("death_parameter", "relapse_parameters"):
-        if gone := [code for code in columns_of(keys, (role,)) if code.upper() not in spelling]:
+        if gone := [code for code in columns_of(keys, (role,)) if key(code) not in spelling]:
             proposal.refuse(adtte, f"{role} names {quoted(gone)}, but PARAMCD holds only {quoted(codes)}.")
     in_adsl = keys.get("last_contact") and (keys.get("death") or keys.get("status"))
     if "death_parameter" not in keys:
@@ -88,7 +88,7 @@ def _propose_parameters(proposal: Proposal, adtte: Sheet) -> None:
         proposal.refuse(
             adtte, "Nothing says who died. Name a death_parameter, or add DTHDT and LSTALVDT to ADSL."
         )
-    others = [code for code in codes if code.upper() != keys.get("death_parameter", "").upper()]
+    others = [code for code in codes if key(code) != key(keys.get("death_parameter", ""))]
     if "relapse_parameters" not in keys and others:
         found = [code for code in others if matches(words.RELAPSE_PARAMETER, code)]
         if len({code.rstrip("0123456789") for code in found}) == 1:
@@ -97,13 +97,13 @@ def _propose_parameters(proposal: Proposal, adtte: Sheet) -> None:
             proposal.ask(
                 f"Which PARAMCD count as relapses, if any: {quoted(others)}?", relapse_parameters=found[:1]
             )
-    elif chosen := [code.upper() for code in keys.get("relapse_parameters", ())]:
+    elif chosen := [key(code) for code in keys.get("relapse_parameters", ())]:
         series = {code.rstrip("0123456789") for code in chosen if code[-1:].isdigit()}
-        skipped = [*chosen, *(code.upper() for code in keys.get("ignore", ()))]
-        later = [code for code in others if code.upper().rstrip("0123456789") in series]
+        skipped = [*chosen, *(key(code) for code in keys.get("ignore", ()))]
+        later = [code for code in others if key(code).rstrip("0123456789") in series]
         keys["relapse_parameters"] = [
             *keys["relapse_parameters"],
-            *(c for c in later if c.upper() not in skipped),
+            *(c for c in later if key(c) not in skipped),
         ]
 
 
@@ -138,7 +138,7 @@ def _propose_date_order(proposal: Proposal, times: list[tuple[Sheet, str]]) -> N
     sheet, name, found = next(each for each in used if each[2])
     if len(orders := likely_orders(dates, sheet.epoch)) > 1:
         for cells in sheet.columns.values():
-            dates |= numeric_dates(cells.filled) if holds_dates(cells, sheet.epoch) else {}
+            dates |= numeric_dates(cells.filled) if cells.dated else {}
         orders = [order for order in likely_orders(dates, sheet.epoch) if order in orders] or orders
     if len(orders) == 1:
         proposal.keys["date_order"] = orders[0]
@@ -152,7 +152,7 @@ def _propose_date_order(proposal: Proposal, times: list[tuple[Sheet, str]]) -> N
     )
 
 
-def _check_roles(proposal: Proposal, sheet: Sheet) -> None:
+def _check_roles(proposal: Proposal, sheet: Sheet, table: Sheet | None) -> None:
     roles: dict[str, str] = {}
     for role in PATIENT_ROLES:
         name = proposal.keys.get(role)
@@ -162,7 +162,13 @@ def _check_roles(proposal: Proposal, sheet: Sheet) -> None:
         if name:
             roles[name] = role
     for name in columns_of(proposal.keys, tuple(DESCRIPTIONS)):
-        if name in sheet.repeated:
-            proposal.refuse(sheet, "Two columns have this name. Rename or delete one of them.", name)
+        for each in filter(None, (sheet, table)):
+            if name in each.repeated:
+                proposal.refuse(each, "Two columns have this name. Rename or delete one of them.", name)
+            if name in each.columns and are_dates([name]):
+                proposal.refuse(each, "The first row holds data. Add a row of column names above it.", name)
+    relapses = proposal.keys.get("relapses", ())
+    if proposal.keys["layout"] != "start-stop" and len(set(relapses)) < len(relapses):
+        proposal.refuse(table or sheet, "relapses names a column twice. Remove one.")
     if proposal.keys.get("last_contact") and proposal.keys.get("time"):
         proposal.refuse(sheet, "Choose either a date of last contact or a length of follow-up, not both.")

@@ -5,8 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from trialtool.data import vocabulary as words
-from trialtool.data.coding import DEATH, POPULATION
-from trialtool.data.dates import holds_dates
+from trialtool.data.coding import DEATH, MAX_CODES, POPULATION
 from trialtool.data.proposal import Proposal, is_dates
 from trialtool.data.sheets import Sheet
 from trialtool.data.vocabulary import DOUBTFUL, ROLES, best_names, matches, meaning
@@ -56,7 +55,7 @@ def propose_death(proposal: Proposal, sheet: Sheet) -> None:
         proposal.code(DEATH, sheet, [status], _one_is_dead(status))
     elif not death and keys["layout"] != "adam":
         guess = best_names(DOUBTFUL["death"], proposal.free(sheet, "status"))
-        if guess and "status" not in keys and not holds_dates(sheet.columns[guess[0]], sheet.epoch):
+        if guess and "status" not in keys and not sheet.columns[guess[0]].dated:
             proposal.ask(f"Does '{guess[0]}' say whether the patient died?", status=guess[0])
             proposal.code(DEATH, sheet, guess[:1], None)
         else:
@@ -76,12 +75,12 @@ def _status_beside_dates(proposal: Proposal, sheet: Sheet, death: str) -> None:
         cells = sheet.columns[name]
         meanings = np.array([meaning(text) for text in cells.texts], object)
         dead = {"dead", "yes"} if _one_is_dead(name) else {"dead"}
-        for candidate in set(meanings[~cells.missing]):
+        coded = len(cells.filled) > 1 and not matches(ROLES["status"][-1], name)
+        for candidate in set(meanings[~cells.missing]) if coded else ():
             having = (meanings == candidate)[cells.codes]
-            if (
-                2 * (having & dated).sum() > (having | dated).sum()
-                and not (dated & ~having & ~cells.blank).any()
-            ):
+            if (having & dated).sum() > 0.7 * (having | dated).sum() and not (
+                dated & ~having & ~cells.blank
+            ).any():
                 dead.add(candidate)
         if dead & set(meanings):
             proposal.keys["status"] = name
@@ -113,7 +112,7 @@ def propose_groups(proposal: Proposal, sheet: Sheet) -> None:
 
 def may_be_arm(sheet: Sheet, name: str) -> bool:
     values, parts = sheet.columns[name].filled, words.words(name)
-    if len(values) < 2 or parts & words.NOT_ARM_WORDS:
+    if not 2 <= len(values) <= MAX_CODES or sheet.columns[name].dated or parts & words.NOT_ARM_WORDS:
         return False
     return bool(
         parts & words.ARM_WORDS

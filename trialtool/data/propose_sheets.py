@@ -81,7 +81,7 @@ def relapse_sheet(proposal: Proposal, transfer: Transfer, patients: Sheet) -> Sh
     likely = second if len(second) == 1 else [sheet for sheet in second or others if _is_relapses(sheet)]
     likely = [sheet for sheet in likely if len(sheet)] or likely[:1]
     if len(likely) == 1:
-        return likely[0] if len(likely[0]) or not column_like(patients, words.RELAPSE_TIME) else None
+        return likely[0] if len(likely[0]) or "relapse_id" in proposal.keys else None
     if not likely and not second and column_like(patients, words.RELAPSE_TIME):
         return None
     possible = (

@@ -31,9 +31,6 @@ class Transfer:
     sheets: tuple[Sheet, ...]
     sources: tuple[Source, ...]
 
-    def sheet(self, name: str | None) -> Sheet | None:
-        return next((sheet for sheet in self.sheets if sheet.name == name), None)
-
 
 def read(files: Sequence[Given], job: Job | None = None) -> Transfer:
     """The patients' file, then the relapses' if there is one."""
@@ -84,7 +81,9 @@ def _read_file(path: Path, file: int, job: Job) -> list[Sheet]:
         raise InputError(f"{path.name} does not fit in memory. Export only the columns you need.") from None
     except Exception as error:  # each library has its own errors for a damaged file
         if isinstance(error, OSError) and error.strerror:
-            raise InputError(f"Cannot read {path}: {error.strerror}.") from None
+            raise InputError(
+                f"Cannot read {path}: {error.strerror}. Check the name, and close it in Excel."
+            ) from None
         raise InputError(
             f"Cannot read {path.name}: it is damaged, protected by a password, or not really a {suffix} "
             f"file ({error}). Save it again as a plain xlsx or CSV file."

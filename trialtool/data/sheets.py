@@ -11,11 +11,11 @@ import numpy as np
 from trialtool.arrays import Bools, Ints
 from trialtool.data import formats
 from trialtool.data.cells import Cells, tidy
+from trialtool.data.dates import EXCEL_EPOCH
 from trialtool.data.vocabulary import ROLES, best_names, is_role_name
 
 HEADER_SEARCH = 50  # rows
 CHUNK_CELLS = 1_500_000
-EXCEL_EPOCH = date(1899, 12, 30)
 _VALUE = re.compile(r"[-+]?\d[-\d.,/: T]*")
 
 

@@ -1,15 +1,17 @@
 """CSV and TSV."""
 
 import csv
+import os
 from collections.abc import Iterator
-from dataclasses import replace
-from itertools import islice
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from itertools import chain, islice
 from pathlib import Path
+from typing import TextIO
 
 import pandas as pd
 from charset_normalizer import from_bytes
 
-from trialtool.data import formats
 from trialtool.data.cells import Cells
 from trialtool.data.sheets import CHUNK_CELLS, HEADER_SEARCH, Sheet, build_sheet, find_header, header_score
 from trialtool.errors import InputError
@@ -25,70 +27,98 @@ def read_text(path: Path, file: int, job: Job) -> Sheet:
     if not readings:
         raise InputError(f"{path.name} is not text in a known encoding. Save it as 'CSV UTF-8' or as xlsx.")
     encoding = max(readings, key=lambda reading: reading.multi_byte_usage).encoding
-    counts = {mark: data.count(mark.encode()) for mark in _SEPARATORS}
+    text = max(
+        (_Text.sampled(path, encoding, mark) for mark in _SEPARATORS),
+        key=lambda each: (len(each.header) > 1, header_score(each.header)),
+    )
+    separators = data.count(text.separator.encode())
     del data, readings
 
-    def lines() -> Iterator[str]:
-        with path.open(encoding=encoding) as stream:
-            yield stream.readline().removeprefix("\ufeff")
-            yield from stream
+    try:
+        sheet = build_sheet(path.name, file, text.header, text.at + 1, text.chunks(job))
+    except pd.errors.ParserError:
+        long = [row for row, cells in text.ragged(job) if cells > text.width]
+        if not long:
+            raise text.unclosed_quote("") from None
+        raise InputError(
+            f"Row {long[0]} of {path.name} has more cells than the header. Put quotes around any text that "
+            f"holds a {text.separator!r}."
+        ) from None
+    regular = text.width == len(text.header) and separators == (len(sheet) + 1) * (text.width - 1)
+    notes = sheet.notes
+    if encoding == "cp1252":
+        notes += (f"{path.name} was read as Western European text. If letters look wrong, save it as UTF-8.",)
+    return replace(sheet, separator=text.separator, notes=notes, ragged=() if regular else text.ragged(job))
 
-    def records(separator: str) -> Iterator[list[str]]:
-        return csv.reader(lines(), delimiter=separator, skipinitialspace=True)
 
-    tops = {mark: list(islice(records(mark), HEADER_SEARCH)) or [[]] for mark in _SEPARATORS}
-    separator = max(tops, key=lambda mark: max(map(header_score, tops[mark])))
-    at = find_header(tops[separator])
-    header = tops[separator][at] or [""]
-    width = max(1, *map(len, tops[separator]))
+def _records(stream: TextIO, separator: str) -> Iterator[list[str]]:
+    lines = chain([stream.readline().removeprefix("\ufeff")], iter(stream.readline, ""))
+    return csv.reader(lines, delimiter=separator, skipinitialspace=True)
 
-    def chunks() -> Iterator[list[Cells]]:
-        with (
-            path.open("rb") as stream,
-            pd.read_csv(
+
+@dataclass(frozen=True)
+class _Text:
+    path: Path
+    encoding: str
+    separator: str
+    header: list[str]
+    at: int  # rows above the header
+    width: int
+
+    @classmethod
+    def sampled(cls, path: Path, encoding: str, separator: str) -> "_Text":
+        top: list[list[str]] = []
+        with path.open(encoding=encoding) as stream, suppress(csv.Error):
+            top.extend(islice(_records(stream, separator), HEADER_SEARCH))
+        top = [row or [""] for row in top or [[]]]
+        at = find_header(top)
+        return cls(path, encoding, separator, top[at], at, max(map(len, top)))
+
+    def chunks(self, job: Job) -> Iterator[list[Cells]]:
+        size = self.path.stat().st_size
+        with self.path.open(encoding=self.encoding) as stream:
+            list(islice(_records(stream, self.separator), self.at + 1))
+            for frame in pd.read_csv(
                 stream,
-                sep=separator,
-                encoding=encoding,
-                names=range(width),
-                skiprows=at + 1,
+                sep=self.separator,
+                names=range(self.width),
                 dtype=object,
                 na_filter=False,
                 skip_blank_lines=False,
                 skipinitialspace=True,
                 low_memory=False,
-                chunksize=max(1, CHUNK_CELLS // width),
-            ) as frames,
-        ):
-            for frame in frames:
-                job.report(f"Reading {path.name}", stream.tell() / path.stat().st_size)
-                yield [Cells.of(frame[position].to_numpy()) for position in range(len(header))]
+                chunksize=max(1, CHUNK_CELLS // self.width),
+            ):
+                job.report(f"Reading {self.path.name}", os.lseek(stream.fileno(), 0, os.SEEK_CUR) / size)
+                yield [Cells.of(frame[position].to_numpy()) for position in range(len(self.header))]
 
-    def ragged() -> tuple[tuple[int, int], ...]:
-        """Rows whose cells may have slipped. Some programs leave out every row's last blanks: that is no slip."""
+    def ragged(self, job: Job) -> tuple[tuple[int, int], ...]:
+        """Rows whose cells may have slipped, and their widths. Leaving out the last blanks may be a habit."""
+        needed = max((position + 1 for position, name in enumerate(self.header) if name.strip()), default=0)
         long, short, number = [], [], 0
-        for number, row in enumerate(islice(records(separator), at + 1, None), 1):
-            if number % 50_000 == 0:
-                job.check()
-                formats.check_rows(path.name, number - HEADER_SEARCH)
-            if any(cell.strip() for cell in row[len(header) :]):
-                long.append((at + 1 + number, len(row)))
-            elif len(row) < needed and any(cell.strip() for cell in row):
-                short.append((at + 1 + number, len(row)))
+        with self.path.open(encoding=self.encoding) as stream:
+            try:
+                for number, row in enumerate(_records(stream, self.separator), 1):
+                    if number % 50_000 == 0:
+                        job.check()
+                    if number <= self.at + 1:
+                        continue
+                    if "\n" in (line := "".join(row)) and self._holds_a_row(row):
+                        raise self.unclosed_quote(f" on row {number}")
+                    if len(row) > len(self.header) and "".join(row[len(self.header) :]).strip():
+                        long.append((number, len(row)))
+                    elif len(row) < needed and line.strip():
+                        short.append((number, len(row)))
+            except csv.Error:
+                raise self.unclosed_quote(f" on row {number + 1}") from None
         return tuple(sorted(long + (short if len(short) <= max(1, number // 20) else [])))
 
-    needed = max((position + 1 for position, name in enumerate(header) if name.strip()), default=0)
-    try:
-        sheet = build_sheet(path.name, file, header, at + 1, chunks())
-    except pd.errors.ParserError:
-        where = [row for row, cells in ragged() if cells > width]
-        cause = (
-            f"Row {where[0]} has more cells than the header. Put quotes around text that holds a '{separator}'."
-            if where
-            else 'A quotation mark (") is opened and never closed. Remove it, or export the file again.'
+    def _holds_a_row(self, row: list[str]) -> bool:
+        later_lines = (line for cell in row for line in cell.split("\n")[1:])
+        return any(line.count(self.separator) >= max(1, len(self.header) - 1) for line in later_lines)
+
+    def unclosed_quote(self, where: str) -> InputError:
+        return InputError(
+            f'In {self.path.name}, a quotation mark (") opens a cell{where} and does not close it, so the rows '
+            "below run into it. Remove the mark, or export the file again."
         )
-        raise InputError(f"Cannot read {path.name}. {cause}") from None
-    regular = width == len(header) and counts[separator] == (len(sheet) + 1) * (width - 1)
-    notes = sheet.notes
-    if encoding == "cp1252":
-        notes += (f"{path.name} was read as Western European text. If letters look wrong, save it as UTF-8.",)
-    return replace(sheet, separator=separator, notes=notes, ragged=() if regular else ragged())

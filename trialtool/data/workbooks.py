@@ -19,8 +19,8 @@ import xlrd
 
 from trialtool.data import formats
 from trialtool.data.cells import NO_STORED_VALUE, Cells, as_text
+from trialtool.data.dates import EXCEL_EPOCH
 from trialtool.data.sheets import (
-    EXCEL_EPOCH,
     HEADER_SEARCH,
     Sheet,
     build_sheet,

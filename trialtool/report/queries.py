@@ -13,9 +13,9 @@ def queries_section(problems: Sequence[Problem]) -> Section:
     errors = sum(problem.blocks for problem in listed)
     table = Table(
         "Queries",
-        tuple(map(Column, ("Kind", "Sheet", "Row", "Column", "Patient", "Value", "Query"))),
+        tuple(map(Column, ("Column", "Sheet", "Row", "Patient", "Value", "Kind", "Query"))),
         tuple(
-            (each.kind, each.sheet, each.row, each.column, each.patient, each.value, each.message)
+            (each.column, each.sheet, each.row, each.patient, each.value, each.kind, each.message)
             for each in listed
         ),
     )

@@ -56,6 +56,7 @@ class ImportDialog(QDialog):
     def __init__(
         self,
         parent: QWidget,
+        worker: Worker,
         paths: Sequence[Path],
         plan: Plan,
         named: bool,
@@ -65,16 +66,16 @@ class ImportDialog(QDialog):
         self.paths, self._named, self._earlier = list(paths), named, earlier
         self._given, self._control = plan.data or DataMapping(), plan.control
         self.review: Review | None = None
-        self.worker = Worker(self)
+        self.worker = worker
         self.counts, self._span = label("", "lead"), label("", "muted")
-        self.failure = Notice("error")
+        self.failure, self._detail = Notice("error"), Notice("info")
         self.question = Notice("warning", action=button("Confirm", self.confirm))
         self.roles, self._sheets = Roles(), QTabBar(expanding=False, drawBase=False)
         self.preview, self.problems = GridView("Preview of the file"), GridView("Problems")
         self._notes, self.changes, self._tabs = QTextEdit(readOnly=True), SectionView(), QTabWidget()
         self._progress = QProgressBar(maximum=100, textVisible=False)
         self._status = label("", "muted")
-        self._add = button("Add a relapse file…", self._add_file)
+        self.add = button("Add a relapse file…", self._add_file)
         self.export = button("Export queries…", self._export)
         self.use = button("Use these data", self._use, "primary")
         self._lay_out(parent)
@@ -82,7 +83,7 @@ class ImportDialog(QDialog):
         self.roles.chosen.connect(self.choose)
         self._sheets.currentChanged.connect(self._show_sheet)
         self.worker.busy_changed.connect(self._show_readiness)
-        self.worker.progressed.connect(lambda _, done: self._progress.setValue(int(100 * done)))
+        self.worker.progressed.connect(self._show_progress)
         self.finished.connect(self._close)
         self.read()
 
@@ -120,6 +121,7 @@ class ImportDialog(QDialog):
     def _lay_out(self, parent: QWidget) -> None:
         self.problems.verticalHeader().hide()
         self._progress.setFixedWidth(120)
+        self._sheets.setFixedHeight(self.fontMetrics().height() + 20)
         for widget, title in (
             (self.problems, "Problems"),
             (self._notes, "How it was read"),
@@ -135,12 +137,13 @@ class ImportDialog(QDialog):
         for each in (self.counts, self._span, self.failure, self.question, self._sheets):
             right.addWidget(each)
         right.addWidget(split, 1)
+        right.addWidget(self._detail)
         body = QHBoxLayout()
         body.setSpacing(14)
         body.addWidget(self.roles)
         body.addLayout(right, 1)
         foot = QHBoxLayout()
-        for tool in (self._add, button("Read again", self.read), self.export, self._progress):
+        for tool in (self.add, button("Read again", self.read), self.export, self._progress):
             foot.addWidget(tool)
         foot.addWidget(self._status, 1)
         foot.addWidget(button("Cancel", self.reject))
@@ -176,9 +179,11 @@ class ImportDialog(QDialog):
 
         listed = [each for each in found.problems if self._named or not each.by_arm]
         self.problems.show_grid(Problems(listed))
+        self._detail.say("")
         self.problems.selectionModel().currentRowChanged.connect(lambda at: self._go_to(at.row()))
         errors = len(found.errors)
-        self._tabs.setTabText(0, f"{counted(errors, 'error')}, {len(listed) - errors:,} to check")
+        tally = f"{counted(errors, 'error')}, {len(listed) - errors:,} to check"
+        self._tabs.setTabText(0, tally if listed else "No problems")
         self.changes.show_section(latest.changes)
         self._tabs.setTabVisible(2, latest.changes is not None)
         if errors or (first and latest.changes):
@@ -216,6 +221,7 @@ class ImportDialog(QDialog):
         listed = self.problems.model()
         if self.review and isinstance(listed, Problems) and row >= 0:
             problem = listed.problems[row]
+            self._detail.say(str(problem))
             self._sheets.setCurrentIndex(
                 [each.name for each in self.review.transfer.sheets].index(problem.sheet)
             )
@@ -240,7 +246,10 @@ class ImportDialog(QDialog):
         self._progress.setVisible(not idle)
         self.use.setEnabled(not self._obstacle() and self.failure.isHidden())
         self.export.setEnabled(idle and bool(self.review and self.review.found.problems))
-        self._add.setVisible(len(self.paths) == 1)
+        self.add.setVisible(len(self.paths) == 1)
+
+    def _show_progress(self, stage: str, done: float) -> None:
+        self._progress.setValue(int(100 * done))
 
     def _add_file(self) -> None:
         if path := ask_open_path(self, "Choose the file of relapses, or ADTTE", DATA_FILES):
@@ -270,6 +279,7 @@ class ImportDialog(QDialog):
 
     def _close(self) -> None:
         self.worker.cancel()
+        self.worker.busy_changed.disconnect(self._show_readiness)
         self.changes.show_section(None)
         self.review = None
         self.deleteLater()

@@ -20,7 +20,7 @@ TITLES = {
     "control": "Control arm",
     "entry": "Date of entry",
     "last_contact": "Last contact",
-    "time": "Or its length",
+    "time": "Or duration",
     "start": "Interval start",
     "stop": "Interval end",
     "unit": "Time unit",

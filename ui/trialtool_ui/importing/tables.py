@@ -112,7 +112,6 @@ class GridView(QTableView):
         for column in range(min(grid.columnCount(), 200)):
             texts = [grid.data(grid.index(row, column)) for row in range(min(grid.rowCount(), 12))]
             titles = grid.headerData(column, Qt.Orientation.Horizontal).splitlines()
-            most = 700 if column == grid.columnCount() - 1 else 190
-            self.setColumnWidth(column, min(max(map(width, [*texts, *titles, "0000"])), most) + 24)
+            self.setColumnWidth(column, min(max(map(width, [*texts, *titles, "0000"])), 190) + 24)
         self.horizontalScrollBar().setValue(place[0])
         self.verticalScrollBar().setValue(place[1])

@@ -39,6 +39,7 @@ class Projects(QObject):
         self._saver = Worker(
             self
         )  # its own, so that a save neither waits for an analysis nor is cancelled with it
+        self._reader = Worker(self)  # outlives each import page, so that closing one never waits
         self._saved: Project | None = None
         self.earlier: EarlierData | None = None
         self.importing: ImportDialog | None = None
@@ -145,11 +146,16 @@ class Projects(QObject):
     def _import(
         self, paths: Sequence[Path], plan: Plan, earlier: EarlierData | None, done: Callable[[Imported], None]
     ) -> None:
-        named = self._workspace.state.arms == "named"
-        self.importing = ImportDialog(self._window, paths, plan, named, earlier)
-        self.importing.imported.connect(done)
-        self.importing.finished.connect(lambda: setattr(self, "importing", None))
-        self.importing.open()
+        def show(_: None) -> None:
+            named = self._workspace.state.arms == "named"
+            self.importing = ImportDialog(self._window, self._reader, paths, plan, named, earlier)
+            self.importing.imported.connect(done)
+            self.importing.finished.connect(lambda: setattr(self, "importing", None))
+            self.importing.open()
+
+        # The main worker's turn comes only once pandas is loaded, which two threads must not do at once.
+        self._workspace.worker.cancel()
+        self._workspace.start(f"Opening {paths[0].name}", lambda job: None, show)
 
     def _imported(self, paths: Sequence[Path], plan: Plan, data: Imported) -> None:
         plan = _with_control(plan, data).changed({"data": data.mapping.to_dict()})
