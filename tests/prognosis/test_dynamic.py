@@ -24,7 +24,7 @@ WEIBULLS = np.log([2.0, 0.7]), np.log([0.8, 1.4])
 def model(theta=0.8, alpha=1.3, jump=1.0, splines=False, lognormal=False, gap=False, first_only=False):
     structure = Structure(
         terms=(Term("x", None, None, 0.0, 1.0),),
-        baseline=Baseline(SPAN, 4 * splines),
+        baseline=Baseline(SPAN, (len(SPLINES[0]) - 2) * splines),
         first_only=first_only,
         lognormal=lognormal,
         gap_time=gap,
@@ -52,7 +52,7 @@ def hazard(coefficients, beta):
             lambda t: risk * scale * shape * t ** (shape - 1) / SPAN**shape,
             lambda t: risk * scale * (t / SPAN) ** shape,
         )
-    knots = np.r_[[0] * 3, np.linspace(0, SPAN, 4), [SPAN] * 3]
+    knots = np.r_[[0] * 3, np.linspace(0, SPAN, len(coefficients) - 2), [SPAN] * 3]
     rate = BSpline(knots, risk * coefficients * 4 / (knots[4:] - knots[:-4]), 3)
     return rate, rate.antiderivative()
 
@@ -124,6 +124,14 @@ def test_all_three_agree_with_adaptive_quadrature(relapses, options):
 @pytest.mark.parametrize("relapses", [[], [0.4]])
 def test_a_relapse_may_have_come_after_relapse_follow_up_ended(relapses):
     assert risks(relapses, 0.6, jump=6)[0, 0] == pytest.approx(by_quadrature(relapses, 0.6, jump=6), abs=1e-6)
+
+
+def test_a_rough_spline_with_many_knots(monkeypatch):
+    rough = np.random.default_rng(0).exponential(1, (2, 32)) * [[0.07], [0.03]]
+    monkeypatch.setitem(globals(), "SPLINES", rough)
+    expected = [by_quadrature([], known_to, jump=6, splines=True) for known_to in (AT, 0, 0)]
+    assert risks([], jump=6, splines=True)[:, 0] == pytest.approx(expected, abs=1e-6)
+    assert risks([], jump=6, splines=True, quick=True)[:, 0] == pytest.approx(expected, abs=1e-3)
 
 
 def test_closed_form_at_alpha_one():

@@ -40,15 +40,20 @@ class RiskAfter:
         self._at, self._earliest = at, start.min(initial=at)
 
     def __call__(self, parameters: Floats, ends: Floats, quick: bool = False) -> Floats:
-        """Shape (patients, ends). `quick` is for draws and validation, and is good to about 1e-4."""
-        near_a_pole = not self._predictor.structure.baseline.knots and self._earliest < 0.05 * ends[-1]
-        nodes = _QUICK_NODES if quick and not near_a_pole else EXACT_NODES
-        prediction = self._predictor(parameters)
+        """Shape (patients, ends). `quick` is for draws and validation, and is good to 1e-3."""
+        prediction, nodes = self._predictor(parameters), self._nodes(ends[-1], quick)
         if self._earliest == self._at:
             return 1 - prediction.survival(ends, nodes)
         survival = prediction.survival(np.r_[self._at, ends], nodes)
         risk: Floats = np.clip(1 - survival[:, 1:] / np.maximum(survival[:, :1], 1e-300), 0, 1)
         return risk
+
+    def _nodes(self, end: float, quick: bool) -> int:
+        """Over the time of a first relapse: more for each knot on the way, or near Weibull's pole at zero."""
+        baseline = self._predictor.structure.baseline
+        knots = round(baseline.knots * (end - self._earliest) / baseline.span)
+        near_a_pole = not baseline.knots and self._earliest < 0.05 * end
+        return max(_QUICK_NODES, 4 * knots) if quick and not near_a_pole else max(EXACT_NODES, 24 * knots)
 
 
 class ThreeRisks:

@@ -126,14 +126,17 @@ class PrognosisPage(Page):
         self._start("Fitting the model", fit, self._validate, self.workspace.complain)
 
     def _validate(self, study: "Study") -> None:
-        from trialtool.prognosis.validation import validate_study
+        def validate(job: Job) -> "Validation":
+            from trialtool.prognosis.validation import validate_study
+
+            return validate_study(study, job)
 
         def keep(validation: "Validation | None", why_not: object = "") -> None:
             self.validation, self._why_not = validation, str(why_not)
             self.update_page()
 
         self.study, self.validation, self._why_not = study, None, ""
-        self._start("Validating", partial(validate_study, study), keep, partial(keep, None))
+        self._start("Validating", validate, keep, partial(keep, None))
         self.form.offer(study)
 
     def _start(
