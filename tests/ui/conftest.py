@@ -11,7 +11,9 @@ COLD_COMPILE_MS = 180_000
 
 
 @pytest.fixture
-def window(qtbot, tmp_path):
+def window(qtbot, tmp_path, monkeypatch):
+    discard = QMessageBox.StandardButton.Discard
+    monkeypatch.setattr("trialtool_ui.projects.projects.ask_to_save", lambda parent: discard)
     QSettings.setPath(QSettings.Format.IniFormat, QSettings.Scope.UserScope, str(tmp_path / "preferences"))
     prepare()
     window = MainWindow()

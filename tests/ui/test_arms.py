@@ -62,7 +62,9 @@ def test_with_arms_coded_no_page_names_one(user, example):
     example.workspace.change(QUICK)
     user.run()
     example.header.arms.setCurrentText("Arms coded")
-    text = words(PlanDialog(example, example.workspace))
+    example.show_plan()
+    text = words(example.findChild(PlanDialog))
+    example.findChild(PlanDialog).accept()
     for title in list(example.steps)[1:]:
         page = user.look(title)
         text += words(example.centralWidget()) + repr(page.view.section)

@@ -56,7 +56,8 @@ def test_colon_gives_rs_values_on_screen_and_in_the_report(user, window, shared_
     """R survival 3.5-3: coxph with Efron ties, and survdiff."""
     drop(window, shared_data / "colon.csv")
     user.settle()
-    user.choose("Data", "control", "Obs")
+    window.projects.importing.choose({"control": "Obs"})
+    user.click(window.projects.importing.use)
     user.tick("Data", "arms", "Lev")
     window.go("Data").date.setDate(QDate(1988, 10, 1))
     assert "619 patients" in user.look("Data").view.lead.text()
@@ -150,7 +151,7 @@ def test_the_plan_and_command_shown_reproduce_the_screen(user, example, save_as,
     example.menus.actions["Show plan"].trigger()
     dialog = example.findChild(PlanDialog)
     save_as(tmp_path / "my plan.toml")
-    dialog.save()
+    dialog.save("plan")
     assert (
         main([*shlex.split(dialog.command.toPlainText(), posix=sys.platform != "win32")[1:], "--json", "-"])
         == 0

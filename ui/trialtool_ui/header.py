@@ -85,7 +85,7 @@ class Header(QFrame):
         facts = [f"Cut-off {state.cutoff}" if state.cutoff else "No cut-off: the data have no dates"]
         if state.needs_control:
             facts.append("Control arm not chosen")
-        elif state.arms == "named" and not state.blinded:
+        elif state.named:
             facts.append(f"Control arm: {state.plan.control}")
         self.trial.setText(state.trial.name)
         self.facts.setText("   ·   ".join(facts))

@@ -9,7 +9,7 @@ from PySide6.QtGui import QAction, QActionGroup, QKeySequence
 from PySide6.QtWidgets import QMenu, QMessageBox
 
 from trialtool_ui.opening import recent
-from trialtool_ui.plan_dialog import load_plan, show_plan
+from trialtool_ui.plan_dialog import load_plan
 from trialtool_ui.widgets import preferences
 
 if TYPE_CHECKING:
@@ -58,12 +58,20 @@ class Menus:
         return self._window.workspace.state.trial is not None
 
     def _fill_file(self, menu: QMenu) -> None:
-        opening = self._window.opening
+        opening, projects = self._window.opening, self._window.projects
         self._add(menu, "&Open…", opening.choose, "Ctrl+O")
         recents = menu.addMenu("Open &recent")
         recents.aboutToShow.connect(lambda: self._fill_recent(recents))
         self._add(menu, "Open the e&xample", opening.example)
         self._add(menu, "Save a blank &template…", opening.template)
+        menu.addSeparator()
+        self._add(menu, "&New data transfer…", projects.new_transfer, "Ctrl+T", self._has_trial)
+        self._add(
+            menu, "C&hanges since the last look", projects.show_changes, when=lambda: bool(projects.earlier)
+        )
+        menu.addSeparator()
+        self._add(menu, "&Save project", projects.save, "Ctrl+S", self._has_trial)
+        self._add(menu, "Save project &as…", projects.save_as, "Ctrl+Shift+S", self._has_trial)
         menu.addSeparator()
         self._add(menu, "&Quit", self._window.close, "Ctrl+Q")
 
@@ -80,7 +88,7 @@ class Menus:
         self._add(menu, "&Run", window.run, "F5", window.header.run.isEnabled)
         self._add(menu, "&Cancel", workspace.worker.cancel, "Esc", lambda: workspace.worker.busy)
         menu.addSeparator()
-        self._add(menu, "Show &plan…", lambda: show_plan(window, workspace), "Ctrl+L", self._has_trial)
+        self._add(menu, "Show &plan…", window.show_plan, "Ctrl+L", lambda: window.page is not None)
         self._add(menu, "&Load a plan…", lambda: load_plan(window, workspace), when=self._has_trial)
 
     def _fill_view(self, menu: QMenu) -> None:

@@ -10,7 +10,9 @@ import trialtool
 from trialtool.data.formats import SUFFIXES
 from trialtool.jobs import Job
 from trialtool.plan import Plan
+from trialtool.project import SUFFIX
 from trialtool_resources import EXAMPLE_PLAN, EXAMPLE_TRIAL
+from trialtool_ui.projects.projects import Projects
 from trialtool_ui.state import State
 from trialtool_ui.widgets import ask_open_path, ask_save_path, preferences
 from trialtool_ui.workspace import Workspace
@@ -25,27 +27,34 @@ def recent() -> list[Path]:
 class Opening(QObject):
     recent_changed = Signal()
 
-    def __init__(self, window: QWidget, workspace: Workspace) -> None:
+    def __init__(self, window: QWidget, workspace: Workspace, projects: Projects) -> None:
         super().__init__(window)
-        self._window, self._workspace = window, workspace
+        self._window, self._workspace, self._projects = window, workspace, projects
+        projects.used.connect(self._remember)
 
     def choose(self) -> None:
-        kinds = " ".join(f"*{suffix}" for suffix in SUFFIXES)
+        kinds = " ".join(f"*{suffix}" for suffix in (SUFFIX, *SUFFIXES))
         if path := ask_open_path(
             self._window, "Open a trial", f"Trials and projects ({kinds});;All files (*)"
         ):
             self.files([path])
 
     def files(self, paths: Sequence[Path], plan: Plan | None = None) -> None:
-        self._load(paths, plan or Plan.from_dict({}))
+        self._projects.open(paths, plan)
 
     def example(self, plan: Plan | None = None) -> None:
-        self._load([EXAMPLE_TRIAL], plan or Plan.read(EXAMPLE_PLAN))
+        def load(job: Job) -> State:
+            return State(trialtool.load(EXAMPLE_TRIAL, job=job), plan or Plan.read(EXAMPLE_PLAN))
+
+        if self._projects.may_discard():
+            self._workspace.worker.cancel()
+            self._workspace.start("Opening the example", load, self._workspace.open)
 
     def template(self) -> None:
         def write(job: Job) -> None:
             from trialtool.data.template import write_template
 
+            assert path
             write_template(path)
 
         if path := ask_save_path(self._window, "Save the blank template", "trial.xlsx", "Excel workbook"):
@@ -53,7 +62,7 @@ class Opening(QObject):
                 "Writing the template", write, lambda _: self._workspace.announced.emit(f"Saved {path}")
             )
 
-    def remember(self, path: Path) -> None:
+    def _remember(self, path: Path) -> None:
         self._set_recent(list(dict.fromkeys([path.absolute(), *recent()]))[:_MOST_RECENT])
 
     def forget_all(self) -> None:
@@ -62,11 +71,3 @@ class Opening(QObject):
     def _set_recent(self, paths: list[Path]) -> None:
         preferences().setValue("recent", "\n".join(map(str, paths)))
         self.recent_changed.emit()
-
-    def _load(self, paths: Sequence[Path], plan: Plan) -> None:
-        self._workspace.worker.cancel()
-        self._workspace.start(
-            f"Reading {paths[0].name}",
-            lambda job: trialtool.load(*paths, mapping=plan.data, job=job),
-            lambda trial: self._workspace.open(State(trial, plan)),
-        )

@@ -119,15 +119,14 @@ class Binding:
 class Options(QFrame):
     """Add groups and fields from top to bottom. `when` shows a field only while it applies."""
 
-    def __init__(self, workspace: Workspace, binding: Binding | None = None) -> None:
+    def __init__(self, workspace: Workspace) -> None:
         super().__init__()
         set_role(self, "options")
         self.setFixedWidth(max(268, 16 * self.fontMetrics().height()))
         self.workspace = workspace
-        self.binding = binding or Binding(
+        self.binding = Binding(  # a page may swap it before adding fields of its own
             lambda: workspace.state.plan.with_preset(), lambda: workspace.state.mistakes, workspace.change
         )
-        self.value, self._change = self.binding.value, self.binding.change
         self.fields: dict[str, Any] = {}
         self._updates: list[Callable[[State], object]] = []
         scroller = QScrollArea(widgetResizable=True)
@@ -187,11 +186,11 @@ class Options(QFrame):
         if key:
             self._group_keys.append(key)
             self.fields[key] = widget
-            why = label(role="mistake")
+            why, binding = label(role="mistake"), self.binding
             layout.addWidget(why)
 
             def show_mistake(state: State) -> None:
-                mistake = self.binding.mistakes().get(key)
+                mistake = binding.mistakes().get(key)
                 why.setText(mistake.why.replace(f"The setting '{key}'", "This") if mistake else "")
                 why.setVisible(bool(mistake))
                 if isinstance(widget, QLineEdit):
@@ -213,9 +212,14 @@ class Options(QFrame):
         also: Mapping[str, Any] | None = None,
     ) -> Choice:
         """`choices` maps values to their text, and None is the default. `also` changes along with it."""
-        box = Choice()
-        box.currentIndexChanged.connect(lambda: self._change({key: box.value, **(also or {})}))
-        self._updates.append(lambda state: self._offer(box, state, choices, key))
+        box, binding = Choice(), self.binding
+        box.currentIndexChanged.connect(lambda: binding.change({key: box.value, **(also or {})}))
+
+        def update(state: State) -> None:
+            offered = choices(state) if callable(choices) else choices
+            box.offer(offered, _spelt(binding.value(key), offered))
+
+        self._updates.append(update)
         return self.add(box, title, tip, when, key)
 
     def ticks(
@@ -228,13 +232,13 @@ class Options(QFrame):
         usual: Callable[[State], Iterable[Any]] = lambda state: (),
     ) -> Ticks:
         """`usual` gives what is ticked while the plan leaves the choice to a default."""
-        ticks = Ticks()
+        ticks, binding = Ticks(), self.binding
         ticks.itemClicked.connect(ticks.toggle)
-        ticks.itemChanged.connect(lambda: self._change({key: ticks.value}))
+        ticks.itemChanged.connect(lambda: binding.change({key: ticks.value}))
 
         def update(state: State) -> None:
             offered = dict(choices(state) if callable(choices) else choices)
-            chosen = self.value(key)
+            chosen = binding.value(key)
             chosen = list(usual(state)) if chosen is None else [_spelt(name, offered) for name in chosen]
             absent = {name: f"{name} (not available)" for name in chosen if name not in offered}
             ticks.offer(offered | absent, chosen)
@@ -243,9 +247,9 @@ class Options(QFrame):
         return self.add(ticks, title, tip, when, key)
 
     def tick(self, key: str, title: str, tip: str = "", when: Condition | None = None) -> QCheckBox:
-        box = QCheckBox(title)
-        box.clicked.connect(lambda ticked: self._change({key: ticked}))
-        self._updates.append(lambda state: box.setChecked(bool(self.value(key))))
+        box, binding = QCheckBox(title), self.binding
+        box.clicked.connect(lambda ticked: binding.change({key: ticked}))
+        self._updates.append(lambda state: box.setChecked(bool(binding.value(key))))
         return self.add(box, "", tip, when, key)
 
     def entry(
@@ -257,16 +261,17 @@ class Options(QFrame):
         when: Condition | None = None,
         several: bool = False,
     ) -> QLineEdit:
-        """A typed number, date or text, or `several` between commas. `blank` says what an empty box means."""
-        box = QLineEdit(placeholderText=blank)
+        """A typed number, date or text, or `several` between spaces. `blank` says what an empty box means."""
+        box, binding = QLineEdit(placeholderText=blank), self.binding
 
         def edited(text: str) -> None:
-            value = text.replace(",", " ").split() if several else text.strip()
-            self._change({key: value or None})
+            # "1,200" stays whole, to be refused: it could be one number or two.
+            value = [word.rstrip(",") for word in text.split() if word != ","] if several else text.strip()
+            binding.change({key: value or None})
 
         def update(state: State) -> None:
             if not box.isModified():  # while it is being typed in, "0." must not turn into "0"
-                box.setText(_written(self.value(key)))
+                box.setText(_written(binding.value(key)))
 
         def finished() -> None:
             box.setModified(False)
@@ -278,17 +283,12 @@ class Options(QFrame):
         self._updates.append(update)
         return self.add(box, title, tip, when, key)
 
-    def _offer(self, box: Choice, state: State, choices: Choices, key: str) -> None:
-        offered = choices(state) if callable(choices) else choices
-        box.offer(offered, _spelt(self.value(key), offered))
-
     def _show_when(self, widget: QWidget, when: Condition | None, keys: list[str]) -> None:
         """A field with a mistake in it stays, or it could not be mended."""
+        binding = self.binding
         if when:
             self._updates.append(
-                lambda state: widget.setVisible(
-                    when(state) or any(key in self.binding.mistakes() for key in keys)
-                )
+                lambda state: widget.setVisible(when(state) or any(key in binding.mistakes() for key in keys))
             )
 
 

@@ -3,6 +3,7 @@
 import shlex
 import subprocess
 import sys
+from functools import partial
 
 from PySide6.QtGui import QFontDatabase
 from PySide6.QtWidgets import QApplication, QDialog, QHBoxLayout, QPlainTextEdit, QVBoxLayout, QWidget
@@ -12,76 +13,74 @@ from trialtool.files import replacing
 from trialtool.monitoring.blinding import blinded
 from trialtool.monitoring.record import with_looks
 from trialtool.plan import Plan
+from trialtool_ui.pages.base import Command
+from trialtool_ui.state import State
 from trialtool_ui.widgets import Notice, ask_open_path, ask_save_path, button, label
 from trialtool_ui.workspace import Workspace
 
+_CONCEALED = "Settings that name an arm are left out. Name the arms to see or save the whole plan."
+
 
 class PlanDialog(QDialog):
-    def __init__(self, parent: QWidget, workspace: Workspace) -> None:
+    def __init__(self, parent: QWidget, state: State, command: Command) -> None:
         super().__init__(parent)
         self.setWindowTitle("Plan")
-        self.resize(680, 520)
-        state = workspace.state
-        assert state.trial is not None
-        self._files = [source.path for source in state.trial.sources]
-        self.toml, self.command = self._box("Plan in TOML"), self._box("Command")
-        self.command.setFixedHeight(self.fontMetrics().height() * 4)
-        concealed = state.arms != "named" and state.trial.arm is not None
-        plan = blinded(state.trial, state.plan)[1] if concealed else with_looks(state.plan, state.looks)
-        self.toml.setPlainText(plan.to_toml())
-        self._name_plan("plan.toml")
-        self.notice = Notice("warning")
-        if concealed:
-            self.notice.say(
-                "Settings that name an arm are left out. Name the arms to see or save the whole plan."
-            )
-        save = button("Save plan…", self.save)
-        save.setEnabled(not concealed)
+        self.resize(680, 540)
+        self._state, self._command = state, command
+        self._paths = {"plan": "plan.toml"} | ({"design": "design.toml"} if command.design else {})
+        plan, self._concealed = with_looks(state.plan, state.looks), False
+        if state.trial and state.trial.arm and not state.named:
+            plan, self._concealed = blinded(state.trial, state.plan)[1], True
+        self._texts = {"plan": plan.to_toml(), "design": command.design}
+        self._column = QVBoxLayout(self)
+        self._column.setContentsMargins(18, 12, 18, 16)
+        self._column.setSpacing(6)
+        for kind in self._paths:
+            box = self._add_box(kind.capitalize(), kind)
+            box.setPlainText(self._texts[kind])
+            box.setPlaceholderText("Every setting has its default.")
+        self.command = self._add_box("Command that gives the same numbers")
+        self.command.setFixedHeight(self.fontMetrics().height() * 5)
+        self._write_command()
+        self.notice = Notice("warning", _CONCEALED if self._concealed else "")
+        self._column.addWidget(self.notice)
+        foot = QHBoxLayout()
+        foot.addWidget(label("A setting that is not listed has its default.", "muted"), 1)
+        foot.addWidget(button("Close", self.accept, "primary"))
+        self._column.addLayout(foot)
+        self.finished.connect(self.deleteLater)
 
-        buttons = QHBoxLayout()
-        buttons.addWidget(save)
-        copy = QApplication.clipboard().setText
-        buttons.addWidget(button("Copy plan", lambda: copy(self.toml.toPlainText())))
-        buttons.addWidget(button("Copy command", lambda: copy(self.command.toPlainText())))
-        buttons.addStretch(1)
-        buttons.addWidget(button("Close", self.accept, "primary"))
-        layout = QVBoxLayout(self)
-        layout.setContentsMargins(18, 16, 18, 16)
-        layout.setSpacing(8)
-        layout.addWidget(label("Plan", "heading"))
-        layout.addWidget(label("A setting that is not listed has its default.", "muted"))
-        layout.addWidget(self.toml, 1)
-        layout.addWidget(label("Command that gives the same numbers", "heading"))
-        layout.addWidget(self.command)
-        layout.addWidget(self.notice)
-        layout.addLayout(buttons)
-
-    def save(self) -> None:
-        if path := ask_save_path(self, "Save the plan", "plan.toml", "Plan"):
+    def save(self, kind: str) -> None:
+        if path := ask_save_path(self, f"Save the {kind}", f"{kind}.toml", "TOML file"):
             try:
-                with replacing(path, self._files) as stream:
-                    stream.write(self.toml.toPlainText().encode())
+                with replacing(path, self._state.inputs) as stream:
+                    stream.write(self._texts[kind].encode())
             except InputError as error:
                 self.notice.say(str(error))
             else:
                 self.notice.say("")
-                self._name_plan(str(path))
+                self._paths[kind] = str(path)
+                self._write_command()
 
-    def _name_plan(self, path: str) -> None:
+    def _write_command(self) -> None:
+        command = self._command
+        words = ["trialtool", command.name, *(self._state.inputs if command.reads_data else ())]
+        words += [word for kind, path in self._paths.items() for word in (f"--{kind}", path)]
         join = subprocess.list2cmdline if sys.platform == "win32" else shlex.join
-        self.command.setPlainText(join(["trialtool", "analyse", *self._files, "--plan", path]))
+        self.command.setPlainText(join([*words, *command.words]))
 
-    def _box(self, name: str) -> QPlainTextEdit:
+    def _add_box(self, title: str, kind: str = "") -> QPlainTextEdit:
         box = QPlainTextEdit(readOnly=True, tabChangesFocus=True)
-        box.setAccessibleName(name)
+        box.setAccessibleName(title)
         box.setFont(QFontDatabase.systemFont(QFontDatabase.SystemFont.FixedFont))
+        top = QHBoxLayout()
+        top.addWidget(label(title, "heading"), 1)
+        top.addWidget(button("Copy", lambda: QApplication.clipboard().setText(box.toPlainText()), "quiet"))
+        if kind and not self._concealed:
+            top.addWidget(button("Save…", partial(self.save, kind), "quiet"))
+        self._column.addLayout(top)
+        self._column.addWidget(box)
         return box
-
-
-def show_plan(parent: QWidget, workspace: Workspace) -> None:
-    dialog = PlanDialog(parent, workspace)
-    dialog.finished.connect(dialog.deleteLater)
-    dialog.open()
 
 
 def load_plan(parent: QWidget, workspace: Workspace) -> None:

@@ -51,7 +51,8 @@ def amended(
             settings = settings.changed(step)
         except InputError as error:
             key = next(iter(step))
-            refused[key] = Mistake(step[key], str(error))
+            why = f"The setting '{key}' needs at least one tick." if step[key] == [] else str(error)
+            refused[key] = Mistake(step[key], why)
     return settings, refused
 
 
@@ -76,6 +77,15 @@ class State:
     @property
     def blinded(self) -> bool:
         return self.arms == "hidden" or (self.trial is not None and self.trial.arm is None)
+
+    @property
+    def named(self) -> bool:
+        return self.arms == "named" and not self.blinded
+
+    @property
+    def inputs(self) -> list[str]:
+        """The files that no export may overwrite."""
+        return [source.path for source in self.trial.sources] if self.trial else []
 
     @property
     def needs_control(self) -> bool:

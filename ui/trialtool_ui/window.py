@@ -5,7 +5,15 @@ from pathlib import Path
 
 from PySide6.QtCore import QByteArray, QSize
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
-from PySide6.QtWidgets import QApplication, QHBoxLayout, QMainWindow, QStackedWidget, QVBoxLayout, QWidget
+from PySide6.QtWidgets import (
+    QApplication,
+    QHBoxLayout,
+    QMainWindow,
+    QStackedWidget,
+    QTabWidget,
+    QVBoxLayout,
+    QWidget,
+)
 
 from trialtool_ui import theme
 from trialtool_ui.header import Header
@@ -16,8 +24,13 @@ from trialtool_ui.pages.data import DataPage
 from trialtool_ui.pages.effect import EffectPage
 from trialtool_ui.pages.model import ModelPage
 from trialtool_ui.pages.monitoring import MonitoringPage
+from trialtool_ui.pages.prognosis import PrognosisPage
+from trialtool_ui.pages.replay import ReplayPage
 from trialtool_ui.pages.report import ReportPage
+from trialtool_ui.pages.simulation import SimulationPage
 from trialtool_ui.pages.start import StartPage
+from trialtool_ui.plan_dialog import PlanDialog
+from trialtool_ui.projects.projects import Projects
 from trialtool_ui.rail import Rail
 from trialtool_ui.views.section import SectionView
 from trialtool_ui.widgets import Notice, button, frame, preferences
@@ -32,7 +45,8 @@ class MainWindow(QMainWindow):
     def __init__(self) -> None:
         super().__init__()
         self.workspace = workspace = Workspace(self)
-        self.opening = Opening(self, workspace)
+        self.projects = Projects(self, workspace)
+        self.opening = Opening(self, workspace, self.projects)
         # Each step's icon, and what makes its page when it is first wanted.
         self.steps: dict[str, tuple[str, Callable[[Workspace], QWidget]]] = {
             "Start": ("start", lambda workspace: StartPage(self.opening)),
@@ -40,6 +54,8 @@ class MainWindow(QMainWindow):
             "Model": ("model", ModelPage),
             "Treatment effect": ("effect", EffectPage),
             "Monitoring": ("monitoring", MonitoringPage),
+            "Prognosis": ("prognosis", PrognosisPage),
+            "Simulation": ("simulation", self._simulation_tabs),
             "Report": ("report", ReportPage),
         }
         self._pages: dict[str, QWidget] = {}
@@ -63,19 +79,30 @@ class MainWindow(QMainWindow):
         self.go("Start")
         self.rail.setFocus()
 
-    def go(self, title: str) -> QWidget:
+    @property
+    def page(self) -> Page | None:
+        """The page in front, unless that is the start page."""
+        step = self.stack.currentWidget()
+        front = step.currentWidget() if isinstance(step, QTabWidget) else step
+        return front if isinstance(front, Page) else None
+
+    def go(self, title: str) -> Page | None:
         self.rail.setCurrentRow(list(self.steps).index(title))
-        return self._pages[title]
+        return self.page
+
+    def show_plan(self) -> None:
+        if self.page:
+            PlanDialog(self, self.workspace.state, self.page.command()).open()
 
     def run(self) -> None:
-        page = self.stack.currentWidget()
+        page = self.page
         if not self.header.run.isEnabled():
             return
-        if isinstance(page, Page):
+        if page:
             page.run()
         else:
             self.workspace.analyse()
-        if self.workspace.worker.busy and isinstance(page, StartPage | DataPage):
+        if self.workspace.worker.busy and isinstance(page, DataPage | None):
             self.go("Treatment effect")
 
     def choose_theme(self, choice: str) -> None:
@@ -90,6 +117,9 @@ class MainWindow(QMainWindow):
         self.opening.files([Path(url.toLocalFile()) for url in event.mimeData().urls()])
 
     def closeEvent(self, event: QCloseEvent) -> None:
+        if not self.projects.may_discard():
+            event.ignore()
+            return
         preferences().setValue("geometry", self.saveGeometry())
         self.hide()  # a kernel that is compiling cannot be stopped, but need not be watched
         for worker in self.findChildren(Worker):
@@ -120,6 +150,14 @@ class MainWindow(QMainWindow):
         if isinstance(geometry, QByteArray):
             self.restoreGeometry(geometry)
 
+    def _simulation_tabs(self, workspace: Workspace) -> QTabWidget:
+        tabs = QTabWidget()
+        tabs.tabBar().setAccessibleName("Kind of evidence")
+        tabs.addTab(SimulationPage(workspace), "Simulation study")
+        tabs.addTab(ReplayPage(workspace), "Replay of this trial")
+        tabs.currentChanged.connect(self._refresh)
+        return tabs
+
     def _turn_to(self, title: str) -> None:
         if title not in self._pages:
             self._pages[title] = self.steps[title][1](self.workspace)
@@ -128,13 +166,15 @@ class MainWindow(QMainWindow):
         self._refresh()
 
     def _refresh(self) -> None:
-        state, page = self.workspace.state, self.stack.currentWidget()
+        state, page = self.workspace.state, self.page
         for row, title in enumerate(self.steps):
             self.rail.allow(row, state.trial is not None or title in _NEED_NO_TRIAL)
-        runnable = state.trial is not None or isinstance(page, Page)
+        runnable = state.trial is not None or isinstance(page, SimulationPage)
         self.header.run.setEnabled(runnable and not self.workspace.worker.busy)
-        self.header.run.setText(page.run_title if isinstance(page, Page) else Page.run_title)
-        self.setWindowTitle(f"{state.trial.name} - trialtool" if state.trial else "trialtool")
+        self.header.run.setText((page or Page).run_title)
+        name = state.project.stem if state.project else state.trial and state.trial.name
+        self.setWindowTitle(f"{name}[*] - trialtool" if name else "trialtool[*]")
+        self.setWindowModified(self.projects.unsaved)
         self.menus.refresh()
 
     def _show_problem(self, text: str) -> None:
@@ -143,7 +183,7 @@ class MainWindow(QMainWindow):
 
     def _ask_for_control(self) -> None:
         page = self.go("Data")
-        assert isinstance(page, DataPage)
+        assert page
         page.options.fields["control"].setFocus()
 
     def _apply_theme(self) -> None:

@@ -1,6 +1,7 @@
 """What every page shares: options on the left, and a `Section` on the right that greys when stale."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -24,6 +25,16 @@ if TYPE_CHECKING:
 
 _FILE_KINDS = {".xlsx": "Excel workbook", ".csv": "CSV file", ".toml": "TOML file"}
 STALE = "The options have changed since these results were computed."
+
+
+@dataclass(frozen=True)
+class Command:
+    """The command line that gives a page's numbers, less the data and the plan."""
+
+    name: str
+    words: tuple[str, ...] = ()
+    reads_data: bool = True
+    design: str = ""  # the TOML of a second file, for --design
 
 
 class Page(QWidget):
@@ -76,6 +87,9 @@ class Page(QWidget):
 
     def run(self) -> None:
         self.workspace.analyse()
+
+    def command(self) -> Command:
+        return Command("analyse")
 
     def present(self, key: object, build: Callable[[], Section], stale: bool = False) -> None:
         """Show `build()`, which runs off the window's thread and only when `key` differs from the last."""

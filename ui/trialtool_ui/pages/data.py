@@ -18,15 +18,11 @@ from trialtool_ui.workspace import CHOOSE_CONTROL, Workspace
 
 
 def _arms(state: State) -> dict[str, str]:
-    return {name: name for name in state.trial.arms} if state.trial and _named(state) else {}
+    return {name: name for name in state.trial.arms} if state.trial and state.named else {}
 
 
 def _other_arms(state: State) -> dict[str, str]:
     return {name: name for name in _arms(state) if name != state.plan.control}
-
-
-def _named(state: State) -> bool:
-    return state.arms == "named" and not state.blinded
 
 
 def _dated(state: State) -> bool:
@@ -38,7 +34,7 @@ class DataPage(Page):
         super().__init__(workspace)
         options = self.options
         options.group("Arms")
-        options.choice("control", "Control arm", _arms, when=_named, also={"arms": None})
+        options.choice("control", "Control arm", _arms, when=lambda state: state.named, also={"arms": None})
         options.add(Notice("warning", CHOOSE_CONTROL), when=lambda state: state.needs_control)
         options.ticks(
             "arms",
@@ -50,7 +46,7 @@ class DataPage(Page):
         )
         options.note(
             "Name the arms, at the top right, to choose the control.",
-            when=lambda state: not _named(state) and bool(state.trial and state.trial.arm),
+            when=lambda state: not state.named and bool(state.trial and state.trial.arm),
         )
         options.note(
             "These data have no arm column, so all patients are analysed as one group.",

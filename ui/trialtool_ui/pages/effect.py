@@ -1,11 +1,23 @@
 """The Treatment effect page: the comparison with and without imputed deaths."""
 
-from trialtool_ui.options import covariates
+from trialtool_ui.options import Options, covariates
 from trialtool_ui.pages.base import AnalysisPage
 from trialtool_ui.workspace import Workspace
 
-METHODS = {"parametric": "Parametric", "mean": "Conditional mean", "neighbours": "Nearest neighbours"}
-VARIANCES = {"rubin": "Rubin's rules", "bootstrap": "Bootstrap (slower)"}
+_METHODS = {"parametric": "Parametric", "mean": "Conditional mean", "neighbours": "Nearest neighbours"}
+_VARIANCES = {"rubin": "Rubin's rules", "bootstrap": "Bootstrap (slower)"}
+
+
+def add_methods(options: Options) -> None:
+    options.ticks(
+        "imputation.methods", "Methods", _METHODS, "With none ticked, only observed deaths are analysed."
+    )
+    options.choice(
+        "imputation.variance",
+        "Variance",
+        _VARIANCES,
+        "Rubin's rules are a little conservative here. The bootstrap recovers that precision.",
+    )
 
 
 class EffectPage(AnalysisPage):
@@ -16,20 +28,12 @@ class EffectPage(AnalysisPage):
         super().__init__(workspace)
         options = self.options
         options.group("Imputation")
-        options.ticks(
-            "imputation.methods", "Methods", METHODS, "With none ticked, only observed deaths are analysed."
-        )
+        add_methods(options)
         options.entry(
             "imputation.horizon",
             "Horizon (years from entry)",
             "Longest follow-up",
             "Each living patient is followed by imputation to this time.",
-        )
-        options.choice(
-            "imputation.variance",
-            "Variance",
-            VARIANCES,
-            "Rubin's rules are a little conservative here. The bootstrap recovers that precision.",
         )
 
         options.group("Comparison")

@@ -60,3 +60,9 @@ class ModelPage(AnalysisPage):
         options.tick(
             "model.prior", "Weak priors", "They keep theta and alpha finite when the data say little."
         )
+        options.tick(
+            "model.relapse_effect_by_arm",
+            "A relapse effect for each arm",
+            "For a trial whose arms record relapses differently.",
+            when=lambda state: state.plan.with_preset().model.relapse_effect and not state.blinded,
+        )

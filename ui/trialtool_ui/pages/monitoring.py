@@ -109,7 +109,7 @@ class MonitoringPage(AnalysisPage):
             "monitoring.beta",
             "Beta",
             "From the design",
-            when=lambda state: bool(options.value("monitoring.futility_spending")),
+            when=lambda state: bool(options.binding.value("monitoring.futility_spending")),
         )
         options.entry("monitoring.harm_alpha", "Alpha for harm", "No boundary")
         self._add_spending("Harm spending", "harm_spending", "harm_parameter", _SPENDING)
@@ -138,7 +138,7 @@ class MonitoringPage(AnalysisPage):
             "Its parameter",
             "Default",
             when=lambda state: (
-                _unblinded(state) and self.options.value(family) in ("power", "hwang-shih-decani")
+                _unblinded(state) and self.options.binding.value(family) in ("power", "hwang-shih-decani")
             ),
         )
 

@@ -1,0 +1,112 @@
+"""The replay: the open trial at earlier cut-offs, beside what came later."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import date
+from pathlib import Path
+from typing import Any
+
+from trialtool.data.trial import Trial
+from trialtool.jobs import Job
+from trialtool.report.content import Section
+from trialtool.settings import Settings
+from trialtool_ui.options import Binding
+from trialtool_ui.pages.base import Command, Page
+from trialtool_ui.pages.effect import add_methods
+from trialtool_ui.state import Mistake, State, amended, deciding
+from trialtool_ui.widgets import button
+from trialtool_ui.workspace import Workspace
+
+
+class _Form(Settings):
+    cutoffs: tuple[date, ...] = ()
+
+
+@dataclass(frozen=True, eq=False)
+class _Finished:
+    inputs: object
+    trial: Trial
+    section: Section
+
+
+class ReplayPage(Page):
+    run_title = "Replay"
+
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__(workspace)
+        self.form = _Form()
+        self._mistakes: Mapping[str, Mistake] = {}
+        self._finished: _Finished | None = None
+        options, plan = self.options, self.options.binding
+        options.binding = Binding(lambda: self.form, lambda: self._mistakes, self._change)
+        options.group("Replay")
+        tip = "Dates such as 2023-06-30, 2024-06-30."
+        options.entry("cutoffs", "Earlier cut-offs", "At 20% to 80% of the deaths", tip, several=True)
+        options.note("What came later stops at the cut-off on the Data page.")
+        options.binding = plan
+        options.group("Analysis of each look")
+        add_methods(options)
+        options.group("")
+        self.export_button = options.add(button("Export to Excel…", self._export))
+
+    def refresh(self, state: State) -> None:
+        finished = self._finished if self._finished and self._finished.trial is state.trial else None
+        stale = (
+            finished is None
+            or finished.inputs != self._inputs(state)
+            or bool(self._mistakes or state.mistakes)
+        )
+        self.export_button.setEnabled(state.named and not stale)
+        if state.trial is None:
+            self.say("No trial is open", "A replay analyses your own trial as it stood at earlier dates.")
+        elif not state.named:
+            self.say(
+                "A replay compares arms by name", "It needs data with arms, shown as named at the top right."
+            )
+        elif finished:
+            self.present(finished, lambda: finished.section, stale)
+        else:
+            self.invite(
+                "Replay analyses this trial as it stood at earlier dates, to show what imputation gained or lost."
+            )
+
+    def run(self) -> None:
+        state, cutoffs = self.workspace.state, self.form.cutoffs
+        trial, inputs = state.trial, self._inputs(state)
+        if trial is None or not state.named or self._mistakes or not self.workspace.ready():
+            return
+
+        def work(job: Job) -> _Finished:
+            from trialtool.replay import replay
+            from trialtool.report.replay_section import replay_section
+
+            return _Finished(inputs, trial, replay_section(replay(trial, state.plan, cutoffs, job)))
+
+        self.workspace.start("Replaying", work, self._keep)
+
+    def command(self) -> Command:
+        return Command("replay", ("--cutoffs", *map(str, self.form.cutoffs)) if self.form.cutoffs else ())
+
+    def _change(self, changes: Mapping[str, Any]) -> None:
+        self.form, self._mistakes = amended(self.form, self._mistakes, changes)
+        self.update_page()
+
+    def _inputs(self, state: State) -> object:
+        return self.form.cutoffs, deciding(state.plan, "monitoring", "prognosis", "rmst_time")
+
+    def _keep(self, finished: _Finished) -> None:
+        self._finished = finished
+        self.update_page()
+
+    def _export(self) -> None:
+        state, finished = self.workspace.state, self._finished
+        assert finished
+
+        def write(path: Path, job: Job) -> None:
+            from trialtool.report.workbook import Heading, write_workbook
+
+            write_workbook(
+                path, [finished.section], Heading(finished.trial.name, state.cutoff), state.inputs, job
+            )
+
+        self.export("replay", ".xlsx", write)
