@@ -8,13 +8,23 @@ if TYPE_CHECKING:
     from trialtool.data.loading import load as load
     from trialtool.errors import InputError as InputError
     from trialtool.plan import Plan as Plan
+    from trialtool.prognosis.patient import Patient as Patient
+    from trialtool.prognosis.prediction import predict as predict
+    from trialtool.prognosis.saving import load_model as load_model
+    from trialtool.prognosis.saving import save_model as save_model
+    from trialtool.prognosis.validation import validate as validate
 
 # Imported on first use, so that `trialtool --help` and the window do not wait for numba and pandas.
 _HOMES = {
     "InputError": "errors",
     "Plan": "plan",
+    "Patient": "prognosis.patient",
     "analyse": "analysis",
     "load": "data.loading",
+    "load_model": "prognosis.saving",
+    "predict": "prognosis.prediction",
+    "save_model": "prognosis.saving",
+    "validate": "prognosis.validation",
 }
 __all__ = list(_HOMES)
 

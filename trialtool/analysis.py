@@ -117,7 +117,8 @@ def imputer_for(result: Analysis, draws: Draws, method: MethodName) -> Imputer:
 def add_imputations(result: Analysis, draws: Draws, job: Job) -> Analysis:
     """Raises `ModelError` where there is too little to impute from."""
     settings, cohort = result.plan.imputation, result.cohort
-    methods = dict.fromkeys([*settings.methods, *["parametric"] * bool(settings.tipping_point)])
+    for_tipping: list[MethodName] = ["parametric"] if settings.tipping_point else []
+    methods = dict.fromkeys([*settings.methods, *for_tipping])
     if not result.observed or not methods:
         return result
     if (~cohort.died & (cohort.time < result.horizon)).any():

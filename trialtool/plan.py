@@ -21,7 +21,7 @@ _PUBLISHED = {
 
 class Plan(Settings):
     control: str | None = None  # may be left out only where the data have no arms
-    arms: tuple[str, ...] | None = Field(None, min_length=1)
+    arms: tuple[str, ...] | None = Field(default=None, min_length=1)
     cutoff: date | None = None
     seed: NonNegativeInt = 1
     preset: Literal["published"] | None = None

@@ -67,7 +67,8 @@ def replay(trial: Trial, plan: Plan, cutoffs: Sequence[date] = (), job: Job | No
             f"A replay's cut-offs come before {final.cutoff}, the plan's cut-off or the latest date. "
             "Choose earlier dates, or take the cut-off out of the plan."
         )
-    cutoffs, looks = sorted(set(cutoffs)), []
+    cutoffs = sorted(set(cutoffs))
+    looks: list[Look] = []
     plan = plan.changed(
         dict.fromkeys(["monitoring", "rmst_time", "imputation.tipping_point"]) | {"arms": final.arms[1:]}
     )

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -46,3 +48,16 @@ def make_trial():
         )
 
     return make
+
+
+@pytest.fixture(scope="session")
+def stop_recording():
+    """The trial with each patient's relapse follow-up ending at a random time."""
+
+    def stop(trial):
+        end = np.minimum(np.ceil(np.random.default_rng(1).exponential(900, len(trial.ids))), trial.follow_up)
+        seen = trial.relapse_day <= end[trial.relapse_patient]
+        patient, day = trial.relapse_patient[seen], trial.relapse_day[seen]
+        return replace(trial, relapse_follow_up=end, relapse_patient=patient, relapse_day=day)
+
+    return stop

@@ -27,7 +27,9 @@ def fitted(trial, plan, **model):
 
 
 @pytest.mark.parametrize("form", FORMS)
-def test_derivatives_equal_finite_differences(trial, plan, form):
+@pytest.mark.parametrize("unseen", [False, True])
+def test_derivatives_equal_finite_differences(trial, plan, form, unseen, stop_recording):
+    trial = stop_recording(trial) if unseen else trial
     fit, random = fitted(trial, plan, **form), np.random.default_rng(1)
     likelihood = Likelihood(fit.design, random.integers(0, 3, len(fit.histories)).astype(float))
 
@@ -83,10 +85,10 @@ def test_sandwich_equals_the_infinitesimal_jackknife(plan):
     )
 
 
-def test_a_large_trial_gives_back_the_truth(plan):
-    model = fitted(
-        simulate_trial(scenario("cancer benefit", patients=30_000, theta=0.7, alpha=1.4), 4), plan
-    ).model
+@pytest.mark.parametrize("unseen", [False, True])
+def test_a_large_trial_gives_back_the_truth(plan, unseen, stop_recording):
+    trial = simulate_trial(scenario("cancer benefit", patients=30_000, theta=0.7, alpha=1.4), 4)
+    model = fitted(stop_recording(trial) if unseen else trial, plan).model
     estimates = model.log_theta, model.alpha, *model.relapse_terms.values(), *model.death_terms.values()
     truth = math.log(0.7), 1.4, math.log(0.7), math.log(1.1), 0, 0, math.log(10)
     assert max(abs(each.value - value) / each.se for each, value in zip(estimates, truth, strict=True)) < 3

@@ -86,6 +86,14 @@ def test_parametric_draws_follow_the_predictive_distribution(two_patients):
     ).all()
 
 
+def test_a_relapse_may_have_come_unseen_before_the_last_contact(two_patients):
+    later, times = replace(two_patients, time=np.full(2, 2.0)), np.array([2.0, 3, 4])
+    from_start = by_forward_equations(two_patients, 0, times)
+    assert later.survival(times)[0] == pytest.approx(from_start / from_start[0], abs=1e-6)
+    draws = later.take(np.zeros(100_000, int)).draw_deaths(np.random.default_rng(1))
+    assert (draws[:, None] > times).mean(axis=0) == pytest.approx(from_start / from_start[0], abs=0.006)
+
+
 def test_restricted_mean_is_the_area_under_the_prediction(two_patients):
     area = quad_vec(
         lambda t: two_patients.survival(np.array([t]))[:, 0], 0, 4, points=two_patients.time, epsabs=1e-6
@@ -182,8 +190,8 @@ def test_failed_refits_are_drawn_again_counted_and_capped(fit, cohort):
 
 
 def test_default_m_rises_until_the_monte_carlo_error_is_small(plan):
-    trial = simulate_trial(scenario("thesis 2", accrual=9), 1)
-    (imputation,) = analyse(trial, plan.changed({"cutoff": date_after(3), "imputation": None})).imputations
+    trial = simulate_trial(scenario("thesis 2", death_shape=4, death_scale=4), 1)
+    (imputation,) = analyse(trial, plan.changed({"cutoff": date_after(4), "imputation": None})).imputations
     assert imputation.m > 200
     assert imputation.log_hr[0].monte_carlo_error < 0.05 * imputation.log_hr[0].se
 

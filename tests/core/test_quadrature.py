@@ -1,4 +1,5 @@
 import math
+from itertools import pairwise
 
 import numpy as np
 import pytest
@@ -23,7 +24,7 @@ def adaptive(a, b, c, alpha, precision, upper=math.inf):
 
     mode = minimize_scalar(lambda v: -height(v), bounds=(-25, 12), options={"xatol": 1e-9}).x
     edges = np.minimum(mode + np.array([-3000, -300, -30, -8, -2, -0.5, 0, 0.5, 2, 8, 40]), upper)
-    pieces = zip(edges[:-1], edges[1:], strict=True)
+    pieces = pairwise(edges)
     total = sum(
         quad(lambda v: math.exp(height(v) - height(mode)), *piece, epsabs=1e-12)[0] for piece in pieces
     )

@@ -124,7 +124,7 @@ def term_matrix(cohort: Cohort, terms: Sequence[Term]) -> Floats:
 def refuse_collinear(terms: Sequence[Term], matrix: Floats) -> None:
     if len(terms) < 2:
         return
-    residual = np.corrcoef(matrix)
+    residual = np.asarray(np.corrcoef(matrix))
     for index, term in enumerate(terms):
         if not residual[index, index] > 1e-9:
             raise ModelError(

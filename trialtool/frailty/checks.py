@@ -1,14 +1,14 @@
 """How well the fitted model matches the data that it came from."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.special import ndtri
 
 from trialtool.arrays import Bools, Floats, Ints
 from trialtool.frailty.fit import JointFit
+from trialtool.frailty.likelihood import Likelihood
 from trialtool.frailty.prediction import Predictor
-from trialtool.frailty.quadrature import log_integral
 
 _PERIODS = 3
 _FALSE_ALARMS = 0.05  # at most, over all the cells
@@ -46,18 +46,19 @@ def check_model(fit: JointFit, arm: Ints) -> ModelChecks:
     return ModelChecks(ends, by_period[:2], by_period[2:], times, curves)
 
 
-def _counts_to(fit: JointFit, end: float) -> tuple[Floats, Floats, Floats, Floats]:
-    """Each patient's relapses and death up to `end`, then their cumulative hazards at the posterior frailty."""
-    histories, model = fit.histories, fit.model
+def _counts_to(fit: JointFit, end: float) -> list[Floats]:
+    """Each patient's relapses and death up to `end`, then the numbers expected.
+
+    The score for a baseline's overall level is the events less the cumulative hazard at the posterior frailty.
+    """
+    histories, structure, parameters = fit.histories, fit.model.structure, fit.model.parameters
     so_far = histories.alive_at(np.arange(len(histories)), np.minimum(histories.time, end))
-    died = (histories.died & (histories.time <= end)).astype(float)
-    state = Predictor(model.structure, so_far)(model.parameters)
-    powers = np.array([[0.0], [1.0], [state.alpha]])
-    base, *moments = log_integral(
-        state.a + state.alpha * died + powers, state.b, state.c, state.alpha, state.precision
-    )
-    relapses, relapse_hazard = np.round(state.a - state.shape), state.b - state.shape
-    return relapses, died, relapse_hazard * np.exp(moments[0] - base), state.c * np.exp(moments[1] - base)
+    design = structure.design(replace(so_far, died=histories.died & (histories.time <= end)))
+    scores = Likelihood(design).scores(parameters)
+    observed, excess = [design.relapse_counts[: design.units], design.death_counts[: design.units]], []
+    for rows in map(structure.coefficients, structure.parts):
+        excess.append(parameters[rows] @ scores[rows] if structure.baseline.knots else scores[rows.start])
+    return [*observed, *np.subtract(observed, excess)]
 
 
 def _fitted_survival(fit: JointFit, rows: Ints, times: Floats) -> Floats:

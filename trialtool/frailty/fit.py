@@ -11,8 +11,9 @@ from trialtool.data.cut import Cohort
 from trialtool.data.terms import Term, arm_terms, covariate_terms, refuse_collinear, refuse_eventless_level
 from trialtool.errors import ModelError
 from trialtool.frailty.baselines import Baseline
+from trialtool.frailty.design import Design
 from trialtool.frailty.histories import Histories
-from trialtool.frailty.likelihood import Design, Likelihood
+from trialtool.frailty.likelihood import Likelihood
 from trialtool.frailty.model import JointModel
 from trialtool.frailty.penalty import Penalty
 from trialtool.frailty.settings import ModelSettings
@@ -95,12 +96,11 @@ def fit_histories(
 
     penalty_gradient, penalty_hessian = np.zeros(structure.size), np.zeros_like(covariance)
     lost = penalty.subtract(structure, optimum.point, penalty_gradient, penalty_hessian)
-    to_years = (design.relapse_counts.sum() + design.death_counts.sum()) * math.log(structure.baseline.span)
+    to_years = sum(design.events) * math.log(structure.baseline.span)
     reported = covariance
     if settings.standard_errors == "sandwich":
-        outer_scores = -np.outer(penalty_gradient, penalty_gradient) / len(design.death_counts)
-        likelihood(optimum.point, outer_scores)
-        reported = covariance @ outer_scores @ covariance
+        influence = covariance @ (likelihood.scores(optimum.point) + penalty_gradient[:, None] / design.units)
+        reported = influence @ influence.T
     model = JointModel(
         structure=structure,
         parameters=optimum.point,
@@ -139,7 +139,7 @@ def _start(structure: Structure, histories: Histories, design: Design) -> tuple[
     start, free = np.zeros(structure.size), np.zeros(structure.size, bool)
     unrelapsed = np.minimum(histories.first_relapse, histories.time).sum()
     total = histories.time.sum()
-    relapses, deaths = len(design.relapses.unit), len(design.deaths.unit)
+    relapses, deaths = design.events
     exposures = [unrelapsed if structure.first_only else total, total]
     if structure.relapse_effects:
         share = structure.relapsed_share
@@ -185,9 +185,9 @@ def _smooth(
     job: Job | None,
 ) -> tuple[Penalty, Floats]:
     searches = {
-        index: StrengthSearch(structure.baseline.roughness, rows, penalty.level[rows], len(events.unit))
-        for index, events in enumerate((likelihood.design.relapses, likelihood.design.deaths))
-        if len(events.unit) and (rows := structure.coefficients(structure.parts[index]))
+        index: StrengthSearch(structure.baseline.roughness, rows, penalty.level[rows], events)
+        for index, events in enumerate(likelihood.design.events)
+        if events and (rows := structure.coefficients(structure.parts[index]))
     }
     for _ in range(_MOST_SMOOTHING_ROUNDS):
         optimum = _climb(structure, likelihood, penalty, point, free, _LOOSE, job)

@@ -6,7 +6,7 @@ import numpy as np
 
 from trialtool.arrays import Floats
 from trialtool.compiled import kernel
-from trialtool.frailty.likelihood import Design
+from trialtool.frailty.design import Design
 from trialtool.frailty.settings import ModelSettings
 from trialtool.frailty.smoothing import FIRST_STRENGTH
 from trialtool.frailty.structure import ALPHA, LOG_THETA, Structure
@@ -34,7 +34,7 @@ class Penalty:
     @staticmethod
     def of(structure: Structure, design: Design, settings: ModelSettings) -> "Penalty":
         level, mean, precision = np.zeros((3, structure.size))
-        baseline, events = structure.baseline, np.array([len(design.relapses.unit), len(design.deaths.unit)])
+        baseline, events = structure.baseline, np.array(design.events)
         if settings.kappa is not None:
             strengths = np.array(settings.kappa) / baseline.span**5 * (events > 0)
             zeros = np.array([-term.mean / term.scale for term in structure.terms])

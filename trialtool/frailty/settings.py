@@ -10,7 +10,7 @@ from trialtool.settings import Settings
 class ModelSettings(Settings):
     covariates: tuple[str, ...] = ()
     baseline: Literal["splines", "weibull"] = "splines"
-    knots: int = Field(8, ge=2, le=30)
+    knots: int = Field(default=8, ge=2, le=30)
     kappa: tuple[NonNegativeFloat, NonNegativeFloat] | None = None
     relapses: Literal["first", "all"] | None = None
     relapse_effect: bool = True

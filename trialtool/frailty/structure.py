@@ -8,8 +8,8 @@ import numpy as np
 from trialtool.arrays import Bools, Floats, Ints
 from trialtool.data.terms import Term
 from trialtool.frailty.baselines import Baseline
+from trialtool.frailty.design import Design, Rows
 from trialtool.frailty.histories import Histories
-from trialtool.frailty.likelihood import Design, Rows
 from trialtool.frailty.quadrature import BLOCK
 
 ALPHA, LOG_THETA = -2, -1
@@ -74,6 +74,9 @@ class Structure:
 
     def design(self, histories: Histories, cluster: Ints | None = None) -> Design:
         """Each patient has a frailty of their own, unless `cluster` numbers groups that share one."""
+        recorded, alternative_of, widths = len(histories), np.zeros(0, np.int64), np.zeros(0)
+        if self.relapse_effects and histories.may_have_relapsed.any():
+            histories, alternative_of, widths = histories.with_alternatives(self.baseline.span)
         everyone = np.arange(len(histories))
         unit = everyone if cluster is None else cluster
         units = int(unit.max(initial=-1)) + 1
@@ -94,9 +97,12 @@ class Structure:
         first, dead = histories.first_relapse, np.flatnonzero(histories.died)
         split = np.flatnonzero(first < histories.time) if self.relapse_effects else everyone[:0]
         before = np.minimum(first, histories.time) if self.relapse_effects else histories.time
+        relapses = rows(patient, None, time)
+        if self.baseline.knots:  # an alternative keeps a finite score where the relapse rate is zero
+            relapses.basis[:, relapses.unit.searchsorted(recorded) :] += 1e-8
         return Design(
             relapse_exposure=rows(at_risk, np.zeros(len(until)), until),
-            relapses=rows(patient, None, time),
+            relapses=relapses,
             death_exposure=rows(
                 np.concatenate([everyone, split]),
                 np.concatenate([np.zeros(len(everyone)), first[split]]),
@@ -106,6 +112,8 @@ class Structure:
             deaths=rows(dead, None, histories.time[dead], (first < histories.time)[dead]),
             relapse_counts=np.bincount(unit[patient], minlength=units).astype(float),
             death_counts=np.bincount(unit[dead], minlength=units).astype(float),
+            alternative_of=alternative_of,
+            log_weight=np.log(widths / self.baseline.span),
             weibull=not self.baseline.knots,
             lognormal=self.lognormal,
         )

@@ -12,9 +12,9 @@ MOST_IMPUTATIONS = 10_000
 
 class ImputationSettings(Settings):
     methods: tuple[MethodName, ...] = ("parametric",)
-    m: int | None = Field(None, ge=2, le=MOST_IMPUTATIONS)
+    m: int | None = Field(default=None, ge=2, le=MOST_IMPUTATIONS)
     horizon: PositiveFloat | None = None
     variance: Literal["rubin", "bootstrap"] = "rubin"
-    bootstraps: int = Field(200, ge=20, le=MOST_IMPUTATIONS)
+    bootstraps: int = Field(default=200, ge=20, le=MOST_IMPUTATIONS)
     tipping_point: Literal["arm", "control"] | None = None  # whose imputed hazard is multiplied
-    neighbours: int = Field(50, ge=1, le=1000)
+    neighbours: int = Field(default=50, ge=1, le=1000)

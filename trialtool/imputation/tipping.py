@@ -36,7 +36,7 @@ def tipping_points(imputer: Imputer, m: int, in_control: bool, job: Job) -> tupl
     """Every factor reuses the same random numbers, so the curve is smooth and passes through the main result."""
     varied = (imputer.comparer.arm == 0) == in_control
     settings, quiet = imputer.settings.changed({"m": m}), replace(job, progress=None)
-    runs = []
+    runs: list[tuple[Estimate | None, ...]] = []
     for factor in _FACTORS:
         job.report("Finding the tipping point", len(runs) / len(_FACTORS))
         method = Parametric(imputer.draws.fit, imputer.method.horizon, np.where(varied, factor, 1.0))

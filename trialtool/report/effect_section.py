@@ -93,7 +93,7 @@ def _log_hrs(result: Analysis) -> Iterator[tuple[str, Estimate | None, Imputatio
 
 def _forest(result: Analysis) -> Forest:
     rows = tuple(
-        ForestRow(name, *(ratio(estimate) or (None, None, None)), colour=NEUTRAL if imputation else 0)
+        ForestRow(name, *(ratio(estimate) or (None, None, None)), NEUTRAL if imputation else 0)
         for name, estimate, imputation, _ in _log_hrs(result)
     )
     return Forest(
@@ -115,7 +115,7 @@ def _hazard_ratios(result: Analysis) -> Table:
         ):
             name = _row_name(result, index, "Joint model (sensitivity)")
             rows.append((name, *ratio_cells(estimate), estimate.p, estimate.value, estimate.se, None, None))
-    columns = Column("Analysis"), *ratio_columns("Hazard ratio"), Column("Wald p", "p")
+    columns: tuple[Column, ...] = Column("Analysis"), *ratio_columns("Hazard ratio"), Column("Wald p", "p")
     columns += Column("Log HR", "0.0000"), Column("SE", "0.0000"), Column("Deaths", "count")
     note = "Cox model with Efron's ties" + _joined(", stratified by", result.plan.strata)
     note += _joined(", adjusted for", result.plan.adjust) + "."
@@ -136,7 +136,12 @@ def _joined(words: str, names: tuple[str, ...]) -> str:
 
 def _logrank(result: Analysis) -> Table:
     rows = tuple(
-        (against(result.cohort.arms, index), each.logrank.chi2, each.logrank.p, each.trend and each.trend.p)
+        (
+            against(result.cohort.arms, index),
+            each.logrank.chi2,
+            each.logrank.p,
+            each.trend.p if each.trend else None,
+        )
         for index, each in enumerate(result.observed)
     )
     columns = Column("Comparison"), Column("Chi-square", "0.0000"), Column("Log-rank p", "p")
@@ -150,7 +155,7 @@ def _rmst(result: Analysis) -> Table:
     def row(
         index: int, label: str, time: float, arms: tuple[Estimate | None, ...], gap: Estimate | None
     ) -> tuple[Cell, ...]:
-        means = (each and each.value for each in (arms[index + 1], arms[0]))
+        means = (each.value if each else None for each in (arms[index + 1], arms[0]))
         numbers = (
             (gap.value, *gap.interval, gap.se, gap.p) if gap else (NOT_ESTIMABLE, None, None, None, None)
         )
@@ -164,7 +169,7 @@ def _rmst(result: Analysis) -> Table:
                 row(index, _label(result, each), each.rmst_time, each.rmst, each.rmst_difference[index])
             )
     arms = result.cohort.arms
-    columns = (
+    columns: tuple[Column, ...] = (
         Column("Analysis"),
         Column("Up to, years", "0.00"),
         Column(arms[1] if len(arms) == 2 else "Arm", "0.000"),
@@ -186,7 +191,12 @@ def _deaths(result: Analysis, imputations: list[Imputation]) -> Table:
             result.cohort.arms, each.observed_deaths, each.imputed_deaths, strict=True
         )
     )
-    columns = Column("Method"), Column("Arm"), Column("Horizon, years", "0.00"), Column("Observed", "count")
+    columns: tuple[Column, ...] = (
+        Column("Method"),
+        Column("Arm"),
+        Column("Horizon, years", "0.00"),
+        Column("Observed", "count"),
+    )
     columns += Column("Imputed", "0.0"), Column("Total", "0.0")
     return Table(
         "Deaths up to the horizon", columns, rows, "Imputed deaths are averaged over the completed data sets."
@@ -214,7 +224,12 @@ def _pooling(result: Analysis) -> Table:
                 estimate.missing_information, (estimate.monte_carlo_error or 0) / estimate.se,
                 estimate.se / plain.se if plain and plain.se else None,
             ))  # fmt: skip
-    columns = Column("Method"), Column("Of"), Column("Variance"), Column("Data sets", "count")
+    columns: tuple[Column, ...] = (
+        Column("Method"),
+        Column("Of"),
+        Column("Variance"),
+        Column("Data sets", "count"),
+    )
     columns += Column("Degrees of freedom", "count"), Column("Missing information", "percent")
     columns += Column("Monte Carlo error, of SE", "percent"), Column("SE, of observed SE", "percent")
     return Table("Pooling", columns, tuple(rows))

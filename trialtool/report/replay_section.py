@@ -22,7 +22,7 @@ from trialtool.survival.estimates import Estimate
 def replay_section(replay: Replay) -> Section:
     first = replay.looks[0].result
     # The mean method's hazard ratio and deaths are not meant to be read.
-    methods = [name for name in dict.fromkeys(first.plan.imputation.methods) if name != "mean"]
+    methods: list[str] = [name for name in dict.fromkeys(first.plan.imputation.methods) if name != "mean"]
     blocks: list[Block] = []
     leads = []
     for index in range(len(first.observed)):
@@ -167,10 +167,10 @@ def _table(replay: Replay, index: int, methods: list[str], name: str) -> Table:
             later = look.later[method][index]
             rows.append((
                 result.cohort.cutoff, METHOD_NAMES.get(method, "Observed data"), horizon, deaths,
-                *ratio_cells(estimate), estimate and estimate.se,
+                *ratio_cells(estimate), estimate.se if estimate else None,
                 ratio_cells(later.log_hr)[0], later.deaths, later.followed,
             ))  # fmt: skip
-    columns = (
+    columns: tuple[Column, ...] = (
         Column("Cut-off", "date"),
         Column("Analysis"),
         Column("Horizon, years", "0.00"),

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from trialtool.report.content import Cell, Chart, Column, Format, Guide, Section, Series, Table
+from trialtool.report.content import Block, Cell, Chart, Column, Format, Guide, Section, Series, Table
 from trialtool.report.phrases import METHOD_COLOURS, METHOD_NAMES
 from trialtool.results import BIASED
 from trialtool.simulation.performance import Figure, Measures, Performance, StudyResult
@@ -16,7 +16,7 @@ _SHORT_NAMES = _NAMES | {"late": "Late", "early": "Early", "neighbours": "Neighb
 
 def simulation_section(result: StudyResult) -> Section:
     rejects = "Type I error" if result.is_null else "Power"
-    blocks = (
+    blocks: tuple[Block, ...] = (
         _chart(
             result,
             rejects,

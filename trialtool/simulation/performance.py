@@ -97,7 +97,7 @@ def measures(estimates: Floats, truth: Floats, early: Floats) -> Measures:
     (value, se, low, high), known = estimates[:4], ~np.isnan(estimates[0] + early[0])
 
     def rejects(rows: Floats) -> Floats:
-        return ((rows[2] > 0) | (rows[3] < 0)).astype(float)
+        return np.where((rows[2] > 0) | (rows[3] < 0), 1.0, 0.0)
 
     squares, early_squares = (
         (values[known] - _mean(values[known]).value) ** 2 for values in (value, early[0])

@@ -84,7 +84,7 @@ def _processes(study: Study, count: int) -> Iterator[tuple[Submit, int]]:
     stop = context.Event()
     pool = ProcessPoolExecutor(count, context, _start_worker, (stop,))
     try:
-        yield partial(pool.submit, _run_in_worker, study), count
+        yield lambda numbers: pool.submit(_run_in_worker, study, numbers), count
     finally:
         stop.set()
         threading.Thread(

@@ -11,20 +11,22 @@ from trialtool.settings import Settings
 class Scenario(Settings):
     """A two-arm trial. Times are in years, and the defaults are the scenario "thesis 2"."""
 
-    patients: int = Field(1000, ge=20, le=200_000)
-    allocation: float = Field(1, ge=0.1, le=10)  # treated patients for each control
-    accrual: float = Field(5, ge=0, le=50)
-    interim: float = Field(6, gt=0, le=100)  # from the first entry
-    final: float = Field(10, gt=0, le=100)
-    dropout: float = Field(0, ge=0, le=10)  # hazard a year
+    patients: int = Field(default=1000, ge=20, le=200_000)
+    allocation: float = Field(default=1, ge=0.1, le=10)  # treated patients for each control
+    accrual: float = Field(default=5, ge=0, le=50)
+    interim: float = Field(default=6, gt=0, le=100)  # from the first entry
+    final: float = Field(default=10, gt=0, le=100)
+    dropout: float = Field(default=0, ge=0, le=10)  # hazard a year
 
-    relapse_rate: float = Field(0.2, gt=0, le=20)  # cumulative rate = (relapse_rate * t) ^ relapse_shape
-    relapse_shape: float = Field(1, ge=0.2, le=3)
+    relapse_rate: float = Field(
+        default=0.2, gt=0, le=20
+    )  # cumulative rate = (relapse_rate * t) ^ relapse_shape
+    relapse_shape: float = Field(default=1, ge=0.2, le=3)
     death_scale: PositiveFloat = 5.827  # cumulative hazard = (t / death_scale) ^ death_shape
-    death_shape: float = Field(1.2528, ge=0.2, le=10)
+    death_shape: float = Field(default=1.2528, ge=0.2, le=10)
     frailty: Literal["gamma", "lognormal"] = "gamma"
-    theta: float = Field(0.8, ge=0.001, le=10)
-    alpha: float = Field(1, ge=-3, le=10)
+    theta: float = Field(default=0.8, ge=0.001, le=10)
+    alpha: float = Field(default=1, ge=-3, le=10)
     relapse_effect: PositiveFloat = 1  # multiplies the death hazard after the first relapse
     relapse_hr: PositiveFloat = 0.9
     death_hr: PositiveFloat = 0.8

@@ -19,7 +19,7 @@ class Truth:
         population, ratio = study.population, study.population.design.allocation
         lives = [population.lives(np.full(_PATIENTS, arm), generator(0)) for arm in (0, 1)]
         self._deaths = [np.sort(death) for *_, death in lives]
-        self.is_null = bool(np.allclose(*self._deaths, rtol=1e-6))
+        self.is_null = bool(np.allclose(self._deaths[0], self._deaths[1], rtol=1e-6))
 
         sizes = [round(_PATIENTS * share / max(ratio, 1)) for share in (1, ratio)]
         time = np.concatenate([life[-1][:size] for life, size in zip(lives, sizes, strict=True)])

@@ -53,7 +53,7 @@ def cox(
 
     optimum = maximise(objective, np.zeros(size) if start is None else start, 1e-12)
     # The ridge gives a term with no information a huge variance, and leaves the others theirs.
-    covariance = np.linalg.inv(optimum.information + 1e-10 * np.eye(size))
+    covariance = np.asarray(np.linalg.inv(optimum.information + 1e-10 * np.eye(size)), np.float64)
     if not optimum.converged or (covariance.diagonal() <= 0).any():
         covariance = np.full((size, size), np.inf)
     return CoxFit(optimum.point, covariance, optimum.value)
