@@ -1,9 +1,13 @@
+import json
+
 import openpyxl
 import pytest
 from PySide6.QtWidgets import QAbstractButton, QComboBox, QFileDialog, QLabel, QLineEdit
 
+from trialtool.cli import main
 from trialtool.prognosis.prediction import predict
 from trialtool.report.content import Table
+from trialtool_resources import EXAMPLE_PLAN, EXAMPLE_TRIAL
 from trialtool_ui.pages.prognosis import ALL, ERROR, TABS
 
 
@@ -104,6 +108,22 @@ def test_nothing_of_the_arms_shows_unless_they_are_named(page, settle, display):
         assert page.view.section and not page.view.stale
         assert not any(arm in words(page) for arm in arms)
     assert page.study.cohort.arm.max() == 0
+
+
+@pytest.mark.parametrize("display", ["named", "coded"])
+def test_the_pages_command_gives_its_number(page, settle, capsys, display):
+    page.workspace.show_arms(display)
+    page.run()
+    settle()
+    page.form.add.click()
+    page.form.time.setValue(420)
+    settle()
+    command = page.command()
+    assert (
+        main([command.name, str(EXAMPLE_TRIAL), "--plan", str(EXAMPLE_PLAN), *command.words, "--json", "-"])
+        == 0
+    )
+    assert json.loads(capsys.readouterr().out)[0]["exact"] == pytest.approx(risk(page))
 
 
 def test_export_save_and_apply(page, settle, save_as, tmp_path, monkeypatch):

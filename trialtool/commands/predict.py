@@ -7,8 +7,11 @@ from typing import TYPE_CHECKING
 
 from trialtool.commands.common import add_input_arguments, input_paths, read_inputs, terminal_job, write_json
 from trialtool.errors import InputError
+from trialtool.jobs import Job
 
 if TYPE_CHECKING:
+    from trialtool.data.trial import Trial
+    from trialtool.plan import Plan
     from trialtool.prognosis.patient import Patient
     from trialtool.prognosis.study import Study
     from trialtool.report.content import Section
@@ -19,6 +22,7 @@ def add_prognosis_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--at", type=float, metavar="YEARS", help="the time of prediction, from entry")
     parser.add_argument("--window", type=float, metavar="YEARS", help="how far the prediction looks")
     parser.add_argument("--model", metavar="MODEL.json", help="apply a saved model instead of fitting one")
+    parser.add_argument("--pooled", action="store_true", help="leave the arms out of the model")
     parser.add_argument("--report", metavar="PATH.xlsx", help="write an Excel workbook")
 
 
@@ -46,7 +50,7 @@ def run(arguments: Namespace) -> None:
     refuse_shared_paths(arguments)
     patient, model = _patient(arguments), load_model(arguments.model) if arguments.model else None
     with terminal_job(arguments) as job:
-        trial, plan = read_inputs(arguments, job)
+        trial, plan = read_prognosis_inputs(arguments, job)
         found = predict(
             trial,
             plan,
@@ -58,6 +62,13 @@ def run(arguments: Namespace) -> None:
             job=job,
         )
     deliver(arguments, found.study, [prediction_section(found)], found.to_list(arguments.landmark))
+
+
+def read_prognosis_inputs(arguments: Namespace, job: Job) -> tuple["Trial", "Plan"]:
+    from trialtool.monitoring.blinding import blinded
+
+    inputs = read_inputs(arguments, job)
+    return blinded(*inputs) if arguments.pooled else inputs
 
 
 def refuse_shared_paths(arguments: Namespace) -> None:

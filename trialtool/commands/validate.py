@@ -2,8 +2,13 @@
 
 from argparse import ArgumentParser, Namespace
 
-from trialtool.commands.common import input_paths, read_inputs, terminal_job
-from trialtool.commands.predict import add_prognosis_arguments, deliver, refuse_shared_paths
+from trialtool.commands.common import input_paths, terminal_job
+from trialtool.commands.predict import (
+    add_prognosis_arguments,
+    deliver,
+    read_prognosis_inputs,
+    refuse_shared_paths,
+)
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -20,7 +25,7 @@ def run(arguments: Namespace) -> None:
     refuse_shared_paths(arguments)
     model = load_model(arguments.model) if arguments.model else None
     with terminal_job(arguments) as job:
-        trial, plan = read_inputs(arguments, job)
+        trial, plan = read_prognosis_inputs(arguments, job)
         if arguments.centre is not None:
             plan = plan.changed({"prognosis.centre": arguments.centre})
         validation = validate(trial, plan, arguments.at, arguments.window, model=model, job=job)

@@ -34,19 +34,13 @@ class RiskAfter:
     """For patients alive at `at`, whose relapses are known up to `relapse_end`."""
 
     def __init__(self, structure: Structure, known: Histories, at: float) -> None:
-        # A first relapse may have come unseen and raised the hazard, so start from when there was none.
-        start = np.where(np.isfinite(known.first_relapse), at, known.relapse_end)
-        self._predictor = Predictor(structure, replace(known, time=start))
-        self._at, self._earliest = at, start.min(initial=at)
+        alive = replace(known, time=np.full(len(known), at))
+        self._predictor = Predictor(structure, alive)
+        self._earliest = alive.relapse_end[alive.may_have_relapsed].min(initial=at)
 
     def __call__(self, parameters: Floats, ends: Floats, quick: bool = False) -> Floats:
         """Shape (patients, ends). `quick` is for draws and validation, and is good to 1e-3."""
-        prediction, nodes = self._predictor(parameters), self._nodes(ends[-1], quick)
-        if self._earliest == self._at:
-            return 1 - prediction.survival(ends, nodes)
-        survival = prediction.survival(np.r_[self._at, ends], nodes)
-        risk: Floats = np.clip(1 - survival[:, 1:] / np.maximum(survival[:, :1], 1e-300), 0, 1)
-        return risk
+        return 1 - self._predictor(parameters).survival(ends, self._nodes(ends[-1], quick))
 
     def _nodes(self, end: float, quick: bool) -> int:
         """Over the time of a first relapse: more for each knot on the way, or near Weibull's pole at zero."""

@@ -66,6 +66,13 @@ class PatientForm(QWidget):
             return trial_patient(self._study, self.id.text())
         return Patient(self._values(), typed_times(self.relapses.text()))
 
+    def words(self) -> list[str]:
+        """The same patient and time, as `trialtool predict` takes them."""
+        if id := self.id.text().strip():
+            return ["--at", f"{self.at:g}", "--patient", id]
+        values = (word for name, text in self._values().items() for word in ("--set", f"{name}={text}"))
+        return ["--at", f"{self.at:g}", *values, f"--relapsed-at={self.relapses.text()}"]
+
     def offer(self, study: "Study | None") -> None:
         """Fields for this model. What was typed stays from one fit to the next; None empties the form."""
         values, first = self._values(), self._study is None

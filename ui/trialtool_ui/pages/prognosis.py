@@ -14,7 +14,7 @@ from trialtool.jobs import Job
 from trialtool.monitoring.blinding import blinded
 from trialtool.report.content import Section
 from trialtool_ui.options import covariates
-from trialtool_ui.pages.base import Page
+from trialtool_ui.pages.base import Command, Page
 from trialtool_ui.pages.patient_form import PatientForm
 from trialtool_ui.state import State, deciding
 from trialtool_ui.widgets import ask_open_path, ask_save_path, button, label
@@ -40,6 +40,7 @@ class PrognosisPage(Page):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace)
         self.saved: PrognosticModel | None = None
+        self._saved_path = Path()
         self.study: Study | None = None
         self.validation: Validation | None = None
         self._why_not = ""  # there is no validation
@@ -75,9 +76,7 @@ class PrognosisPage(Page):
             "Patients of one centre share a frailty.",
             when=lambda _: self.tab == CONCORDANCE,
         )
-        options.note(
-            "Arms play no part here unless they are named.", when=lambda state: state.arms != "named"
-        )
+        options.note("Arms play no part here unless they are named.", when=lambda state: not state.named)
         options.group("Files")
         self.export_button = options.add(button("Export to Excel…", self._export))
         self.save_button = options.add(
@@ -98,9 +97,18 @@ class PrognosisPage(Page):
         options.entry("prognosis.bootstraps", "Bootstrap samples", tip="For the concordance's intervals.")
         options.entry("prognosis.concordance_time", "Uno's time limit (years)", "A tenth still at risk")
 
+    def command(self) -> Command:
+        words = ["--pooled"] * (not self.workspace.state.named)
+        words += ["--model", str(self._saved_path)] * bool(self.saved)
+        if self.tab == ONE and self.study:
+            with suppress(InputError):
+                words += ["--window", f"{self.study.window_from(self.form.at).width:.12g}", "--bands"]
+            words += self.form.words()
+        return Command("predict" if self.tab in (ONE, ALL) else "validate", tuple(words))
+
     def update_page(self) -> None:
         state = self.workspace.state
-        origin = (state.trial, state.arms == "named", self.saved)
+        origin = (state.trial, state.named, self.saved)
         if origin != self._origin:
             self._origin, self.study, self.validation, self._why_not = origin, None, None, ""
             self._bands.cancel()
@@ -110,9 +118,8 @@ class PrognosisPage(Page):
 
     def run(self) -> None:
         state, saved = self.workspace.state, self.saved
-        with_arms = state.arms == "named" and not state.blinded
         if state.trial is None or (
-            ((with_arms and not saved) or state.mistakes) and not self.workspace.ready()
+            ((state.named and not saved) or state.mistakes) and not self.workspace.ready()
         ):
             return
         inputs = state.trial, state.plan
@@ -121,7 +128,7 @@ class PrognosisPage(Page):
             from trialtool.prognosis.study import prepare
 
             # Coded arms are left out as hidden ones are: a patient's predicted risk would give their arm away.
-            return prepare(*(inputs if with_arms else blinded(*inputs)), saved, job)
+            return prepare(*(inputs if state.named else blinded(*inputs)), saved, job)
 
         self._start("Fitting the model", fit, self._validate, self.workspace.complain)
 
@@ -155,7 +162,7 @@ class PrognosisPage(Page):
         self.workspace.start(title, work, if_current(done), if_current(failed))
 
     def refresh(self, state: State) -> None:
-        unused = _NO_PART if state.arms == "named" and not state.blinded else (*_NO_PART, "control", "arms")
+        unused = _NO_PART if state.named else (*_NO_PART, "control", "arms")
 
         def differs(study: "Study", *ignored: str) -> bool:
             then, now = (deciding(plan, *unused, *ignored) for plan in (study.plan, state.plan))
@@ -249,6 +256,7 @@ class PrognosisPage(Page):
             return load_model(str(path))
 
         if path := ask_open_path(self, "Apply a saved model", "Saved model (*.json)"):
+            self._saved_path = path
             self.workspace.start(f"Reading {path.name}", read, self._use)
 
     def _use(self, saved: "PrognosticModel | None") -> None:
