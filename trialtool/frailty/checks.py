@@ -23,13 +23,14 @@ class ModelChecks:
     period_ends: Floats
     observed: Floats
     expected: Floats
+    variance: Floats  # of the difference
     curve_times: Floats
     fitted_survival: Floats  # (arms, times): from entry, averaged over each arm's covariates
 
     @property
     def poor(self) -> Bools:
-        """The cells that differ by more than chance, on the Poisson scale with Bonferroni's correction."""
-        z = 2 * (np.sqrt(self.observed + 0.25) - np.sqrt(np.maximum(self.expected, 0) + 0.25))
+        """The cells that differ by more than chance, with Bonferroni's correction."""
+        z = (self.observed - self.expected) / np.sqrt(self.variance)
         poor: Bools = np.abs(z) > -ndtri(_FALSE_ALARMS / 2 / z.size)
         return poor
 
@@ -39,11 +40,17 @@ def check_model(fit: JointFit, arm: Ints) -> ModelChecks:
     ends = np.quantile(histories.time[histories.died], np.arange(1, _PERIODS + 1) / _PERIODS, method="lower")
     ends[-1] = histories.time.max()
     ends = np.unique(ends)
-    totals = np.array([[np.bincount(arm, count, arms) for count in _counts_to(fit, end)] for end in ends])
-    by_period = np.moveaxis(np.diff(totals, axis=0, prepend=0), 0, -1)
+    by_patient = np.diff([_counts_to(fit, end) for end in ends], axis=0, prepend=0).transpose(1, 0, 2)
+    member = (arm == np.arange(arms)[:, None]).astype(float)
+    observed, expected, squares = (
+        member @ counts.swapaxes(1, 2)
+        for counts in (by_patient[:2], by_patient[2:], (by_patient[:2] - by_patient[2:]) ** 2)
+    )
+    # Poisson's variance, unless the patients' own residuals show more, as they do where relapses go unseen.
+    variance = np.maximum(np.maximum(expected, squares), 1)
     times = np.linspace(0, ends[-1], _CURVE_POINTS)
     curves = np.array([_fitted_survival(fit, np.flatnonzero(arm == code), times) for code in range(arms)])
-    return ModelChecks(ends, by_period[:2], by_period[2:], times, curves)
+    return ModelChecks(ends, observed, expected, variance, times, curves)
 
 
 def _counts_to(fit: JointFit, end: float) -> list[Floats]:

@@ -41,7 +41,7 @@ class Likelihood:
         value, gradient, hessian = self._sum(parameters, weights)
         hessian += (each * weights) @ each.T - (scores * self._weights) @ scores.T
         log_prior = np.append(np.zeros(self.design.units), self.design.log_weight)
-        return value + weights @ (log_prior - np.log(np.maximum(chance, 1e-300))), gradient, hessian
+        return value + float(weights @ (log_prior - np.log(np.maximum(chance, 1e-300)))), gradient, hessian
 
     def scores(self, parameters: Floats) -> Floats:
         """Shape (parameters, units)."""

@@ -101,6 +101,7 @@ def coded(result: Analysis, codes: ArmCodes) -> Analysis:
             checks,
             observed=checks.observed[:, arms],
             expected=checks.expected[:, arms],
+            variance=checks.variance[:, arms],
             fitted_survival=checks.fitted_survival[arms],
         ),
         imputations=tuple(_imputation(each, order) for each in result.imputations),

@@ -32,7 +32,7 @@ _OBSERVED = "Observed data"
 
 def effect_section(result: Analysis) -> Section:
     if not result.observed:
-        lead = "All patients are shown as one group, so there is no treatment effect."
+        lead = "All patients are shown as one group, so the arms are not compared."
         return Section(TITLE, lead, (observed_chart(result),))
     by_draws = [each for each in result.imputations if each.method != "mean"]
     blocks: list[Block] = [_forest(result), observed_chart(result)]
@@ -92,12 +92,14 @@ def _log_hrs(result: Analysis) -> Iterator[tuple[str, Estimate | None, Imputatio
 
 
 def _forest(result: Analysis) -> Forest:
-    rows = tuple(
-        ForestRow(name, *(ratio(estimate) or (None, None, None)), NEUTRAL if imputation else 0)
-        for name, estimate, imputation, _ in _log_hrs(result)
-    )
+    rows = []
+    for name, estimate, imputation, _ in _log_hrs(result):
+        value, low, high = ratio(estimate) or (None, None, None)
+        rows.append(ForestRow(name, value, low, high, NEUTRAL if imputation else 0))
     return Forest(
-        f"Hazard ratio for death, {_versus(result)}", "Hazard ratio, with 95% interval (log scale)", rows
+        f"Hazard ratio for death, {_versus(result)}",
+        "Hazard ratio, with 95% interval (log scale)",
+        tuple(rows),
     )
 
 
