@@ -1,10 +1,11 @@
 """Hidden and coded arms, and the record of looks."""
 
+import sys
 from dataclasses import replace
 from datetime import date
 
 import numpy as np
-from PySide6.QtWidgets import QComboBox, QLabel, QPlainTextEdit
+from PySide6.QtWidgets import QComboBox, QLabel, QListWidget, QPlainTextEdit
 
 from trialtool.data.trial import Covariate
 from trialtool.report.text import section_text
@@ -15,23 +16,24 @@ from trialtool_ui.state import State
 QUICK = {"imputation.m": 5, "monitoring.forecast_draws": 100}
 
 
-def pictures(user):
-    """Each page as it stands, and the whole of its results."""
-    for title in list(user.window.steps)[1:]:
-        page = user.look(title)
-        user.window.rail.setFocus()
-        user.qtbot.wait(1)
-        page.grab()
-        yield title, user.window.centralWidget().grab().toImage(), page.view.widget().grab().toImage()
+def screens(user):
+    """For each page, the words on its controls and every number behind its results."""
+    with np.printoptions(threshold=sys.maxsize, floatmode="unique"):
+        return {
+            title: (repr(user.look(title).view.section), words(user.window.centralWidget()))
+            for title in list(user.window.steps)[1:]
+        }
 
 
 def words(widget):
     texts = [each.text() for each in widget.findChildren(QLabel) if each.isVisible()]
     texts += [each.currentText() for each in widget.findChildren(QComboBox) if each.isVisible()]
+    for each in widget.findChildren(QListWidget):
+        texts += [each.item(row).text() for row in range(each.count()) if each.isVisible()]
     return " ".join(texts + [each.toPlainText() for each in widget.findChildren(QPlainTextEdit)])
 
 
-def test_with_arms_hidden_no_pixel_depends_on_who_is_in_which_arm(user, example):
+def test_with_arms_hidden_nothing_on_screen_depends_on_who_is_in_which_arm(user, example):
     workspace = example.workspace
     trial, plan = workspace.state.trial, workspace.state.plan.changed(QUICK)
     shuffled = Covariate(np.random.default_rng(1).permutation(trial.arm.values), ("Placebo", "Drug"))
@@ -43,8 +45,8 @@ def test_with_arms_hidden_no_pixel_depends_on_who_is_in_which_arm(user, example)
         example.menus.actions["Hide arms"].trigger()
         user.run()
         assert workspace.state.result.cohort.arms == ("All patients",)
-        seen.append(list(pictures(user)))
-    assert [first[0] for first, second in zip(*seen, strict=True) if first != second] == []
+        seen.append(screens(user))
+    assert [title for title in seen[0] if seen[0][title] != seen[1][title]] == []
 
 
 def test_hiding_the_arms_empties_every_page_at_once_and_showing_them_needs_no_new_run(user, example):
@@ -65,9 +67,7 @@ def test_with_arms_coded_no_page_names_one(user, example):
     example.show_plan()
     text = words(example.findChild(PlanDialog))
     example.findChild(PlanDialog).accept()
-    for title in list(example.steps)[1:]:
-        page = user.look(title)
-        text += words(example.centralWidget()) + repr(page.view.section)
+    text += repr(screens(user))
     assert "Arm A" in text
     assert "Standard care" not in text
     assert "New treatment" not in text

@@ -77,6 +77,7 @@ def main(files: list[Path], plan: Plan | None = None, example: bool = False) -> 
         warming.start()
 
     def begin() -> None:
+        import_module("pyqtgraph")  # on this thread, since it touches Qt, and before the first plot is wanted
         window.workspace.worker.before_all(load_core)
         if example:
             window.opening.example(plan)

@@ -4,7 +4,7 @@ from trialtool_ui.options import Options, covariates
 from trialtool_ui.pages.base import AnalysisPage
 from trialtool_ui.workspace import Workspace
 
-_METHODS = {"parametric": "Parametric", "mean": "Conditional mean", "neighbours": "Nearest neighbours"}
+_METHODS = {"parametric": "Parametric", "mean": "Mean", "neighbours": "Nearest-neighbour"}
 _VARIANCES = {"rubin": "Rubin's rules", "bootstrap": "Bootstrap (slower)"}
 
 

@@ -161,6 +161,10 @@ class ChartFigure(Figure):
         low, high = chart.y_range or _extent(ys)
         pad = (high - low) * (0.01 if chart.y_range else 0.06)
         self.box.setYRange(low - (pad if low else 0), high + pad, padding=0)
+        axis = self.plotItem.getAxis("left")  # left to itself, it changes width after it is first painted
+        [(step, _)] = axis.tickSpacing(low, high + pad, self.plot_height - 50)
+        numbers = max(map(self.text_width, axis.tickStrings([low, high + pad], 1, step)))
+        axis.setWidth(max(numbers, 28) + 10 + axis.label.boundingRect().height())
 
     def margins(self) -> tuple[int, int, int]:
         rows = self.chart.at_risk
@@ -168,7 +172,11 @@ class ChartFigure(Figure):
             return 0, 20, 0
         widest = min(max(self.text_width(row.label) for row in rows), 150)
         first = max(self.text_width(f"{row.y.max(initial=0):,.0f}") for row in rows)
-        return max(widest + first // 2 - 30, 0), 20, self.line * (len(rows) + 1)
+        return (
+            max(int(widest + first / 2 + 10 - self.plotItem.getAxis("left").fixedWidth), 0),
+            20,
+            self.line * (len(rows) + 1),
+        )
 
     def annotate(self, painter: QPainter, area: QRectF) -> None:
         for number, guide in enumerate(self.chart.guides):

@@ -78,7 +78,7 @@ class Figure(pg.PlotWidget):  # type: ignore[misc]
         left, right, below = self.margins()
         places = self._key_places()
         above = int(places[-1].y()) + self.line + 8 if places else 8
-        self.plotItem.layout.setContentsMargins(left, above, right, below)
+        self.plotItem.layout.setContentsMargins(left, above, right, below + 3)
         self.setFixedHeight(above + self.plot_height + below)
 
     def pen(self, colour: QColor | str, dashed: bool = False, width: float = 2) -> QPen:
@@ -166,9 +166,8 @@ class Figure(pg.PlotWidget):  # type: ignore[misc]
         self.setAttribute(Qt.WidgetAttribute.WA_DontShowOnScreen)
         self.setFixedWidth(EXPORT_WIDTH)
         self.show()
-        for _ in range(2):  # the axes learn the size of their text by being painted
-            self.grab()
-            self.plotItem.layout.activate()
+        self.grab()  # the axes learn the size of their text by being painted
+        self.plotItem.layout.activate()
         size = QSize(self.width() + 32, self.height() + self.line + 36)
         buffer = QBuffer()
         if path.suffix.casefold() == ".svg":
