@@ -19,6 +19,16 @@ def usable_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
+def time_left(elapsed: float, gained: float, remaining: float) -> str:
+    """From the share of the work `gained` in `elapsed` seconds. Empty until there is enough to judge by."""
+    if elapsed < 3 or gained <= 0:
+        return ""
+    seconds = elapsed * remaining / gained
+    if seconds < 57:
+        return f"about {5 * max(round(seconds / 5), 1)} s left"
+    return f"about {seconds / 60:.0f} min left" if seconds < 7200 else f"about {seconds / 3600:.0f} h left"
+
+
 @dataclass(frozen=True)
 class Job:
     """Handed to every long computation. `progress` receives the stage and the fraction of it that is done."""

@@ -16,7 +16,7 @@ from trialtool.imputation.draws import Draws
 from trialtool.imputation.mean import Mean
 from trialtool.imputation.neighbours import Neighbours, neighbours_horizon
 from trialtool.imputation.parametric import Parametric
-from trialtool.imputation.pooling import bootstrap, rubin
+from trialtool.imputation.pooling import PooledCurve, bootstrap, rubin
 from trialtool.jobs import Job
 from trialtool.report.completed import write_completed
 from trialtool.simulation.generator import date_after, simulate_trial
@@ -165,6 +165,14 @@ def test_rubins_rules_equal_mice():
     assert (pooled.missing_information, pooled.monte_carlo_error) == pytest.approx(
         (0.414752650177, math.sqrt(0.5))
     )
+
+
+def test_pooled_bands_equal_wilsons_interval():
+    """R: prop.test(81, 263, correct = FALSE). The second point has one death in one of many data sets."""
+    survival = np.array([81 / 263, 1 - 1e-5, 1])
+    low, high = PooledCurve(np.arange(3.0), survival, survival * (1 - survival) / 263).band
+    assert (low[0], high[0]) == pytest.approx((0.2553, 0.3662), abs=1e-4)
+    assert low[1] > 0.98 and low[2] == high[2] == 1
 
 
 def test_bootstrap_variance_on_paper():

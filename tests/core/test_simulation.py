@@ -110,7 +110,7 @@ def test_an_interrupted_study_resumes_where_it_stopped(study, in_one_process, ch
     assert (
         simulate(study, Job(lambda stage, done: stages.append(stage), threads=1)).to_dict() == in_one_process
     )
-    assert stages[0] == "Simulated 11 of 24 trials" and "s left" in stages[3] and not file.exists()
+    assert stages.count("Simulating 24 trials, from 11 already done") == 1 + 13 and not file.exists()
 
 
 def test_a_declined_fit_is_counted_and_scores_as_the_observed_analysis():

@@ -5,16 +5,19 @@ import sys
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator
 from contextlib import contextmanager
+from time import monotonic
 from typing import TYPE_CHECKING, Any
 
 from trialtool.files import replacing
-from trialtool.jobs import Job, usable_cores
+from trialtool.jobs import Job, time_left, usable_cores
 
 if TYPE_CHECKING:
     from trialtool.data.trial import Trial
     from trialtool.plan import Plan
     from trialtool.report.content import Section
     from trialtool.report.workbook import Heading
+
+_LINE = 78
 
 
 def add_input_arguments(parser: ArgumentParser, optional: bool = False) -> None:
@@ -56,10 +59,17 @@ def terminal_job(arguments: Namespace) -> Iterator[Job]:
     if not sys.stderr.isatty():
         yield Job(threads=threads)
         return
+    starts: dict[str, tuple[float, float]] = {}
+
+    def show(stage: str, done: float) -> None:
+        started, at_start = starts.setdefault(stage, (monotonic(), done))
+        left = time_left(monotonic() - started, done - at_start, 1 - done)
+        print(f"\r{f'{stage} {done:.0%} {left}':<{_LINE}}", end="", file=sys.stderr)
+
     try:
-        yield Job(lambda stage, done: print(f"\r{stage:<64}{done:4.0%}", end="", file=sys.stderr), threads)
+        yield Job(show, threads)
     finally:
-        print(f"\r{'':<70}\r", end="", file=sys.stderr)
+        print(f"\r{'':<{_LINE}}\r", end="", file=sys.stderr)
 
 
 def write_json(arguments: Namespace, content: Any) -> None:

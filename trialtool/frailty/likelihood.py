@@ -36,7 +36,8 @@ class Likelihood:
         if not len(self.design.alternative_of):
             return self._sum(parameters, self._weights)
         # A sum over alternatives: its Hessian is their posterior mean Hessian plus their scores' covariance.
-        each, chance, scores = self._mixture(parameters)
+        with np.errstate(invalid="ignore"):  # a step too far gives NaN, and the optimiser steps back
+            each, chance, scores = self._mixture(parameters)
         weights = np.append(self._weights, self._weights[self.design.alternative_of]) * chance
         value, gradient, hessian = self._sum(parameters, weights)
         hessian += (each * weights) @ each.T - (scores * self._weights) @ scores.T

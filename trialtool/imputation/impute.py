@@ -13,11 +13,11 @@ from trialtool.imputation.mean import Mean
 from trialtool.imputation.method import Filler, Method
 from trialtool.imputation.neighbours import Neighbours, neighbours_horizon
 from trialtool.imputation.parametric import Parametric
-from trialtool.imputation.pooling import Pooled, bootstrap, rubin
+from trialtool.imputation.pooling import Pooled, PooledCurve, bootstrap, rubin
 from trialtool.imputation.settings import MOST_IMPUTATIONS, ImputationSettings, MethodName
 from trialtool.jobs import Job
 from trialtool.survival.comparison import Comparer, difference
-from trialtool.survival.estimates import Estimate, SurvivalCurve
+from trialtool.survival.estimates import Estimate
 
 _FIRST_M = 200
 _MOST_MONTE_CARLO_ERROR = 0.05  # of the standard error
@@ -39,7 +39,7 @@ class Imputation:
     rmst: tuple[Estimate | None, ...]
     observed_deaths: Floats  # by arm, up to the horizon
     imputed_deaths: Floats  # by arm, averaged over the data sets
-    curves: tuple[SurvivalCurve, ...]  # none for the mean method
+    curves: tuple[PooledCurve, ...]  # none for the mean method
     each_log_hr: Floats  # (m, comparisons)
 
     def deaths_in(self, comparison: int) -> float:
@@ -206,7 +206,7 @@ class Imputer:
             observed_deaths=observed.astype(float),
             imputed_deaths=pooled.value[deaths] - observed,
             curves=tuple(
-                SurvivalCurve(self._grid, pooled.value[points], pooled.variance[points])
+                PooledCurve(self._grid, pooled.value[points], pooled.variance[points])
                 for points in np.split(curves, arms)
                 if len(points)
             ),

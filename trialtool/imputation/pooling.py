@@ -5,7 +5,18 @@ from dataclasses import dataclass
 import numpy as np
 
 from trialtool.arrays import Floats
-from trialtool.survival.estimates import Estimate
+from trialtool.survival.estimates import NORMAL_975, Estimate, SurvivalCurve
+
+
+@dataclass(frozen=True, eq=False)
+class PooledCurve(SurvivalCurve):
+    @property
+    def band(self) -> tuple[Floats, Floats]:
+        """Wilson's limits at the effective sample size. Log-log limits fail where few data sets have a death."""
+        spread = self.survival * (1 - self.survival)
+        reach = NORMAL_975**2 * _ratio(self.variance, spread, 0.0)
+        centre, margin = self.survival + reach / 2, np.sqrt(reach * (spread + reach / 4))
+        return (centre - margin) / (1 + reach), (centre + margin) / (1 + reach)
 
 
 @dataclass(frozen=True, eq=False)

@@ -78,10 +78,9 @@ def _chart(
     for position, each in enumerate(shown):
         figure, colour = pick(each.log_hr), METHOD_COLOURS.get(each.analysis, 0)
         y, margin = np.array([scale * figure.value]), scale * NORMAL_975 * figure.error
+        low, high = np.clip([y - margin, y + margin], *((0, 100) if scale == 100 else (None, None)))
         if np.isfinite(y + margin):
-            series.append(
-                Series("", np.array([float(position)]), y, "points", colour, False, y - margin, y + margin)
-            )
+            series.append(Series("", np.array([float(position)]), y, "points", colour, False, low, high))
     names, guides = (
         tuple(_SHORT_NAMES[each.analysis] for each in shown),
         () if aim is None else (Guide("y", aim),),
@@ -146,4 +145,9 @@ def _design(result: StudyResult) -> Table:
     for key, value in settings.items():
         if value not in (None, ()):
             rows.append((key, ", ".join(map(str, value)) if isinstance(value, tuple) else str(value)))
-    return Table("Design and analysis", (Column("Setting"), Column("Value")), tuple(rows))
+    return Table(
+        "Design and analysis",
+        (Column("Setting"), Column("Value")),
+        tuple(rows),
+        "Named as in design and plan files.",
+    )

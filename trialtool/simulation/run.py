@@ -8,7 +8,6 @@ from collections.abc import Callable, Generator, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, ProcessPoolExecutor, wait
 from contextlib import closing, contextmanager
 from functools import partial
-from time import monotonic
 from typing import Any
 
 import numpy as np
@@ -30,28 +29,18 @@ def simulate(study: Study, job: Job | None = None, scheduler: str | None = None)
     job, checkpoint = job or Job(), Checkpoint(study)
     done = {number: rows for number, rows in checkpoint.read().items() if number < study.trials}
     left = [number for number in range(study.trials) if number not in done]
-    job.report(f"Simulated {len(done):,} of {study.trials:,} trials", len(done) / study.trials)
-    started, at_start = 0.0, 0
+    stage = f"Simulating {study.trials:,} trials" + f", from {len(done):,} already done" * bool(done)
+    job.report(stage, len(done) / study.trials)
     with closing(_outcomes(study, left, job, scheduler)) as batches:
         for numbers, rows in batches:
             outcomes = dict(zip(numbers, rows, strict=True))
             checkpoint.add(outcomes)
             done |= outcomes
-            stage = f"Simulated {len(done):,} of {study.trials:,} trials"
-            if not at_start:
-                started, at_start = monotonic(), len(done)
-            else:
-                stage += _time_left(
-                    (monotonic() - started) * (study.trials - len(done)) / (len(done) - at_start)
-                )
             job.report(stage, len(done) / study.trials)
+    job.report("Working out the true values")
     result = summarise(study, np.array([done[number] for number in range(study.trials)]), job)
     checkpoint.remove()
     return result
-
-
-def _time_left(seconds: float) -> str:
-    return f", about {seconds:.0f} s left" if seconds < 90 else f", about {seconds / 60:.0f} min left"
 
 
 def _outcomes(

@@ -50,7 +50,7 @@ class Truth:
             return np.zeros(len(horizons))
         grid, values = np.unique(np.quantile(horizons, [0, 0.5, 1])), []
         for horizon in grid:
-            job.report("Working out the true values")
+            job.check()
             estimate = self._comparer.log_hr(1, self._time, self._time <= horizon)
             values.append(estimate.value if estimate else np.nan)
         return np.interp(horizons, grid, values)
