@@ -113,7 +113,7 @@ class Truth:
         return [table.rename(columns={"id": "record_id"}).reset_index(drop=True)]
 
     def check(self, trial):
-        assert sorted(trial.ids) == [row["id"] for row in self.rows]
+        assert sorted(trial.ids) == sorted(row["id"] for row in self.rows)
         assert sorted(trial.covariates) == ["sex", "weight"]
         sex = trial.covariates["sex"]
         for row in self.rows:

@@ -3,6 +3,7 @@
 import json
 import zipfile
 from argparse import ArgumentParser
+from typing import get_args
 
 import numpy as np
 import openpyxl
@@ -15,6 +16,7 @@ import trialtool
 from trialtool.commands import check
 from trialtool.data import formats
 from trialtool.data.loading import inspect
+from trialtool.data.mapping import DataMapping, Layout
 from trialtool.data.menus import menus
 from trialtool.data.reading import read
 from trialtool.errors import Cancelled
@@ -171,6 +173,7 @@ def test_loading_can_be_cancelled(truth, tmp_path):
         trialtool.load(tmp_path / "t.csv", job=job)
 
 
+LAYOUTS = ["wide", "status", "two_tables", "start_stop", "durations", "adam", "redcap"]
 CELLS = st.sampled_from(
     [
         *(
@@ -224,9 +227,9 @@ NAMES = st.sampled_from(
 )
 
 
-def loads_soundly_or_is_refused(files):
+def loads_soundly_or_is_refused(files, mapping=None):
     try:
-        found = inspect(read(files))
+        found = inspect(read(files), mapping)
         menus(found)
         trial = found.trial()
     except trialtool.InputError as error:
@@ -250,9 +253,7 @@ def test_any_text_loads_or_is_refused(tmp_path_factory, header, rows):
 @settings(max_examples=150)
 @given(st.data())
 def test_any_damaged_trial_loads_or_is_refused(truth, data):
-    layout = data.draw(
-        st.sampled_from(["wide", "status", "two_tables", "start_stop", "durations", "adam", "redcap"])
-    )
+    layout = data.draw(st.sampled_from(LAYOUTS))
     tables = [table.astype(object) for table in getattr(type(truth)(6), layout)()]
     for _ in range(data.draw(st.integers(1, 3))):
         table = data.draw(st.sampled_from(tables))
@@ -266,3 +267,16 @@ def test_any_damaged_trial_loads_or_is_refused(truth, data):
             rows = slice(None) if damage == "column" else data.draw(st.integers(0, len(table) - 1))
             table.iloc[rows, column] = data.draw(CELLS)
     loads_soundly_or_is_refused(tables)
+
+
+@settings(max_examples=100)
+@given(st.data())
+def test_any_choices_from_the_menus_load_or_are_refused(truth, data):
+    layout = data.draw(st.sampled_from(LAYOUTS))
+    tables, keys = getattr(type(truth)(6), layout)(), {}
+    for _ in range(data.draw(st.integers(1, 4))):
+        offered = menus(inspect(read(tables), DataMapping.from_dict(keys)))
+        key = data.draw(st.sampled_from(["layout", *offered]))
+        choices = get_args(Layout) if key == "layout" else ["", *offered[key]]
+        keys[key] = data.draw(st.sampled_from(choices)) or ([] if key.endswith("ses") else "")
+    loads_soundly_or_is_refused(tables, DataMapping.from_dict(keys))

@@ -134,7 +134,7 @@ def test_value_labels_are_used(truth, tmp_path):
     truth.check(trialtool.load(tmp_path / "t.sav"))
 
 
-# Counts from R: nrow, sum and length(unique()) on each package's own data set.
+# Counts from R, with read.csv and foreign::read.xport on the same files.
 @pytest.mark.parametrize(
     ("files", "mapping", "counts"),
     [
@@ -173,3 +173,12 @@ def test_the_toml_in_a_message_is_enough(shared_data, name):
         trialtool.load(shared_data / name)
     table = tomllib.loads("[data]" + str(caught.value).split("\n[data]")[1])["data"]
     assert trialtool.load(shared_data / name, mapping=table).died.any()
+
+
+@pytest.mark.parametrize("layout", ["durations", "two_tables", "redcap"])
+def test_a_wide_file_which_is_stored_packed(truth, tmp_path, layout):
+    truth = type(truth)(1_100)
+    tables = getattr(truth, layout)()
+    extra = [f"x{letter}" for letter in range(30)]
+    tables[0] = tables[0].assign(**dict.fromkeys(extra, 1))
+    truth.check(trialtool.load(*write(tables, "csv", tmp_path), mapping={"ignore": extra}))

@@ -229,3 +229,22 @@ def test_a_file_with_no_header_loses_no_patient(refusal):
 def test_a_coded_status_finds_a_missing_death_date(refusal):
     rows = [f"{n},A,{ROW}2020-12-31,2" for n in range(4)] + [f"5,A,{ROW},2", f"6,A,{ROW},1"]
     assert [error.patient for error in refusal("\n".join([f"{HEAD},status", *rows])).errors] == ["5"]
+
+
+@pytest.mark.parametrize(
+    ("name", "cell"), [("relapse_{}", "#REF!"), ("relapse_{}", "soon"), ("relapse_{}_days", "c. 9")]
+)
+def test_a_relapse_column_whose_only_value_is_bad_is_not_passed_over(refusal, name, cell):
+    first = "5" if "days" in name else "2020-02-01"
+    (error,) = refusal(f"{HEAD},{name.format(1)},{name.format(2)}\n1,A,{ROW},{first},{cell}").errors
+    assert (error.column, error.value) == (name.format(2), cell)
+
+
+def test_a_relapse_at_one_month_is_no_indicator(load):
+    trial = load("id,arm,os_months,died,relapse_1_months\n1,A,9,1,1\n2,B,9,0,")
+    assert trial.relapse_day.tolist() == [30.4375]
+
+
+def test_a_mistyped_year_reaches_the_report(load):
+    rows = [f"{n},A,{ROW}" for n in range(9)] + ["9,A,2020-01-01,2062-01-01,"]
+    assert "mistyped year" in " ".join(load("\n".join([HEAD, *rows])).notes)

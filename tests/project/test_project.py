@@ -20,6 +20,7 @@ from hypothesis import strategies as st
 from hypothesis.extra import numpy as arrays
 
 import trialtool
+from trialtool.cli import main
 from trialtool.codec import decode, encode
 from trialtool.data.changes import Revision, compare
 from trialtool.data.mapping import DataMapping
@@ -243,6 +244,16 @@ def test_what_changed():
     assert section.lead == "1 new patient, 2 new deaths and 2 new relapses."
     assert "Blue" not in repr(section)
     assert changes_section(new, new).lead.endswith("0 new relapses. No earlier record changed.")
+
+
+def test_the_command_line_compares_with_a_project(tmp_path, capsys):
+    old = trial_of("1,A,01-01,03-01,03-01,,,50")
+    save_project(Project(old, trialtool.Plan.from_dict({})), tmp_path / "t.trialtool")
+    (tmp_path / "new.csv").write_text(
+        "id,arm,entry_date,last_contact_date,death_date\n1,A,2020-01-01,2020-04-01,"
+    )
+    assert main(["check", str(tmp_path / "new.csv"), "--since", str(tmp_path / "t.trialtool")]) == 0
+    assert "Death removed" in capsys.readouterr().out
 
 
 if __name__ == "__main__":

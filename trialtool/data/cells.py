@@ -35,7 +35,7 @@ class Cells:
     @classmethod
     def joined(cls, parts: Sequence["Cells"]) -> "Cells":
         """The parts end to end, with spaces and invisible characters tidied."""
-        merged = cls.of(np.concatenate([part.texts for part in parts]))
+        merged = cls.of(np.concatenate([part.texts.astype(object, copy=False) for part in parts]))
         offsets = np.cumsum([0, *(len(part.texts) for part in parts)])
         codes = np.concatenate(
             [merged.codes[at:][part.codes] for at, part in zip(offsets, parts, strict=False)]
@@ -45,6 +45,14 @@ class Cells:
             return cls(codes, merged.texts)
         tidied = cls.of(np.array([tidy(text) for text in merged.texts], object))
         return cls(tidied.codes[codes], tidied.texts)
+
+    def packed(self) -> "Cells":
+        """The same in a quarter of the memory, and with blanks last so that `filled` needs no copy."""
+        if len(self.texts) < 1_000:
+            return self
+        order = np.argsort(self.missing, kind="stable")
+        texts = self.texts[order].astype(np.dtypes.StringDType())
+        return Cells(np.argsort(order).astype(np.int32)[self.codes], texts)
 
     def __getitem__(self, row: int) -> str:
         return str(self.texts[self.codes[row]])
@@ -56,7 +64,7 @@ class Cells:
     @cached_property
     def missing(self) -> Bools:
         """For each text."""
-        return pd.Index(self.texts, dtype=object).isin(MISSING)
+        return np.asarray(pd.Index(np.asarray(self.texts, object), dtype=object).isin(MISSING))
 
     @property
     def blank(self) -> Bools:
@@ -66,7 +74,8 @@ class Cells:
     @cached_property
     def filled(self) -> Texts:
         """The distinct texts that are not blank."""
-        return self.texts[~self.missing]
+        count = int((~self.missing).sum())
+        return self.texts[~self.missing] if self.missing[:count].any() else self.texts[:count]
 
     @cached_property
     def dated(self) -> bool:

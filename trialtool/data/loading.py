@@ -13,7 +13,7 @@ from trialtool.data.covariates import arm, covariates
 from trialtool.data.dates import ORDERS
 from trialtool.data.follow_up import entry_dates, follow_up
 from trialtool.data.mapping import DataMapping
-from trialtool.data.oddities import flag_oddities
+from trialtool.data.oddities import far_ahead, flag_oddities
 from trialtool.data.patients import gather
 from trialtool.data.problems import DataError, Findings, Problem, Question, counted, quoted
 from trialtool.data.proposal import is_dates
@@ -163,4 +163,9 @@ def _notes(
         )
     elif mapping.time:
         notes.append("Durations count the day of entry as day 1.")
+    if far := far_ahead(trial).sum():
+        notes.append(
+            f"For {counted(far, 'patient')}, follow-up ends over two years after nearly everyone else's. "
+            "Check for a mistyped year."
+        )
     return (*notes, *findings.notes)

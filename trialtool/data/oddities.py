@@ -4,13 +4,26 @@ from datetime import date
 
 import numpy as np
 
-from trialtool.arrays import Bools, Ints
+from trialtool.arrays import Bools, Floats, Ints
 from trialtool.data.columns import DAY_ZERO
 from trialtool.data.patients import Patients
 from trialtool.data.problems import Problem
 from trialtool.data.trial import Trial
 
 STALE_DAYS = 365
+
+
+def _last_days(trial: Trial) -> tuple[Floats, float]:
+    """Each patient's last day, and the data's, which a mistyped year in one row does not move."""
+    if trial.entry is None or np.isnan(trial.follow_up).all():
+        return trial.follow_up * np.nan, np.nan
+    last = trial.entry.astype(np.int64).astype(np.float64) + np.ceil(trial.follow_up) - 1
+    return last, float(np.nanquantile(last, 0.98, method="lower"))
+
+
+def far_ahead(trial: Trial) -> Bools:
+    last, recent = _last_days(trial)
+    return last > recent + 2 * STALE_DAYS
 
 
 def flag_oddities(patients: Patients, trial: Trial) -> None:
@@ -37,14 +50,10 @@ def flag_oddities(patients: Patients, trial: Trial) -> None:
         arm = arms.values.astype(np.int64)
         rare = 20 * np.bincount(arm) < np.bincount(arm).max()
         flag(rare[arm], mapping.arm, "Very few patients have this arm. Is it misspelt?")
-    if trial.entry is None or np.isnan(trial.follow_up).all():
-        return
 
-    last = trial.entry.astype(np.int64) + np.ceil(trial.follow_up) - 1
+    last, recent = _last_days(trial)
     flag(last > date.today().toordinal() - DAY_ZERO, "", "Follow-up ends on a date that is still to come.")
-    # A mistyped year in one row would otherwise make everyone else look stale.
-    recent = np.nanquantile(last, 0.98, method="lower")
-    flag(last > recent + 2 * STALE_DAYS, "", "Follow-up ends over two years after nearly everyone else's.")
+    flag(far_ahead(trial), "", "Follow-up ends over two years after nearly everyone else's.")
     stale = ~trial.died & (last < recent - STALE_DAYS)
     flag(stale, end, "The last contact is over a year before the latest data. Is there later news?")
     if arms and arms.levels and stale.any():

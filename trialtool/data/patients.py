@@ -20,7 +20,7 @@ def id_texts(cells: Cells) -> Texts:
     """Ids are text, but a program that writes every one as 12.0 means 12."""
     if all(map(_WHOLE.fullmatch, cells.filled)):
         return np.array([re.sub("[.,]0+$", "", text) for text in cells.texts], object)
-    return cells.texts
+    return cells.texts.astype(object, copy=False)
 
 
 def identified(columns: Columns) -> Columns:

@@ -37,7 +37,7 @@ DESCRIPTIONS = {
 def is_dates(sheet: Sheet, name: str) -> bool:
     """Whether a column of times holds dates, as against durations."""
     cells = sheet.columns[name]
-    if cells.dated or not len(cells.filled):
+    if cells.dated or all(map(is_error, cells.filled)):
         return True
     numbers = np.array([parse_number(text.replace(",", "."), ".") for text in cells.filled[:60]])
     named = words.names_a_date(name) and not words.named_unit(name)
@@ -49,6 +49,8 @@ def suits(sheet: Sheet, name: str, role: str) -> bool:
     cells = sheet.columns[name]
     if role in ("entry", "last_contact"):
         return is_dates(sheet, name)
+    if role == "relapses" and names_a_relapse_time(name):
+        return True
     if role in ("death", "relapses", "relapse_end", "start", "stop"):
         return is_dates(sheet, name) or (holds_numbers(cells) and (role == "start" or not is_flag(cells)))
     if cells.dated:
@@ -58,6 +60,11 @@ def suits(sheet: Sheet, name: str, role: str) -> bool:
     if role in ("arm", "status", "relapse_status", "population"):
         return len(cells.filled) <= MAX_CODES
     return len(cells.filled) > 0 or not len(sheet)
+
+
+def names_a_relapse_time(name: str) -> bool:
+    """Such a column is read whatever it holds, so that a bad cell is reported and not passed over."""
+    return matches(words.RELAPSE_TIME, name) and not matches(words.RELAPSE_FLAG, name)
 
 
 def is_flag(cells: Cells) -> bool:
@@ -143,7 +150,10 @@ class Proposal:
             twice = [value for value in yes if meaning(value) in both]
             self.refuse(sheet, f"{quoted(twice)} is in both {coding.yes_key} and {coding.no_key}.", names[0])
         self.keys |= {coding.yes_key: yes, coding.no_key: no}
-        if either and not (yes and no):
+        if either and yes and no:
+            text = f"Is it right that {quoted(either)} in {quoted(names)} does not mean {coding.means}?"
+            self.findings.ask(text, **{coding.yes_key: yes, coding.no_key: no + either})
+        elif either:
             top = "2" if "2" in map(meaning, either) else "yes"
             guess = [] if yes else [value for value in either if meaning(value) == top] or either[-1:]
             self.ask(

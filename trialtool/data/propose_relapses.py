@@ -9,7 +9,7 @@ from trialtool.arrays import Bools
 from trialtool.data import vocabulary as words
 from trialtool.data.coding import RELAPSE
 from trialtool.data.problems import quoted
-from trialtool.data.proposal import Proposal, column_like, is_dates, is_flag
+from trialtool.data.proposal import DESCRIPTIONS, Proposal, column_like, columns_of, is_dates, is_flag
 from trialtool.data.propose_sheets import INSTRUMENT
 from trialtool.data.sheets import Sheet
 from trialtool.data.vocabulary import ROLES, best_names, key, matches
@@ -68,6 +68,7 @@ def _propose_columns(proposal: Proposal, sheet: Sheet) -> None:
     found = [
         name for name in found if len(sheet.columns[name].filled) or not matches(words.RELAPSE_FLAG, name)
     ]
+    found += _siblings(proposal, sheet, found)
     free = [name for name in proposal.free(sheet, "relapses") if name not in found]
     free = [name for name in free if len(sheet.columns[name].filled) and not matches(words.BASELINE, name)]
     if found:
@@ -109,11 +110,22 @@ def on_relapse_form(sheet: Sheet, instrument: str) -> Bools:
     return np.array([matches(words.RELAPSE_WORD, text) for text in forms.texts], bool)[forms.codes]
 
 
+def _siblings(proposal: Proposal, sheet: Sheet, names: list[str]) -> list[str]:
+    """The other numbered columns of the same series, whatever they hold."""
+    kinds, taken = set(map(family, names)), {*names, *columns_of(proposal.keys, (*DESCRIPTIONS, "ignore"))}
+    return [
+        name
+        for name in sheet.columns
+        if name not in (*taken, *sheet.unnamed)
+        and family(name) in kinds
+        and (family(name) != key(name) or is_dates(sheet, name))
+    ]
+
+
 def _add_siblings(proposal: Proposal, sheet: Sheet) -> None:
     """A later transfer may have relapse_4_date where the plan knows of three."""
     keys = proposal.keys
-    kinds = {family(name) for name in keys["relapses"]}
-    if new := [name for name in proposal.free(sheet, "relapses") if family(name) in kinds]:
+    if new := _siblings(proposal, sheet, keys["relapses"]):
         keys["relapses"] = [*keys["relapses"], *new]
         if keys.get("relapse_status"):
             keys["relapse_status"] = [

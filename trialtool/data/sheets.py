@@ -16,6 +16,7 @@ from trialtool.data.vocabulary import ROLES, best_names, is_role_name
 
 HEADER_SEARCH = 50  # rows
 CHUNK_CELLS = 1_500_000
+_WIDE = 30  # columns, beyond which memory matters more than speed
 _VALUE = re.compile(r"[-+]?\d[-\d.,/: T]*")
 
 
@@ -68,9 +69,10 @@ def build_sheet(name: str, file: int, header: Sequence[str], at: int, chunks: It
     header = [tidy(cell) for cell in header]
     parts = [[Cells.of(np.array([], object))] for _ in header]
     identifier, count = id_position(header), 0
+    wide = len(header) > _WIDE
     for chunk in chunks:
         for part, cells in zip(parts, chunk, strict=True):
-            part.append(cells)
+            part.append(cells.packed() if wide else cells)
         count += len(chunk[0].codes)
         formats.check_rows(name, count - HEADER_SEARCH)
         formats.check_size(name, 4 * count * len(header))
@@ -93,7 +95,7 @@ def build_sheet(name: str, file: int, header: Sequence[str], at: int, chunks: It
             unnamed.append(label)
         elif uses[title] > 1:
             repeated.append(label)
-        columns[label] = cells
+        columns[label] = cells.packed() if wide else cells
         used |= (cells.texts != "")[cells.codes]
     notes = (f"The header of '{name}' is on row {at}. The rows above it were not read.",) if at > 1 else ()
     sheet = Sheet(

@@ -97,7 +97,7 @@ def read_xls(path: Path, file: int, job: Job) -> list[Sheet]:
 def _shown(value: Any, number_format: str | None) -> str:
     """A cell as the user sees it, where that means something: 1 shown as 001, or a date shown with no day."""
     text = as_text(value)
-    if isinstance(value, date) and number_format and not _shows_day(number_format):
+    if isinstance(value, date) and number_format and _hides_day(number_format):
         return text[:7]
     if number_format and not number_format.strip("0") and text.isdigit():
         return text.zfill(len(number_format))
@@ -105,8 +105,9 @@ def _shown(value: Any, number_format: str | None) -> str:
 
 
 @cache
-def _shows_day(number_format: str) -> bool:
-    return "d" in re.sub(r'\[.*?\]|".*?"', "", number_format.lower())
+def _hides_day(number_format: str) -> bool:
+    codes = re.sub(r'\[.*?\]|".*?"', "", number_format.lower())
+    return "y" in codes and "d" not in codes
 
 
 def _check_ids(archive: zipfile.ZipFile, member: str, position: int, name: str, job: Job) -> None:

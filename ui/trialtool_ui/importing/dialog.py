@@ -168,7 +168,7 @@ class ImportDialog(QDialog):
         if arms:
             self._control = arms.get((self._control or "").casefold())
         self.counts.setText(found.counts or "Choose the columns on the left")
-        self._span.setText(latest.span)
+        self._span.setText(latest.span or "The counts are provisional until the errors are corrected.")
         self.failure.say("" if found.draft else "\n".join(each.message for each in found.errors[:2]))
         self.question.say(_worded(found.questions) if found.questions else "")
         self.roles.show_review(latest, self._control, self._named)
@@ -272,8 +272,9 @@ class ImportDialog(QDialog):
     def _use(self) -> None:
         assert self.review
         trial, mapping = self.review.found.trial(), self.review.found.mapping
-        if not mapping.relapses:  # so that relapse columns in a later transfer are noticed
-            mapping = mapping.changed({"relapses": None})
+        # Saving "none" would hide the relapses of a later transfer.
+        empty = [key for key in ("relapses", "relapse_parameters") if not getattr(mapping, key)]
+        mapping = mapping.changed(dict.fromkeys(empty))
         self.accept()
         self.imported.emit(Imported(trial, mapping, self._control if trial.arm else None))
 
