@@ -4,6 +4,7 @@ python benchmarks/forecast_study.py [--trials 500] [--seed 1]
 """
 
 import argparse
+import itertools
 import math
 import time
 from dataclasses import replace
@@ -20,6 +21,7 @@ from trialtool.simulation.scenarios import scenario
 from trialtool.survival.logrank import logrank
 
 SCENARIOS, LOOK_YEARS = ("cancer benefit", "thesis 2"), (4, 6)
+EFFECT_SPREAD = 0.3  # the standard deviation of each log hazard ratio, where effects are varied
 FUTURES = 200  # a fifth of an analysis's own, for speed
 
 
@@ -28,6 +30,17 @@ def expected_deaths(name):
     return round(
         Population.of(scenario(name, patients=200_000)).trial(np.random.default_rng(0)).died.mean() * 1000
     )
+
+
+def draw_trial(name, varied, random):
+    """Only where the true effects vary between trials can a probability be right within each of its own bands."""
+    design = scenario(name, final=30)
+    if varied:
+        relapse, death = np.exp(random.normal(0, EFFECT_SPREAD, 2))
+        design = design.changed(
+            {"relapse_hr": design.relapse_hr * relapse, "death_hr": design.death_hr * death}
+        )
+    return Population.of(design).trial(random)
 
 
 def progress_at(trial, plan):
@@ -97,15 +110,15 @@ def main():
     parser.add_argument("--trials", type=int, default=500)
     parser.add_argument("--seed", type=int, default=1)
     arguments = parser.parse_args()
-    for index, name in enumerate(SCENARIOS):
-        target, population = expected_deaths(name), Population.of(scenario(name, final=20))
-        trials = (
-            population.trial(np.random.default_rng([arguments.seed, index, n]))
-            for n in range(arguments.trials)
-        )
+    for index, (name, varied) in enumerate(itertools.product(SCENARIOS, (False, True))):
+        target = expected_deaths(name)
+        streams = (np.random.default_rng([arguments.seed, index, n]) for n in range(arguments.trials))
+        trials = (draw_trial(name, varied, random) for random in streams)
         outcomes = [list(one_trial(trial, target, seed)) for seed, trial in enumerate(trials)]
         for year, at_look in zip(LOOK_YEARS, zip(*outcomes, strict=True), strict=True):
-            report(f"{name}, target {target} deaths, look at year {year}", at_look)
+            report(
+                f"{name}{', effects varied' * varied}, target {target} deaths, look at year {year}", at_look
+            )
     print(f"\n{time.process_time():.0f} s of CPU")
 
 

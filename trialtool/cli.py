@@ -9,6 +9,7 @@ from trialtool.errors import TrialtoolError
 
 _COMMANDS = {
     "gui": "open the app (the default)",
+    "example": "write the simulated example trial, its plan and a blank template",
     "check": "check a data file and list the queries for the data manager",
     "analyse": "run the interim analysis and write its reports",
     "predict": "predict each patient's risk of death from their relapses so far",

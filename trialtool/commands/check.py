@@ -7,7 +7,7 @@ from trialtool.commands.common import add_input_arguments, input_paths, terminal
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    add_input_arguments(parser)
+    add_input_arguments(parser, cuts=False)
     parser.add_argument("--queries", metavar="QUERIES.xlsx", help="write the list for the data manager")
     parser.add_argument("--since", metavar="PROJECT", help="list the changes since this project's last look")
 

@@ -20,12 +20,14 @@ if TYPE_CHECKING:
 _LINE = 78
 
 
-def add_input_arguments(parser: ArgumentParser, optional: bool = False) -> None:
+def add_input_arguments(parser: ArgumentParser, optional: bool = False, cuts: bool = True) -> None:
     parser.add_argument("file", metavar="FILE", nargs="?" if optional else None, help="the trial's data")
     parser.add_argument(
         "relapses", metavar="RELAPSES", nargs="?", help="a second file, with one row a relapse"
     )
     parser.add_argument("--plan", metavar="PLAN.toml", help="the analysis plan")
+    if cuts:
+        parser.add_argument("--cutoff", metavar="YYYY-MM-DD", help="replaces the plan's")
     parser.add_argument("--json", metavar="PATH|-", help="write the results as JSON; - is standard output")
     parser.add_argument(
         "--threads", type=int, metavar="N", help="default: every core; the numbers do not change"
@@ -40,9 +42,11 @@ def read_inputs(arguments: Namespace, job: Job | None = None) -> tuple["Trial", 
     plan = Plan.read(arguments.plan) if arguments.plan else None
     if is_project(arguments.file):
         project = open_project(arguments.file)
-        return project.trial, plan or project.plan
-    plan = plan or Plan()
-    return load(arguments.file, arguments.relapses, plan.data, job), plan
+        trial, plan = project.trial, plan or project.plan
+    else:
+        plan = plan or Plan()
+        trial = load(arguments.file, arguments.relapses, plan.data, job)
+    return trial, plan.changed({"cutoff": arguments.cutoff}) if arguments.cutoff else plan
 
 
 def input_paths(arguments: Namespace) -> list[str]:

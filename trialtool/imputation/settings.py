@@ -7,6 +7,7 @@ from pydantic import Field, PositiveFloat
 from trialtool.settings import Settings
 
 MethodName = Literal["parametric", "mean", "neighbours"]
+METHOD_NAMES = {"parametric": "Parametric", "mean": "Mean", "neighbours": "Nearest-neighbour"}
 MOST_IMPUTATIONS = 10_000
 
 

@@ -3,11 +3,11 @@
 import math
 
 from trialtool.data.problems import counted as counted
+from trialtool.imputation.settings import METHOD_NAMES as METHOD_NAMES
 from trialtool.report.content import NEUTRAL, Cell, Column, as_text
 from trialtool.survival.estimates import Estimate
 
 NOT_ESTIMABLE = "not estimable"
-METHOD_NAMES = {"parametric": "Parametric", "mean": "Mean", "neighbours": "Nearest-neighbour"}
 METHOD_COLOURS = {"parametric": 2, "neighbours": 3}
 YEARS_AXIS = "Years since entry"
 
