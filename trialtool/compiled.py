@@ -2,6 +2,8 @@
 
 import hashlib
 import inspect
+import pickle
+import sys
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
@@ -9,48 +11,75 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
-from numba.core.caching import FunctionCache
+import numpy as np
+from numba.core.caching import NullCache
+from numba.core.compiler import CompileResult
+from numba.core.serialize import dumps
 
-from trialtool.files import cache_folder
+from trialtool.errors import InputError
+from trialtool.files import cache_folder, replacing
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Sums may be reordered so that loops vectorise; NaN and infinity keep their meaning.
 _OPTIONS = {"nogil": True, "error_model": "numpy", "fastmath": {"contract", "reassoc", "nsz", "arcp"}}
 _HELPER = _OPTIONS | {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "_nrt": False}
+_CHECKSUM_BYTES = 32
 
 
-class _TolerantCache(FunctionCache):  # type: ignore[misc]
+class _CheckedCache(NullCache):  # type: ignore[misc]
+    """One file for each compiled form: a checksum of its name and content, then the content.
+
+    numba's own cache would run damaged machine code, and forgets a kernel whose source is moved or touched.
+    """
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self._name = f"{function.__module__}.{function.__qualname__}"
+        self._sources = _sources_digest(Path(inspect.getfile(function)).parent)
+
     def load_overload(self, signature: Any, context: Any) -> Any:
-        try:
-            return super().load_overload(signature, context)
-        except Exception:
-            with suppress(OSError):
-                self.flush()
-            return None
+        context.refresh()
+        path = self._path(signature, context.codegen())
+        with suppress(OSError):
+            stored = path.read_bytes()
+            content = stored[_CHECKSUM_BYTES:]
+            if stored[:_CHECKSUM_BYTES] == _checksum(path, content):
+                return CompileResult._rebuild(context, *pickle.loads(content))
+        return None
 
     def save_overload(self, signature: Any, compiled: Any) -> None:
-        with suppress(Exception):
-            super().save_overload(signature, compiled)
+        if compiled.library.has_dynamic_globals:  # addresses that hold in this process alone
+            return
+        path, content = self._path(signature, compiled.codegen), dumps(compiled._reduce())
+        with suppress(OSError, InputError):
+            path.parent.mkdir(parents=True, exist_ok=True)
+            with replacing(path) as stream:
+                stream.write(_checksum(path, content) + content)
+
+    def _path(self, signature: Any, codegen: Any) -> Path:
+        versions = sys.version_info[:2], numba.__version__, np.__version__
+        key = repr(
+            (self._sources, signature, codegen.magic_tuple(), versions)
+        )  # the tuple names the processor
+        return cache_folder() / "kernels" / f"{self._name}-{hashlib.sha256(key.encode()).hexdigest()[:20]}"
+
+
+def _checksum(path: Path, content: bytes) -> bytes:
+    return hashlib.sha256(path.name.encode() + content).digest()
 
 
 @cache
-def _kernel_folder(package: Path) -> str:
-    """Keyed on all of a package's kernels, since numba misses an edit to a helper in another file."""
+def _sources_digest(package: Path) -> str:
+    """Of all of a package's kernels, since each holds the helpers that it calls from other files."""
     sources = [path.read_bytes() for path in sorted(package.glob("*.py"))]
     kernels = b"".join(source for source in sources if b"trialtool.compiled" in source)
-    key = hashlib.sha256(kernels + Path(__file__).read_bytes()).hexdigest()[:16]
-    return str(cache_folder() / "kernels" / key)
+    return hashlib.sha256(kernels + Path(__file__).read_bytes()).hexdigest()
 
 
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls. It may call the `helper`s of its own package only."""
     dispatcher = numba.njit(function, no_cfunc_wrapper=True, **_OPTIONS)
-    default = numba.config.CACHE_DIR
-    numba.config.CACHE_DIR = _kernel_folder(Path(inspect.getfile(function)).parent)
-    with suppress(RuntimeError):  # no folder is writable
-        dispatcher._cache = _TolerantCache(function)
-    numba.config.CACHE_DIR = default
+    dispatcher._cache = _CheckedCache(function)
     return cast(Function, dispatcher)
 
 

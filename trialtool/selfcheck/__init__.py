@@ -1,0 +1,1 @@
+"""Qualifying an installation: reference analyses, against values worked out without trialtool."""

@@ -1,0 +1,108 @@
+"""Running the self-check, and its report."""
+
+import csv
+import math
+from dataclasses import asdict, dataclass
+from datetime import datetime
+from itertools import groupby
+from pathlib import Path
+from typing import Any
+
+from trialtool.errors import Cancelled
+from trialtool.files import replacing
+from trialtool.installation import versions
+from trialtool.jobs import Job
+from trialtool.report.content import Column, Section, Table
+from trialtool.report.text import section_text
+from trialtool.selfcheck.analyses import Analyses
+
+EXPECTED = Path(__file__).with_name("expected.csv")
+_COLUMNS = tuple(map(Column, ("Quantity", "Expected", "Found", "Tolerance", "Result")))
+
+
+@dataclass(frozen=True)
+class Check:
+    analysis: str
+    quantity: str
+    source: str
+    expected: float
+    tolerance: float
+    found: float | None
+
+    @property
+    def passed(self) -> bool:
+        return self.found is not None and abs(self.found - self.expected) <= self.tolerance
+
+
+@dataclass(frozen=True)
+class Qualification:
+    when: datetime
+    versions: dict[str, str]
+    checks: tuple[Check, ...]
+    errors: tuple[str, ...]  # of the analyses that did not finish
+
+    @property
+    def passed(self) -> bool:
+        return bool(self.checks) and all(check.passed for check in self.checks)
+
+    @property
+    def file_name(self) -> str:
+        return f"trialtool-qualification-{self.when:%Y-%m-%d-%H%M%S}.txt"
+
+    def to_dict(self) -> dict[str, Any]:
+        checks = [asdict(check) | {"passed": check.passed} for check in self.checks]
+        return asdict(self) | {"when": self.when.isoformat(), "passed": self.passed, "checks": checks}
+
+    def section(self) -> Section:
+        total, wrong = len(self.checks), sum(not check.passed for check in self.checks)
+        verdict = (
+            f"PASS: all {total} values agree with their references."
+            if self.passed
+            else f"FAIL: {wrong} of {total} values are wrong. Do not use this installation. Install trialtool "
+            "again, and report the fault if it remains."
+        )
+        tables = [
+            Table(analysis, _COLUMNS, tuple(map(_row, checks)), f"Reference: {source}.")
+            for (analysis, source), checks in groupby(
+                self.checks, lambda check: (check.analysis, check.source)
+            )
+        ]
+        return Section(
+            "Qualification report",
+            f"{verdict} Checked on {self.when:%Y-%m-%d at %H:%M:%S %z}.",
+            (
+                *tables,
+                Table("Installation", (Column("Part"), Column("Version")), tuple(self.versions.items())),
+            ),
+            warnings=self.errors,
+            notes=("The data are simulated. A tolerance is the largest absolute difference allowed.",),
+        )
+
+    def write(self, path: str | Path) -> None:
+        with replacing(path) as stream:
+            stream.write(section_text(self.section()).encode())
+
+
+def _row(check: Check) -> tuple[str, ...]:
+    found = "none" if check.found is None else f"{check.found:.10g}"
+    result = "pass" if check.passed else "FAIL"
+    return check.quantity, f"{check.expected:.10g}", found, f"{check.tolerance:g}", result
+
+
+def self_check(job: Job | None = None) -> Qualification:
+    """An analysis that raises an error fails its checks, and the others still run."""
+    found, errors = {}, []
+    for name, compute in Analyses(job or Job()).by_name.items():
+        try:
+            found |= {(name, key): float(value) for key, value in compute().items() if math.isfinite(value)}
+        except Cancelled:
+            raise
+        except Exception as error:
+            errors.append(f"{name} did not finish: {error!r}")
+    checks = tuple(
+        Check(analysis, quantity, source, float(expected), float(tolerance), found.get((analysis, quantity)))
+        for analysis, quantity, expected, tolerance, source in csv.reader(
+            EXPECTED.read_text().splitlines()[1:]
+        )
+    )
+    return Qualification(datetime.now().astimezone(), versions(), checks, tuple(errors))

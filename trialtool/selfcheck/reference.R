@@ -1,0 +1,182 @@
+# Simulates the self-check's trial, and works out its results without trialtool.
+# In this folder, `Rscript reference.R` writes simulated-patients.csv, simulated-relapses.csv and expected.csv.
+library(survival)
+set.seed(1)
+
+## The trial: gamma frailty, recurrent relapses, and a death hazard that jumps at the first.
+n <- 400
+patients <- data.frame(
+  id = sprintf("S%03d", 1:n), arm = rep(c("Control", "Treated"), n / 2),
+  entry_date = as.Date("2018-01-01") + sample(0:1095, n, TRUE), last_contact_date = as.Date(NA),
+  death_date = as.Date(NA), age = round(rnorm(n, 60, 8)), stage = sample(c("early", "late"), n, TRUE)
+)
+relapses <- NULL
+for (i in 1:n) {
+  u <- rgamma(1, 1.25, 1.25)
+  treated <- patients$arm[i] == "Treated"
+  days <- 1:sample(1500:2500, 1)
+  relapsed <- days > 1 & runif(length(days)) < u * 0.5 * exp(-0.5 * treated) / 365
+  hazard <- u * 0.08 * exp(-0.3 * treated + 0.03 * (patients$age[i] - 60) + (cumsum(relapsed) > 0)) / 365
+  death <- which(days > 1 & runif(length(days)) < hazard)[1]
+  end <- min(death, max(days), na.rm = TRUE)
+  patients$last_contact_date[i] <- patients$entry_date[i] + end - 1
+  if (!is.na(death)) patients$death_date[i] <- patients$last_contact_date[i]
+  dates <- patients$entry_date[i] + which(relapsed & days < end) - 1
+  relapses <- rbind(relapses, data.frame(id = rep(patients$id[i], length(dates)), date = dates))
+}
+write.csv(patients, "simulated-patients.csv", row.names = FALSE, quote = FALSE, na = "")
+write.csv(relapses, "simulated-relapses.csv", row.names = FALSE, quote = FALSE)
+
+expected <- NULL
+expect <- function(analysis, source, tolerance, values) {
+  expected <<- rbind(expected, data.frame(
+    analysis, quantity = names(values), expected = signif(unname(values), 10), tolerance, source
+  ))
+}
+from <- function(package) paste("R package", package, packageVersion(package))
+
+## The cut-off. The day of entry is day 1.
+cutoff <- as.Date("2022-12-31")
+years <- function(date, entry) (as.numeric(date - entry) + 1) / 365.25
+time <- years(pmin(patients$last_contact_date, cutoff), patients$entry_date)
+died <- !is.na(patients$death_date) & patients$death_date <= cutoff
+relapses <- relapses[relapses$date <= cutoff, ]
+who <- match(relapses$id, patients$id)
+when <- years(relapses$date, patients$entry_date[who])
+count <- tabulate(who, n)
+first <- sapply(1:n, function(i) min(when[who == i], Inf))
+treated <- patients$arm == "Treated"
+stage <- patients$stage
+expect("Reading and cut-off", "counts in R", c(0, 0, 0, 1e-6), c(
+  "Patients" = n, "Deaths" = sum(died), "Relapses" = length(who), "Years of follow-up" = sum(time)
+))
+
+## The observed data
+curves <- survfit(Surv(time, died) ~ treated)
+at_two <- summary(curves, times = 2)
+means <- unname(summary(curves, rmean = 3)$table[, c("rmean", "se(rmean)")])
+cox <- coxph(Surv(time, died) ~ treated + strata(stage), control = coxph.control(eps = 1e-11))
+logrank <- survdiff(Surv(time, died) ~ treated + strata(stage))
+expect("Observed survival", from("survival"), 1e-6, c(
+  "Control arm alive at 2 years" = at_two$surv[1], "Control arm alive at 2 years, SE" = at_two$std.err[1],
+  "RMST difference to 3 years" = diff(means[, 1]), "RMST difference to 3 years, SE" = sqrt(sum(means[, 2]^2)),
+  "Stratified log hazard ratio" = coef(cox)[[1]], "Stratified log hazard ratio, SE" = sqrt(vcov(cox)[1]),
+  "Stratified log-rank chi-squared" = logrank$chisq
+))
+
+## The joint model. Parameters: 3 relapse terms, 3 death terms, relapse effect, alpha, log theta, 2 baselines.
+terms <- cbind(treated, patients$age / 10 - 6, stage == "late")
+span <- max(time)
+weibull <- function(b) list(
+  rate = function(t) exp(b[1] + b[2]) * t^(exp(b[2]) - 1), total = function(t) exp(b[1]) * t^exp(b[2]),
+  inverse = function(h) (h / exp(b[1]))^exp(-b[2])
+)
+edges <- c(0, 0, 0, seq(0, span, length.out = 4), span, span, span)
+spline <- function(b) list(
+  rate = function(t) drop(splines::splineDesign(edges, t) %*% b),
+  total = function(t) drop(
+    splines::splineDesign(c(0, edges, span), t, 5) %*% c(0, cumsum(b * diff(edges, 4) / 4))
+  )
+)
+unpack <- function(p, baseline) {
+  b <- matrix(p[-(1:9)], ncol = 2)
+  m <- list(
+    relapse = baseline(b[, 1]), death = baseline(b[, 2]), relapse_risk = exp(drop(terms %*% p[1:3])),
+    death_risk = exp(drop(terms %*% p[4:6])), jump = exp(p[7]), alpha = p[8], shape = exp(-p[9])
+  )
+  before <- m$death$total(pmin(first, time))
+  m$relapse_so_far <- m$relapse_risk * m$relapse$total(time)
+  m$death_so_far <- m$death_risk * (before + m$jump * (m$death$total(time) - before))
+  m
+}
+grid <- seq(-25, 4, by = 0.2) # of the log frailty, for the trapezium rule
+loglik <- function(p, baseline) {
+  m <- unpack(p, baseline)
+  integrand <- outer(count + m$alpha * died + m$shape, grid) - outer(m$relapse_so_far + m$shape, exp(grid)) -
+    outer(m$death_so_far, exp(m$alpha * grid))
+  sum(log(m$relapse_risk[who] * m$relapse$rate(when))) +
+    sum(log(m$death_risk * m$death$rate(time) * m$jump^(first < time))[died]) +
+    sum(log(0.2 * rowSums(exp(integrand))) + m$shape * log(m$shape) - lgamma(m$shape))
+}
+fit <- function(analysis, objective, baselines, lower = -Inf) {
+  scale <- c(rep(1, 9), abs(baselines) / 2 + 0.01)
+  p <- nlminb(c(0, 0, 0, 0, 0, 0, 1, 1, 0, baselines), function(p) -objective(p), scale = 1 / scale,
+              lower = c(rep(-Inf, 9), rep(lower, length(baselines))))$par
+  covariance <- solve(-optimHess(p, objective, control = list(ndeps = 1e-3 * scale)))
+  for (newton in 1:3) {
+    step <- drop(covariance %*% apply(diag(1e-5, length(p)), 1, function(h) objective(p + h) - objective(p - h))) / 2e-5
+    p <- p + step
+  }
+  stopifnot(max(abs(step)) < 1e-6, p[-(1:9)] > lower)
+  se <- sqrt(diag(solve(-optimHess(p, objective, control = list(ndeps = 1e-3 * scale)))))
+  expect(analysis, "likelihood written in R, with nlminb", 1e-4, c(
+    "Treatment on relapse" = p[1], "Treatment on relapse, SE" = se[1], "Treatment on death" = p[4],
+    "Treatment on death, SE" = se[4], "Ten years of age on death" = p[5], "Relapse on death" = p[7],
+    "Alpha" = p[8], "Alpha, SE" = se[8], "Theta" = exp(p[9])
+  ))
+  p
+}
+estimate <- fit("Joint model, Weibull", function(p) loglik(p, weibull), c(-1, 0.1, -2, 0.1))
+
+roughness <- function(b) { # exact, as the second derivative is linear between knots
+  bend <- drop(splines::splineDesign(edges, seq(0, span - 1e-12, length.out = 4), derivs = 2) %*% b)
+  sum(bend[-4]^2 + bend[-4] * bend[-1] + bend[-1]^2) * span / 9
+}
+invisible(fit("Joint model, penalised splines and priors", function(p) {
+  at_age_zero <- c(roughness(p[10:15] * exp(-6 * p[2])), roughness(p[16:21] * exp(-6 * p[5])))
+  loglik(p, spline) - sum(c(50, 1e6) * at_age_zero) + sum(dnorm(p[7:9], c(0, 1, -0.5), c(10, 2, 1.5), log = TRUE))
+}, rep(c(0.4, 0.1), each = 6), lower = 1e-6))
+
+## Prediction from the Weibull fit, for the first living patient with a relapse and the first without.
+m <- unpack(estimate, weibull)
+posterior <- function(u, i) u^count[i] * exp(-u * m$relapse_so_far[i] - u^m$alpha * m$death_so_far[i]) *
+  dgamma(u, m$shape, m$shape)
+alive_at <- function(i, end) {
+  given <- Vectorize(function(u) {
+    death <- function(a, b) u^m$alpha * m$death_risk[i] * (m$death$total(b) - m$death$total(a))
+    if (count[i]) return(exp(-m$jump * death(time[i], end)))
+    free <- function(t) exp(-death(time[i], t) - u * m$relapse_risk[i] * (m$relapse$total(t) - m$relapse$total(time[i])))
+    relapsing <- function(t) free(t) * u * m$relapse_risk[i] * m$relapse$rate(t) * exp(-m$jump * death(t, end))
+    free(end) + integrate(relapsing, time[i], end, rel.tol = 1e-9)$value
+  })
+  integrate(function(u) given(u) * posterior(u, i), 0, 40, rel.tol = 1e-9)$value /
+    integrate(posterior, 0, 40, i = i, rel.tol = 1e-9)$value
+}
+horizon <- 4.5
+waiting <- which(!died & time < horizon)
+chosen <- c(waiting[count[waiting] > 0][1], waiting[count[waiting] == 0][1])
+expect("Prediction", "R's integrate", 1e-5, setNames(
+  sapply(chosen, alive_at, horizon), paste(patients$id[chosen], "alive at 4.5 years")
+))
+
+## Imputation at the Weibull fit. trialtool draws 1,000 data sets: the tolerance is 4 Monte Carlo errors.
+sets <- 4000
+deaths <- sapply(waiting, function(i) {
+  fine <- exp(seq(-15, 4, by = 0.001))
+  u <- sample(fine, sets, TRUE, fine * posterior(fine, i))
+  death_in <- function(start, risk) m$death$inverse(m$death$total(start) + rexp(sets) / (u^m$alpha * risk))
+  relapse <- m$relapse$inverse(m$relapse$total(time[i]) + rexp(sets) / (u * m$relapse_risk[i]))
+  if (count[i]) relapse[] <- time[i]
+  unrelapsed <- death_in(time[i], m$death_risk[i])
+  ifelse(unrelapsed < relapse, unrelapsed, death_in(relapse, m$death_risk[i] * m$jump))
+})
+completed <- apply(deaths, 1, function(drawn) {
+  full <- replace(time, waiting, drawn)
+  event <- replace(died, waiting, TRUE) & full <= horizon
+  c(coef(coxph(Surv(pmin(full, horizon), event) ~ treated + strata(stage)))[[1]], sum(event))
+})
+expect("Imputation", "4,000 data sets drawn in R", signif(4 * apply(completed, 1, sd) * sqrt(1 / 1000 + 1 / sets), 2), c(
+  "Log hazard ratio" = mean(completed[1, ]), "Deaths, observed and imputed" = mean(completed[2, ])
+))
+
+pooled <- mice::pool.scalar(c(-0.31, -0.22, -0.40, -0.28, -0.35), c(0.020, 0.022, 0.019, 0.021, 0.020))
+expect("Rubin's rules", from("mice"), 1e-6, c(
+  "Estimate" = pooled$qbar, "SE" = sqrt(pooled$t), "Degrees of freedom" = pooled$df, "Missing information" = pooled$fmi
+))
+
+## Monitoring: an earlier look at 60 deaths, and a target of 250.
+design <- rpact::getDesignGroupSequential(typeOfDesign = "asOF", informationRates = c(60, sum(died), 250) / 250)
+expect("O'Brien-Fleming spending", from("rpact"), 1e-4, setNames(
+  design$criticalValues, c("Earlier boundary", "Present boundary", "Final boundary")
+))
+write.csv(expected, "expected.csv", row.names = FALSE)

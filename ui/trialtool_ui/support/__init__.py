@@ -1,0 +1,1 @@
+"""Help, the self-check, and what happens after an unexpected error."""
