@@ -16,6 +16,7 @@ from PySide6.QtWidgets import (
     QAbstractButton,
     QAbstractItemView,
     QAbstractSlider,
+    QApplication,
     QComboBox,
     QLineEdit,
     QWidget,
@@ -24,7 +25,7 @@ from PySide6.QtWidgets import (
 import trialtool
 from trialtool.cli import main
 from trialtool.report.content import Table
-from trialtool_resources import EXAMPLE_TRIAL
+from trialtool_resources import EXAMPLE_PLAN, EXAMPLE_TRIAL
 from trialtool_ui import theme
 from trialtool_ui.plan_dialog import PlanDialog
 from trialtool_ui.state import State
@@ -32,11 +33,12 @@ from trialtool_ui.state import State
 EFFECT = "Treatment effect"
 
 
-def drop(window, path):
+def drop(window, *paths):
     data = QMimeData()
-    data.setUrls([QUrl.fromLocalFile(path)])
+    data.setUrls([QUrl.fromLocalFile(path) for path in paths])
     buttons, keys = Qt.MouseButton.LeftButton, Qt.KeyboardModifier.NoModifier
     window.dropEvent(QDropEvent(QPointF(300, 300), Qt.DropAction.CopyAction, data, buttons, keys))
+    QApplication.processEvents()
 
 
 def table(page, title):
@@ -82,6 +84,21 @@ def test_colon_gives_rs_values_on_screen_and_in_the_report(user, window, shared_
     user.click(user.look("Report").closed)
     user.settle()
     assert np.abs(numbers_in(tmp_path / "closed.xlsx") + 0.34707916).min() < 1e-6
+
+
+def test_a_file_dropped_with_its_plan_opens_and_is_listed_as_recent(user, window, tmp_path):
+    drop(window, EXAMPLE_PLAN)
+    assert "with the trial's data" in window.problem.message.text()
+    drop(window, EXAMPLE_PLAN, EXAMPLE_TRIAL)
+    user.settle()
+    user.click(window.projects.importing.use)
+    assert window.workspace.state.plan.strata == ("stage",)
+    assert EXAMPLE_TRIAL.name in [each.text() for each in window.findChildren(QAbstractButton)]
+
+    (tmp_path / "plan.toml").write_text('control = "new treatment"\nseed = 9')
+    drop(window, tmp_path / "plan.toml")
+    assert user.field(EFFECT, "seed").text() == "9"
+    assert user.field("Data", "control").currentText() == "New treatment"
 
 
 def test_the_control_arm_is_never_guessed(user, window):

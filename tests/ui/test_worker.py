@@ -5,7 +5,7 @@ import pytest
 from PySide6.QtCore import QObject
 
 from trialtool.errors import InputError
-from trialtool_ui.header import time_left
+from trialtool.jobs import time_left
 from trialtool_ui.worker import Worker
 
 

@@ -20,6 +20,7 @@ from trialtool.jobs import Job
 from trialtool.plan import Plan
 from trialtool_resources import EXAMPLE_PLAN, EXAMPLE_TRIAL
 from trialtool_ui import theme
+from trialtool_ui.support.unexpected import UnexpectedErrors
 from trialtool_ui.widgets import preferences
 from trialtool_ui.window import MainWindow
 
@@ -67,6 +68,7 @@ def main(files: list[Path], plan: Plan | None = None, example: bool = False) -> 
     os.environ["OPENBLAS_NUM_THREADS"] = "1"
     application = prepare()
     window = MainWindow()
+    UnexpectedErrors(window, window.projects)
     window.show()
     job = Job(threads=1)
     warming = threading.Thread(target=_warm_up, args=(job,), name="trialtool-warm-up")

@@ -5,22 +5,13 @@ import time
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QFrame, QHBoxLayout, QProgressBar, QVBoxLayout, QWidget
 
+from trialtool.jobs import time_left
 from trialtool_ui.options import Choice
 from trialtool_ui.widgets import ElidedLabel, button, label, set_role
 from trialtool_ui.workspace import Workspace
 
-ARM_DISPLAYS = {"named": "Arms named", "coded": "Arms coded", "hidden": "Arms hidden"}
+_ARM_DISPLAYS = {"named": "Arms named", "coded": "Arms coded", "hidden": "Arms hidden"}
 _STEPS = 1000
-
-
-def time_left(elapsed: float, gained: float, remaining: float) -> str:
-    """From the share of the work `gained` in `elapsed` seconds. Empty until there is enough to judge by."""
-    if elapsed < 3 or gained <= 0:
-        return ""
-    seconds = elapsed * remaining / gained
-    if seconds < 57:
-        return f"about {5 * max(round(seconds / 5), 1)} s left"
-    return f"about {seconds / 60:.0f} min left" if seconds < 7200 else f"about {seconds / 3600:.0f} h left"
 
 
 class Header(QFrame):
@@ -76,7 +67,7 @@ class Header(QFrame):
         state = self.workspace.state
         self._progress.setVisible(self.workspace.worker.busy)
         no_arms = state.trial is not None and state.trial.arm is None
-        self.arms.offer({state.arms: "Blinded data"} if no_arms else ARM_DISPLAYS, state.arms)
+        self.arms.offer({state.arms: "Blinded data"} if no_arms else _ARM_DISPLAYS, state.arms)
         self.arms.setEnabled(not no_arms)
         if state.trial is None:
             self.trial.setText("No trial is open")

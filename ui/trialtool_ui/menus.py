@@ -9,7 +9,8 @@ from PySide6.QtGui import QAction, QActionGroup, QKeySequence
 from PySide6.QtWidgets import QMenu, QMessageBox
 
 from trialtool_ui.opening import recent
-from trialtool_ui.plan_dialog import load_plan
+from trialtool_ui.support.reader import show_help, show_licences
+from trialtool_ui.support.self_check import run_self_check
 from trialtool_ui.widgets import preferences
 
 if TYPE_CHECKING:
@@ -89,7 +90,7 @@ class Menus:
         self._add(menu, "&Cancel", workspace.worker.cancel, "Esc", lambda: workspace.worker.busy)
         menu.addSeparator()
         self._add(menu, "Show &plan…", window.show_plan, "Ctrl+L", lambda: window.page is not None)
-        self._add(menu, "&Load a plan…", lambda: load_plan(window, workspace), when=self._has_trial)
+        self._add(menu, "&Load a plan…", window.opening.choose_plan, when=self._has_trial)
 
     def _fill_view(self, menu: QMenu) -> None:
         window = self._window
@@ -106,6 +107,11 @@ class Menus:
             action.setChecked(name == preferences().value("theme", "system"))
 
     def _fill_help(self, menu: QMenu) -> None:
+        window = self._window
+        self._add(menu, "trialtool &help", lambda: show_help(window), "F1")
+        self._add(menu, "&Self-check…", lambda: run_self_check(window, window.workspace))
+        menu.addSeparator()
+        self._add(menu, "&Licences", lambda: show_licences(window))
         self._add(menu, "&About trialtool", self._about)
 
     def _reachable(self, row: int) -> bool:

@@ -8,6 +8,7 @@ from PySide6.QtWidgets import QWidget
 
 import trialtool
 from trialtool.data.formats import SUFFIXES
+from trialtool.errors import InputError
 from trialtool.jobs import Job
 from trialtool.plan import Plan
 from trialtool.project import SUFFIX
@@ -41,6 +42,26 @@ class Opening(QObject):
 
     def files(self, paths: Sequence[Path], plan: Plan | None = None) -> None:
         self._projects.open(paths, plan)
+
+    def dropped(self, paths: Sequence[Path]) -> None:
+        """Data or a project, a plan for the open trial, or both together."""
+        plans = [path for path in paths if path.suffix.casefold() == ".toml"]
+        data = [path for path in paths if path not in plans]
+        try:
+            if len(plans) > 1 or not (data or self._workspace.state.trial):
+                raise InputError("Drop one plan, together with the trial's data or once they are open.")
+            plan = Plan.read(plans[0]) if plans else None
+        except InputError as error:
+            self._workspace.complain(error)
+            return
+        if data:
+            self.files(data, plan)
+        elif plan:
+            self._workspace.adopt(plan)
+
+    def choose_plan(self) -> None:
+        if path := ask_open_path(self._window, "Load a plan", "Plans (*.toml)"):
+            self.dropped([path])
 
     def example(self, plan: Plan | None = None) -> None:
         def load(job: Job) -> State:

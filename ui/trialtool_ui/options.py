@@ -217,7 +217,7 @@ class Options(QFrame):
 
         def update(state: State) -> None:
             offered = choices(state) if callable(choices) else choices
-            box.offer(offered, _spelt(binding.value(key), offered))
+            box.offer(offered, spelt(binding.value(key), offered))
 
         self._updates.append(update)
         return self.add(box, title, tip, when, key)
@@ -239,7 +239,7 @@ class Options(QFrame):
         def update(state: State) -> None:
             offered = dict(choices(state) if callable(choices) else choices)
             chosen = binding.value(key)
-            chosen = list(usual(state)) if chosen is None else [_spelt(name, offered) for name in chosen]
+            chosen = list(usual(state)) if chosen is None else [spelt(name, offered) for name in chosen]
             absent = {name: f"{name} (not available)" for name in chosen if name not in offered}
             ticks.offer(offered | absent, chosen)
 
@@ -299,7 +299,7 @@ def _tight(widget: QWidget, spacing: int) -> QVBoxLayout:
     return layout
 
 
-def _spelt(value: Any, choices: Mapping[Any, str]) -> Any:
+def spelt(value: Any, choices: Mapping[Any, str]) -> Any:
     """A plan may spell a name loosely."""
     if isinstance(value, str):
         with suppress(InputError):

@@ -12,11 +12,9 @@ from trialtool.errors import InputError
 from trialtool.files import replacing
 from trialtool.monitoring.blinding import blinded
 from trialtool.monitoring.record import with_looks
-from trialtool.plan import Plan
 from trialtool_ui.pages.base import Command
 from trialtool_ui.state import State
-from trialtool_ui.widgets import Notice, ask_open_path, ask_save_path, button, label
-from trialtool_ui.workspace import Workspace
+from trialtool_ui.widgets import Notice, ask_save_path, button, label
 
 _CONCEALED = "Settings that name an arm are left out. Name the arms to see or save the whole plan."
 
@@ -81,11 +79,3 @@ class PlanDialog(QDialog):
         self._column.addLayout(top)
         self._column.addWidget(box)
         return box
-
-
-def load_plan(parent: QWidget, workspace: Workspace) -> None:
-    if path := ask_open_path(parent, "Load a plan", "Plans (*.toml)"):
-        try:
-            workspace.adopt(Plan.read(path))
-        except InputError as error:
-            workspace.complain(error)

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from pathlib import Path
 
-from PySide6.QtCore import QByteArray, QSize
+from PySide6.QtCore import QByteArray, QSize, QTimer
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
 from PySide6.QtWidgets import (
     QApplication,
@@ -114,7 +114,10 @@ class MainWindow(QMainWindow):
         event.setAccepted(bool(urls) and all(url.isLocalFile() for url in urls))
 
     def dropEvent(self, event: QDropEvent) -> None:
-        self.opening.files([Path(url.toLocalFile()) for url in event.mimeData().urls()])
+        paths = [Path(url.toLocalFile()) for url in event.mimeData().urls()]
+        QTimer.singleShot(
+            0, self, lambda: self.opening.dropped(paths)
+        )  # the file manager waits for this method
 
     def closeEvent(self, event: QCloseEvent) -> None:
         if not self.projects.may_discard():

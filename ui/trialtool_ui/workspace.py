@@ -50,6 +50,7 @@ class Workspace(QObject):
         self.problem.emit("")
         mapping = self.state.plan.to_dict().get("data")
         self.set_state(replace(self.state, plan=plan.changed({"data": mapping}), mistakes={}))
+        self.announced.emit("Loaded the plan")
 
     def show_arms(self, arms: ArmDisplay) -> None:
         self.problem.emit("")
@@ -94,4 +95,5 @@ class Workspace(QObject):
 
     def _keep(self, run: Run) -> None:
         self.set_state(self.state.with_run(run))
+        self.announced.emit(f"Analysed in {run.result.total_seconds:.1f} s")
         self.analysed.emit()

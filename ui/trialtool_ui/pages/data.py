@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QDateEdit, QSlider
 
 from trialtool.data.cut import cut
 from trialtool.report.content import Section
-from trialtool_ui.options import covariates
+from trialtool_ui.options import covariates, spelt
 from trialtool_ui.pages.base import Page
 from trialtool_ui.state import State
 from trialtool_ui.swimmer import swimmer
@@ -22,7 +22,8 @@ def _arms(state: State) -> dict[str, str]:
 
 
 def _other_arms(state: State) -> dict[str, str]:
-    return {name: name for name in _arms(state) if name != state.plan.control}
+    control = spelt(state.plan.control, _arms(state))
+    return {name: name for name in _arms(state) if name != control}
 
 
 def _dated(state: State) -> bool:

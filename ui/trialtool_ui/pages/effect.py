@@ -1,16 +1,16 @@
 """The Treatment effect page: the comparison with and without imputed deaths."""
 
+from trialtool.imputation.settings import METHOD_NAMES
 from trialtool_ui.options import Options, covariates
 from trialtool_ui.pages.base import AnalysisPage
 from trialtool_ui.workspace import Workspace
 
-_METHODS = {"parametric": "Parametric", "mean": "Mean", "neighbours": "Nearest-neighbour"}
 _VARIANCES = {"rubin": "Rubin's rules", "bootstrap": "Bootstrap (slower)"}
 
 
 def add_methods(options: Options) -> None:
     options.ticks(
-        "imputation.methods", "Methods", _METHODS, "With none ticked, only observed deaths are analysed."
+        "imputation.methods", "Methods", METHOD_NAMES, "With none ticked, only observed deaths are analysed."
     )
     options.choice(
         "imputation.variance",
