@@ -10,7 +10,7 @@ import numpy as np
 import openpyxl
 import pandas as pd
 import pytest
-from PySide6.QtCore import QDate, QMimeData, QPointF, Qt, QUrl
+from PySide6.QtCore import QMimeData, QPointF, Qt, QUrl
 from PySide6.QtGui import QDropEvent
 from PySide6.QtWidgets import (
     QAbstractButton,
@@ -61,7 +61,7 @@ def test_colon_gives_rs_values_on_screen_and_in_the_report(user, window, shared_
     window.projects.importing.choose({"control": "Obs"})
     user.click(window.projects.importing.use)
     user.tick("Data", "arms", "Lev")
-    window.go("Data").date.setDate(QDate(1988, 10, 1))
+    user.type("Data", "cutoff", "1988-10-01")
     assert "619 patients" in user.look("Data").view.lead.text()
     user.run()
 
@@ -138,12 +138,12 @@ def test_a_plan_that_does_not_fit_the_data_gets_its_remedy(user, example):
     user.type(EFFECT, "rmst_time", "40")
     user.run()
     assert "Shorten it" in example.problem.message.text()
-    example.go("Data").date.setDate(QDate(1990, 1, 1))
+    user.type("Data", "cutoff", "1990-01-01")
     assert "Choose a cut-off after" in user.look("Data").detail.text()
 
 
 def test_the_observed_analysis_is_shown_when_there_is_too_little_to_impute_from(user, example):
-    example.go("Data").date.setDate(QDate(2022, 6, 30))
+    user.type("Data", "cutoff", "2022-06-30")
     user.run()
     section = user.look(EFFECT).view.section
     assert "observed deaths" in section.lead
@@ -151,6 +151,7 @@ def test_the_observed_analysis_is_shown_when_there_is_too_little_to_impute_from(
 
 
 def test_the_swimmer_plot_follows_the_cut_off(user, example):
+    user.type("Data", "cutoff", "2025-01-01")
     page = user.look("Data")
     before = page.view.cards[0].body.swimmer
     page.slider.setValue(date(2022, 1, 1).toordinal())
@@ -159,6 +160,7 @@ def test_the_swimmer_plot_follows_the_cut_off(user, example):
     assert after.cutoff == day == round(max(lane.end for lane in after.lanes))
     assert [lane.id for lane in after.lanes] == [lane.id for lane in before.lanes if lane.start <= day]
     assert "2022-01-01" in example.header.facts.text()
+    assert user.field("Data", "cutoff").text() == "2022-01-01"
 
 
 def test_the_plan_and_command_shown_reproduce_the_screen(user, example, save_as, tmp_path, capsys):

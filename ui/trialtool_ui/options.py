@@ -17,6 +17,7 @@ from PySide6.QtWidgets import (
     QListWidget,
     QListWidgetItem,
     QScrollArea,
+    QStyledItemDelegate,
     QVBoxLayout,
     QWidget,
 )
@@ -44,6 +45,8 @@ class Choice(QComboBox):
         super().__init__(minimumContentsLength=8, placeholderText="Choose…")
         self.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
+        self.setItemDelegate(QStyledItemDelegate(self))  # the default one ignores the theme
+        self.setMaxVisibleItems(14)
         self._values: list[Any] = []
 
     @property
@@ -128,6 +131,7 @@ class Options(QFrame):
             lambda: workspace.state.plan.with_preset(), lambda: workspace.state.mistakes, workspace.change
         )
         self.fields: dict[str, Any] = {}
+        self.last: QWidget = self  # in the order of the Tab key
         self._updates: list[Callable[[State], object]] = []
         scroller = QScrollArea(widgetResizable=True)
         scroller.setFocusPolicy(Qt.FocusPolicy.NoFocus)
@@ -182,6 +186,7 @@ class Options(QFrame):
         row.setToolTip(plain_tip(tip))
         widget.setAccessibleDescription(tip)
         self._group.addWidget(row)
+        self.last = widget
         self._show_when(row, when, [key])
         if key:
             self._group_keys.append(key)
@@ -264,13 +269,18 @@ class Options(QFrame):
         """A typed number, date or text, or `several` between spaces. `blank` says what an empty box means."""
         box, binding = QLineEdit(placeholderText=blank), self.binding
 
+        typed: list[Any] = []  # what the text stands for, once the change is made
+
         def edited(text: str) -> None:
             # "1,200" stays whole, to be refused: it could be one number or two.
             value = [word.rstrip(",") for word in text.split() if word != ","] if several else text.strip()
+            typed.clear()
             binding.change({key: value or None})
+            typed.append(binding.value(key))
 
         def update(state: State) -> None:
-            if not box.isModified():  # while it is being typed in, "0." must not turn into "0"
+            # While it is being typed in, "0." must not turn into "0".
+            if not box.isModified() or typed not in ([], [binding.value(key)]):
                 box.setText(_written(binding.value(key)))
 
         def finished() -> None:

@@ -136,6 +136,7 @@ class Page(QWidget):
             self.refresh(state)
 
     def showEvent(self, event: QShowEvent) -> None:
+        self.setTabOrder(self.options.last, self.view)
         self.update_page()
 
     def _clear(self) -> None:

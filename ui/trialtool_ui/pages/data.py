@@ -4,8 +4,8 @@ from dataclasses import replace
 from datetime import date
 from typing import Any, cast
 
-from PySide6.QtCore import QDate, QSignalBlocker, Qt
-from PySide6.QtWidgets import QDateEdit, QSlider
+from PySide6.QtCore import QSignalBlocker, Qt
+from PySide6.QtWidgets import QSlider
 
 from trialtool.data.cut import cut
 from trialtool.report.content import Section
@@ -13,7 +13,7 @@ from trialtool_ui.options import covariates, spelt
 from trialtool_ui.pages.base import Page
 from trialtool_ui.state import State
 from trialtool_ui.swimmer import swimmer
-from trialtool_ui.widgets import Notice, button
+from trialtool_ui.widgets import Notice
 from trialtool_ui.workspace import CHOOSE_CONTROL, Workspace
 
 
@@ -55,18 +55,12 @@ class DataPage(Page):
         )
 
         options.group("Cut-off", when=_dated)
-        self.date = QDateEdit()
-        self.date.setCalendarPopup(True)
-        self.date.setDisplayFormat("yyyy-MM-dd")
-        self.slider = QSlider(Qt.Orientation.Horizontal)
+        options.entry("cutoff", "Date (year-month-day)", "The latest in the data")
+        self.slider = options.add(QSlider(Qt.Orientation.Horizontal))
         self.slider.setPageStep(91)
         self.slider.setAccessibleName("Cut-off date")
-        options.add(self.date, "Date (year-month-day)")
-        options.add(self.slider)
-        options.note("Nothing dated after the cut-off reaches any result.")
-        self._latest = options.add(button("Use the latest date", lambda: workspace.change({"cutoff": None})))
-        self.date.dateChanged.connect(lambda day: workspace.change({"cutoff": day.toPython()}))
         self.slider.valueChanged.connect(lambda day: workspace.change({"cutoff": date.fromordinal(day)}))
+        options.note("Nothing dated after the cut-off reaches any result.")
 
         options.group("Covariates", folded=True)
         options.ticks(
@@ -84,9 +78,10 @@ class DataPage(Page):
         trial, plan = state.shown_trial, state.shown_plan
         if trial is None:
             return
-        if trial.first_date and trial.last_date:
-            self._show_cutoff(trial.first_date, plan.cutoff or trial.last_date, trial.last_date)
-        self._latest.setEnabled(plan.cutoff is not None)
+        if (first := trial.first_date) and (last := trial.last_date):
+            with QSignalBlocker(self.slider):
+                self.slider.setRange(first.toordinal(), last.toordinal())
+                self.slider.setValue((plan.cutoff or last).toordinal())
 
         def build() -> Section:
             from trialtool.report.coding import coded_cohort
@@ -98,11 +93,4 @@ class DataPage(Page):
             section = data_section(cohort, trial.notes)
             return replace(section, blocks=(cast(Any, swimmer(trial, cohort)), *section.blocks))
 
-        self.present((plan.cutoff, plan.control, plan.arms, plan.categorical), build)
-
-    def _show_cutoff(self, first: date, cutoff: date, last: date) -> None:
-        with QSignalBlocker(self.date), QSignalBlocker(self.slider):
-            if self.date.date().toPython() != cutoff:
-                self.date.setDate(QDate(cutoff.year, cutoff.month, cutoff.day))
-            self.slider.setRange(first.toordinal(), last.toordinal())
-            self.slider.setValue(cutoff.toordinal())
+        self.present((plan.cutoff, plan.control, plan.arms), build)

@@ -175,24 +175,20 @@ class TableView(QTableView):
         for column, width in enumerate(widths):
             self.setColumnWidth(column, int(width))
         titles = [self.cells.headerData(c, Qt.Orientation.Horizontal) for c in range(len(widths))]
-        header = 12 + max(map(self._wrapped_height, titles, widths), default=0)
+        header = 12 + max(map(self._wrapped_height, titles, (width - 14 for width in widths)), default=0)
         header *= any(titles)
         self.horizontalHeader().setFixedHeight(header)
         rows = _SCROLLING_ROWS * self.verticalHeader().defaultSectionSize()
         if self._short:
             tight = [c for c, width in enumerate(widths) if width < self._widths[c][1] - 1]
             for row in range(len(self.cells.rows)):
-                heights = (self._wrapped_height(self.cells.text(row, c), widths[c]) for c in tight)
+                heights = (self._wrapped_height(self.cells.text(row, c), widths[c] - 18) for c in tight)
                 self.setRowHeight(row, max([self.fontMetrics().height(), *heights]) + 10)
             rows = self.verticalHeader().length()
         self.setFixedHeight(header + rows + (14 if sum(map(int, widths)) > room else 2))
 
     def _wrapped_height(self, text: str, width: float) -> int:
-        return (
-            self.fontMetrics()
-            .boundingRect(0, 0, int(width) - _PADDING + 2, 0, Qt.TextFlag.TextWordWrap, text)
-            .height()
-        )
+        return self.fontMetrics().boundingRect(0, 0, int(width), 0, Qt.TextFlag.TextWordWrap, text).height()
 
 
 def _for_excel(cell: Cell, format: Format) -> str:
