@@ -6,7 +6,7 @@ from time import perf_counter
 import numpy as np
 
 from trialtool.data.cut import Cohort, cut
-from trialtool.data.terms import blank_notes
+from trialtool.data.terms import blank_notes, strata_notes
 from trialtool.data.trial import DAYS_A_YEAR, Trial
 from trialtool.errors import InputError, ModelError
 from trialtool.frailty.checks import check_model
@@ -34,12 +34,14 @@ def analyse(trial: Trial, plan: Plan, job: Job | None = None) -> Analysis:
             job.report("Fitting the model")
             fit_started = perf_counter()
             fit = fit_for(result.cohort, plan, job)
+            fit_seconds, terms = perf_counter() - fit_started, fit.model.structure.terms
+            notes = result.notes + blank_notes(terms) + strata_notes(result.cohort, terms, plan.strata)
             result = replace(
                 result,
-                fit_seconds=perf_counter() - fit_started,
+                fit_seconds=fit_seconds,
                 model=fit.model,
                 checks=check_model(fit, result.cohort.arm),
-                notes=tuple(dict.fromkeys(result.notes + blank_notes(fit.model.structure.terms))),
+                notes=tuple(dict.fromkeys(notes)),
             )
             result = add_imputations(result, Draws(fit, result.cohort.arm, plan.seed), job)
         except ModelError as error:

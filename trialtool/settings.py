@@ -73,9 +73,11 @@ class Settings(BaseModel):
             return f"The setting '{key}' is missing. Add it."
         if detail["type"] == "value_error":
             return str(detail["ctx"]["error"])
-        reason = (
-            "it should be a list, in square brackets" if detail["type"] == "tuple_type" else detail["msg"]
-        )
+        reason = detail["msg"]
+        if detail["type"] == "tuple_type":
+            reason = "it should be a list, in square brackets"
+        elif detail["type"].startswith("date_"):
+            reason = "write it as year-month-day, such as 2025-06-30"
         return f"The setting '{key}' cannot be {detail['input']!r}: {reason[0].lower()}{reason[1:]}."
 
     @classmethod

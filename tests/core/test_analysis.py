@@ -201,6 +201,23 @@ def test_where_every_death_follows_a_relapse_the_prior_keeps_the_fit_finite(tria
     assert result.problem is None and result.model.death_terms["after relapse"].value > 4
 
 
+@pytest.mark.parametrize(
+    ("sites", "note"), [(12, "smallest strata of 'site' as one"), (200, "leaves out 'site'")]
+)
+def test_small_or_nested_strata_never_stop_the_model(trial, plan, sites, note):
+    site = np.floor(sites * (np.arange(400) / 400) ** 2)
+    trial = with_covariates(trial, site=Covariate(site), country=Covariate(np.zeros(400)))
+    result = analyse(trial, plan.changed({"strata": ["site", "country"]}))
+    assert result.problem is None and note in text(result) and "leaves out 'country'" in text(result)
+
+
+def test_an_outlier_in_a_covariate_does_not_stop_the_imputation(trial, plan):
+    x = trial.covariates["x"].values + 3.0 * trial.died
+    x[np.flatnonzero(~trial.died & (trial.entry < np.datetime64("2024-01-01")))[0]] = 2000
+    result = analyse(with_covariates(trial, x=Covariate(x)), plan.changed({"imputation.m": 20}))
+    assert result.problem is None and all(each.log_hr[0] for each in result.imputations)
+
+
 def test_no_deaths_against_eight(make_trial):
     result = analyse(
         make_trial(range(10, 50), np.arange(40) % 5 == 0, np.arange(40) % 5 > 1), Plan(control="A")

@@ -37,6 +37,21 @@ def test_stratified_adjusted_cox_equals_coxph():
     )
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_a_term_that_is_constant_in_each_stratum_changes_nothing(seed):
+    random = np.random.default_rng(seed)
+    time, arm, site = (
+        random.random(30_000),
+        random.integers(2, size=30_000) - 0.5,
+        random.integers(9, size=30_000),
+    )
+    plain, both = (cox(time, time < 0.7, np.array(terms), site) for terms in ([arm], [arm, np.sin(site)]))
+    assert both.estimate(1) is None
+    assert (both.estimate().value, both.estimate().se) == pytest.approx(
+        (plain.estimate().value, plain.estimate().se)
+    )
+
+
 def test_cox_on_paper():
     # Deaths in the order x = 1, 0, 1: the likelihood is r / ((2r + 1)(r + 1)), greatest at r^2 = 1/2.
     fit = cox(np.array([1.0, 2, 3]), np.ones(3, bool), np.array([[1.0, 0, 1]]))

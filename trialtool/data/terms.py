@@ -1,7 +1,7 @@
 """Covariates and arms as the centred, scaled columns of a model."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from trialtool.data.trial import Covariate
 from trialtool.errors import InputError, ModelError
 
 MOST_TERMS = 100
+_FEWEST_EVENTS_IN_A_STRATUM = 5
 
 
 @dataclass(frozen=True)
@@ -24,6 +25,7 @@ class Term:
     mean: float
     scale: float
     blanks: int = 0
+    merged: tuple[str, ...] = ()  # small strata that share the reference level
 
     @property
     def name(self) -> str:
@@ -82,15 +84,53 @@ def covariate_terms(cohort: Cohort, columns: Sequence[str], factors: Sequence[st
     return tuple(terms)
 
 
-def _terms_of(column: str | None, covariate: Covariate) -> tuple[Term, ...]:
+def with_strata(cohort: Cohort, terms: tuple[Term, ...], strata: Sequence[str]) -> tuple[Term, ...]:
+    """Add the strata as factors. The test's strata are fixed in advance, so they must never stop the model:
+    levels with few events, or past the limit of terms, are merged, and what adds nothing is left out.
+    """
+    given, relapsed = len(terms), cohort.relapse_counts > 0
+    for name in strata:
+        column = find_name(name, cohort.covariates, "covariate")
+        factor = as_factor(cohort.covariates[column])
+        levels, known = factor.levels or (), ~np.isnan(factor.values)
+        if len(levels) < 2 or any(term.column == column for term in terms):
+            continue
+        codes = factor.values[known].astype(np.int64)
+        events = np.array(
+            [
+                np.bincount(codes, had[known], len(levels))
+                for had in (cohort.died, relapsed if relapsed.any() else cohort.died)
+            ]
+        )
+        by_size = np.argsort(events.min(axis=0), kind="stable")
+        alone, together = (
+            int((counts.min(axis=0) < _FEWEST_EVENTS_IN_A_STRATUM).sum())
+            for counts in (events, events[:, by_size].cumsum(axis=1))
+        )
+        room = MOST_TERMS - sum(term.column is not None for term in terms)
+        small = np.sort(by_size[: max(alone, together + 1, len(levels) - room)])
+        if len(small) == 1:
+            covariate = cohort.covariates[column]
+            terms += _terms_of(column, covariate if len(levels) == 2 else factor)
+        else:
+            merged, kept = tuple(levels[code] for code in small), np.setdiff1d(np.arange(len(levels)), small)
+            each = _terms_of(column, factor, kept)
+            terms += tuple(replace(term, reference="the smallest strata", merged=merged) for term in each)
+    if len(terms) == given:
+        return terms
+    useful = independent(np.atleast_2d(np.corrcoef(term_matrix(cohort, terms))))
+    return terms[:given] + tuple(term for term, use in zip(terms[given:], useful[given:], strict=True) if use)
+
+
+def _terms_of(column: str | None, covariate: Covariate, codes: Ints | None = None) -> tuple[Term, ...]:
     known = covariate.values[~np.isnan(covariate.values)]
     blanks = len(covariate.values) - len(known)
     if covariate.levels is None:
         return (Term(column, None, None, float(known.mean()), float(known.std()), blanks),)
     shares = np.bincount(known.astype(np.int64), minlength=len(covariate.levels)) / len(known)
     return tuple(
-        Term(column, level, covariate.levels[0], float(share), 1.0, blanks)
-        for level, share in zip(covariate.levels[1:], shares[1:], strict=True)
+        Term(column, covariate.levels[code], covariate.levels[0], float(shares[code]), 1.0, blanks)
+        for code in (range(1, len(shares)) if codes is None else codes)
     )
 
 
@@ -121,17 +161,22 @@ def term_matrix(cohort: Cohort, terms: Sequence[Term]) -> Floats:
     return matrix
 
 
+def independent(products: Floats) -> Bools:
+    """Which columns add something to those before them, from their products on a scale near one."""
+    residual, adds = products.copy(), np.zeros(len(products), bool)
+    for index, row in enumerate(residual):
+        adds[index] = row[index] > 1e-9
+        if adds[index]:
+            residual -= np.outer(row, row / row[index])
+    return adds
+
+
 def refuse_collinear(terms: Sequence[Term], matrix: Floats) -> None:
-    if len(terms) < 2:
-        return
-    residual = np.asarray(np.corrcoef(matrix))
-    for index, term in enumerate(terms):
-        if not residual[index, index] > 1e-9:
-            raise ModelError(
-                f"The covariate '{term.column}' is collinear with the arm or the covariates before it: "
-                "it adds nothing to them. Leave it out."
-            )
-        residual -= np.outer(residual[index], residual[index] / residual[index, index])
+    if len(terms) > 1 and not (adds := independent(np.asarray(np.corrcoef(matrix)))).all():
+        raise ModelError(
+            f"The covariate '{terms[adds.argmin()].column}' is collinear with the arm or the covariates before "
+            "it: it adds nothing to them. Leave it out."
+        )
 
 
 def refuse_eventless_level(terms: Sequence[Term], matrix: Floats, events: Bools, kind: str) -> None:
@@ -166,3 +211,14 @@ def blank_notes(terms: Sequence[Term]) -> tuple[str, ...]:
         "covariate at its average over all arms."
         for column, count in blanks.items()
     )
+
+
+def strata_notes(cohort: Cohort, terms: Sequence[Term], strata: Sequence[str]) -> tuple[str, ...]:
+    notes = []
+    for column in (find_name(name, cohort.covariates, "covariate") for name in strata):
+        own = next((term for term in terms if term.column == column), None)
+        if own is None:
+            notes.append(f"The joint model leaves out '{column}', whose strata are too small or add nothing.")
+        elif own.merged:
+            notes.append(f"The joint model takes the {len(own.merged)} smallest strata of '{column}' as one.")
+    return tuple(f"{note} The Cox model and the log-rank test keep every stratum." for note in notes)

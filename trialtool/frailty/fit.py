@@ -8,7 +8,14 @@ import numpy as np
 
 from trialtool.arrays import Bools, Floats, Ints
 from trialtool.data.cut import Cohort
-from trialtool.data.terms import Term, arm_terms, covariate_terms, refuse_collinear, refuse_eventless_level
+from trialtool.data.terms import (
+    Term,
+    arm_terms,
+    covariate_terms,
+    refuse_collinear,
+    refuse_eventless_level,
+    with_strata,
+)
 from trialtool.errors import ModelError
 from trialtool.frailty.baselines import Baseline
 from trialtool.frailty.design import Design
@@ -57,9 +64,8 @@ def fit_joint(
     job: Job | None = None,
 ) -> JointFit:
     """Raises `ModelError` with the remedy where the model cannot be fitted."""
-    terms = arm_terms(cohort) + covariate_terms(
-        cohort, [*settings.covariates, *strata], [*categorical, *strata]
-    )
+    covariates = covariate_terms(cohort, settings.covariates, [*categorical, *strata])
+    terms = with_strata(cohort, arm_terms(cohort) + covariates, strata)
     if not cohort.died.any():
         raise ModelError("There are no deaths yet, so the model cannot be fitted. Try a later cut-off.")
     return fit_histories(Histories.of(cohort, terms), terms, settings, job=job)

@@ -35,9 +35,12 @@ class Likelihood:
         """Value, gradient and Hessian."""
         if not len(self.design.alternative_of):
             return self._sum(parameters, self._weights)
-        # A sum over alternatives: its Hessian is their posterior mean Hessian plus their scores' covariance.
-        with np.errstate(invalid="ignore"):  # a step too far gives NaN, and the optimiser steps back
-            each, chance, scores = self._mixture(parameters)
+        with np.errstate(all="ignore"):  # a step too far gives NaN, and the optimiser steps back
+            return self._sum_over_alternatives(parameters)
+
+    def _sum_over_alternatives(self, parameters: Floats) -> tuple[float, Floats, Floats]:
+        """The Hessian is the alternatives' posterior mean Hessian, plus the covariance of their scores."""
+        each, chance, scores = self._mixture(parameters)
         weights = np.append(self._weights, self._weights[self.design.alternative_of]) * chance
         value, gradient, hessian = self._sum(parameters, weights)
         hessian += (each * weights) @ each.T - (scores * self._weights) @ scores.T

@@ -1,5 +1,6 @@
 """The predictive distribution of death, given covariates, relapses and survival so far."""
 
+import math
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -11,8 +12,13 @@ from trialtool.frailty.likelihood import cumulative_hazards, frailty_form
 from trialtool.frailty.quadrature import draw_log_frailty, log_integral, unit_rule
 from trialtool.frailty.structure import ALPHA, LOG_THETA, Structure
 
+_MOST_RISK = 1e6  # a refit that left out an outlier can give them a risk past any arithmetic
 EXACT_NODES = 96  # over the time of the first relapse: good to 1e-7
 _MEAN_NODES = 7, 4  # over time, and within that over the first relapse: good to a day
+
+
+def _risk(linear: Floats) -> Floats:
+    return np.exp(np.minimum(np.maximum(linear, -100), math.log(_MOST_RISK)))
 
 
 class Predictor:
@@ -44,14 +50,14 @@ class Predictor:
             time=self.histories.time,
             start=self._start,
             a=self._counts + shape,
-            b=so_far[0] + shape,
-            c=so_far[1],
+            b=np.minimum(so_far[0], _MOST_RISK) + shape,
+            c=np.minimum(so_far[1], _MOST_RISK),
             alpha=float(parameters[ALPHA]),
             precision=precision,
             relapse=structure.baseline.hazard(parameters[structure.coefficients(relapse)]),
             death=structure.baseline.hazard(parameters[structure.coefficients(death)]),
-            relapse_risk=np.exp(parameters[structure.effects(relapse)] @ self.histories.terms),
-            death_risk=np.exp(parameters[structure.effects(death)] @ self._death_terms),
+            relapse_risk=_risk(parameters[structure.effects(relapse)] @ self.histories.terms),
+            death_risk=_risk(parameters[structure.effects(death)] @ self._death_terms),
             jump=np.exp(parameters[structure.effects(death)] @ self._change),
         )
 

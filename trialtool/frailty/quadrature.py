@@ -12,6 +12,7 @@ import numpy as np
 
 from trialtool.arrays import Floats
 from trialtool.compiled import helper, inlined, kernel
+from trialtool.errors import ModelError
 from trialtool.frailty.elementary import exp, log
 
 BLOCK = 128
@@ -242,4 +243,4 @@ def draw_log_frailty(
         waiting = waiting[np.isnan(out)]
         if not len(waiting):
             return draws
-    raise FloatingPointError("The posterior of a frailty is not a proper density.")
+    raise ModelError("The model gives some patient an impossible risk. Check the covariates for outliers.")

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from trialtool.arrays import Bools, Floats, Ints
+from trialtool.data.terms import independent
 from trialtool.optimiser import maximise
 from trialtool.survival.estimates import Estimate
 from trialtool.survival.kernels import efron
@@ -38,10 +39,11 @@ def by_stratum_and_time(time: Floats, strata: Ints | None) -> tuple[Ints, Ints]:
     return order, strata[order]
 
 
-def cox(
-    time: Floats, died: Bools, terms: Floats, strata: Ints | None = None, start: Floats | None = None
-) -> CoxFit:
-    """`terms` is (terms, patients), centred and on a scale near one."""
+def cox(time: Floats, died: Bools, terms: Floats, strata: Ints | None = None) -> CoxFit:
+    """`terms` is (terms, patients), centred and on a scale near one.
+
+    A term that adds nothing within the risk sets, such as one that is constant in each stratum, has no estimate.
+    """
     order, strata = by_stratum_and_time(time, strata)
     time, died, x = time[order], died[order], np.ascontiguousarray(terms.T[order], float)
     size = len(terms)
@@ -51,9 +53,13 @@ def cox(
         gradient, hessian = np.zeros(size), np.zeros((size, size))
         return efron(time, died, strata, x, beta, sums, gradient, hessian), gradient, hessian
 
-    optimum = maximise(objective, np.zeros(size) if start is None else start, 1e-12)
+    start, free = np.zeros(size), np.ones(size, bool)
+    if size > 1:
+        free = independent(-objective(start)[2] / max(died.sum(), 1))
+    optimum = maximise(objective, start, 1e-12, free=free)
     # The ridge gives a term with no information a huge variance, and leaves the others theirs.
-    covariance = np.asarray(np.linalg.inv(optimum.information + 1e-10 * np.eye(size)), np.float64)
+    information = optimum.information * np.outer(free, free) + 1e-10 * np.eye(size)
+    covariance = np.asarray(np.linalg.inv(information), np.float64)
     if not optimum.converged or (covariance.diagonal() <= 0).any():
         covariance = np.full((size, size), np.inf)
     return CoxFit(optimum.point, covariance, optimum.value)
