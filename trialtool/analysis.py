@@ -6,11 +6,11 @@ from time import perf_counter
 import numpy as np
 
 from trialtool.data.cut import Cohort, cut
-from trialtool.data.terms import blank_notes, strata_notes
+from trialtool.data.terms import blank_notes, merging_notes
 from trialtool.data.trial import DAYS_A_YEAR, Trial
 from trialtool.errors import InputError, ModelError
 from trialtool.frailty.checks import check_model
-from trialtool.frailty.fit import JointFit, fit_joint
+from trialtool.frailty.fit import fit_for as fit_for
 from trialtool.imputation.draws import Draws
 from trialtool.imputation.impute import Imputer
 from trialtool.imputation.settings import MethodName
@@ -35,7 +35,11 @@ def analyse(trial: Trial, plan: Plan, job: Job | None = None) -> Analysis:
             fit_started = perf_counter()
             fit = fit_for(result.cohort, plan, job)
             fit_seconds, terms = perf_counter() - fit_started, fit.model.structure.terms
-            notes = result.notes + blank_notes(terms) + strata_notes(result.cohort, terms, plan.strata)
+            notes = (
+                result.notes
+                + blank_notes(terms)
+                + merging_notes(result.cohort, terms, plan.strata + plan.adjust)
+            )
             result = replace(
                 result,
                 fit_seconds=fit_seconds,
@@ -58,10 +62,6 @@ def cut_for(trial: Trial, plan: Plan) -> Cohort:
             f'Name the control arm in the plan, as control = "...". The arms are: {", ".join(trial.arms)}.'
         )
     return cut(trial, plan.cutoff, plan.control, plan.arms)
-
-
-def fit_for(cohort: Cohort, plan: Plan, job: Job | None = None) -> JointFit:
-    return fit_joint(cohort, plan.with_preset().model, plan.strata, plan.categorical, job)
 
 
 def comparer_for(cohort: Cohort, plan: Plan) -> Comparer:

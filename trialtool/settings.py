@@ -1,6 +1,7 @@
 """The base of every table of settings that a user can write in TOML."""
 
 import difflib
+import re
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
@@ -15,11 +16,19 @@ from trialtool.errors import InputError
 
 def read_toml(path: str | Path) -> dict[str, Any]:
     try:
-        return tomllib.loads(Path(path).read_text(encoding="utf-8-sig"))
+        text = Path(path).read_text(encoding="utf-8-sig")
+        return tomllib.loads(text)
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from None
-    except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
-        raise InputError(f"{path} is not valid TOML in UTF-8: {error}.") from None
+    except UnicodeDecodeError:
+        raise InputError(f"Cannot read the text of {path}. Save it as UTF-8.") from None
+    except tomllib.TOMLDecodeError as error:
+        place = re.search(r"line (\d+)", str(error))
+        line = text.rstrip().split("\n")[int(place[1]) - 1 if place else -1 :][:1]
+        raise InputError(
+            f"{path} is not valid TOML: {error}, in: {''.join(line).strip()}. Text needs straight quotes, as "
+            'control = "Placebo"; a date is written cutoff = 2025-06-30; and a key may stand only once.'
+        ) from None
 
 
 class Settings(BaseModel):
@@ -65,6 +74,8 @@ class Settings(BaseModel):
         key = ".".join(path)
         if detail["type"] == "extra_forbidden":
             known = cls._keys()
+            if path[-1] in cls.model_fields:
+                return f"The setting '{path[-1]}' is under [{path[0]}]. Move it above the first [table]."
             near = difflib.get_close_matches(key, known, 1) or [
                 k for k in known if k.endswith(f".{path[-1]}")
             ]

@@ -202,13 +202,20 @@ def test_where_every_death_follows_a_relapse_the_prior_keeps_the_fit_finite(tria
 
 
 @pytest.mark.parametrize(
-    ("sites", "note"), [(12, "smallest strata of 'site' as one"), (200, "leaves out 'site'")]
+    ("sites", "note"), [(12, "smallest levels of 'site' as one"), (200, "leaves out 'site'")]
 )
 def test_small_or_nested_strata_never_stop_the_model(trial, plan, sites, note):
-    site = np.floor(sites * (np.arange(400) / 400) ** 2)
+    site = np.floor(sites * (np.arange(400) / 400) ** (2 if sites < 100 else 1))
     trial = with_covariates(trial, site=Covariate(site), country=Covariate(np.zeros(400)))
     result = analyse(trial, plan.changed({"strata": ["site", "country"]}))
     assert result.problem is None and note in text(result) and "leaves out 'country'" in text(result)
+
+
+def test_imputation_allows_for_what_the_cox_model_is_adjusted_for(trial, plan):
+    adjusted = plan.changed({"adjust": ["x"]})
+    assert numbers(analyse(trial, adjusted.changed({"model.covariates": []}))) == numbers(
+        analyse(trial, adjusted)
+    )
 
 
 def test_an_outlier_in_a_covariate_does_not_stop_the_imputation(trial, plan):
@@ -272,6 +279,8 @@ def test_a_covariate_that_cannot_be_estimated_is_named(trial, plan, column, mess
         ({"knots": 5}, "Did you mean 'model.knots'"),
         ({"model.knots": 1}, "'model.knots' cannot be 1"),
         ({"strata": "x"}, "should be a list"),
+        ({"cutoff": "01/10/1988"}, "write it as year-month-day"),
+        ({"model.control": "A"}, "Move it above the first"),
         ({"control": None}, "Name the control arm"),
         ({"control": "Placebo"}, "no arm named 'Placebo'. Choose from: Control, Treated"),
         ({"strata": ["site"]}, "no covariate named 'site'"),
@@ -286,6 +295,19 @@ def test_a_bad_plan_gets_a_plain_message(trial, plan, changes, message):
     age = Covariate(np.arange(400.0) % 21, (*map(str, range(20)), "old"))
     with pytest.raises(InputError, match=message):
         analyse(with_covariates(trial, age=age), plan.changed(changes))
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (b"seed = 1\ncontrol = Obs", "control = Obs.*straight quotes"),
+        ("seed = 1".encode("utf-16"), "Save it as UTF-8"),
+    ],
+)
+def test_a_mistyped_plan_file_gets_the_remedy(tmp_path, content, message):
+    (tmp_path / "plan.toml").write_bytes(content)
+    with pytest.raises(InputError, match=message):
+        Plan.read(tmp_path / "plan.toml")
 
 
 def test_cancelling_stops_the_analysis(trial, plan):

@@ -6,9 +6,10 @@ import pytest
 from scipy.integrate import quad
 
 import trialtool
-from trialtool.analysis import cut_for, fit_for
+from trialtool.analysis import cut_for
 from trialtool.data.trial import Covariate
 from trialtool.frailty.checks import check_model
+from trialtool.frailty.fit import fit_for
 from trialtool.frailty.likelihood import Likelihood
 from trialtool.simulation.generator import simulate_trial
 from trialtool.simulation.scenarios import scenario

@@ -9,9 +9,9 @@ from hypothesis import strategies as st
 from scipy.integrate import quad_vec, solve_ivp
 
 from trialtool import analyse
-from trialtool.analysis import cut_for, fit_for
+from trialtool.analysis import cut_for
 from trialtool.errors import ModelError
-from trialtool.frailty.fit import JointFit
+from trialtool.frailty.fit import JointFit, fit_for
 from trialtool.imputation.draws import Draws
 from trialtool.imputation.mean import Mean
 from trialtool.imputation.neighbours import Neighbours, neighbours_horizon

@@ -8,10 +8,11 @@ import pytest
 from scipy.integrate import quad
 
 from trialtool import InputError, Plan, load
-from trialtool.analysis import cut_for, fit_for
+from trialtool.analysis import cut_for
 from trialtool.cli import main
 from trialtool.data.cut import cut
 from trialtool.errors import Cancelled
+from trialtool.frailty.fit import fit_for
 from trialtool.jobs import Job
 from trialtool.replay import replay
 from trialtool.report.replay_section import replay_section

@@ -12,7 +12,7 @@ from trialtool.data.trial import Covariate
 from trialtool.errors import InputError, ModelError
 
 MOST_TERMS = 100
-_FEWEST_EVENTS_IN_A_STRATUM = 5
+_FEWEST_EVENTS_IN_A_LEVEL = 5
 
 
 @dataclass(frozen=True)
@@ -25,7 +25,7 @@ class Term:
     mean: float
     scale: float
     blanks: int = 0
-    merged: tuple[str, ...] = ()  # small strata that share the reference level
+    merged: tuple[str, ...] = ()  # small levels that form the reference together
 
     @property
     def name(self) -> str:
@@ -84,16 +84,24 @@ def covariate_terms(cohort: Cohort, columns: Sequence[str], factors: Sequence[st
     return tuple(terms)
 
 
-def with_strata(cohort: Cohort, terms: tuple[Term, ...], strata: Sequence[str]) -> tuple[Term, ...]:
-    """Add the strata as factors. The test's strata are fixed in advance, so they must never stop the model:
-    levels with few events, or past the limit of terms, are merged, and what adds nothing is left out.
+def with_test_columns(
+    cohort: Cohort, terms: tuple[Term, ...], columns: Sequence[str], factors: Sequence[str]
+) -> tuple[Term, ...]:
+    """Add the columns that the test is stratified or adjusted by: deaths imputed without them would pull its
+    hazard ratio toward 1. They are fixed in advance, so they must never stop the model: levels with few events,
+    or past the limit of terms, are merged, and what adds nothing is left out.
     """
     given, relapsed = len(terms), cohort.relapse_counts > 0
-    for name in strata:
+    factors = [find_name(name, cohort.covariates, "covariate") for name in factors]
+    for name in columns:
         column = find_name(name, cohort.covariates, "covariate")
-        factor = as_factor(cohort.covariates[column])
+        covariate = cohort.covariates[column]
+        factor = as_factor(covariate)
         levels, known = factor.levels or (), ~np.isnan(factor.values)
         if len(levels) < 2 or any(term.column == column for term in terms):
+            continue
+        if covariate.levels is None and len(levels) > 2 and column not in factors:
+            terms += _terms_of(column, covariate)
             continue
         codes = factor.values[known].astype(np.int64)
         events = np.array(
@@ -104,18 +112,17 @@ def with_strata(cohort: Cohort, terms: tuple[Term, ...], strata: Sequence[str]) 
         )
         by_size = np.argsort(events.min(axis=0), kind="stable")
         alone, together = (
-            int((counts.min(axis=0) < _FEWEST_EVENTS_IN_A_STRATUM).sum())
+            int((counts.min(axis=0) < _FEWEST_EVENTS_IN_A_LEVEL).sum())
             for counts in (events, events[:, by_size].cumsum(axis=1))
         )
         room = MOST_TERMS - sum(term.column is not None for term in terms)
         small = np.sort(by_size[: max(alone, together + 1, len(levels) - room)])
         if len(small) == 1:
-            covariate = cohort.covariates[column]
             terms += _terms_of(column, covariate if len(levels) == 2 else factor)
         else:
             merged, kept = tuple(levels[code] for code in small), np.setdiff1d(np.arange(len(levels)), small)
             each = _terms_of(column, factor, kept)
-            terms += tuple(replace(term, reference="the smallest strata", merged=merged) for term in each)
+            terms += tuple(replace(term, reference="the smallest levels", merged=merged) for term in each)
     if len(terms) == given:
         return terms
     useful = independent(np.atleast_2d(np.corrcoef(term_matrix(cohort, terms))))
@@ -213,12 +220,12 @@ def blank_notes(terms: Sequence[Term]) -> tuple[str, ...]:
     )
 
 
-def strata_notes(cohort: Cohort, terms: Sequence[Term], strata: Sequence[str]) -> tuple[str, ...]:
+def merging_notes(cohort: Cohort, terms: Sequence[Term], columns: Sequence[str]) -> tuple[str, ...]:
     notes = []
-    for column in (find_name(name, cohort.covariates, "covariate") for name in strata):
+    for column in (find_name(name, cohort.covariates, "covariate") for name in columns):
         own = next((term for term in terms if term.column == column), None)
         if own is None:
-            notes.append(f"The joint model leaves out '{column}', whose strata are too small or add nothing.")
+            notes.append(f"The joint model leaves out '{column}', whose levels are too small or add nothing.")
         elif own.merged:
-            notes.append(f"The joint model takes the {len(own.merged)} smallest strata of '{column}' as one.")
-    return tuple(f"{note} The Cox model and the log-rank test keep every stratum." for note in notes)
+            notes.append(f"The joint model takes the {len(own.merged)} smallest levels of '{column}' as one.")
+    return tuple(f"{note} The comparison of the arms keeps every level." for note in notes)

@@ -1,7 +1,6 @@
 """Fitting the joint frailty model."""
 
 import math
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -14,7 +13,7 @@ from trialtool.data.terms import (
     covariate_terms,
     refuse_collinear,
     refuse_eventless_level,
-    with_strata,
+    with_test_columns,
 )
 from trialtool.errors import ModelError
 from trialtool.frailty.baselines import Baseline
@@ -28,6 +27,7 @@ from trialtool.frailty.smoothing import StrengthSearch
 from trialtool.frailty.structure import ALPHA, LOG_THETA, Structure
 from trialtool.jobs import Job
 from trialtool.optimiser import Optimum, maximise
+from trialtool.plan import Plan
 
 # Squared length of the last step, in standard errors. That step is still taken, so the error left is far less.
 _TIGHT, _LOOSE = 1e-7, 0.03
@@ -56,16 +56,11 @@ class JointFit:
         return optimum.point if optimum.converged and abs(optimum.point[ALPHA]) < _LARGEST_ALPHA else None
 
 
-def fit_joint(
-    cohort: Cohort,
-    settings: ModelSettings,
-    strata: Sequence[str] = (),
-    categorical: Sequence[str] = (),
-    job: Job | None = None,
-) -> JointFit:
-    """Raises `ModelError` with the remedy where the model cannot be fitted."""
-    covariates = covariate_terms(cohort, settings.covariates, [*categorical, *strata])
-    terms = with_strata(cohort, arm_terms(cohort) + covariates, strata)
+def fit_for(cohort: Cohort, plan: Plan, job: Job | None = None) -> JointFit:
+    """The plan's joint model. Raises `ModelError` with the remedy where it cannot be fitted."""
+    settings, factors = plan.with_preset().model, plan.categorical + plan.strata
+    terms = arm_terms(cohort) + covariate_terms(cohort, settings.covariates, factors)
+    terms = with_test_columns(cohort, terms, plan.strata + plan.adjust, factors)
     if not cohort.died.any():
         raise ModelError("There are no deaths yet, so the model cannot be fitted. Try a later cut-off.")
     return fit_histories(Histories.of(cohort, terms), terms, settings, job=job)
@@ -224,3 +219,7 @@ def _failure_message(settings: ModelSettings, theta: float, alpha: float) -> str
         "try a later cut-off",
     ]
     return f"The joint model did not converge{cause}. To mend this, {', or '.join(remedies)}."
+
+
+def fit_joint(cohort, settings, strata, categorical, job):  # TEMPORARY
+    return fit_for(cohort, Plan(model=settings, strata=strata, categorical=categorical), job)

@@ -5,9 +5,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from trialtool.analysis import cut_for, fit_for
+from trialtool.analysis import cut_for
 from trialtool.data.trial import DAYS_A_YEAR, Trial
 from trialtool.errors import InputError
+from trialtool.frailty.fit import fit_for
 from trialtool.frailty.prediction import Predictor
 from trialtool.jobs import Job
 from trialtool.plan import Plan

@@ -6,10 +6,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from trialtool.analysis import add_imputations, analyse_observed, fit_for
+from trialtool.analysis import add_imputations, analyse_observed
 from trialtool.arrays import Floats
 from trialtool.data.trial import Trial
 from trialtool.errors import InputError, ModelError
+from trialtool.frailty.fit import fit_for
 from trialtool.imputation.draws import Draws, generator
 from trialtool.jobs import Job, one_blas_thread
 from trialtool.plan import Plan
