@@ -1,7 +1,9 @@
 import pytest
-from PySide6.QtCore import QSettings, Qt
+from PySide6.QtCore import QEvent, QSettings, Qt
 from PySide6.QtWidgets import QApplication, QFileDialog, QMessageBox
 
+from trialtool.plan import Plan
+from trialtool_resources import EXAMPLE_PLAN
 from trialtool_ui.app import prepare
 from trialtool_ui.views.section import SectionView
 from trialtool_ui.window import MainWindow
@@ -23,6 +25,7 @@ def window(qtbot, tmp_path, monkeypatch):
     yield window
     window.close()
     window.deleteLater()
+    QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
 
 
 @pytest.fixture
@@ -38,7 +41,10 @@ def settle(qtbot, window):
 
 @pytest.fixture
 def example(window, settle):
-    window.opening.example()
+    """The window on the example, with few enough draws to run quickly."""
+    window.opening.example(
+        Plan.read(EXAMPLE_PLAN).changed({"imputation.m": 5, "monitoring.forecast_draws": 100})
+    )
     settle()
     return window
 

@@ -13,8 +13,6 @@ from trialtool_ui.pages.base import Page
 from trialtool_ui.plan_dialog import PlanDialog
 from trialtool_ui.state import State
 
-QUICK = {"imputation.m": 5, "monitoring.forecast_draws": 100}
-
 
 def screens(user):
     """For each page, the words on its controls and every number behind its results."""
@@ -35,7 +33,7 @@ def words(widget):
 
 def test_with_arms_hidden_nothing_on_screen_depends_on_who_is_in_which_arm(user, example):
     workspace = example.workspace
-    trial, plan = workspace.state.trial, workspace.state.plan.changed(QUICK)
+    trial, plan = workspace.state.trial, workspace.state.plan
     shuffled = Covariate(np.random.default_rng(1).permutation(trial.arm.values), ("Placebo", "Drug"))
     seen = []
     for each, control in ((trial, plan.control), (replace(trial, arm=shuffled), "Drug")):
@@ -50,7 +48,6 @@ def test_with_arms_hidden_nothing_on_screen_depends_on_who_is_in_which_arm(user,
 
 
 def test_hiding_the_arms_empties_every_page_at_once_and_showing_them_needs_no_new_run(user, example):
-    example.workspace.change(QUICK)
     user.run()
     for title in ("Data", "Model", "Report", "Monitoring", "Treatment effect"):
         lead = user.look(title).view.lead.text()
@@ -61,7 +58,6 @@ def test_hiding_the_arms_empties_every_page_at_once_and_showing_them_needs_no_ne
 
 
 def test_with_arms_coded_no_page_names_one(user, example):
-    example.workspace.change(QUICK)
     user.run()
     example.header.arms.setCurrentText("Arms coded")
     example.show_plan()
@@ -75,9 +71,7 @@ def test_with_arms_coded_no_page_names_one(user, example):
 
 def test_data_with_no_arm_column_get_a_blinded_run(user, example):
     state = example.workspace.state
-    example.workspace.open(
-        State(replace(state.trial, arm=None), state.plan.changed({"control": None} | QUICK))
-    )
+    example.workspace.open(State(replace(state.trial, arm=None), state.plan.changed({"control": None})))
     user.run()
     assert "350" in section_text(user.look("Monitoring").view.section)
     report = user.look("Report")
@@ -88,7 +82,7 @@ def test_data_with_no_arm_column_get_a_blinded_run(user, example):
 def test_a_recorded_look_spends_alpha_at_the_next(user, example, agree):
     """With no look before it, the boundary is the normal quantile of the alpha spent; a look raises it."""
     workspace = example.workspace
-    workspace.change(QUICK | {"monitoring.spending": "pocock"})
+    workspace.change({"monitoring.spending": "pocock"})
 
     def boundary():
         user.run()
@@ -107,7 +101,16 @@ def test_a_recorded_look_spends_alpha_at_the_next(user, example, agree):
 
 def test_a_setting_refused_for_want_of_another_applies_once_that_is_given(user, example):
     user.choose("Monitoring", "monitoring.futility_spending", "Pocock")
-    assert example.workspace.state.mistakes
+    user.run()
+    assert "Set 'Design hazard ratio'" in words(example.page.options) + example.problem.message.text()
     user.type("Monitoring", "monitoring.design_hazard_ratio", "0.75")
     assert not example.workspace.state.mistakes
     assert example.workspace.state.plan.monitoring.futility_spending == "pocock"
+
+
+def test_a_failure_that_arrives_after_the_arms_are_hidden_names_none(user, example):
+    example.workspace.change({"control": "Placebo"})
+    example.run()
+    example.workspace.show_arms("hidden")
+    user.settle()
+    assert example.problem.message.text() == "Analysing failed. Show the arms and try again to see why."

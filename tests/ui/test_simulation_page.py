@@ -84,7 +84,6 @@ def test_a_cancelled_study_resumes_where_it_stopped(user, window, page, monkeypa
 
 
 def test_a_study_of_the_fitted_model_and_a_replay_vanish_when_arms_are_hidden(user, example):
-    example.workspace.change({"imputation.m": 3})
     user.choose(STEP, "source", "This trial's fitted model")
     user.type(STEP, "trials", "2")
     user.run()

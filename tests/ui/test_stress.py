@@ -12,6 +12,7 @@ from PySide6.QtWidgets import QApplication
 from trialtool.plan import Plan
 from trialtool.simulation.generator import CONTROL, simulate_trial
 from trialtool.simulation.scenarios import scenario
+from trialtool_resources import EXAMPLE_PLAN
 from trialtool_ui.state import State
 
 EFFECT = "Treatment effect"
@@ -43,7 +44,7 @@ def test_the_event_loop_never_stalls_for_100_ms_in_a_warm_run(user, example):
     gc.freeze()  # as the app does once it is warm
 
     def longest_stall():
-        example.workspace.open(State(example.workspace.state.trial, example.workspace.state.plan))
+        example.workspace.open(State(example.workspace.state.trial, Plan.read(EXAMPLE_PLAN)))
         user.settle()
         beats = [time.perf_counter()]
         timer = QTimer(interval=2, timerType=Qt.TimerType.PreciseTimer)

@@ -123,6 +123,17 @@ def test_a_changed_option_greys_the_result_and_stops_its_export_until_changed_ba
     assert report.closed.isEnabled()
 
 
+def test_an_earlier_result_stays_grey_until_the_new_one_is_drawn(user, example):
+    user.run()
+    model = user.look("Model")
+    user.type(EFFECT, "seed", "2")
+    user.run()
+    example.go("Model")
+    assert model.view.stale
+    user.settle()
+    assert not model.view.stale
+
+
 def test_a_refused_value_is_explained_and_never_run_as_the_last_good_one(user, example):
     user.type("Model", "model.knots", "50")
     user.run()
@@ -164,7 +175,6 @@ def test_the_swimmer_plot_follows_the_cut_off(user, example):
 
 
 def test_the_plan_and_command_shown_reproduce_the_screen(user, example, save_as, tmp_path, capsys):
-    user.type(EFFECT, "imputation.m", "20")
     user.type(EFFECT, "seed", "7")
     user.run()
     example.menus.actions["Show plan"].trigger()

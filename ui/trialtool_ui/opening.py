@@ -15,7 +15,7 @@ from trialtool.project import SUFFIX
 from trialtool_resources import EXAMPLE_PLAN, EXAMPLE_TRIAL
 from trialtool_ui.projects.projects import Projects
 from trialtool_ui.state import State
-from trialtool_ui.widgets import ask_open_path, ask_save_path, preferences
+from trialtool_ui.widgets import ask_open_path, ask_save_path, preferences, remember_folder
 from trialtool_ui.workspace import Workspace
 
 _MOST_RECENT = 6
@@ -41,6 +41,7 @@ class Opening(QObject):
             self.files([path])
 
     def files(self, paths: Sequence[Path], plan: Plan | None = None) -> None:
+        remember_folder(paths[0])
         self._projects.open(paths, plan)
 
     def dropped(self, paths: Sequence[Path]) -> None:

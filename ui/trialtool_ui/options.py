@@ -154,6 +154,12 @@ class Options(QFrame):
         for update in self._updates:
             update(state)
 
+    def in_words(self, message: str) -> str:
+        """With the title of each field in place of its key in the plan."""
+        for key, field in self.fields.items():
+            message = message.replace(f"'{key}'", f"'{field.accessibleName() or key}'")
+        return message
+
     def group(self, title: str, folded: bool = False, when: Condition | None = None) -> None:
         whole, body = QWidget(), QWidget()
         layout, self._group = _tight(whole, 8), _tight(body, 10)
@@ -196,7 +202,9 @@ class Options(QFrame):
 
             def show_mistake(state: State) -> None:
                 mistake = binding.mistakes().get(key)
-                why.setText(mistake.why.replace(f"The setting '{key}'", "This") if mistake else "")
+                why.setText(
+                    self.in_words(mistake.why.replace(f"The setting '{key}'", "This")) if mistake else ""
+                )
                 why.setVisible(bool(mistake))
                 if isinstance(widget, QLineEdit):
                     set_role(widget, "mistake" if mistake else "")

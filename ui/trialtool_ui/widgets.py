@@ -76,7 +76,7 @@ def confirm(parent: QWidget, question: str, detail: str, action: str) -> bool:
 
 def ask_open_path(parent: QWidget, title: str, kinds: str) -> Path | None:
     name, _ = QFileDialog.getOpenFileName(parent, title, str(_last_folder()), kinds)
-    return _remember(Path(name)) if name else None
+    return remember_folder(Path(name)) if name else None
 
 
 def ask_save_path(parent: QWidget, title: str, name: str, kind: str) -> Path | None:
@@ -91,15 +91,16 @@ def ask_save_path(parent: QWidget, title: str, name: str, kind: str) -> Path | N
         path = Path(chosen + suffix)
         if path.exists() and not confirm(parent, f"Replace {path.name}?", "It already exists.", "Replace"):
             return None
-    return _remember(path)
+    return remember_folder(path)
 
 
 def _last_folder() -> Path:
     return Path(str(preferences().value("folder", str(Path.home()))))
 
 
-def _remember(path: Path) -> Path:
-    preferences().setValue("folder", str(path.parent))
+def remember_folder(path: Path) -> Path:
+    """File dialogs start beside this file from now on."""
+    preferences().setValue("folder", str(path.absolute().parent))
     return path
 
 

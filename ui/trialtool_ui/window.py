@@ -181,6 +181,7 @@ class MainWindow(QMainWindow):
         self.menus.refresh()
 
     def _show_problem(self, text: str) -> None:
+        text = self.page.options.in_words(text) if self.page else text
         lines = text[:_LONGEST_PROBLEM].splitlines()[:6]
         self.problem.say("\n".join(lines) + ("…" if lines != text.splitlines() else ""))
 

@@ -1,7 +1,7 @@
 """What every page shares: options on the left, and a `Section` on the right that greys when stale."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from trialtool.results import Analysis
 
 _FILE_KINDS = {".xlsx": "Excel workbook", ".csv": "CSV file", ".toml": "TOML file"}
-STALE = "The options have changed since these results were computed."
+_STALE = "The options have changed since these results were computed."
 
 
 @dataclass(frozen=True)
@@ -55,6 +55,7 @@ class Page(QWidget):
         self.headline, self.detail = label(role="title"), label(role="muted")
         self.action = button("Run", self.run, "primary")
         self._key: object = None
+        self._stale = False
         self._source: object = None
 
         empty = QWidget()
@@ -93,13 +94,17 @@ class Page(QWidget):
 
     def present(self, key: object, build: Callable[[], Section], stale: bool = False) -> None:
         """Show `build()`, which runs off the window's thread and only when `key` differs from the last."""
-        self.view.set_stale(stale)
-        self.stale_notice.say(STALE if stale else "")
+        self._stale = stale
+        self.stale_notice.say(_STALE if stale else "")
         self._rerun.setEnabled(not self.workspace.worker.busy)
         if self._key is None or key != self._key:
             self._key = key
             self.builder.drop_waiting()
             self.builder.start("", lambda job: build(), self._show, self._fail)
+            if self.view.section is None:
+                self._write("", "", offer_run=False)
+        if stale or not self.builder.busy:  # what is on screen stays grey until it has been replaced
+            self.view.set_stale(stale)
 
     def say(self, headline: str, detail: str = "", offer_run: bool = False) -> None:
         """Words in place of results."""
@@ -138,6 +143,8 @@ class Page(QWidget):
     def showEvent(self, event: QShowEvent) -> None:
         self.setTabOrder(self.options.last, self.view)
         self.update_page()
+        if self.builder.busy:
+            self.view.set_stale(True)
 
     def _clear(self) -> None:
         self._key = None
@@ -153,7 +160,8 @@ class Page(QWidget):
         self._faces.setCurrentIndex(0)
 
     def _show(self, section: Section) -> None:
-        self.view.show_section(section)
+        self.view.show_section(replace(section, warnings=tuple(map(self.options.in_words, section.warnings))))
+        self.view.set_stale(self._stale)
         self._faces.setCurrentIndex(1)
 
     def _fail(self, error: TrialtoolError) -> None:

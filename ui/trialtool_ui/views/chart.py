@@ -67,7 +67,6 @@ class ChartFigure(Figure):
         self.plotItem.clear()
         self.name_axis("bottom", chart.x_label)
         self.name_axis("left", chart.y_label)
-        self.plotItem.getAxis("bottom").setTicks([list(enumerate(chart.x_names))] if chart.x_names else None)
         drawn = [drawable(series) for series in chart.series]
         bars = [series for series in drawn if series.kind == "bars" and len(series.x)]
         gaps = np.diff(np.unique(np.concatenate([np.empty(0), *(series.x for series in bars)])))
@@ -165,6 +164,14 @@ class ChartFigure(Figure):
         [(step, _)] = axis.tickSpacing(low, high + pad, self.plot_height - 50)
         numbers = max(map(self.text_width, axis.tickStrings([low, high + pad], 1, step)))
         axis.setWidth(max(numbers, 28) + 10 + axis.label.boundingRect().height())
+
+    def fit(self) -> None:
+        names = self.chart.x_names  # pyqtgraph drops a name that has no room
+        ticks = [
+            (x, self.shortened(name, (self.width() - 90) * 0.85 / len(names))) for x, name in enumerate(names)
+        ]
+        self.plotItem.getAxis("bottom").setTicks([ticks] if names else None)
+        super().fit()
 
     def margins(self) -> tuple[int, int, int]:
         rows = self.chart.at_risk

@@ -89,11 +89,15 @@ class Figure(pg.PlotWidget):  # type: ignore[misc]
     def text_width(self, text: str) -> int:
         return int(self.fontMetrics().horizontalAdvance(text))
 
+    def shortened(self, text: str, width: float) -> str:
+        """From the middle, since labels that begin alike differ at the end."""
+        return str(self.fontMetrics().elidedText(text, Qt.TextElideMode.ElideMiddle, int(width)))
+
     def write(
         self, painter: QPainter, box: QRectF, text: str, align: Qt.AlignmentFlag, colour: QColor | str = ""
     ) -> None:
         painter.setPen(QColor(colour or self.theme.text))
-        text = self.fontMetrics().elidedText(text, Qt.TextElideMode.ElideRight, int(box.width()) + 2)
+        text = self.shortened(text, box.width() + 2)
         painter.drawText(box, align | Qt.AlignmentFlag.AlignVCenter | Qt.TextFlag.TextDontClip, text)
 
     def place(self, x: float, y: float) -> QPointF:
