@@ -172,3 +172,35 @@ def test_boundaries_stand_where_there_can_be_no_forecast():
     ).monitoring
     assert "entry dates" in monitoring.forecast_problem
     assert monitoring.progress[0].now.efficacy_boundary > 1.96
+
+
+@pytest.mark.parametrize("deaths_since", [1, 2, 5])
+def test_a_look_after_the_final_one_has_no_alpha(deaths_since):
+    """1.99305 is rpact's last boundary for three equal looks; rounded up, it leaves a trace of alpha unspent."""
+    final = int(analyse(TRIAL, plan_at(7)).cohort.died.sum()) - deaths_since
+    entry = {"arm": "Treated", "deaths": final, "final": True, "z": 1.9, "efficacy_boundary": 1.9931}
+    looks = [{"control": CONTROL, "comparisons": [entry]}]
+    plan = plan_at(7, target_deaths=final, earlier_looks=[final // 3, 2 * final // 3], looks=looks)
+    assert not analyse(TRIAL, plan).monitoring.progress[0].now.can_stop
+
+
+def test_dropouts_not_yet_noticed_are_not_followed_in_the_forecast():
+    """Exponential deaths at 0.2 and dropout at 0.3: two fifths of those still followed are seen to die."""
+    exponential = {"theta": 0.001, "death_shape": 1, "death_scale": 5, "relapse_rate": 1e-9}
+    trial = simulate_trial(scenario("thesis 1", patients=8000, dropout=0.3, **exponential))
+    result = analyse(trial, plan_at(5, target_deaths=7000))
+    cohort, forecast = result.cohort, result.monitoring.progress[0].forecast
+    followed = (trial.entry + trial.follow_up.astype(int) - 1 > np.datetime64(cohort.cutoff)).sum()
+    years = (forecast.days[-1] - forecast.days[0]) / 365.25
+    expected = followed * 0.4 * (1 - math.exp(-0.5 * years))
+    assert forecast.deaths[2, -1] - cohort.died.sum() == pytest.approx(expected, rel=0.06)
+
+
+def test_a_cutoff_later_than_the_data_does_not_move_the_forecast():
+    trial = simulate_trial(scenario("thesis 2", patients=300, interim=3, final=3, accrual=3, dropout=0.05))
+    fresh, old = (
+        analyse(trial, plan_at(year, target_deaths=250, target_patients=600)).monitoring for year in (3, 4.5)
+    )
+    assert (old.outlook.lost, old.outlook.accrual) == (fresh.outlook.lost, fresh.outlook.accrual)
+    for first, second in zip(fresh.progress[0].forecast.dates, old.progress[0].forecast.dates, strict=True):
+        assert abs((first - second).days) <= 1

@@ -127,9 +127,10 @@ def schedule(settings: MonitoringSettings, past: list[Look], now: Look) -> tuple
 def with_boundaries(looks: list[Look], design: Design, target: int) -> tuple[Look, ...]:
     deaths = [look.deaths for look in looks]
     fractions = [1.0 if look.final else look.deaths / target for look in looks]
-    upper, spent = efficacy_boundaries(
-        deaths, fractions, design.efficacy, design.two_sided, [look.efficacy_boundary for look in looks]
-    )
+    frozen = [look.efficacy_boundary for look in looks]
+    last = next((index for index, look in enumerate(looks) if look.final), len(looks))
+    frozen[last + 1 :] = [bound or UNREACHABLE for bound in frozen[last + 1 :]]  # the final look spent it all
+    upper, spent = efficacy_boundaries(deaths, fractions, design.efficacy, design.two_sided, frozen)
     futility = [look.futility_boundary for look in looks]
     harm = [look.harm_boundary for look in looks]
     if design.futility and design.drift:

@@ -1,5 +1,6 @@
 """What a forecast assumes about the accrual and dropout still to come."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -29,14 +30,18 @@ class Outlook:
     to_enrol: int  # in the arms analysed
     accrual: Rate
     dropout: Rate
-    lost: int  # alive when last seen, more than `lost_after` years before the cut-off
+    lost: int  # alive when last seen, more than `lost_after` years before the data end
     lost_after: float
     may_be_recruiting: bool  # patients entered lately, but the plan gives no number to reach
+    data_age: float = 0.0  # years from the last entry, contact or death to the cut-off
+    longest_silence: float = math.inf  # years before the cut-off; nobody last seen earlier is followed again
 
     def draw_entries(self, random: np.random.Generator, futures: int) -> Floats:
-        """A Poisson process, in random order."""
+        """A Poisson process, in random order, from where the data end."""
         gaps = random.standard_exponential((futures, self.to_enrol))
-        return random.permuted(gaps.cumsum(axis=1) / self.accrual.draw(random, futures), axis=1)
+        return (
+            random.permuted(gaps.cumsum(axis=1) / self.accrual.draw(random, futures), axis=1) - self.data_age
+        )
 
     def draw_stays(self, random: np.random.Generator, shape: tuple[int, ...]) -> Floats:
         """Years until each patient drops out."""
@@ -49,6 +54,10 @@ def outlook_of(cohort: Cohort, since_entry: Floats, randomised: int, settings: M
     """`randomised` counts the arms left out too, which take their share of the patients to come."""
     share = len(cohort) / randomised
     to_enrol = round(max((settings.target_patients or 0) - randomised, 0) * share)
+    # A cut-off later than the data neither loses the patients nor stops the accrual.
+    silence = since_entry - cohort.time
+    data_age = float(silence.min())
+    since_entry, living_silence = since_entry - data_age, np.sort(silence[~cohort.died])[::-1]
     window = min(1.0, float(since_entry.max()))
     recent = int((since_entry <= window).sum())
     accrual = Rate(settings.accrual_rate * share) if settings.accrual_rate else Rate(recent / window, recent)
@@ -59,9 +68,11 @@ def outlook_of(cohort: Cohort, since_entry: Floats, randomised: int, settings: M
         )
 
     # A dropout shows only once `lost_after` has passed, so only the follow-up before that counts.
-    lost = int((~cohort.died & (since_entry - cohort.time > settings.lost_after)).sum())
+    lost = int((living_silence > data_age + settings.lost_after).sum())
     exposure = float(np.clip(since_entry - settings.lost_after, 0, cohort.time).sum())
     estimated = Rate(lost / exposure if exposure else 0.0, lost)
+    # The follow-up since then hides dropouts at the same rate. They are taken to be those unseen for longest.
+    gone = lost + round(estimated.value * (cohort.time.sum() - exposure))
     return Outlook(
         to_enrol=to_enrol,
         accrual=accrual,
@@ -69,4 +80,6 @@ def outlook_of(cohort: Cohort, since_entry: Floats, randomised: int, settings: M
         lost=lost,
         lost_after=settings.lost_after,
         may_be_recruiting=settings.target_patients is None and bool(since_entry.min() <= _RECENT_YEARS),
+        data_age=data_age,
+        longest_silence=float(living_silence[gone]) if gone < len(living_silence) else data_age,
     )
