@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 
 import trialtool
-from trialtool.analysis import cut_for, fit_for
+from trialtool.analysis import cut_for
+from trialtool.frailty.fit import fit_for
 from trialtool.frailty.likelihood import Likelihood
 from trialtool.jobs import Job
 from trialtool.prognosis.alternatives import fit_alternatives

@@ -11,7 +11,7 @@ from trialtool.arrays import Floats, Ints
 from trialtool.data.cut import Cohort
 from trialtool.data.terms import strata_codes
 from trialtool.errors import InputError, ModelError
-from trialtool.frailty.fit import JointFit, fit_joint
+from trialtool.frailty.fit import JointFit, fit_for
 from trialtool.imputation.draws import Draws
 from trialtool.jobs import Job
 from trialtool.monitoring.boundaries import conditional_power, predictive_power
@@ -151,8 +151,7 @@ def _forecasting_model(cohort: Cohort, plan: Plan, futures: int, job: Job) -> tu
     """The plan's model with Weibull baselines: a spline says nothing of the years past the follow-up."""
     if cohort.died.sum() < _FEWEST_DEATHS:
         raise ModelError(f"It needs at least {_FEWEST_DEATHS} deaths. Try a later cut-off.")
-    model = plan.with_preset().model.changed({"baseline": "weibull", "kappa": None})
-    fit = fit_joint(cohort, model, plan.strata, plan.categorical, job)
+    fit = fit_for(cohort, plan.changed({"model.baseline": "weibull", "model.kappa": None}), job)
     return fit, Draws(fit, cohort.arm, plan.seed).extend(math.ceil(futures / _FUTURES_A_REFIT), job)
 
 

@@ -28,7 +28,11 @@ class Patient:
 
 def inputs_of(study: Study) -> dict[str, tuple[str, ...]]:
     """What the model asks of a patient, with the levels to choose from. A number has none."""
-    return {column or ARM: levels for column, levels in known_levels(study.model.structure.terms).items()}
+    inputs = known_levels(study.model.structure.terms)
+    for column, levels in inputs.items():
+        if column and levels and not study.saved:  # a stratum that adds nothing to the others has no term
+            inputs[column] = as_factor(study.cohort.covariate(column)).levels or ()
+    return {column or ARM: levels for column, levels in inputs.items()}
 
 
 def trial_patient(study: Study, id: str) -> Patient:
@@ -46,9 +50,7 @@ def trial_patient(study: Study, id: str) -> Patient:
             continue
         covariate = as_factor(cohort.covariate(column)) if levels else cohort.covariate(column)
         if not np.isnan(value := float(covariate.values[row])):
-            values[column] = (
-                find_name(covariate.levels[int(value)], levels, "level") if covariate.levels else value
-            )
+            values[column] = covariate.levels[int(value)] if covariate.levels else value
     time, known_to = float(cohort.time[row]), float(cohort.relapse_end[row])
     relapses = tuple(cohort.relapse_time[cohort.relapse_patient == row].tolist())
     return Patient(values, relapses, cohort.ids[row], time, known_to if known_to < time else math.inf)

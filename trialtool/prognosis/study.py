@@ -6,12 +6,13 @@ from functools import cached_property
 
 import numpy as np
 
-from trialtool.analysis import FEWEST_DEATHS, cut_for, fit_for
+from trialtool.analysis import FEWEST_DEATHS, cut_for
 from trialtool.arrays import Floats
 from trialtool.data.cut import Cohort, cut
-from trialtool.data.terms import Term, as_factor, blank_notes
+from trialtool.data.terms import Term, as_factor, blank_notes, merging_notes
 from trialtool.data.trial import Covariate, Source, Trial
 from trialtool.errors import InputError
+from trialtool.frailty.fit import fit_for
 from trialtool.frailty.histories import Histories
 from trialtool.frailty.model import JointModel
 from trialtool.imputation.draws import generator
@@ -83,14 +84,16 @@ def prepare(trial: Trial, plan: Plan, saved: PrognosticModel | None = None, job:
     study = Study(trial.name, trial.sources, plan, cohort, trial.centre, fit.histories, fit.model)
     few = f"The model rests on fewer than {FEWEST_DEATHS} deaths, so its predictions are unreliable."
     warnings = (few,) if cohort.died.sum() < FEWEST_DEATHS else ()
-    return replace(study, notes=blank_notes(fit.model.structure.terms), warnings=warnings)
+    terms = fit.model.structure.terms
+    notes = blank_notes(terms) + merging_notes(cohort, terms, plan.strata + plan.adjust)
+    return replace(study, notes=notes, warnings=warnings)
 
 
 def known_levels(terms: tuple[Term, ...]) -> dict[str | None, tuple[str, ...]]:
     """Each of the model's columns (None is the arm) and its levels. A numeric column has none."""
     levels: dict[str | None, tuple[str, ...]] = {}
     for term in terms:
-        first = () if term.reference is None else (term.reference,)
+        first = () if term.reference is None else term.merged or (term.reference,)
         levels[term.column] = levels.get(term.column, first) + (() if term.level is None else (term.level,))
     return levels
 
