@@ -178,7 +178,6 @@ def test_covariate_types(load):
     np.testing.assert_equal(age.values, [61, np.nan, 45])
     assert (age.levels, stage.levels, note.levels) == (None, ("ii",), ("3.0", "many"))
     np.testing.assert_equal(note.values, [0, np.nan, 1])
-    assert "1 spreadsheet error counted as blank" in " ".join(trial.notes)
 
 
 def test_a_later_patient_changes_nothing_about_an_earlier_one(load):

@@ -4,9 +4,11 @@ import pandas as pd
 import pytest
 
 import trialtool
+from trialtool.data.cut import cut
 from trialtool.data.loading import inspect
 from trialtool.data.problems import DataError
 from trialtool.data.reading import read
+from trialtool.report.data_section import data_section
 
 HEAD = "id,arm,entry_date,last_contact_date,death_date"
 ROW = "2020-01-01,2020-12-31,"
@@ -60,7 +62,9 @@ def test_copies_of_the_arm_are_not_covariates(load):
 
 
 def test_notes_do_not_depend_on_the_arms(load):
-    notes = [load(f"{HEAD},x\n1,{a},{ROW},#N/A\n2,{b},{ROW},1").notes for a, b in (("A", "B"), ("b", "B "))]
+    notes = [
+        load(f"{HEAD},dob\n1,{a},{ROW},1970-01-01\n2,{b},{ROW},").notes for a, b in (("A", "B"), ("b", "B "))
+    ]
     assert notes[0] == notes[1] != ()
 
 
@@ -120,7 +124,7 @@ def test_optional_roles(load):
     )
     assert (trial.ids.tolist(), trial.centre) == (["1", "2"], "site")
     assert trial.relapse_follow_up.tolist() == [10, 366]
-    assert "'ITTFL' left out 1 patient" in " ".join(trial.notes)
+    assert "('ITTFL') are left out" in " ".join(trial.notes)
 
 
 ADSL = """USUBJID,TRT01P,RANDDT,DTHDT,LSTALVDT,ITTFL
@@ -247,4 +251,4 @@ def test_a_relapse_at_one_month_is_no_indicator(load):
 
 def test_a_mistyped_year_reaches_the_report(load):
     rows = [f"{n},A,{ROW}" for n in range(9)] + ["9,A,2020-01-01,2062-01-01,"]
-    assert "mistyped year" in " ".join(load("\n".join([HEAD, *rows])).notes)
+    assert "mistyped year" in " ".join(data_section(cut(load("\n".join([HEAD, *rows])))).warnings)

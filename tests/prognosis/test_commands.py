@@ -53,7 +53,7 @@ def test_validate_saves_reports_and_applies(capsys, tmp_path):
         (["--set", "age"], "NAME=VALUE"),
         (["--patient", "SIM-001", "--set", "age=60"], "not both"),
         (["--model", "absent.json"], "Cannot read absent.json"),
-        (["--model", "model.json", "--json", "model.json"], "named twice"),
+        (["--model", "model.json", "--json", "model.json"], "input files"),
     ],
 )
 def test_bad_input_exits_with_2(capsys, words, message):

@@ -239,3 +239,81 @@ def test_the_terminal_shows_no_more_than_the_report(tmp_path, capsys, option):
     shown = capsys.readouterr().out
     assert not re.search("|".join(ARMS), shown)
     assert ("Log-rank" in shown) == (option == "--report")
+
+
+def test_nothing_after_the_cut_off_reaches_a_report(tmp_path, capsys):
+    cutoff = pd.Timestamp("2023-06-30")
+    plan = (
+        PLAN.replace("2025-06-30", "2023-06-30")
+        + '[data]\npartial_dates = "middle"\nrelapses = ["relapse_1_date"]'
+    )
+    full = patients().drop(columns=["given", "dose"]).assign(ITTFL="Y")
+    late, dies_later = full.entry_date > cutoff, full.death_date > cutoff
+    known = full[~late].assign(
+        last_contact_date=full.last_contact_date.clip(upper=cutoff),
+        death_date=full.death_date.where(~dies_later),
+        relapse_1_date=full.relapse_1_date.where(full.relapse_1_date <= cutoff),
+        transplant_date=None,
+    )
+    full["transplant_date"] = full.death_date.where(dies_later)
+    for table in (full, known):
+        dead = table.death_date.notna()
+        table["Best response"] = np.where(table.relapse_1_date.notna(), "PD", "CR")
+        table["DCSREAS"] = np.where(dead, "Death", "Ongoing")
+        table["autopsy"] = np.where(dead, "No", "")
+    full = pd.concat([full, *(full[late].assign(id=full.id + "x" * n) for n in (1, 2, 3))], ignore_index=True)
+    full = full.astype({"age": object, "death_date": object})
+    later = full.index[full.entry_date > cutoff]
+    full.loc[later, "arm"] = full.arm.str.upper()
+    full.loc[later[:3], "age"] = "#REF!", "unknown", ""
+    full.loc[later[3], "ITTFL"] = "N"
+    full.loc[later[4], ["last_contact_date", "death_date"]] = pd.Timestamp("2062-01-01"), "2062-01"
+
+    found = []
+    for name, table in (("full", full), ("known", known)):
+        (folder := tmp_path / name).mkdir()
+        options = "--report closed.xlsx --named --open-report open.xlsx --json -"
+        assert analyse(folder, *options.split(), table=table, plan=plan) == 0
+        found.append({"json": json.loads(capsys.readouterr().out) | {"seconds": None}})
+        for book in ("closed.xlsx", "open.xlsx"):
+            sheets = (sheet for sheet in load_workbook(folder / book) if sheet.title != "Audit")
+            found[-1] |= {(book, sheet.title): list(sheet.values) for sheet in sheets}
+    for part in found[0]:
+        assert found[0][part] == found[1][part], part
+    assert "sex: F" in str(found[0]["open.xlsx", "Baseline"])
+
+
+def test_an_old_transfer_and_a_stray_arm_are_pointed_out(tmp_path):
+    table, plan = patients(), 'control = "Sugarpill"\ncutoff = 2040-01-01\n[imputation]\nm = 5'
+    table.loc[0, "arm"] = "Zapamb"
+    assert analyse(tmp_path, "--report", "a.xlsx", table=table, plan=plan) == 0
+    summary = str(rows(tmp_path / "a.xlsx", "Summary"))
+    assert f"Nothing is known of any patient after {table.last_contact_date.max().date()}" in summary
+    assert "not misspelt" in summary
+
+
+def test_letters_stay_when_an_arm_opens_later(tmp_path):
+    plan = 'control = "Sugarpill"\ncutoff = 2020-06-30'
+    assert (
+        analyse(tmp_path, "--report", "a.xlsx", table=patients().query("arm != 'Quellinib'"), plan=plan) == 0
+    )
+    (key,) = tmp_path.glob("arm-key-*.toml")
+    before = ArmCodes.read(key).codes
+    assert analyse(tmp_path, "--report", "b.xlsx", plan=plan) == 0
+    assert list(tmp_path.glob("arm-key-*.toml")) == [key]
+    assert ArmCodes.read(key).codes == before | {"Quellinib": "C"}
+
+
+def test_a_replay_is_coded_like_the_closed_report(tmp_path, capsys):
+    patients().to_csv(tmp_path / "zapamab.csv", index=False)
+    (tmp_path / "plan.toml").write_text(PLAN)
+    (tmp_path / "key.toml").write_text('[codes]\nZapamab = "A"\nSugarpill = "B"\nQuellinib = "C"')
+    words = "zapamab.csv --plan plan.toml --key key.toml --report a.xlsx --json a.json"
+    words = [word if word.startswith("-") else str(tmp_path / word) for word in words.split()]
+    assert main(["replay", *words, "--cutoffs", "2024-06-30"]) == 0
+    shown = capsys.readouterr().out + "".join(parts(tmp_path / "a.xlsx").values())
+    assert not re.search("|".join(ARMS), shown, re.IGNORECASE)
+    (named,) = json.loads((tmp_path / "a.json").read_text())["looks"][0]["comparisons"]
+    row = next(row for row in rows(tmp_path / "a.xlsx", "Replay") if "Observed data" in row)
+    reversed_ratios = np.exp([-named["observed"]["log_hr"], -named["later"]["observed"]["log_hr"]])
+    assert [row[4], row[8]] == pytest.approx(reversed_ratios)

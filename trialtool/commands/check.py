@@ -2,34 +2,48 @@
 
 from argparse import ArgumentParser, Namespace
 from dataclasses import asdict
+from typing import TYPE_CHECKING
 
-from trialtool.commands.common import add_input_arguments, input_paths, terminal_job, write_json
+from trialtool.commands.common import (
+    add_input_arguments,
+    check_outputs,
+    input_paths,
+    terminal_job,
+    write_json,
+)
+from trialtool.errors import InputError
+
+if TYPE_CHECKING:
+    from trialtool.data.mapping import DataMapping
+    from trialtool.data.trial import Trial
 
 
 def add_arguments(parser: ArgumentParser) -> None:
     add_input_arguments(parser, cuts=False)
     parser.add_argument("--queries", metavar="QUERIES.xlsx", help="write the list for the data manager")
-    parser.add_argument("--since", metavar="PROJECT", help="list the changes since this project's last look")
+    parser.add_argument(
+        "--since", metavar="FILE", help="list the changes since an earlier transfer, or a project's last look"
+    )
 
 
 def run(arguments: Namespace) -> None:
     from trialtool.data.loading import inspect
-    from trialtool.data.problems import data_table
+    from trialtool.data.problems import data_table, listing
     from trialtool.data.reading import read
     from trialtool.plan import Plan
-    from trialtool.project import open_project
+    from trialtool.project import is_project, open_project
     from trialtool.report.changes_section import changes_section
     from trialtool.report.queries import write_queries
     from trialtool.report.text import section_text
 
-    project = open_project(arguments.since) if arguments.since else None
+    check_outputs(arguments)
+    project = open_project(arguments.since) if arguments.since and is_project(arguments.since) else None
     plan = Plan.read(arguments.plan) if arguments.plan else project.plan if project else Plan.from_dict({})
     with terminal_job(arguments) as job:
         transfer = read([path for path in (arguments.file, arguments.relapses) if path], job)
         found = inspect(transfer, plan.data, job)
         if arguments.queries:
-            inputs = [*input_paths(arguments), *filter(None, [arguments.since])]
-            write_queries(arguments.queries, transfer.name, found.problems, inputs, job)
+            write_queries(arguments.queries, transfer.name, found.problems, input_paths(arguments), job)
     problems = [problem for problem in found.problems if not problem.by_arm]
     write_json(
         arguments,
@@ -42,8 +56,26 @@ def run(arguments: Namespace) -> None:
     trial = found.trial()
     if arguments.json == "-":
         return
-    print(found.counts, *trial.notes, *(f"Check: {problem}" for problem in problems), sep="\n")
+    print(found.counts, *trial.notes, *listing(problems, "Check: "), sep="\n")
     print(f"\nThe file was read with this mapping:\n\n{data_table(found.mapping.to_dict())}")
     if project:
         earlier = project.baseline()
         print(f"\n{section_text(changes_section(earlier.trial, trial, earlier.cutoff))}")
+    elif arguments.since:
+        old = _earlier_transfer(arguments.since, plan.data)
+        print(f"\n{section_text(changes_section(old, trial, old.last_date))}")
+
+
+def _earlier_transfer(path: str, mapping: "DataMapping | None") -> "Trial":
+    """Columns that have been renamed since are proposed afresh."""
+    from trialtool.data.loading import inspect
+    from trialtool.data.reading import read
+
+    transfer = read([path])
+    found = inspect(transfer, mapping, oddities=False)
+    if stale := [key for question in found.questions for key in question.suggestion]:
+        found = inspect(transfer, mapping and mapping.changed(dict.fromkeys(stale)), oddities=False)
+    try:
+        return found.trial()
+    except InputError as error:
+        raise InputError(f"The earlier transfer, {path}, cannot be used. {error}") from None

@@ -3,11 +3,14 @@
 import json
 import sys
 from argparse import ArgumentParser, Namespace
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
 from time import monotonic
 from typing import TYPE_CHECKING, Any
 
+from trialtool.errors import InputError
 from trialtool.files import replacing
 from trialtool.jobs import Job, time_left, usable_cores
 
@@ -18,6 +21,11 @@ if TYPE_CHECKING:
     from trialtool.report.workbook import Heading
 
 _LINE = 78
+_INPUTS = ("file", "relapses", "plan", "design", "model", "since")
+_OUTPUTS = {
+    "looks": None, "key": None, "json": None, "save_model": None,
+    "report": ".xlsx", "open_report": ".xlsx", "queries": ".xlsx", "completed": ".csv",
+}  # fmt: skip
 
 
 def add_input_arguments(parser: ArgumentParser, optional: bool = False, cuts: bool = True) -> None:
@@ -39,6 +47,8 @@ def read_inputs(arguments: Namespace, job: Job | None = None) -> tuple["Trial", 
     from trialtool.plan import Plan
     from trialtool.project import is_project, open_project
 
+    if (arguments.relapses or "").lower().endswith(".toml"):
+        raise InputError(f"{arguments.relapses} looks like a plan. Write --plan before it.")
     plan = Plan.read(arguments.plan) if arguments.plan else None
     if is_project(arguments.file):
         project = open_project(arguments.file)
@@ -46,14 +56,32 @@ def read_inputs(arguments: Namespace, job: Job | None = None) -> tuple["Trial", 
     else:
         plan = plan or Plan()
         trial = load(arguments.file, arguments.relapses, plan.data, job)
+    trial = replace(trial, name=plan.report.title or trial.name)
     return trial, plan.changed({"cutoff": arguments.cutoff}) if arguments.cutoff else plan
 
 
 def input_paths(arguments: Namespace) -> list[str]:
     """The files that no output may overwrite."""
-    return [
-        path for name in ("file", "relapses", "plan", "design") if (path := getattr(arguments, name, None))
-    ]
+    return [path for name in _INPUTS if (path := getattr(arguments, name, None))]
+
+
+def check_outputs(arguments: Namespace) -> None:
+    """Before the work, so that a slip costs no time and leaves no half of the files."""
+    used = {Path(path).resolve(): "one of the input files" for path in input_paths(arguments)}
+    for name, suffix in _OUTPUTS.items():
+        given, option = getattr(arguments, name, None), f"--{name.replace('_', '-')}"
+        if not given or (name, given) == ("json", "-"):
+            continue
+        path = Path(given).resolve()
+        if path in used:
+            raise InputError(f"{given} is {used[path]}. Choose another name for {option}.")
+        if suffix and path.suffix.lower() != suffix:
+            raise InputError(f"{option} needs a name that ends in {suffix}, not {given}.")
+        if not path.parent.is_dir():
+            raise InputError(
+                f"The folder of {given} does not exist. Make it, or choose another for {option}."
+            )
+        used[path] = f"the file for {option} too"
 
 
 @contextmanager
@@ -88,13 +116,24 @@ def write_json(arguments: Namespace, content: Any) -> None:
             stream.write(text.encode())
 
 
-def publish(arguments: Namespace, content: Any, section: "Section", heading: "Heading") -> None:
-    """Print the section unless the JSON goes there, then write what --json and --report ask for."""
+def publish(
+    arguments: Namespace,
+    content: Any,
+    sections: Sequence["Section"],
+    heading: "Heading",
+    trial: "Trial | None" = None,
+) -> None:
+    """Write what --report and --json ask for, and print the sections unless the JSON takes their place."""
     from trialtool.report.text import section_text
     from trialtool.report.workbook import write_workbook
 
-    if arguments.json != "-":
-        print(section_text(section))
-    write_json(arguments, content)
     if arguments.report:
-        write_workbook(arguments.report, [section], heading, input_paths(arguments))
+        sources = [source.path for source in trial.sources] if trial else []
+        write_workbook(arguments.report, sections, heading, [*input_paths(arguments), *sources])
+    write_json(arguments, content)
+    if arguments.json != "-":
+        print("\n".join(map(section_text, sections)), end="")
+        return
+    for section in sections:
+        for warning in section.warnings:
+            print(f"Warning: {warning}", file=sys.stderr)

@@ -1,11 +1,9 @@
 """`trialtool predict`: each patient's risk of death, from their relapses so far."""
 
-import sys
 from argparse import ArgumentParser, Namespace
-from pathlib import Path
 from typing import TYPE_CHECKING
 
-from trialtool.commands.common import add_input_arguments, input_paths, read_inputs, terminal_job, write_json
+from trialtool.commands.common import add_input_arguments, check_outputs, publish, read_inputs, terminal_job
 from trialtool.errors import InputError
 from trialtool.jobs import Job
 
@@ -13,8 +11,6 @@ if TYPE_CHECKING:
     from trialtool.data.trial import Trial
     from trialtool.plan import Plan
     from trialtool.prognosis.patient import Patient
-    from trialtool.prognosis.study import Study
-    from trialtool.report.content import Section
 
 
 def add_prognosis_arguments(parser: ArgumentParser) -> None:
@@ -46,8 +42,9 @@ def run(arguments: Namespace) -> None:
     from trialtool.prognosis.prediction import predict
     from trialtool.prognosis.saving import load_model
     from trialtool.report.prognosis_prediction import prediction_section
+    from trialtool.report.workbook import Heading
 
-    refuse_shared_paths(arguments)
+    check_outputs(arguments)
     patient, model = _patient(arguments), load_model(arguments.model) if arguments.model else None
     with terminal_job(arguments) as job:
         trial, plan = read_prognosis_inputs(arguments, job)
@@ -61,7 +58,8 @@ def run(arguments: Namespace) -> None:
             model=model,
             job=job,
         )
-    deliver(arguments, found.study, [prediction_section(found)], found.to_list(arguments.landmark))
+    heading = Heading(trial.name, found.study.cohort.cutoff)
+    publish(arguments, found.to_list(arguments.landmark), [prediction_section(found)], heading, trial)
 
 
 def read_prognosis_inputs(arguments: Namespace, job: Job) -> tuple["Trial", "Plan"]:
@@ -69,31 +67,6 @@ def read_prognosis_inputs(arguments: Namespace, job: Job) -> tuple["Trial", "Pla
 
     inputs = read_inputs(arguments, job)
     return blinded(*inputs) if arguments.pooled else inputs
-
-
-def refuse_shared_paths(arguments: Namespace) -> None:
-    """No output may replace the saved model, or another output."""
-    named = [getattr(arguments, option, None) for option in ("model", "save_model", "report", "json")]
-    paths = [Path(name).resolve() for name in named if name]
-    for path in paths:
-        if paths.count(path) > 1:
-            raise InputError(f"{path.name} is named twice. Give each file a name of its own.")
-
-
-def deliver(arguments: Namespace, study: "Study", sections: list["Section"], content: object) -> None:
-    """The workbook and the JSON where asked for, and the sections as text unless the JSON takes their place."""
-    from trialtool.report.prognosis_workbook import write_prognosis
-    from trialtool.report.text import section_text
-
-    if arguments.report:
-        write_prognosis(arguments.report, study, sections, input_paths(arguments))
-    write_json(arguments, content)
-    if arguments.json != "-":
-        print("\n".join(map(section_text, sections)), end="")
-        return
-    for section in sections:
-        for warning in section.warnings:
-            print(f"Warning: {warning}", file=sys.stderr)
 
 
 def _patient(arguments: Namespace) -> "Patient | str | None":

@@ -1,27 +1,39 @@
 """`trialtool replay`: the trial at earlier cut-offs, beside what came later."""
 
+import sys
 from argparse import ArgumentParser, Namespace
 from datetime import date
 
-from trialtool.commands.common import add_input_arguments, publish, read_inputs, terminal_job
+from trialtool.commands.arm_key import add_report_arguments, report_codes
+from trialtool.commands.common import add_input_arguments, check_outputs, publish, read_inputs, terminal_job
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.epilog = "What came later stops at the plan's cut-off. The output names the arms."
+    parser.epilog = "What came later stops at the plan's cut-off."
     add_input_arguments(parser)
     parser.add_argument(
         "--cutoffs", type=date.fromisoformat, nargs="+", default=(), metavar="YYYY-MM-DD",
         help="default: the dates of 20%%, 30%%, ... 80%% of the deaths",
     )  # fmt: skip
-    parser.add_argument("--report", metavar="OUT.xlsx", help="write the results to Excel")
+    add_report_arguments(parser)
 
 
 def run(arguments: Namespace) -> None:
+    from trialtool.project import is_project, open_project
     from trialtool.replay import replay
+    from trialtool.report.coding import coded_replay, redacted
     from trialtool.report.replay_section import replay_section
     from trialtool.report.workbook import Heading
 
+    check_outputs(arguments)
     with terminal_job(arguments) as job:
         trial, plan = read_inputs(arguments, job)
         result = replay(trial, plan, arguments.cutoffs, job)
-    publish(arguments, result.to_dict(), replay_section(result), Heading(trial.name, result.until))
+    known = open_project(arguments.file).codes if is_project(arguments.file) else None
+    codes, messages = report_codes(arguments, trial, plan, known)
+    shown, name = (
+        (coded_replay(result, codes), redacted(trial.name, codes)) if codes else (result, trial.name)
+    )
+    publish(arguments, result.to_dict(), [replay_section(shown)], Heading(name, result.until), trial)
+    for message in messages:
+        print(message, file=sys.stderr)

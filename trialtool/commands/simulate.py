@@ -3,7 +3,7 @@
 from argparse import ArgumentParser, Namespace
 from typing import TYPE_CHECKING
 
-from trialtool.commands.common import add_input_arguments, publish, read_inputs, terminal_job
+from trialtool.commands.common import add_input_arguments, check_outputs, publish, read_inputs, terminal_job
 from trialtool.errors import InputError
 from trialtool.jobs import Job
 
@@ -31,17 +31,14 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> None:
     from trialtool.report.simulation_section import simulation_section
-    from trialtool.report.workbook import Heading
+    from trialtool.report.workbook import CLOSED, Heading
     from trialtool.simulation.run import simulate
 
+    check_outputs(arguments)
     with terminal_job(arguments) as job:
         result = simulate(_study(arguments, job), job, arguments.scheduler)
-    heading = (
-        Heading("Simulation study", None)
-        if result.source
-        else Heading("Simulation study", None, "Simulated data")
-    )
-    publish(arguments, result.to_dict(), simulation_section(result), heading)
+    heading = Heading("Simulation study", None, CLOSED if result.source else "Simulated data")
+    publish(arguments, result.to_dict(), [simulation_section(result)], heading)
 
 
 def _study(arguments: Namespace, job: Job) -> "Study":

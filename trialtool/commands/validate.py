@@ -2,13 +2,8 @@
 
 from argparse import ArgumentParser, Namespace
 
-from trialtool.commands.common import input_paths, terminal_job
-from trialtool.commands.predict import (
-    add_prognosis_arguments,
-    deliver,
-    read_prognosis_inputs,
-    refuse_shared_paths,
-)
+from trialtool.commands.common import check_outputs, input_paths, publish, terminal_job
+from trialtool.commands.predict import add_prognosis_arguments, read_prognosis_inputs
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -21,8 +16,9 @@ def run(arguments: Namespace) -> None:
     from trialtool.prognosis.saving import load_model, save_model
     from trialtool.prognosis.validation import validate
     from trialtool.report.prognosis_workbook import validation_sections
+    from trialtool.report.workbook import Heading
 
-    refuse_shared_paths(arguments)
+    check_outputs(arguments)
     model = load_model(arguments.model) if arguments.model else None
     with terminal_job(arguments) as job:
         trial, plan = read_prognosis_inputs(arguments, job)
@@ -31,4 +27,5 @@ def run(arguments: Namespace) -> None:
         validation = validate(trial, plan, arguments.at, arguments.window, model=model, job=job)
     if arguments.save_model:
         save_model(validation.model, arguments.save_model, input_paths(arguments))
-    deliver(arguments, validation.study, validation_sections(validation), validation.to_dict())
+    heading = Heading(trial.name, validation.study.cohort.cutoff)
+    publish(arguments, validation.to_dict(), validation_sections(validation), heading, trial)

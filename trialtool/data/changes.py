@@ -9,7 +9,7 @@ import pandas as pd
 
 from trialtool.arrays import Bools, Floats, Ints, Texts
 from trialtool.data.trial import Covariate, Trial
-from trialtool.data.vocabulary import level_key
+from trialtool.data.vocabulary import key, level_key
 
 
 @dataclass(frozen=True)
@@ -66,8 +66,9 @@ def compare(old: Trial, new: Trial, cutoff: date | None = None) -> Changes:
     if old.arm and new.arm:
         arms = _texts(old.arm)[was], _texts(new.arm)[now]
         revise("Arm changed", _differ(*arms), *arms, lambda _: "")
-    for name in (name for name in old.covariates if name in new.covariates):
-        values = _texts(old.covariates[name])[was], _texts(new.covariates[name])[now]
+    respelt = {key(name): column for name, column in new.covariates.items()}
+    for name in (name for name in old.covariates if key(name) in respelt):
+        values = _texts(old.covariates[name])[was], _texts(new.covariates.get(name, respelt[key(name)]))[now]
         revise(f"'{name}' changed", _differ(*values) & (values[0] != ""), *values, str)
 
     gone, added = _unmatched(
@@ -92,7 +93,7 @@ def compare(old: Trial, new: Trial, cutoff: date | None = None) -> Changes:
         late_relapses=int((fresh <= limit).sum()),
         longer_follow_up=int((~had_died & ~has_died & (after > before)).sum()),
         revisions=tuple(revisions),
-        lost_covariates=tuple(name for name in old.covariates if name not in new.covariates),
+        lost_covariates=tuple(name for name in old.covariates if key(name) not in respelt),
     )
 
 

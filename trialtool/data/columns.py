@@ -12,7 +12,7 @@ from trialtool.data.coding import Coding
 from trialtool.data.dates import ORDERS, numeric_dates, parse_date
 from trialtool.data.mapping import DataMapping, Unit
 from trialtool.data.numbers import ambiguous_number, evident_mark, parse_numbers
-from trialtool.data.problems import Findings, Problem, counted
+from trialtool.data.problems import Findings, Problem
 from trialtool.data.proposal import is_dates
 from trialtool.data.sheets import Sheet
 from trialtool.data.trial import DAYS_A_YEAR
@@ -79,10 +79,7 @@ class Columns:
             remedy = 'Complete it, or name a rule under [data]: partial_dates = "first", "middle" or "last".'
             self.flag(partial, name, f"This date is incomplete. {remedy}")
             return np.where(partial, np.nan, first)
-        self.findings.note(
-            f"Incomplete dates in '{name}' ({partial.sum():,}) were set to the {rule} day of their month or "
-            "year, or to the nearest day in it that fits the patient's other dates."
-        )
+        self.flag(partial, name, f"This date is incomplete, and is set by the rule '{rule}'.", blocks=False)
         day = np.where(
             (rule == "middle") & (last - first < 31), first + 14, first + (last - first) * _RULES[rule]
         )
@@ -127,8 +124,7 @@ class Columns:
         if is_dates(self.sheet, name):
             return self.dates(name, np.fmax(entry, entry + after - 1), entry + until - 1) - entry + 1
         days = self.durations(name)
-        if zeros := int((days == 0).sum()):
-            self.findings.note(f"In '{name}', {counted(zeros, 'time')} of 0 counted as half a day.")
+        self.flag(days == 0, name, "This time is 0, and counts as half a day.", blocks=False)
         return np.where(days == 0, min(0.5, days[days > 0].min(initial=1)), days)
 
     def durations(self, name: str) -> Floats:

@@ -5,17 +5,19 @@ import pandas as pd
 
 from trialtool.arrays import Bools, Floats
 from trialtool.data import vocabulary as words
-from trialtool.data.cells import is_error
+from trialtool.data.cells import Cells, is_error
 from trialtool.data.patients import Patients
-from trialtool.data.problems import counted, quoted
+from trialtool.data.problems import Problem, quoted
 from trialtool.data.proposal import DESCRIPTIONS, column_like, columns_of
 from trialtool.data.propose_patients import PATIENT_ROLES
 from trialtool.data.propose_sheets import INSTRUMENT
 from trialtool.data.trial import Covariate
 from trialtool.data.vocabulary import ROLES, best_names, level_key, matches
 
+_SPELLERS = 15  # the first entrants of an arm, whose commonest spelling names it at every cut-off
 
-def arm(patients: Patients) -> Covariate | None:
+
+def arm(patients: Patients, entry: Floats) -> Covariate | None:
     columns, name = patients.columns, patients.columns.mapping.arm
     if not name:
         return None
@@ -27,9 +29,18 @@ def arm(patients: Patients) -> Covariate | None:
     errors = np.array([is_error(text) for text in cells.texts], bool)
     columns.flag(errors[cells.codes], name, "This cell holds a spreadsheet error. Enter the arm.")
     columns.flag(patients.first_rows[~patients.any(~cells.blank)], name, "The arm is missing. Enter it.")
-    commonest_first = np.lexsort((np.array(spelt, object), -np.bincount(cells.codes)))
+    commonest_first = np.lexsort((np.array(spelt, object), -_early_uses(cells, spelt, entry[patients.owner])))
     levels, codes = _merge(spelt, cells.missing | errors, commonest_first.tolist())
     return Covariate(patients.only(name, codes[cells.codes])[0], levels)
+
+
+def _early_uses(cells: Cells, spelt: list[str], entry: Floats) -> Floats:
+    """How often each spelling is used by the first entrants of its arm."""
+    arms, keys = pd.factorize(np.array([level_key(text) for text in spelt], object))
+    if len(keys) == len(spelt):
+        return np.zeros(len(spelt))
+    rank = pd.Series(np.nan_to_num(entry)).groupby(arms[cells.codes]).rank(method="min")
+    return np.bincount(cells.codes, rank <= _SPELLERS).astype(np.float64)
 
 
 def _merge(texts: list[str], blank: Bools, order: list[int]) -> tuple[tuple[str, ...], Floats]:
@@ -62,7 +73,9 @@ def covariates(patients: Patients, entry: Floats, start: Floats | None) -> dict[
             or (name != mapping.centre and _is_structure(patients, name))
         ):
             continue
-        if cells.dated or matches(words.RELAPSE_TIME + ".+", name) & words.names_a_date(name):
+        if cells.dated or (
+            words.names_a_date(name) and (not len(cells.filled) or matches(words.RELAPSE_TIME + ".+", name))
+        ):
             unused.append(name)
             continue
         rows = patients.pick(
@@ -72,9 +85,8 @@ def covariates(patients: Patients, entry: Floats, start: Floats | None) -> dict[
             if not (baseline & ~cells.blank).any():
                 continue
             if (baseline & ~cells.blank & (cells.codes != cells.codes[rows][patients.owner])).any():
-                columns.findings.note(
-                    f"'{name}' changes within patients. Each patient's first value was used."
-                )
+                text = "This changes within patients. Each patient's first value is used."
+                columns.findings.problems.append(Problem(text, False, sheet.name, column=name))
         numbers = columns.numbers(name)
         blank = cells.missing.copy()
         if (np.isnan(numbers) & ~blank).any():
@@ -90,6 +102,8 @@ def covariates(patients: Patients, entry: Floats, start: Floats | None) -> dict[
             levels, positions = _merge(spelt, blank, pd.unique(codes[by_entry]).tolist())
             values = Covariate(positions[codes], levels)
         found[name] = Covariate(np.where(baseline[rows], values.values, np.nan), values.levels)
+    if start is not None:
+        columns.findings.note("Covariates come from each patient's first interval.")
     if unused:
         columns.findings.note(
             f"These columns hold dates or have no name, and were not used: {quoted(unused)}."
@@ -113,11 +127,8 @@ def _flag_strays(patients: Patients, name: str, numbers: Floats) -> Bools:
     """Report spreadsheet errors, which count as blanks and are returned, and words among numbers."""
     columns, cells = patients.columns, patients.columns.sheet.columns[name]
     errors = np.array([is_error(text) for text in cells.texts], bool)
-    if (rows := errors[cells.codes]).any():
-        columns.flag(rows, name, "This cell has no value, and counts as a blank.", blocks=False)
-        columns.findings.note(f"In '{name}', {counted(rows.sum(), 'spreadsheet error')} counted as blank.")
+    columns.flag(errors[cells.codes], name, "This cell has no value, and counts as a blank.", blocks=False)
     text = (np.isnan(numbers) & ~cells.missing & ~errors)[cells.codes]
     if text.any() and np.isfinite(numbers).sum() > 5 and 4 * text.sum() < len(text):
         columns.flag(text, name, "This is not a number, so the column counts as a factor.", blocks=False)
-        columns.findings.note(f"'{name}' has words among its numbers, which make it a factor.")
     return errors

@@ -110,6 +110,7 @@ def _check_intervals(patients: Patients, entry: Floats, stop: Floats) -> None:
         mapping.start,
         "This interval overlaps the one before. Count start and stop from entry, not from the last relapse.",
     )
-    if (gaps := order[~first & (gap > 1)]).size:
-        columns.flag(gaps, mapping.start, "There is a gap before this interval.", blocks=False)
-        columns.findings.note("Patients were taken to be at risk during the gaps between their intervals.")
+    columns.flag(
+        order[~first & (gap > 1)], mapping.start, "There is a gap before this interval.", blocks=False
+    )
+    columns.findings.note("Patients count as at risk during any gap between their intervals.")

@@ -13,7 +13,7 @@ from trialtool.data.covariates import arm, covariates
 from trialtool.data.dates import ORDERS
 from trialtool.data.follow_up import entry_dates, follow_up
 from trialtool.data.mapping import DataMapping
-from trialtool.data.oddities import far_ahead, flag_oddities
+from trialtool.data.oddities import flag_oddities
 from trialtool.data.patients import gather
 from trialtool.data.problems import DataError, Findings, Problem, Question, counted, quoted
 from trialtool.data.proposal import is_dates
@@ -122,7 +122,7 @@ def _assemble(
     trial = Trial(
         name=transfer.name,
         ids=patients.ids,
-        arm=arm(patients),
+        arm=arm(patients, times.entry),
         entry=np.nan_to_num(times.entry).astype(np.int64).astype("datetime64[D]") if dated else None,
         follow_up=times.days,
         died=times.died,
@@ -154,6 +154,7 @@ def _has_dates(mapping: DataMapping, sheet: Sheet, table: Sheet | None) -> bool:
 def _notes(
     mapping: DataMapping, sheet: Sheet, table: Sheet | None, trial: Trial, findings: Findings
 ) -> tuple[str, ...]:
+    """Reports carry these, so they state rules and count nothing: a row may lie past the cut-off."""
     notes = [*sheet.notes, *(table.notes if table else ())]
     if mapping.date_order:
         notes.append(f"Dates written in numbers were read {ORDERS[mapping.date_order]}.")
@@ -163,9 +164,9 @@ def _notes(
         )
     elif mapping.time:
         notes.append("Durations count the day of entry as day 1.")
-    if far := far_ahead(trial).sum():
+    if mapping.partial_dates:
         notes.append(
-            f"For {counted(far, 'patient')}, follow-up ends over two years after nearly everyone else's. "
-            "Check for a mistyped year."
+            f"Any incomplete date is set to the {mapping.partial_dates} day of its month or year, or to the "
+            "nearest day in it that fits the patient's other dates."
         )
     return (*notes, *findings.notes)

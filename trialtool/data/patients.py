@@ -11,7 +11,6 @@ from trialtool.arrays import Bools, Floats, Ints, Texts
 from trialtool.data.cells import Cells, is_error
 from trialtool.data.coding import POPULATION
 from trialtool.data.columns import Columns
-from trialtool.data.problems import counted
 
 _WHOLE = re.compile(r"\d+[.,]0+")
 
@@ -129,6 +128,5 @@ def gather(columns: Columns, one_row_each: bool) -> Patients:
     columns.flag(
         rows[out], name, "This patient is outside the analysis population and is left out.", blocks=False
     )
-    if out.any():
-        columns.findings.note(f"The population flag '{name}' left out {counted(out.sum(), 'patient')}.")
+    columns.findings.note(f"Patients outside the analysis population ('{name}') are left out.")
     return Patients(columns.take(~out[everyone.owner]), everyone.ids[out])

@@ -1,6 +1,8 @@
 """What is wrong with the data, and what only the user can decide."""
 
-from collections.abc import Callable
+import re
+from collections import Counter
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
@@ -14,7 +16,7 @@ if TYPE_CHECKING:
     from trialtool.data.sheets import Sheet
 
 MAX_LISTED = 5_000  # of one kind
-_MAX_IN_MESSAGE = 100
+_MAX_ALIKE = 10  # in a message
 
 
 @dataclass(frozen=True)
@@ -61,13 +63,25 @@ class DataError(InputError):
         lines = [question.text for question in questions]
         if questions:
             keys = {key: value for question in questions for key, value in question.suggestion.items()}
-            lines += ["Add this to the plan, after checking each value:", "", data_table(keys), ""]
+            lines += ["Check each value, then put it in the plan's [data] table:", "", data_table(keys), ""]
         if errors:
-            lines.append(f"The data have {counted(len(errors), 'error')}:")
-            lines += [f"- {error}" for error in errors[:_MAX_IN_MESSAGE]]
-        if len(errors) > _MAX_IN_MESSAGE:
-            lines.append("For the rest, run: trialtool check FILE --queries QUERIES.xlsx")
+            lines += [f"The data have {counted(len(errors), 'error')}:", *listing(errors, "- ")]
         super().__init__("\n".join(lines).rstrip())
+
+
+def listing(problems: Sequence[Problem], prefix: str) -> list[str]:
+    """A line for the first few of each kind, so that one slip in a whole column does not bury the others."""
+    seen, lines = Counter[tuple[str, str, str]](), []
+    for problem in problems:
+        kind = problem.sheet, problem.column, re.sub(r"\d", "", problem.message)
+        seen[kind] += 1
+        if seen[kind] <= _MAX_ALIKE:
+            lines.append(f"{prefix}{problem}")
+    if rest := len(problems) - len(lines):
+        lines.append(
+            f"There are {rest:,} more like these. `trialtool check --queries QUERIES.xlsx` lists them."
+        )
+    return lines
 
 
 def data_table(keys: dict[str, Any]) -> str:
@@ -89,7 +103,7 @@ def quoted(names: Any, most: int = 12) -> str:
 class Findings:
     problems: list[Problem] = field(default_factory=list)
     questions: list[Question] = field(default_factory=list)
-    notes: list[str] = field(default_factory=list)  # for the open report: none may depend on the arms
+    notes: list[str] = field(default_factory=list)  # for the reports: none may depend on arms or count rows
 
     def ask(self, text: str, **suggestion: Any) -> None:
         if not any(question.suggestion.keys() == suggestion.keys() for question in self.questions):

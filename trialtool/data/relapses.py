@@ -10,7 +10,7 @@ from trialtool.data.coding import RELAPSE
 from trialtool.data.columns import Columns
 from trialtool.data.follow_up import FollowUp
 from trialtool.data.patients import Patients
-from trialtool.data.problems import Findings, counted
+from trialtool.data.problems import Findings
 from trialtool.data.proposal import column_like
 from trialtool.data.propose_relapses import on_relapse_form
 from trialtool.data.propose_sheets import INSTRUMENT
@@ -47,11 +47,9 @@ class Relapses:
             events.flag(
                 late, name, "This relapse is after the end of relapse follow-up. Correct one of them."
             )
-        if composite and (deaths := happened & times.died[owner] & (day == last)).any():
-            events.findings.note(
-                "A progression-free survival event on the day of death counted as the death."
-            )
-            happened = happened & ~deaths
+        if composite:
+            events.findings.note("A progression-free survival event on the day of death counts as the death.")
+            happened = happened & ~(times.died[owner] & (day == last))
         happened = happened & ~np.isnan(day)
         formats.check_relapses(events.sheet.name, len(self.day) + int(happened.sum()))
         self.patient = np.concatenate([self.patient, owner[happened]])
@@ -60,10 +58,12 @@ class Relapses:
     def censor(self, events: Columns, name: str, owner: Ints, day: Floats, censored: Bools) -> None:
         """Relapse follow-up ends where the one relapse endpoint is censored."""
         events.flag(censored & (day <= 0), name, "This is before the date of entry. Correct one of them.")
-        if self.end is None and (early := censored & (day < self.times.days[owner])).any():
+        if self.end is not None:
+            return
+        events.findings.note(f"Relapse follow-up ends where '{name}' is censored.")
+        if (early := censored & (day < self.times.days[owner])).any():
             self.end = self.times.days.copy()
             self.end[owner[early]] = day[early]
-            events.findings.note(f"Relapse follow-up ends where '{name}' is censored.")
 
 
 def relapse_follow_up(patients: Patients, times: FollowUp) -> Floats | None:
@@ -72,12 +72,8 @@ def relapse_follow_up(patients: Patients, times: FollowUp) -> Floats | None:
         return None
     days = columns.days(name, times.entry[patients.owner])
     columns.flag(days <= 0, name, "This is before the date of entry. Correct one of them.")
-    end = days[patients.pick(-days)]
-    if blanks := int(np.isnan(end).sum()):
-        columns.findings.note(
-            f"For {counted(blanks, 'patient')} with no '{name}', relapse follow-up ends with survival follow-up."
-        )
-    return np.fmin(end, times.days)
+    columns.findings.note(f"Relapse follow-up ends at '{name}' or, where that is blank, at the last contact.")
+    return np.fmin(days[patients.pick(-days)], times.days)
 
 
 def add_columns(relapses: Relapses, patients: Patients, events: Columns) -> None:

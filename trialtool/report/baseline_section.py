@@ -8,6 +8,7 @@ from trialtool.arrays import Bools
 from trialtool.data.cut import POOLED_ARM, Cohort, find_name
 from trialtool.data.terms import as_factor
 from trialtool.data.trial import Covariate
+from trialtool.data.vocabulary import ROLES, best_names, names_later_news
 from trialtool.plan import Plan
 from trialtool.report.content import Cell, Column, Section, Table
 
@@ -30,37 +31,50 @@ def tabulated(cohort: Cohort, plan: Plan, name: str) -> Covariate:
     covariate = cohort.covariates[name]
     distinct = np.unique(covariate.values[~np.isnan(covariate.values)])
     few = len(distinct) <= _MOST_CODES and bool((distinct % 1 == 0).all())
-    return as_factor(covariate) if few or name in named_columns(cohort, plan.categorical) else covariate
+    codes = few or best_names(ROLES["centre"], [name]) or name in named_columns(cohort, plan.categorical)
+    return as_factor(covariate) if codes else covariate
 
 
 def baseline_columns(cohort: Cohort, plan: Plan) -> list[str]:
-    """By default, all but free text, such as names and notes, and columns that would show who is in which arm."""
+    """By default, all but free text, columns that show the arm, and those that may tell of later events."""
     if plan.report.baseline is not None:
         return named_columns(cohort, plan.report.baseline)
+    planned = named_columns(cohort, (*plan.strata, *plan.adjust, *plan.model.covariates))
     return [
         name
         for name, covariate in cohort.covariates.items()
-        if len(covariate.levels or ()) <= min(MOST_LEVELS, len(cohort) / 2)
-        and not np.isnan(covariate.values).all()
+        if not np.isnan(covariate.values).all()
+        and len(tabulated(cohort, plan, name).levels or ()) <= min(MOST_LEVELS, len(cohort) / 2)
         and not _follows_arm(covariate, cohort)
+        and (name in planned or not (names_later_news(name) or _follows_death(covariate, cohort)))
     ]
 
 
+def _follows_death(covariate: Covariate, cohort: Cohort) -> bool:
+    """Filled in for the dead, or for the living, as nothing that was known at entry is."""
+    filled = ~np.isnan(covariate.values)
+    all_the_dead = filled[cohort.died].all() and filled.mean() ** cohort.died.sum() < 1e-4
+    return bool(all_the_dead) or _tied(filled, cohort.died)
+
+
 def _follows_arm(covariate: Covariate, cohort: Cohort) -> bool:
-    """Far more unbalanced than randomisation leaves anything, as a dose or the treatment received is."""
+    """As a dose or the treatment received does."""
     values, blank = covariate.values, np.isnan(covariate.values)
     if covariate.levels:
         splits = [values == code for code in range(len(covariate.levels))]
     else:
         splits = [values <= limit for limit in np.quantile(values[~blank], [0.1, 0.3, 0.5, 0.7, 0.9])]
-    for index in range(len(cohort.arms) * (len(cohort.arms) > 1)):
-        in_arm = cohort.arm == index
-        for split in (blank, *splits):
-            if split.any() and not split.all():
-                squared = np.corrcoef(split, in_arm)[0, 1] ** 2
-                if squared > 0.8 or (squared > 0.05 and squared * len(cohort) > 30):
-                    return True
-    return False
+    return any(
+        _tied(split, cohort.arm == arm) for arm in range(len(cohort.arms)) for split in (blank, *splits)
+    )
+
+
+def _tied(first: Bools, second: Bools) -> bool:
+    """Far more closely than chance leaves anything."""
+    if any(each.all() or not each.any() for each in (first, second)):
+        return False
+    squared = float(np.corrcoef(first, second)[0, 1]) ** 2
+    return squared > 0.8 or (squared > 0.05 and squared * len(first) > 30)
 
 
 def baseline_section(cohort: Cohort, plan: Plan) -> Section:
@@ -68,7 +82,7 @@ def baseline_section(cohort: Cohort, plan: Plan) -> Section:
     covariates = {name: tabulated(cohort, plan, name) for name in baseline_columns(cohort, plan)}
     factors = {name: covariate for name, covariate in covariates.items() if covariate.levels is not None}
     numbers = {name: covariate for name, covariate in covariates.items() if name not in factors}
-    tables = []
+    tables, by_arm = [], len(cohort.arms) > 1
     if factors:
         columns = [Column("Characteristic")]
         for group in groups:
@@ -80,19 +94,18 @@ def baseline_section(cohort: Cohort, plan: Plan) -> Section:
         measures = ("Mean", "SD", "Median", "Lower quartile", "Upper quartile")
         columns = [
             Column("Measurement"),
-            Column("Arm"),
+            *[Column("Arm")] * by_arm,
             Column("Recorded", "count"),
             Column("Blank", "count"),
         ]
         columns += [Column(measure, "0.00") for measure in measures]
         rows = [row for name, number in numbers.items() for row in _measure_rows(name, number, groups)]
         tables.append(Table("Measurements", tuple(columns), tuple(rows)))
-    by_arm = len(cohort.arms) > 1
     notes = ["The arms are not tested for balance: after randomisation, any difference is chance."] * by_arm
     if plan.report.baseline is None and (left_out := len(cohort.covariates) - len(covariates)):
         notes.append(
-            f"Columns left out as blank, free text{' or closely tied to the arm' * by_arm}: {left_out}. To show one, "
-            "list the columns in 'report.baseline'."
+            f"Columns left out as blank, free text{', closely tied to the arm' * by_arm} or recorded after entry: "
+            f"{left_out}. To show one, list the columns in 'report.baseline'."
         )
     lead = f"Characteristics of the {len(cohort):,} patients{', by arm' * by_arm}."
     return Section(
@@ -121,4 +134,5 @@ def _measure_rows(name: str, number: Covariate, groups: dict[str, Bools]) -> Ite
         if len(values):
             spread = float(values.std(ddof=1)) if len(values) > 1 else None
             summary = [float(values.mean()), spread, *np.quantile(values, [0.5, 0.25, 0.75]).tolist()]
-        yield ("" if position else name, group, len(values), int(rows.sum()) - len(values), *summary)
+        labels = ("" if position else name, group) if len(groups) > 1 else (name,)
+        yield (*labels, len(values), int(rows.sum()) - len(values), *summary)

@@ -16,6 +16,7 @@ from trialtool.data.terms import arm_terms
 from trialtool.frailty.model import JointModel
 from trialtool.imputation.impute import Imputation
 from trialtool.imputation.tipping import TippingPoint
+from trialtool.replay import Look, Replay
 from trialtool.report.codes import ArmCodes
 from trialtool.results import Analysis, Observed
 from trialtool.survival.estimates import Estimate
@@ -108,6 +109,21 @@ def coded(result: Analysis, codes: ArmCodes) -> Analysis:
         tipping=tuple(each and _tipping(each, order) for each in order.by_comparison(result.tipping)),
         monitoring=monitoring and replace(monitoring, progress=order.by_comparison(monitoring.progress)),
     )
+
+
+def coded_replay(replay: Replay, codes: ArmCodes) -> Replay:
+    looks = []
+    for look in replay.looks:
+        order = _Order.of(look.result.cohort, codes)
+        later = {
+            method: tuple(
+                replace(each, log_hr=each.log_hr and order.signed(each.log_hr))
+                for each in order.by_comparison(comparisons)
+            )
+            for method, comparisons in look.later.items()
+        }
+        looks.append(Look(coded(look.result, codes), later))
+    return replace(replay, looks=tuple(looks))
 
 
 def _observed(observed: Observed, order: _Order) -> Observed:

@@ -6,6 +6,7 @@ import numpy as np
 
 from trialtool.arrays import Bools
 from trialtool.data.cut import Cohort
+from trialtool.data.oddities import cohort_notes
 from trialtool.data.trial import DAYS_A_YEAR
 from trialtool.report.content import Block, Cell, Chart, Column, Section, Series, Table
 from trialtool.report.phrases import arm_colour, counted
@@ -18,7 +19,9 @@ def data_section(cohort: Cohort, notes: Sequence[str] = ()) -> Section:
         f"and {counted(len(cohort.relapse_time), 'relapse')}."
     )
     blocks: list[Block] = [_counts(cohort), *_accrual(cohort)]
-    return Section("Data", lead, tuple(blocks), notes=(*_same_day_notes(cohort), *notes))
+    warnings = cohort_notes(cohort)
+    others = (*_same_day_notes(cohort), *(note for note in notes if note not in warnings))
+    return Section("Data", lead, tuple(blocks), warnings, others)
 
 
 def _counts(cohort: Cohort) -> Table:
@@ -61,11 +64,7 @@ def _same_day_notes(cohort: Cohort) -> list[str]:
     cases = {
         "Patients who relapsed on the day of death, modelled as the death alone": cohort.relapsed_on_death_day,
         "Relapses on the same day as the one before, each counted": repeated,
-        "Deaths on the day of entry, counted at one day": cohort.died & (cohort.time <= 1 / DAYS_A_YEAR),
+        "Deaths on the day of entry, counted at one day": cohort.died & (cohort.time == 1 / DAYS_A_YEAR),
+        "Patients followed for a time of 0, counted as half a day": cohort.time <= 0.5 / DAYS_A_YEAR,
     }
-    notes = [f"{text}: {case.sum():,}." for text, case in cases.items() if case.any()]
-    if cohort.entry is None:
-        notes.append(
-            "The data have no entry dates, so there is no calendar cut-off: they are analysed as they stand."
-        )
-    return notes
+    return [f"{text}: {case.sum():,}." for text, case in cases.items() if case.any()]

@@ -60,7 +60,7 @@ def _lead(result: Analysis) -> str:
             method = METHOD_NAMES[supportive.method].lower()
             sentence += f" With {method} imputation, as support: {ratio_phrase(supportive.log_hr[index])}."
         sentences.append(sentence)
-    return " ".join(sentences)
+    return "\n".join(sentences)
 
 
 def _label(result: Analysis, imputation: Imputation, of_ratio: bool = False) -> str:

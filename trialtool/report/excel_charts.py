@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from openpyxl.chart import BarChart, Reference, ScatterChart
+from openpyxl.chart import BarChart, LineChart, Reference, ScatterChart
 from openpyxl.chart.axis import ChartLines, NumericAxis, TextAxis
 from openpyxl.chart.data_source import AxDataSource, NumDataSource, NumFmt, NumRef, StrRef
 from openpyxl.chart.error_bar import ErrorBars
@@ -62,7 +62,7 @@ def x_extent(chart: Chart) -> tuple[float, float]:
 
 def draw_chart(chart: Chart, data: ChartData, frame: tuple[float, float] | None = None) -> Any:
     """`frame` is the left edge and width of the plot, as fractions of the chart's width."""
-    drawing: Any = _bar_chart(chart, data) if chart.x_names else _scatter_chart(chart, data)
+    drawing: Any = _category_chart(chart, data) if chart.x_names else _scatter_chart(chart, data)
     _style_axis(drawing.x_axis, chart.x_label, "b")
     _style_axis(drawing.y_axis, chart.y_label, "l")
     drawing.y_axis.majorGridlines = ChartLines(GraphicalProperties(ln=_line("E6E6E6", 0.5)))
@@ -73,8 +73,10 @@ def draw_chart(chart: Chart, data: ChartData, frame: tuple[float, float] | None 
     return _finish(drawing, frame and (frame[0], 0.14, frame[1], 0.69))
 
 
-def _bar_chart(chart: Chart, data: ChartData) -> BarChart:
-    drawing = BarChart(gapWidth=80)
+def _category_chart(chart: Chart, data: ChartData) -> Any:
+    as_points = all(series.kind == "points" for series in chart.series)
+    drawing: Any = LineChart() if as_points else BarChart(gapWidth=80)
+    heights = [np.array([0.0] * (not as_points) + [guide.value for guide in chart.guides])]
     names = AxDataSource(strRef=StrRef(data.add(chart.title, chart.x_names)))
     for series in chart.series:
         category = np.rint(series.x).astype(np.int64)
@@ -83,11 +85,20 @@ def _bar_chart(chart: Chart, data: ChartData) -> BarChart:
             row[category] = np.nan if values is None else values
         bars = ExcelSeries(cat=names, val=data.numbers(series.label, y), invertIfNegative=False)
         bars.spPr = GraphicalProperties(solidFill=_colour(series.colour, pale=series.dashed))
+        heights.append(spread.ravel())
+        if as_points:
+            _mark_points(bars, _colour(series.colour), 7)
         if series.low is not None:
             bars.errBars = _error_bars(data, "y", y - low, high - y, "333333")
         _append(drawing, bars, series.label)
-    lowest = min(0.0, *(float(np.nanmin(series.y, initial=0)) for series in chart.series))
-    drawing.y_axis.scaling.min, drawing.y_axis.scaling.max = chart.y_range or (None if lowest else 0, None)
+    for guide in chart.guides if as_points else ():
+        level = ExcelSeries(
+            cat=names, val=data.numbers(guide.label, np.full(len(chart.x_names), guide.value))
+        )
+        level.spPr, level.marker = GraphicalProperties(ln=_line("555555", 1.0, dashed=True)), Marker("none")
+        _append(drawing, level, guide.label)
+    drawing.y_axis.crossBetween = "between"
+    _scale(drawing.y_axis, *(chart.y_range or _extent(heights)), rounded=not chart.y_range)
     return drawing
 
 
@@ -250,7 +261,7 @@ def _path(data: ChartData, title: str, x: Floats, y: Floats, line: LinePropertie
     return path
 
 
-def _mark_points(path: XYSeries, colour: str, size: int) -> None:
+def _mark_points(path: ExcelSeries, colour: str, size: int) -> None:
     path.marker = Marker("circle", size, GraphicalProperties(solidFill=colour, ln=_line(colour, 0.5)))
     path.spPr = GraphicalProperties(solidFill=colour, ln=LineProperties(noFill=True))
 

@@ -47,7 +47,8 @@ class Sheet:
     def write(self, banner: str) -> None:
         self._paragraph(banner, "banner")
         self._paragraph(self.section.title, "title")
-        self._paragraph(self.section.lead, "lead")
+        for line in self.section.lead.split("\n"):
+            self._paragraph(line, "lead")
         for warning in self.section.warnings:
             self._paragraph(warning, "warning")
         for block in self.section.blocks:
@@ -59,7 +60,8 @@ class Sheet:
             else:
                 self._forest(block)
             self._paragraph(block.note, "note")
-        self._new_row(_GAP)
+        if self.section.notes:
+            self._new_row(_GAP)
         for note in self.section.notes:
             self._paragraph(note, "note")
         self._set_up_page()
@@ -73,7 +75,7 @@ class Sheet:
         sheet.page_setup.fitToHeight = 0
         sheet.page_setup.orientation = "landscape" if self.landscape else "portrait"
         sheet.page_margins = PageMargins(0.5, 0.5, 0.75, 0.75, 0.4, 0.4)
-        sheet.print_area = f"A1:{get_column_letter(len(self.widths))}{self.row - (not self.section.notes)}"
+        sheet.print_area = f"A1:{get_column_letter(len(self.widths))}{self.row}"
 
     def _new_row(self, height: float) -> None:
         self.row += 1

@@ -139,7 +139,9 @@ def _alpha_meaning(alpha: Estimate) -> str:
 
 
 def _period(checks: ModelChecks, period: int) -> str:
-    return f"{checks.period_ends[period - 1] if period else 0:.1f} to {checks.period_ends[period]:.1f}"
+    ends = np.concatenate([[0], checks.period_ends])
+    digits = 1 if np.diff(ends).min() >= 0.2 else 2
+    return f"{ends[period]:.{digits}f} to {ends[period + 1]:.{digits}f}"
 
 
 def _observed_and_expected(result: Analysis, checks: ModelChecks) -> Table:

@@ -52,7 +52,7 @@ def monitoring_section(monitoring: Monitoring | None, cohort: Cohort, labels: Se
         leads.append(date_sentence(ahead))
     notes = (*design_text(monitoring), *assumptions_text(monitoring))
     return Section(
-        "Monitoring", " ".join(leads), tuple(blocks), monitoring_warnings(monitoring, labels), notes
+        "Monitoring", "\n".join(leads), tuple(blocks), monitoring_warnings(monitoring, labels), notes
     )
 
 

@@ -1,6 +1,6 @@
 """The prognosis sections together, and their workbook."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 from trialtool.jobs import Job
@@ -20,11 +20,10 @@ def write_prognosis(
     path: str | Path,
     study: Study,
     sections: Sequence[Section],
-    inputs: Iterable[str | Path] = (),
     job: Job | None = None,
 ) -> None:
     """Always marked as closed: it may hold patients' rows, or the arms' effects."""
     from trialtool.report.workbook import Heading, write_workbook  # openpyxl is slow to import
 
-    sources = [*inputs, *(source.path for source in study.sources if source.path)]
+    sources = [source.path for source in study.sources]
     write_workbook(path, sections, Heading(study.trial_name, study.cohort.cutoff), sources, job)

@@ -42,7 +42,7 @@ def replay_section(replay: Replay) -> Section:
             if look.result.problem
         ),
     ]
-    lead = " ".join(leads) or "No look had an imputed hazard ratio to compare with what came later."
+    lead = "\n".join(leads) or "No look had an imputed hazard ratio to compare with what came later."
     return Section("Replay", lead, tuple(blocks), notes=tuple(notes))
 
 

@@ -16,7 +16,8 @@ from trialtool.results import Analysis
 def summary_section(result: Analysis, labels: Sequence[str], both_ways: bool = False) -> Section:
     """`labels` name the monitored comparisons. With `both_ways` each ratio is also given the other way round."""
     answers = {"How long is the follow-up?": [follow_up_sentence(result.cohort)]}
-    warnings: tuple[str, ...] = ()
+    data = data_section(result.cohort)
+    warnings = data.warnings
     if result.observed:
         answers["What do the observed deaths show?"] = _observed(result)
         answers["What does imputation add?"] = _imputed(result)
@@ -42,7 +43,7 @@ def summary_section(result: Analysis, labels: Sequence[str], both_ways: bool = F
     blocks: list[Block] = [Table("In brief", (Column(""), Column("")), rows)]
     if result.observed:
         blocks.append(_forest(result, both_ways))
-    return Section("Summary", data_section(result.cohort).lead, tuple(blocks), warnings)
+    return Section("Summary", data.lead, tuple(blocks), warnings)
 
 
 def _observed(result: Analysis) -> list[str]:

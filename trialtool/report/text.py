@@ -8,7 +8,10 @@ _WIDTH = 100
 
 
 def section_text(section: Section) -> str:
-    parts = [f"{section.title}\n{'=' * len(section.title)}", textwrap.fill(section.lead, _WIDTH)]
+    parts = [
+        f"{section.title}\n{'=' * len(section.title)}",
+        *(textwrap.fill(line, _WIDTH) for line in section.lead.split("\n")),
+    ]
     parts += [textwrap.fill(f"Warning: {warning}", _WIDTH) for warning in section.warnings]
     parts += [table_text(block) for block in section.blocks if isinstance(block, Table)]
     parts += [textwrap.fill(note, _WIDTH) for note in section.notes]
