@@ -110,6 +110,14 @@ def test_an_exported_svg_holds_the_legend_axis_and_numbers_at_risk_as_plain_text
     texts = [(element.text or "").strip() for element in drawing.findall(".//{*}text")]
     assert texts.count(MARKUP) == 2
     assert {"Survival", "Horizon", "Control", "4,321", "77"} <= set(texts)
+    # Many readers ignore "non-scaling-stroke", so no line may be drawn in stretched coordinates.
+    stroked = [
+        group
+        for group in drawing.findall(".//{*}g[@transform]")
+        if len(group) and group.get("stroke") != "none"
+    ]
+    assert "#0072b2" in {group.get("stroke") for group in stroked}
+    assert all(abs(float(n)) <= 1 for group in stroked for n in group.get("transform")[7:].split(",")[:4])
 
 
 def test_an_exported_png_shows_the_curve_on_white(draw, save_as, tmp_path):
@@ -176,3 +184,26 @@ def test_dates_are_ticked_on_the_first_of_a_period(qapp):
     low, high = ((date(*day) - date(1970, 1, 1)).days for day in ((1984, 3, 5), (1988, 10, 1)))
     [(_, ticks)] = DateAxis().tickValues(low, high, 600)
     assert [as_date(tick) for tick in ticks] == [date(year, 1, 1) for year in range(1985, 1989)]
+
+
+def test_the_axes_stay_in_sight_as_the_legend_wraps_and_unwraps(draw):
+    series = tuple(Series(f"A fairly long name for arm {arm}", YEARS, SURVIVAL) for arm in range(4))
+    view = draw(Chart("T", "x", "y", series))
+    figure, heights = view.cards[0].body, set()
+    for width in (1400, 400, 1400):
+        view.resize(width, 600)
+        for _ in range(5):  # the page, the card, the figure and its legend each take a turn
+            QApplication.processEvents()
+        heights.add(figure.height())
+        assert figure.plotItem.geometry().height() == figure.viewport().height() == figure.height()
+    assert len(heights) == 2
+
+
+def test_every_row_of_a_short_table_stays_in_sight_as_its_text_wraps(draw):
+    view = draw(Table("T", (Column("Question"), Column("Answer")), (("Why?", "A long answer. " * 30),) * 3))
+    table = view.cards[0].body
+    for width in (1400, 500, 1400):
+        view.resize(width, 600)
+        for _ in range(5):
+            QApplication.processEvents()
+        assert 0 <= table.viewport().height() - table.verticalHeader().length() <= 2

@@ -1,6 +1,6 @@
 """Light and dark themes, and icons in their colours."""
 
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass
 from string import Template
 from typing import cast
 
@@ -34,7 +34,6 @@ class Theme:
     warning_border: str
     error: str
     error_text: str
-    pixel_ratio: float = 1.0  # of the screen or image being drawn on
 
     def series(self, position: int) -> QColor:
         colour = QColor(PALETTE[position % len(PALETTE)])
@@ -83,10 +82,7 @@ _THEMES = {"light": LIGHT, "dark": DARK}
 
 
 def current() -> Theme:
-    application = _application()
-    return replace(
-        _THEMES.get(application.property("theme"), LIGHT), pixel_ratio=application.devicePixelRatio()
-    )
+    return _THEMES.get(_application().property("theme"), LIGHT)
 
 
 def apply(choice: str) -> None:

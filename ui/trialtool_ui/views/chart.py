@@ -13,7 +13,7 @@ from PySide6.QtWidgets import QGraphicsPathItem
 from trialtool.arrays import Floats
 from trialtool.report.content import Chart, Series
 from trialtool_ui.theme import Theme
-from trialtool_ui.views.figure import CENTRE, LEFT, RIGHT, Figure, Key, faded
+from trialtool_ui.views.figure import CENTRE, LEFT, RIGHT, Figure, Key, Stroke, faded, line_pen
 
 _MOST_POINTS = 500  # of a curve: about one for each pixel or two
 _EPOCH = date(1970, 1, 1)
@@ -71,6 +71,7 @@ class ChartFigure(Figure):
         bars = [series for series in drawn if series.kind == "bars" and len(series.x)]
         gaps = np.diff(np.unique(np.concatenate([np.empty(0), *(series.x for series in bars)])))
         slot = float(min(gaps, default=1.0))
+        self._set_ranges(drawn, slot / 2 if bars else 0.0)
         for series in drawn:
             if not len(series.x):
                 continue
@@ -80,13 +81,10 @@ class ChartFigure(Figure):
                 self._add_points(series)
             else:
                 self._add_curve(series)
-        for guide in chart.guides:
-            pen = self.pen(self.theme.muted, dashed=True, width=1)
-            self.plotItem.addItem(pg.InfiniteLine(guide.value, 90 if guide.axis == "x" else 0, pen))
-        self._set_ranges(drawn, slot / 2 if bars else 0.0)
         keys = {series.label: self._key(series) for series in reversed(chart.series) if series.label}
         self.keys = [keys[name] for name in dict.fromkeys(series.label for series in chart.series) if name]
         self.fit()
+        self.viewport().update()
 
     def _key(self, series: Series) -> Key:
         mark = {"points": "o", "bars": "bar"}.get(series.kind, "dashed" if series.dashed else "line")
@@ -102,7 +100,7 @@ class ChartFigure(Figure):
             return series.x, y
 
         if series.low is not None and series.high is not None:
-            (x, low), (_, high) = corners(series.low), corners(series.high)
+            (x, low), (_, high) = corners(self._inside(series.low)), corners(self._inside(series.high))
             known = np.isfinite(low) & np.isfinite(high)
             outline = np.r_[x[known], x[known][::-1]], np.r_[low[known], high[known][::-1]]
             band = QGraphicsPathItem(pg.arrayToQPath(*outline))
@@ -110,8 +108,8 @@ class ChartFigure(Figure):
             band.setBrush(faded(colour, 0.16))
             band.setZValue(-1)
             self.plotItem.addItem(band)
-        pen = self.pen(colour, series.dashed)
-        self.plotItem.addItem(pg.PlotCurveItem(*corners(series.y), pen=pen, antialias=True))
+        pen = line_pen(colour, series.dashed)
+        self.plotItem.addItem(Stroke(*corners(series.y), pen))
 
     def _add_points(self, series: Series) -> None:
         colour = self.theme.series(series.colour)
@@ -136,14 +134,15 @@ class ChartFigure(Figure):
 
     def _add_error_bars(self, series: Series, x: Floats, colour: QColor | str) -> None:
         if series.low is not None and series.high is not None:
-            ends = np.column_stack([series.low, series.high]).ravel()
-            known = np.repeat(np.isfinite(series.low + series.high), 2)
-            pen = self.pen(colour, width=1.5)
-            self.plotItem.addItem(
-                pg.PlotCurveItem(
-                    np.repeat(x, 2)[known], ends[known], connect="pairs", pen=pen, antialias=True
-                )
-            )
+            ends = self._inside(np.column_stack([series.low, series.high]).ravel())
+            known = np.repeat(~np.isnan(series.low - series.high), 2)
+            pen = line_pen(colour, width=1.5)
+            self.plotItem.addItem(Stroke(np.repeat(x, 2)[known], ends[known], pen, "pairs"))
+
+    def _inside(self, limits: Floats) -> Floats:
+        """Qt's SVG has no clipping, so a limit stops at the axes' edge."""
+        low, high = self.box.viewRange()[1]
+        return np.clip(limits, float(low), float(high))
 
     def _set_ranges(self, drawn: list[Series], half_bar: float) -> None:
         chart = self.chart
@@ -188,10 +187,15 @@ class ChartFigure(Figure):
     def annotate(self, painter: QPainter, area: QRectF) -> None:
         for number, guide in enumerate(self.chart.guides):
             place, width = self.place(guide.value, guide.value), self.text_width(guide.label)
+            painter.setPen(line_pen(self.theme.muted, dashed=True, width=1))
             if guide.axis == "y":
+                if not area.top() <= place.y() <= area.bottom():
+                    continue
+                painter.drawLine(QPointF(area.left(), place.y()), QPointF(area.right(), place.y()))
                 top = place.y() - self.line if place.y() - self.line > area.top() else place.y()
                 box = QRectF(area.left() + 8, top, width, self.line)
             else:
+                painter.drawLine(QPointF(place.x(), area.top()), QPointF(place.x(), area.bottom()))
                 left = place.x() + 5 if place.x() + 5 + width < area.right() else place.x() - 5 - width
                 above = sum(other.axis == "x" for other in self.chart.guides[:number])
                 box = QRectF(left, area.top() + above * self.line, width, self.line)

@@ -6,11 +6,12 @@ from pathlib import Path
 from typing import Any
 
 import pyqtgraph as pg
-from PySide6.QtCore import QBuffer, QEvent, QPointF, QRect, QRectF, QSize, Qt
-from PySide6.QtGui import QColor, QImage, QMouseEvent, QPainter, QPen, QResizeEvent, QWheelEvent
+from PySide6.QtCore import QBuffer, QEvent, QPointF, QRect, QRectF, QSize, Qt, QTimer
+from PySide6.QtGui import QColor, QImage, QMouseEvent, QPainter, QPen, QResizeEvent, QTransform, QWheelEvent
 from PySide6.QtSvg import QSvgGenerator
-from PySide6.QtWidgets import QGraphicsView, QToolTip
+from PySide6.QtWidgets import QGraphicsPathItem, QGraphicsView, QToolTip
 
+from trialtool.arrays import Floats
 from trialtool.files import replacing
 from trialtool_ui.theme import Theme
 from trialtool_ui.widgets import plain_tip
@@ -18,7 +19,8 @@ from trialtool_ui.widgets import plain_tip
 LEFT = Qt.AlignmentFlag.AlignLeft
 RIGHT = Qt.AlignmentFlag.AlignRight
 CENTRE = Qt.AlignmentFlag.AlignHCenter
-EXPORT_WIDTH = 900
+_EXPORT_WIDTH = 900
+_PNG_SCALE = 3
 _SWATCH = 26
 
 
@@ -29,6 +31,22 @@ class Key:
     label: str
     colour: QColor
     mark: str
+
+
+class Stroke(QGraphicsPathItem):
+    """A line through data, stroked in pixels. pyqtgraph's own turn into blots in many SVG readers."""
+
+    def __init__(self, x: Floats, y: Floats, pen: QPen, connect: str = "all") -> None:
+        super().__init__(pg.arrayToQPath(x, y, connect))
+        self.setPen(QPen(Qt.PenStyle.NoPen))
+        self._pen = pen
+
+    def paint(self, painter: QPainter, option: object, widget: object = None) -> None:
+        path = painter.transform().map(self.path())
+        painter.save()
+        painter.setTransform(QTransform())
+        painter.strokePath(path, self._pen)
+        painter.restore()
 
 
 class Figure(pg.PlotWidget):  # type: ignore[misc]
@@ -50,7 +68,7 @@ class Figure(pg.PlotWidget):  # type: ignore[misc]
         for side in ("left", "bottom"):
             axis = self.plotItem.getAxis(side)
             axis.enableAutoSIPrefix(False)
-            axis.setPen(self.pen(theme.field_border, width=1))
+            axis.setPen(line_pen(theme.field_border, width=1))
             axis.setTextPen(theme.muted)
             axis.setStyle(
                 hideOverlappingLabels=False, maxTickLevel=0, tickLength=4, tickAlpha=255, tickTextOffset=5
@@ -81,11 +99,6 @@ class Figure(pg.PlotWidget):  # type: ignore[misc]
         self.plotItem.layout.setContentsMargins(left, above, right, below + 3)
         self.setFixedHeight(above + self.plot_height + below)
 
-    def pen(self, colour: QColor | str, dashed: bool = False, width: float = 2) -> QPen:
-        pen: QPen = pg.mkPen(colour, width=width * self.theme.pixel_ratio, dash=[3, 2] if dashed else None)
-        pen.setCapStyle(Qt.PenCapStyle.FlatCap)
-        return pen
-
     def text_width(self, text: str) -> int:
         return int(self.fontMetrics().horizontalAdvance(text))
 
@@ -106,7 +119,12 @@ class Figure(pg.PlotWidget):  # type: ignore[misc]
 
     def resizeEvent(self, event: QResizeEvent | None) -> None:
         super().resizeEvent(event)
-        if event and not self.closed and event.size().width() != event.oldSize().width():
+        if event and event.size().width() != event.oldSize().width():
+            # Later, since a view that is resized while being resized leaves its viewport behind.
+            QTimer.singleShot(0, self, self._refit)
+
+    def _refit(self) -> None:
+        if not self.closed:
             self.fit()
 
     def wheelEvent(self, event: QWheelEvent) -> None:
@@ -126,7 +144,7 @@ class Figure(pg.PlotWidget):  # type: ignore[misc]
         super().drawBackground(painter, exposed)
         axis, area = self.plotItem.getAxis("left"), self.box.sceneBoundingRect()
         if axis.isVisible() and axis.style["showValues"]:
-            painter.setPen(QPen(QColor(self.theme.border), 0.6))
+            painter.setPen(line_pen(self.theme.border, width=0.6))
             for _, values in axis.tickValues(*axis.range, area.height())[:1]:
                 for y in (self.place(0, value).y() for value in values):
                     painter.drawLine(QPointF(area.left(), y), QPointF(area.right(), y))
@@ -143,16 +161,16 @@ class Figure(pg.PlotWidget):  # type: ignore[misc]
         painter.save()
         painter.translate(centre)
         if key.mark in ("line", "dashed"):
-            painter.setPen(self.pen(key.colour, key.mark == "dashed"))
+            painter.setPen(line_pen(key.colour, key.mark == "dashed"))
             painter.drawLine(-10, 0, 10, 0)
         elif key.mark == "bar":
             painter.fillRect(QRectF(-6, -6, 12, 12), key.colour)
         else:
-            painter.scale(size, size)
-            shape = pg.graphicsItems.ScatterPlotItem.Symbols[key.mark.replace("ring", "o")]
+            symbol = pg.graphicsItems.ScatterPlotItem.Symbols[key.mark.replace("ring", "o")]
+            shape = QTransform.fromScale(size, size).map(symbol)
             painter.fillPath(shape, QColor(self.theme.card) if key.mark == "ring" else key.colour)
             if key.mark == "ring":
-                painter.strokePath(shape, self.pen(key.colour, width=1.3))
+                painter.strokePath(shape, line_pen(key.colour, width=1.3))
         painter.restore()
 
     def _key_places(self) -> list[QPointF]:
@@ -168,7 +186,8 @@ class Figure(pg.PlotWidget):  # type: ignore[misc]
     def save(self, path: Path) -> None:
         """Write this figure, which must not be on screen, as PNG or SVG under its title."""
         self.setAttribute(Qt.WidgetAttribute.WA_DontShowOnScreen)
-        self.setFixedWidth(EXPORT_WIDTH)
+        self.setFixedWidth(_EXPORT_WIDTH)
+        self.fit()
         self.show()
         self.grab()  # the axes learn the size of their text by being painted
         self.plotItem.layout.activate()
@@ -182,8 +201,8 @@ class Figure(pg.PlotWidget):  # type: ignore[misc]
             drawing.setTitle(self.accessibleName())
             self._print(QPainter(drawing), size)
         else:
-            image = QImage(size * self.theme.pixel_ratio, QImage.Format.Format_RGB32)
-            image.setDevicePixelRatio(self.theme.pixel_ratio)
+            image = QImage(size * _PNG_SCALE, QImage.Format.Format_RGB32)
+            image.setDevicePixelRatio(_PNG_SCALE)
             self._print(QPainter(image), size)
             image.save(buffer, "PNG")  # type: ignore[call-overload]
         with replacing(path) as stream:
@@ -198,6 +217,14 @@ class Figure(pg.PlotWidget):  # type: ignore[misc]
             font.setBold(True)
             painter.setFont(font)
             self.write(painter, QRectF(16, 12, self.width(), self.line), self.accessibleName(), LEFT)
+
+
+def line_pen(colour: QColor | str, dashed: bool = False, width: float = 2) -> QPen:
+    pen = QPen(QColor(colour), width)
+    pen.setCapStyle(Qt.PenCapStyle.FlatCap)
+    if dashed:
+        pen.setDashPattern([3, 2])
+    return pen
 
 
 def faded(colour: QColor, opacity: float) -> QColor:

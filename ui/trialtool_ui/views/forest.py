@@ -8,7 +8,7 @@ from PySide6.QtGui import QPainter
 from trialtool.report.content import Forest, ForestRow, as_text
 from trialtool_ui.theme import Theme
 from trialtool_ui.views.chart import NumberAxis
-from trialtool_ui.views.figure import LEFT, RIGHT, Figure, Key
+from trialtool_ui.views.figure import LEFT, RIGHT, Figure, Key, line_pen
 
 _WIDEST_RATIO = 50.0  # an interval past this ends in an arrow
 _RATIO_TICKS = (
@@ -47,7 +47,7 @@ class ForestFigure(Figure):
         return min(left, int(self.width() * 0.42)) + 16, min(right, int(self.width() * 0.3)) + 16, 0
 
     def annotate(self, painter: QPainter, area: QRectF) -> None:
-        painter.setPen(self.pen(self.theme.muted, dashed=True, width=1))
+        painter.setPen(line_pen(self.theme.muted, dashed=True, width=1))
         painter.drawLine(self.place(0, 0.5), self.place(0, 0.5 - len(self.forest.rows)))
         for number, row in enumerate(self.forest.rows):
             top = self.place(0, -number).y() - self.line / 2
@@ -59,7 +59,7 @@ class ForestFigure(Figure):
             colour = self.theme.series(row.colour)
             if row.low is not None and row.high is not None and not math.isnan(row.low + row.high):
                 ends = [self.place(self._x(value), -number) for value in (row.low, row.high)]
-                painter.setPen(self.pen(colour))
+                painter.setPen(line_pen(colour))
                 painter.drawLine(*ends)
                 for end, value, arrow in zip(ends, (row.low, row.high), ("t3", "t2"), strict=True):
                     if self.forest.ratio and not 1 / _WIDEST_RATIO <= value <= _WIDEST_RATIO:

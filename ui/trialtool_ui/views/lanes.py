@@ -6,7 +6,7 @@ from PySide6.QtGui import QColor, QPainter
 from trialtool_ui.swimmer import Swimmer
 from trialtool_ui.theme import Theme
 from trialtool_ui.views.chart import DateAxis, NumberAxis, as_date
-from trialtool_ui.views.figure import LEFT, Figure, Key, faded
+from trialtool_ui.views.figure import LEFT, Figure, Key, faded, line_pen
 
 
 class SwimmerFigure(Figure):
@@ -38,7 +38,7 @@ class SwimmerFigure(Figure):
             x = self.place(swimmer.cutoff, 0).x()
             later = QRectF(x, area.top(), area.right() - x, area.height())
             painter.fillRect(later, faded(QColor(self.theme.muted), 0.09))
-            painter.setPen(self.pen(self.theme.muted, dashed=True, width=1))
+            painter.setPen(line_pen(self.theme.muted, dashed=True, width=1))
             painter.drawLine(later.topLeft(), later.bottomLeft())
             text = f"Cut-off {as_date(swimmer.cutoff)}"
             if later.width() > self.text_width(text) + 12:
@@ -50,7 +50,7 @@ class SwimmerFigure(Figure):
                     self.theme.muted,
                 )
         for lane in swimmer.lanes:
-            painter.setPen(self.pen(faded(self.theme.series(lane.arm), 0.85), width=2.5))
+            painter.setPen(line_pen(faded(self.theme.series(lane.arm), 0.85), width=2.5))
             painter.drawLine(self.place(lane.start, -lane.position), self.place(lane.end, -lane.position))
         for lane in swimmer.lanes:
             for time in lane.relapses:

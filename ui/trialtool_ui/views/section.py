@@ -1,7 +1,6 @@
 """A `Section`: its sentence, its warnings, then a card for each picture and table."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -79,7 +78,7 @@ class Card(QFrame):
         path = ask_save_path(self, "Save the plot", f"{self.block.title}.{kind.lower()}", f"{kind} image")
         if path is None:
             return
-        figure = _figure(self.block, replace(theme.LIGHT, pixel_ratio=3 if kind == "PNG" else 1))
+        figure = _figure(self.block, theme.LIGHT)
         try:
             figure.save(path)
             self._announce(f"Saved {path}")
