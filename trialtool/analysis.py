@@ -6,11 +6,13 @@ from time import perf_counter
 import numpy as np
 
 from trialtool.data.cut import Cohort, cut
+from trialtool.data.oddities import cohort_notes
+from trialtool.data.problems import counted
 from trialtool.data.terms import blank_notes, merging_notes
 from trialtool.data.trial import DAYS_A_YEAR, Trial
 from trialtool.errors import InputError, ModelError
 from trialtool.frailty.checks import check_model
-from trialtool.frailty.fit import fit_for as fit_for
+from trialtool.frailty.fit import fit_for
 from trialtool.imputation.draws import Draws
 from trialtool.imputation.impute import Imputer
 from trialtool.imputation.settings import MethodName
@@ -51,7 +53,7 @@ def analyse(trial: Trial, plan: Plan, job: Job | None = None) -> Analysis:
         except ModelError as error:
             result = replace(result, problem=str(error))
         if plan.monitoring:
-            log_hrs, randomised = [each.log_hr for each in result.observed], len(cut(trial, plan.cutoff))
+            log_hrs, randomised = [each.log_hr for each in result.observed], trial.entered_by(plan.cutoff)
             result = replace(result, monitoring=monitor(result.cohort, plan, randomised, log_hrs, job))
     return replace(result, total_seconds=perf_counter() - started)
 
@@ -89,7 +91,7 @@ def analyse_observed(trial: Trial, plan: Plan) -> Analysis:
     return Analysis(
         trial_name=trial.name,
         sources=trial.sources,
-        notes=trial.notes + comparer.notes,
+        notes=trial.notes + _left_out(trial, cohort) + cohort_notes(cohort) + comparer.notes,
         plan=plan,
         cohort=cohort,
         horizon=horizon,
@@ -97,6 +99,13 @@ def analyse_observed(trial: Trial, plan: Plan) -> Analysis:
         curves=curves,
         rmst=rmst,
         observed=tuple(observed),
+    )
+
+
+def _left_out(trial: Trial, cohort: Cohort) -> tuple[str, ...]:
+    others = trial.entered_by(cohort.cutoff) - len(cohort)
+    return (f"The plan's choice of arms leaves out {counted(others, 'patient')} in other arms.",) * bool(
+        others
     )
 
 

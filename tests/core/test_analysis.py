@@ -53,6 +53,7 @@ def test_colon_from_the_command_line_equals_r(shared_data, tmp_path, capsys, str
     assert [comparison["observed"][key] for key in ("log_hr", "se", "logrank_chi2")] == pytest.approx(
         expected, abs=1e-6
     )
+    assert "leaves out 310 patients in other arms" in " ".join(result["notes"])
     rmst = [arm["rmst"][key] for arm in result["arms"] for key in ("estimate", "se")]
     assert rmst == pytest.approx([2.5167744, 0.0464938, 2.6064179, 0.0457415], abs=1e-6)
     assert comparison["imputed"]["parametric"]["deaths"] == pytest.approx(247, rel=0.1)

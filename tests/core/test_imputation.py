@@ -183,6 +183,14 @@ def test_bootstrap_variance_on_paper():
     assert pooled.df == pytest.approx(81 / (81 / 2 + 1 / 3))
 
 
+def test_many_samples_with_no_estimate_cost_that_statistic_alone():
+    resampled = np.random.default_rng(1).normal(size=(40, 2, 2))
+    for failures, has_estimate in ((1, True), (9, False)):
+        resampled[:failures, 0, 0] = np.nan
+        pooled = bootstrap(np.ones((3, 2)), np.ones((3, 2)), resampled)
+        assert (pooled.estimate(0) is not None, pooled.estimate(1).value) == (has_estimate, 1)
+
+
 def test_failed_refits_are_drawn_again_counted_and_capped(fit, cohort):
     class Failing(JointFit):
         def refit(self, weights, job=None):

@@ -118,7 +118,8 @@ def _choose_arms(
         return (POOLED_ARM,), np.where(entered, 0, -1)
     if trial.arm is None or trial.arm.levels is None:
         raise InputError(
-            f"The data have no arm column, so '{control}' cannot be the control. Remove 'control'."
+            f"The data have no arm column, so '{control}' cannot be the control. "
+            "Name the column under [data] as 'arm', or remove 'control' for a blinded run."
         )
     levels, codes = trial.arm.levels, trial.arm.values.astype(np.int64)
     present = sorted((levels[code] for code in np.unique(codes[entered])), key=str.casefold)

@@ -47,6 +47,11 @@ class Trial:
     def arms(self) -> tuple[str, ...]:
         return tuple(sorted(self.arm.levels or ())) if self.arm else ()
 
+    def entered_by(self, cutoff: date | None) -> int:
+        if self.entry is None or cutoff is None:
+            return len(self.ids)
+        return int((self.entry <= np.datetime64(cutoff)).sum())
+
     @property
     def first_date(self) -> date | None:
         return None if self.entry is None else date.fromisoformat(str(self.entry.min()))

@@ -219,7 +219,3 @@ def _failure_message(settings: ModelSettings, theta: float, alpha: float) -> str
         "try a later cut-off",
     ]
     return f"The joint model did not converge{cause}. To mend this, {', or '.join(remedies)}."
-
-
-def fit_joint(cohort, settings, strata, categorical, job):  # TEMPORARY
-    return fit_for(cohort, Plan(model=settings, strata=strata, categorical=categorical), job)

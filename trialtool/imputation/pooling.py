@@ -64,10 +64,10 @@ def bootstrap(values: Floats, variances: Floats, resampled: Floats) -> Pooled:
     """After von Hippel and Bartlett (2021). `values` and `variances` are from imputations at the full-data fit,
     and `resampled` is (bootstrap samples, imputations of each, statistics).
     """
-    resampled = resampled[~np.isnan(resampled).any(axis=(1, 2))]
+    usable = ~np.isnan(resampled).any(axis=(1, 2))
+    if usable.mean() >= 0.95:  # without more of them the variance would be too small, so it is left unknown
+        resampled = resampled[usable]
     samples, repeats = resampled.shape[:2]
-    if samples < 2:
-        return rubin(values * np.nan, variances)
     between, noise = _spread(resampled.mean(axis=1)), _spread(resampled, axis=1).mean(axis=0) / repeats
     own_noise, complete = _spread(values) / len(values), variances.mean(axis=0)
     # Imputed data cannot be worth more than complete data.
