@@ -155,6 +155,19 @@ def test_the_limit_on_relapses(load):
         load("id,arm,os_days,died\n1,A,9,1", "id,day" + "\n1,2" * (formats.MAX_RELAPSES + 1))
 
 
+def test_relapses_in_a_wide_workbook_are_counted_before_it_is_parsed(tmp_path, monkeypatch):
+    book = openpyxl.Workbook()
+    book.active.append(["id", "arm", "os_days", "died", "relapse_1_days", "relapse_2_days"])
+    for patient, second in enumerate([5, "NA", None]):
+        book.active.append([patient, "A", 9, 1, 2, second])
+    book.save(tmp_path / "t.xlsx")
+    monkeypatch.setattr(formats, "MAX_RELAPSES", 4)
+    assert len(trialtool.load(tmp_path / "t.xlsx").relapse_day) == 4
+    monkeypatch.setattr(formats, "MAX_RELAPSES", 3)
+    with pytest.raises(trialtool.InputError, match="more than 3 relapses"):
+        read([tmp_path / "t.xlsx"])
+
+
 def test_the_limit_on_size(tmp_path):
     with (tmp_path / "t.csv").open("wb") as stream:
         stream.truncate(formats.MAX_BYTES + 1)

@@ -260,6 +260,7 @@ def test_nothing_after_the_cut_off_reaches_a_report(tmp_path, capsys):
         dead = table.death_date.notna()
         table["Best response"] = np.where(table.relapse_1_date.notna(), "PD", "CR")
         table["DCSREAS"] = np.where(dead, "Death", "Ongoing")
+        table["sexN"] = table.sex == "F"
         table["autopsy"] = np.where(dead, "No", "")
     full = pd.concat([full, *(full[late].assign(id=full.id + "x" * n) for n in (1, 2, 3))], ignore_index=True)
     full = full.astype({"age": object, "death_date": object})
@@ -280,7 +281,9 @@ def test_nothing_after_the_cut_off_reaches_a_report(tmp_path, capsys):
             found[-1] |= {(book, sheet.title): list(sheet.values) for sheet in sheets}
     for part in found[0]:
         assert found[0][part] == found[1][part], part
-    assert "sex: F" in str(found[0]["open.xlsx", "Baseline"])
+    baseline = str(found[0]["open.xlsx", "Baseline"])
+    assert "sex: F" in baseline
+    assert "sexN" not in baseline
 
 
 def test_an_old_transfer_and_a_stray_arm_are_pointed_out(tmp_path):

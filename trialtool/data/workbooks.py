@@ -28,6 +28,7 @@ from trialtool.data.sheets import (
     find_header,
     id_position,
 )
+from trialtool.data.vocabulary import RELAPSE_FLAG, RELAPSE_TIME, matches
 from trialtool.jobs import Job
 
 _MAC_EPOCH = date(1904, 1, 1)
@@ -66,8 +67,8 @@ def read_xlsx(path: Path, file: int, job: Job) -> list[Sheet]:
             for sheet in book(False).worksheets:
                 expected = sheet.max_row or 0
                 top = list(islice(rows(sheet.title), HEADER_SEARCH))
-                if top and (position := id_position(top[find_header(top)])) is not None:
-                    _check_ids(archive, sheet._worksheet_path, position, path.name, job)
+                if top:
+                    _check_limits(archive, sheet._worksheet_path, top[find_header(top)], path.name, job)
                 sheets.append(_gather(sheet.title, file, rows(sheet.title), expected, job))
             return [replace(sheet, epoch=book(False).epoch.date()) for sheet in sheets]
 
@@ -110,17 +111,29 @@ def _hides_day(number_format: str) -> bool:
     return "y" in codes and "d" not in codes
 
 
-def _check_ids(archive: zipfile.ZipFile, member: str, position: int, name: str, job: Job) -> None:
-    """Count the patients in the raw XML: parsing a sheet that is past the limit would take minutes."""
-    cell = re.compile(rb'<c r="%b\d+"[^>/]*>(.*?)</c>' % column_letter(position).encode())
-    ids: set[bytes] = set()
+def _check_limits(archive: zipfile.ZipFile, member: str, header: list[str], name: str, job: Job) -> None:
+    """Count patients and relapses in the raw XML: parsing a sheet that is past a limit would take minutes."""
+    if (position := id_position(header)) is None:
+        return
+    times = [at for at, title in enumerate(header) if matches(RELAPSE_TIME, title)]
+    if any(matches(RELAPSE_FLAG, title) for title in header):  # a time may then be a censoring time
+        times = []
+    id_cell = re.compile(rb'<c r="%b\d+"[^>/]*>(.*?)</c>' % column_letter(position).encode())
+    letters = "|".join(map(column_letter, times)).encode()
+    relapse_cell = re.compile(
+        rb'<c r="(?:%b)\d+"(?: s="\d+"| t="n")*><v>' % letters
+    )  # numbers: text may be "NA"
+    ids, relapses, rest = set[bytes](), 0, b""
     with archive.open(member) as stream:
-        rest = b""
         while block := stream.read(1 << 22):
             job.check()
-            ids.update(cell.findall(rest + block))
-            rest = block[-1000:]
+            whole_rows, _, rest = (rest + block).rpartition(b"</row>")
+            rest = rest[-(1 << 22) :]
+            ids.update(id_cell.findall(whole_rows))
             formats.check_patients(name, len(ids) - 1)
+            if len(times) * formats.MAX_PATIENTS > formats.MAX_RELAPSES:
+                relapses += len(relapse_cell.findall(whole_rows))
+                formats.check_relapses(name, relapses)
 
 
 def _gather(name: str, file: int, rows: Iterator[list[str]], expected: int, job: Job) -> Sheet:

@@ -45,7 +45,8 @@ def baseline_columns(cohort: Cohort, plan: Plan) -> list[str]:
         for name, covariate in cohort.covariates.items()
         if not np.isnan(covariate.values).all()
         and len(tabulated(cohort, plan, name).levels or ()) <= min(MOST_LEVELS, len(cohort) / 2)
-        and not _follows_arm(covariate, cohort)
+        and not (name.endswith("N") and name[:-1] in cohort.covariates)  # CDISC's numeric copy, such as RACEN
+        and (name in planned or not _follows_arm(covariate, cohort))
         and (name in planned or not (names_later_news(name) or _follows_death(covariate, cohort)))
     ]
 
@@ -104,8 +105,8 @@ def baseline_section(cohort: Cohort, plan: Plan) -> Section:
     notes = ["The arms are not tested for balance: after randomisation, any difference is chance."] * by_arm
     if plan.report.baseline is None and (left_out := len(cohort.covariates) - len(covariates)):
         notes.append(
-            f"Columns left out as blank, free text{', closely tied to the arm' * by_arm} or recorded after entry: "
-            f"{left_out}. To show one, list the columns in 'report.baseline'."
+            f"Columns left out as blank, repeated, free text{', closely tied to the arm' * by_arm} or "
+            f"recorded after entry: {left_out}. To show one, list the columns in 'report.baseline'."
         )
     lead = f"Characteristics of the {len(cohort):,} patients{', by arm' * by_arm}."
     return Section(

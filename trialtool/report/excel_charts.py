@@ -235,6 +235,8 @@ def _scale(axis: NumericAxis, low: float, high: float, rounded: bool, ticks: int
         step = next(size * power for size in (1, 2, 5, 10) if size * power * ticks >= (high - low) * 0.999)
         low, high = round(math.floor(low / step) * step, 12), round(math.ceil(high / step) * step, 12)
         axis.majorUnit = step
+        if step < 1 and low < 0:  # or rounding shows the tick at 0 as 2.8E-17
+            axis.numFmt = NumFmt("0." + "0" * -math.floor(math.log10(step) + 1e-9), False)
     axis.scaling.min, axis.scaling.max = low, high
     return np.array([low, high])
 

@@ -141,7 +141,9 @@ class Sheet:
         paged = len(table.rows) <= _LONGEST_PAGED_TABLE
         heights = [self._row_height(table, spans, row, "body") for row in table.rows] if paged else []
         whole = head + sum(heights) + self._height(table.note, "note")
-        self._keep_together(whole if whole <= self.page_height else self.page_height / 3)
+        if table is self.section.blocks[-1]:  # so that the notes do not stand on a page alone
+            whole += _GAP + sum(self._height(note, "note") for note in self.section.notes)
+        self._keep_together(whole if whole <= 0.75 * self.page_height else self.page_height / 3)
         self._paragraph(table.title, "caption")
         if any(titles):
             self._table_row(table, spans, titles, "header")

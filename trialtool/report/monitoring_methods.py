@@ -63,7 +63,8 @@ def assumptions_text(monitoring: Monitoring) -> tuple[str, ...]:
     if outlook.lost:
         dropout += (
             f" Patients not seen for over {12 * outlook.lost_after:g} months ({outlook.lost:,}) count as lost, "
-            "and their deaths are never observed."
+            "and their deaths are never observed. So do the dropouts estimated not to have shown yet, taken to be "
+            "those unseen for longest."
         )
     effects = " The arms' effects in the model last to the end." * bool(monitoring.progress[0].design)
     return (

@@ -16,14 +16,21 @@ from trialtool.report.phrases import ratio
 from trialtool.survival.cox import cox
 from trialtool.survival.estimates import Estimate
 
-_MOST_UNPLANNED = 8
+_MOST_UNPLANNED, _MOST_UNPLANNED_LEVELS = 8, 5
 
 
 def subgroups_section(cohort: Cohort, plan: Plan) -> Section:
     names = plan.report.subgroups
     if names is None:
         names = (*plan.strata, *plan.adjust, *plan.model.covariates)
-        names = names or tuple(baseline_columns(cohort, plan)[:_MOST_UNPLANNED])
+        names = (
+            names
+            or tuple(
+                name
+                for name in baseline_columns(cohort, plan)
+                if len(tabulated(cohort, plan, name).levels or ()) <= _MOST_UNPLANNED_LEVELS
+            )[:_MOST_UNPLANNED]
+        )
     splits = {name: _split(tabulated(cohort, plan, name)) for name in named_columns(cohort, names)}
     splits = {name: split for name, split in splits.items() if len(split) > 1}
     if not splits or len(cohort.arms) < 2:
