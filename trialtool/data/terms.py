@@ -181,7 +181,7 @@ def independent(products: Floats) -> Bools:
 def refuse_collinear(terms: Sequence[Term], matrix: Floats) -> None:
     if len(terms) > 1 and not (adds := independent(np.asarray(np.corrcoef(matrix)))).all():
         raise ModelError(
-            f"The covariate '{terms[adds.argmin()].column}' is collinear with the arm or the covariates before "
+            f"The covariate '{terms[int(adds.argmin())].column}' is collinear with the arm or the covariates before "
             "it: it adds nothing to them. Leave it out."
         )
 

@@ -22,7 +22,7 @@ def add_methods(options: Options) -> None:
 
 class EffectPage(AnalysisPage):
     title = "Treatment effect"
-    invitation = "Run compares each arm with the control, on observed deaths and with later ones imputed."
+    invitation = "Run shows survival and, unless the arms are hidden, compares each with the control."
 
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace)
