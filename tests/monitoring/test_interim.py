@@ -204,3 +204,23 @@ def test_a_cutoff_later_than_the_data_does_not_move_the_forecast():
     assert (old.outlook.lost, old.outlook.accrual) == (fresh.outlook.lost, fresh.outlook.accrual)
     for first, second in zip(fresh.progress[0].forecast.dates, old.progress[0].forecast.dates, strict=True):
         assert abs((first - second).days) <= 1
+
+
+@pytest.mark.parametrize("delay", [0, 60, 183])
+def test_survival_recorded_only_at_visits_gives_the_forecast_of_fresh_data(delay):
+    """Visits are six-monthly. A death is known at the next one, or after `delay` days if that is sooner."""
+    trial = simulate_trial(scenario("thesis 2", patients=8000))
+    plan = plan_at(6, target_deaths=3600)
+    cutoff = (np.datetime64(plan.cutoff) - trial.entry).astype(float) + 1
+    visit = cutoff // 183 * 183
+    died = trial.died & (trial.follow_up <= np.maximum(visit, cutoff - delay))
+    seen = np.where(died, trial.follow_up, visit)
+    known = trial.relapse_day <= seen[trial.relapse_patient]
+    relapses = {"relapse_patient": trial.relapse_patient[known], "relapse_day": trial.relapse_day[known]}
+    stale = replace(trial, died=died, follow_up=seen, **relapses)
+    fresh, found = (analyse(each, plan).monitoring for each in (trial, stale))
+    assert fresh.outlook.reporting_delay is None
+    if delay < 183:
+        assert found.outlook.reporting_delay * 365.25 == pytest.approx(delay, abs=31)
+    gap = found.progress[0].forecast.dates[2] - fresh.progress[0].forecast.dates[2]
+    assert abs(gap.days) < 30

@@ -59,8 +59,7 @@ class _Futures:
         new = np.arange(len(rows)) >= len(cohort)
         self.time, self.died = np.where(new, 0.0, cohort.time[rows]), cohort.died[rows] & ~new
         self.entry = -years_to_cutoff(cohort)[rows]
-        lost = self.entry + self.time < -outlook.longest_silence - 1e-9
-        self.followed = np.flatnonzero(new | ~(self.died | lost))
+        self.followed = np.flatnonzero(new | outlook.still_followed(-self.entry - self.time, self.died))
         repeated = np.tile(self.followed, repeats)
         self.predictor = Predictor(
             fit.model.structure, fit.histories.alive_at(rows[repeated], self.time[repeated])

@@ -91,11 +91,10 @@ def monitor(
     randomised: int,
     log_hazard_ratios: Sequence[Estimate | None],
     job: Job,
-) -> Monitoring | None:
+) -> Monitoring:
     """`randomised` counts every arm at the cut-off."""
     settings = plan.monitoring
-    if settings is None:
-        return None
+    assert settings is not None
     strata = strata_codes(cohort, plan.strata)
     if len(cohort.arms) == 1:
         comparisons = 0
@@ -127,8 +126,10 @@ def monitor(
     try:
         if cohort.entry is None:
             raise ModelError("It needs entry dates, and the data have none.")
+        since_entry = years_to_cutoff(cohort)
+        outlook = outlook_of(cohort, since_entry, randomised, settings)
+        cohort = outlook.presuming_alive(cohort, since_entry)
         fit, parameters = _forecasting_model(cohort, plan, settings.forecast_draws, job)
-        outlook = outlook_of(cohort, years_to_cutoff(cohort), randomised, settings)
         forecasts = forecast(
             cohort,
             fit,
