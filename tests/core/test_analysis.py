@@ -219,6 +219,15 @@ def test_imputation_allows_for_what_the_cox_model_is_adjusted_for(trial, plan):
     )
 
 
+def test_an_overfitted_cox_model_is_called_unreliable(trial, plan):
+    for sites, unreliable in ((3, False), (30, True)):
+        changes = {"adjust": ["site"], "categorical": ["site"], "imputation.methods": []}
+        result = analyse(
+            with_covariates(trial, site=Covariate(np.arange(400.0) % sites)), plan.changed(changes)
+        )
+        assert ("hazard ratio is unreliable" in text(result)) == unreliable
+
+
 def test_an_outlier_in_a_covariate_does_not_stop_the_imputation(trial, plan):
     x = trial.covariates["x"].values + 3.0 * trial.died
     x[np.flatnonzero(~trial.died & (trial.entry < np.datetime64("2024-01-01")))[0]] = 2000

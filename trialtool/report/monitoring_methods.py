@@ -1,5 +1,6 @@
 """The monitoring design and the forecast's assumptions, in words that match the settings."""
 
+from trialtool.data.trial import DAYS_A_YEAR
 from trialtool.monitoring.boundaries import Spending
 from trialtool.monitoring.interim import Monitoring
 
@@ -65,6 +66,11 @@ def assumptions_text(monitoring: Monitoring) -> tuple[str, ...]:
             f" Patients not seen for over {12 * outlook.lost_after:g} months ({outlook.lost:,}) count as lost, "
             "and their deaths are never observed. So do the dropouts estimated not to have shown yet, taken to be "
             "those unseen for longest."
+        )
+    if outlook.reporting_delay is not None:
+        dropout += (
+            " Deaths appear to be reported between visits, so patients still followed are taken to be alive until "
+            f"{DAYS_A_YEAR * outlook.reporting_delay:.0f} days before the cut-off."
         )
     effects = " The arms' effects in the model last to the end." * bool(monitoring.progress[0].design)
     return (

@@ -21,6 +21,8 @@ from trialtool.survival.estimates import Estimate
 from trialtool.survival.kaplan_meier import KaplanMeier, kaplan_meier
 from trialtool.survival.logrank import LogRank, hazard_ratio_trend, logrank
 
+_DEATHS_A_TERM = 5
+
 
 @dataclass(frozen=True, eq=False)
 class Comparer:
@@ -48,7 +50,13 @@ class Comparer:
             refuse_collinear(terms, matrix)
         except ModelError as error:
             raise InputError(f"The Cox model cannot be adjusted as asked. {error}") from None
-        return replace(comparer, adjustment=matrix[len(cohort.arms) - 1 :], notes=blank_notes(terms))
+        notes = blank_notes(terms)
+        if cohort.died.sum() < _DEATHS_A_TERM * len(terms):
+            notes += (
+                f"The adjusted Cox model has {len(terms)} terms, with under {_DEATHS_A_TERM} deaths for each, so its "
+                "hazard ratio is unreliable. Adjust for less, or stratify instead.",
+            )
+        return replace(comparer, adjustment=matrix[len(cohort.arms) - 1 :], notes=notes)
 
     def take(self, rows: Ints) -> "Comparer":
         return Comparer(
