@@ -91,7 +91,8 @@ def analyse_observed(trial: Trial, plan: Plan) -> Analysis:
     return Analysis(
         trial_name=trial.name,
         sources=trial.sources,
-        notes=trial.notes + _left_out(trial, cohort) + cohort_notes(cohort) + comparer.notes,
+        file_notes=trial.notes,
+        notes=_left_out(trial, cohort) + cohort_notes(cohort) + comparer.notes,
         plan=plan,
         cohort=cohort,
         horizon=horizon,

@@ -37,7 +37,8 @@ class Analysis:
 
     trial_name: str
     sources: tuple[Source, ...]
-    notes: tuple[str, ...]  # how the data were read and blanks handled; they name no arm
+    file_notes: tuple[str, ...]  # how the file was read. Not in `to_dict`, which no file's form may change
+    notes: tuple[str, ...]  # on the patients and the model; they name no arm
     plan: Plan
     cohort: Cohort
     horizon: float

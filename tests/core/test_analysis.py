@@ -3,6 +3,7 @@ from dataclasses import replace
 from datetime import date
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -17,6 +18,7 @@ from trialtool.report.data_section import data_section
 from trialtool.report.effect_section import effect_section
 from trialtool.report.model_section import model_section
 from trialtool.report.text import section_text
+from trialtool_resources import EXAMPLE_TRIAL
 
 
 def numbers(result):
@@ -70,6 +72,15 @@ def test_each_of_three_arms_is_compared_with_control_and_blanks_drop_nobody(shar
     assert result.cohort.arms == ("Obs", "Lev", "Lev+5FU") and len(result.cohort) == 929
     assert result.observed[1].log_hr.value == pytest.approx(-0.34908702, abs=1e-6)  # R, on those two arms
     assert "'nodes' is blank for 18 patients" in text(result)
+
+
+def test_a_title_and_another_separator_change_nothing_in_the_json(tmp_path):
+    patients, relapses = pd.read_excel(EXAMPLE_TRIAL, sheet_name=None).values()
+    messy = tmp_path / "messy.csv"
+    messy.write_text("Title\n\n" + patients.to_csv(sep=";", date_format="%d/%m/%Y", index=False), newline="")
+    plan = Plan.from_dict({"control": "Standard care", "imputation": {"m": 2}})
+    first, second = (analyse(trial, plan) for trial in (load(EXAMPLE_TRIAL), load(messy, relapses)))
+    assert second.file_notes and numbers(first) == numbers(second)
 
 
 def test_the_cut_on_paper(make_trial):

@@ -90,6 +90,7 @@ def coded(result: Analysis, codes: ArmCodes) -> Analysis:
     return replace(
         result,
         trial_name=redacted(result.trial_name, codes),
+        file_notes=tuple(redacted(note, codes) for note in result.file_notes),
         notes=tuple(redacted(note, codes) for note in result.notes),
         plan=result.plan.changed(dict.fromkeys(telling)),
         cohort=cohort,

@@ -44,7 +44,7 @@ class View:
             labels = ["The experimental arm against control"]
         builders: dict[str, Callable[[], Section]] = {
             "Summary": lambda: summary_section(result, labels, roles_hidden),
-            "Data": lambda: data_section(cohort, result.notes),
+            "Data": lambda: data_section(cohort, result.file_notes + result.notes),
             "Follow-up": lambda: follow_up_section(cohort),
             "Baseline": lambda: baseline_section(cohort, plan),
             "Treatment effect": lambda: effect_section(result),
