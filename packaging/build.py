@@ -20,10 +20,11 @@ import sys
 from pathlib import Path
 site, tree = sys.argv[1], Path(sys.argv[2])
 sys.path.insert(0, site)
-from trialtool.data.template import write_template
+sys.modules["numpy"] = None  # openpyxl takes it if it can
+from trialtool.cli import main
 from trialtool.installation import notices
-write_template(tree / "examples/blank-template.xlsx")
 (tree / "THIRD-PARTY-NOTICES.txt").write_text(notices(tree / "runtime"), encoding="utf-8")
+sys.exit(main(["example", str(tree / "examples")]))
 """
 _FIND_LAUNCHER = "import distlib; print(distlib.__path__[0], end='/t64.exe')"
 
@@ -47,9 +48,6 @@ def assemble(name: str, source: Path) -> Path:
 
     resources = site / "trialtool_resources"
     shutil.copytree(resources / "docs", tree / "help")
-    emptied(tree / "examples")
-    for path in resources.glob("simulated-example.*"):
-        shutil.copy(path, tree / "examples")
     run(host_python(), "-IB", "-c", _WRITE_EXTRAS, site, tree)
     shutil.copy(resources / "icons/trialtool.svg" if name == "linux" else HERE / "trialtool.ico", tree)
     if name == "windows":

@@ -16,7 +16,7 @@ def link_tree(source: Path, destination: Path) -> Path:
 
 
 def nsis(tree: Path, version: str, output: Path, compress: bool = True) -> None:
-    need(makensis="nsis")
+    need({"makensis": "nsis"})
     removals = WORK / "removals.nsh"
     shipped = [path.relative_to(tree) for path in sorted(tree.rglob("*"), reverse=True)]
     removals.write_text(
@@ -42,7 +42,7 @@ def nsis(tree: Path, version: str, output: Path, compress: bool = True) -> None:
 
 
 def deb(tree: Path, version: str, output: Path, compress: bool = True) -> None:
-    need(dpkg_deb="dpkg")
+    need({"dpkg-deb": "dpkg"})
     root = emptied(WORK / "deb")
     link_tree(tree, root / "opt/trialtool")
     for source, place in {

@@ -50,9 +50,9 @@ def mark_current(folder: Path, *inputs: Path) -> None:
     folder.with_suffix(".stamp").write_text("".join(map(sha256, inputs)))
 
 
-def need(**packages: str) -> None:
-    """Each keyword is a program, with its Debian packages. As root, what is missing is installed."""
-    missing = {name: names for name, names in packages.items() if not shutil.which(name.replace("_", "-"))}
+def need(packages: dict[str, str]) -> None:
+    """Each key is a program, with its Debian packages. As root, what is missing is installed."""
+    missing = {name: names for name, names in packages.items() if not shutil.which(name)}
     if not missing:
         return
     install = ["apt-get", "install", "-y", "--no-install-recommends", *" ".join(missing.values()).split()]

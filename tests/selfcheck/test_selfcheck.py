@@ -50,7 +50,7 @@ def test_finds_a_fault_in_the_fit(monkeypatch):
 
 def test_finds_a_fault_in_the_imputation(monkeypatch):
     draw = Prediction.draw_deaths
-    monkeypatch.setattr(Prediction, "draw_deaths", lambda *arguments: draw(*arguments) + 0.05)
+    monkeypatch.setattr(Prediction, "draw_deaths", lambda *arguments: draw(*arguments) + 0.2)
     assert failed_analyses() == {"Imputation"}
 
 

@@ -91,7 +91,8 @@ def _row(check: Check) -> tuple[str, ...]:
 
 def self_check(job: Job | None = None) -> Qualification:
     """An analysis that raises an error fails its checks, and the others still run."""
-    found, errors = {}, []
+    found: dict[tuple[str, str], float] = {}
+    errors = []
     for name, compute in Analyses(job or Job()).by_name.items():
         try:
             found |= {(name, key): float(value) for key, value in compute().items() if math.isfinite(value)}

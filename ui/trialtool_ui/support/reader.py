@@ -55,6 +55,7 @@ class HelpWindow(QDialog):
         self.contents, self.page = QListWidget(), _Page()
         self.contents.setFixedWidth(230)
         self.contents.setWordWrap(True)
+        self.contents.setSpacing(3)
         self.contents.addItems(list(map(_title, self._paths)))
         self.contents.currentRowChanged.connect(lambda row: self.page.show_file(self._paths[row]))
         self.page.anchorClicked.connect(self._follow)
@@ -91,7 +92,12 @@ class _Page(QTextBrowser):
             if isinstance(table, QTextTable):
                 form = table.format()
                 form.setCellPadding(5)
+                form.setBorder(0.5)
+                form.setBorderCollapse(True)
+                form.setBorderStyle(form.BorderStyle.BorderStyle_Solid)
                 form.setBorderBrush(self.palette().mid())
+                form.setTopMargin(8)
+                form.setBottomMargin(8)
                 table.setFormat(form)
 
     def _style(self, cursor: QTextCursor) -> None:

@@ -37,7 +37,7 @@ class UnexpectedErrors(QObject):
             try:
                 self._logged[description] = f"The details are in {append_to_log(description)}."
             except OSError as failure:
-                self._logged[description] = f"The log could not be written: {failure.strerror}."
+                self._logged[description] = f"The details could not be logged: {failure.strerror}."
         self._raised.emit(description)
 
     def _show(self, description: str) -> None:
@@ -64,7 +64,7 @@ class ErrorDialog(QDialog):
         column.addWidget(label(f"The last action may not have finished. {advice}"))
         column.addWidget(fixed_text(description), 1)
         column.addWidget(
-            label(f"{logged} The details hold no patient data, so you can send them with a report.", "muted")
+            label(f"{logged} They hold no patient data, so you can send them with a report.", "muted")
         )
         self.notice = Notice("warning")
         column.addWidget(self.notice)

@@ -1,0 +1,1 @@
+"""The installer tests. packaging/verify.py runs them."""

@@ -1,0 +1,114 @@
+"""The portable archive, and the Debian package for an ordinary user."""
+
+import os
+import pwd
+import re
+import shutil
+import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import formats
+from tools import WORK, emptied, need, run
+
+from acceptance.installed import LATER_VERSION, Installed, built, check, differences
+
+_SYSTEM_FILES = ("bin/trialtool", "share/applications/trialtool.desktop", "share/mime/packages/trialtool.xml")
+
+
+def _user(name: str, folder: Path, home: Path, command: str, switch: list[str]) -> Installed:
+    """With Python's variables set wrong, as they must not be read."""
+    variables = {"HOME": home, "DISPLAY": os.environ["DISPLAY"], "PATH": "/usr/bin:/bin", "LANG": "C.UTF-8"}
+    variables |= {"PYTHONHOME": "/nowhere", "PYTHONPATH": home}
+    (home / "numpy.py").write_text("raise SystemExit('A stray module was imported.')")
+    become = [*switch, "env", "-i", *(f"{key}={value}" for key, value in variables.items())]
+    python = str(folder / "runtime/bin/python3.11")
+    return Installed(name, folder, home, home / ".cache/trialtool/kernels", become, command, python)
+
+
+def portable() -> dict[str, Any]:
+    """Returns the results that the installers must match."""
+    home = emptied(WORK / "clé USB")
+    run("tar", "-xf", built(".tar.gz"), "-C", home)
+    app = _user("portable", home / "trialtool", home, str(home / "trialtool/bin/trialtool"), [])
+    app.check_contents()
+    app.self_check()
+    reference = {"example": app.analyse(), "study": app.simulate()}
+    with app.window("^trialtool$", app.command):
+        pass
+    shutil.rmtree(home)
+    return reference
+
+
+def _apt(*words: str | Path) -> None:
+    run("env", "DEBIAN_FRONTEND=noninteractive", "apt-get", "-qq", "--no-install-recommends", *words)
+
+
+@contextmanager
+def _ordinary_user() -> Iterator[Installed]:
+    with tempfile.TemporaryDirectory() as parent:
+        Path(parent).chmod(0o755)
+        home, nobody = emptied(Path(parent) / "Zoë Müller"), pwd.getpwnam("nobody")
+        os.chown(home, nobody.pw_uid, nobody.pw_gid)
+        switch = ["setpriv", f"--reuid={nobody.pw_uid}", f"--regid={nobody.pw_gid}", "--clear-groups"]
+        yield _user("debian", Path("/opt/trialtool"), home, "trialtool", switch)
+
+
+def debian(reference: dict[str, Any]) -> None:
+    need({"desktop-file-validate": "desktop-file-utils"})
+    if Path("/opt/trialtool").exists():
+        sys.exit(
+            "trialtool is installed here, and the test would remove it. Use another machine, or remove it."
+        )
+    _apt("install", built(".deb"))
+    try:
+        with _ordinary_user() as app:
+            _use(app, reference)
+            _spoil_cache(app, reference)
+            later = WORK / "later.deb"
+            formats.deb(app.later_version(app.version()), LATER_VERSION, later, compress=False)
+            _apt("install", later)
+            later.unlink()
+            app.check_upgraded(reference)
+            files = app.users_files()
+            _apt("purge", "trialtool")
+            left = [
+                path
+                for path in (app.folder, *map(Path("/usr").joinpath, _SYSTEM_FILES))
+                if os.path.lexists(path)
+            ]
+            check(not left, "removal leaves nothing of the program")
+            check(app.users_files() == files, "and all of the user's files")
+    finally:
+        if Path("/opt/trialtool").exists():
+            _apt("purge", "trialtool")
+
+
+def _use(app: Installed, reference: dict[str, Any]) -> None:
+    app.check_contents()
+    check(not app.run("find", str(app.folder), "-writable"), "the installation is read-only to the user")
+    entry = Path("/usr") / _SYSTEM_FILES[1]
+    check(not run("desktop-file-validate", entry), "the desktop entry is valid")
+    launch = re.findall("Exec=(.*) %f", entry.read_text())[0].split()
+    app.check_work(reference, first_result_limit=20)
+    with app.window("^trialtool$", *launch, limit=2) as process:
+        mapped = re.findall(r"/.*python.*", Path(f"/proc/{process.pid}/maps").read_text())
+        check(
+            mapped and all(path.startswith("/opt/trialtool/") for path in mapped), "no system Python is used"
+        )
+    with app.window(". - trialtool", *launch, "étude 1.trialtool"):
+        app.screenshot()
+
+
+def _spoil_cache(app: Installed, reference: dict[str, Any]) -> None:
+    for path in app.kernels.iterdir():
+        content = path.read_bytes()
+        path.write_bytes(content[:2000] + bytes(2000) + content[4000:])
+    app.kernels.chmod(0o555)
+    check(
+        not differences(app.analyse(), reference["example"]), "a damaged, unwritable cache changes no number"
+    )
+    app.kernels.chmod(0o755)
