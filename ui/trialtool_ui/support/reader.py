@@ -92,10 +92,7 @@ class _Page(QTextBrowser):
             if isinstance(table, QTextTable):
                 form = table.format()
                 form.setCellPadding(5)
-                form.setBorder(0.5)
-                form.setBorderCollapse(True)
-                form.setBorderStyle(form.BorderStyle.BorderStyle_Solid)
-                form.setBorderBrush(self.palette().mid())
+                form.setBorder(0)
                 form.setTopMargin(8)
                 form.setBottomMargin(8)
                 table.setFormat(form)
