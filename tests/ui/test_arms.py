@@ -100,6 +100,7 @@ def test_a_recorded_look_spends_alpha_at_the_next(user, example, agree):
 
 
 def test_a_setting_refused_for_want_of_another_applies_once_that_is_given(user, example):
+    user.type("Monitoring", "monitoring.design_hazard_ratio", "")
     user.choose("Monitoring", "monitoring.futility_spending", "Pocock")
     user.run()
     assert "Set 'Design hazard ratio'" in words(example.page.options) + example.problem.message.text()

@@ -107,7 +107,9 @@ def _cluster(study: Study, address: str) -> Iterator[tuple[Submit, int]]:
     try:
         from distributed import Client
     except ImportError:
-        raise InputError('A cluster needs Dask. In the checkout, run: pip install ".[cluster]"') from None
+        raise InputError(
+            'A cluster needs Dask, which the installers leave out. In a checkout, run: pip install ".[cluster]"'
+        ) from None
     try:
         client = Client(address, timeout=10, set_as_default=False)
     except (OSError, ValueError) as error:

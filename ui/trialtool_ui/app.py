@@ -37,7 +37,8 @@ def prepare() -> QApplication:
         application.setWindowIcon(QIcon(str(theme.ICONS / "trialtool.svg")))
         theme.apply(str(preferences().value("theme", "system")))
         # Painting asks for the interpreter thousands of times, and by default waits 5 ms for each.
-        sys.setswitchinterval(0.0002)
+        # Windows rounds the wait down to whole milliseconds, and at zero the threads only take turns.
+        sys.setswitchinterval(0.001 if sys.platform == "win32" else 0.0002)
         _collect_on_this_thread(application)
     return application
 
