@@ -86,7 +86,14 @@ def main(words: list[str]) -> int:
         words = ["gui", "--example"]
         if sys.platform == "linux" and not (os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY")):
             print("No display: analysing the simulated example into example-report.xlsx.", file=sys.stderr)
-            words = ["analyse", f"{EXAMPLE}.xlsx", "--plan", f"{EXAMPLE}.toml", "--report", "example-report.xlsx"]
+            words = [
+                "analyse",
+                f"{EXAMPLE}.xlsx",
+                "--plan",
+                f"{EXAMPLE}.toml",
+                "--report",
+                "example-report.xlsx",
+            ]
             words.append("--named")  # simulated arms need no key
     if words[0] == "gui":
         set_up_qt()
