@@ -190,7 +190,7 @@ def test_dropouts_not_yet_noticed_are_not_followed_in_the_forecast():
     trial = simulate_trial(scenario("thesis 1", patients=8000, dropout=0.3, **exponential))
     result = analyse(trial, plan_at(5, target_deaths=7000))
     cohort, forecast = result.cohort, result.monitoring.progress[0].forecast
-    followed = (trial.entry + trial.follow_up.astype(int) - 1 > np.datetime64(cohort.cutoff)).sum()
+    followed = (trial.entry + (trial.follow_up.astype(int) - 1) > np.datetime64(cohort.cutoff)).sum()
     years = (forecast.days[-1] - forecast.days[0]) / 365.25
     expected = followed * 0.4 * (1 - math.exp(-0.5 * years))
     assert forecast.deaths[2, -1] - cohort.died.sum() == pytest.approx(expected, rel=0.06)

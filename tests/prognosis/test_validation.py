@@ -72,7 +72,7 @@ def test_threads_change_nothing(validation, cancer_trial, plan):
 
 def test_nothing_after_the_cut_off_matters(cancer_trial, plan):
     trial, plan = cancer_trial(), plan.changed({"cutoff": date_after(8)})
-    later = trial.entry + trial.follow_up.astype(int) - 1 > np.datetime64(plan.cutoff)
+    later = trial.entry + (trial.follow_up.astype(int) - 1) > np.datetime64(plan.cutoff)
     other = replace(trial, died=trial.died ^ later, follow_up=trial.follow_up + 100 * later)
     assert validate(other, plan).to_dict() == validate(trial, plan).to_dict()
 

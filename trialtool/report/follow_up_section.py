@@ -43,7 +43,10 @@ def follow_up_section(cohort: Cohort) -> Section:
             "Over 12 months before": ~died & (months > 12),
         }
         years = cohort.entry.astype("datetime64[Y]")
-        accrual = {f"Entered in {year}": years == year for year in np.arange(years.min(), years.max() + 1)}
+        accrual = {
+            f"Entered in {year}": years == year
+            for year in np.arange(years.min(), years.max() + np.timedelta64(1, "Y"))
+        }
         tables.insert(0, _counts("Accrual", cohort, accrual | {"In all": np.ones(len(cohort), bool)}))
         tables.insert(2, _counts("When living patients were last known to be alive", cohort, contact))
     return Section("Follow-up", follow_up_sentence(cohort), tuple(tables))
