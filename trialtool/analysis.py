@@ -105,15 +105,13 @@ def analyse_observed(trial: Trial, plan: Plan) -> Analysis:
 
 def _left_out(trial: Trial, cohort: Cohort) -> tuple[str, ...]:
     others = trial.entered_by(cohort.cutoff) - len(cohort)
-    return (f"The plan's choice of arms leaves out {counted(others, 'patient')} in other arms.",) * bool(
-        others
-    )
+    note = f"The plan's choice of arms leaves out {counted(others, 'patient')} in other arms."
+    return (note,) if others else ()
 
 
 def _within(wanted: float | None, limit: float, key: str, what: str) -> float:
-    if (
-        wanted is not None and wanted > limit + 2 / DAYS_A_YEAR
-    ):  # a limit typed as shown, rounded, is the limit
+    """A limit typed as it is shown, rounded, is the limit."""
+    if wanted is not None and wanted > limit + 2 / DAYS_A_YEAR:
         raise InputError(
             f"{key} = {wanted:g} is past {what}, at {limit:.2f} years. Shorten it, or leave it out."
         )
