@@ -58,9 +58,8 @@ class _CheckedCache(NullCache):  # type: ignore[misc]
 
     def _path(self, signature: Any, codegen: Any) -> Path:
         versions = sys.version_info[:2], numba.__version__, np.__version__
-        key = repr(
-            (self._sources, signature, codegen.magic_tuple(), versions)
-        )  # the tuple names the processor
+        # The tuple names the processor.
+        key = repr((self._sources, signature, codegen.magic_tuple(), versions))
         return cache_folder() / "kernels" / f"{self._name}-{hashlib.sha256(key.encode()).hexdigest()[:20]}"
 
 

@@ -120,9 +120,8 @@ def _check_limits(archive: zipfile.ZipFile, member: str, header: list[str], name
         times = []
     id_cell = re.compile(rb'<c r="%b\d+"[^>/]*>(.*?)</c>' % column_letter(position).encode())
     letters = "|".join(map(column_letter, times)).encode()
-    relapse_cell = re.compile(
-        rb'<c r="(?:%b)\d+"(?: s="\d+"| t="n")*><v>' % letters
-    )  # numbers: text may be "NA"
+    # Numbers: text may be "NA".
+    relapse_cell = re.compile(rb'<c r="(?:%b)\d+"(?: s="\d+"| t="n")*><v>' % letters)
     ids, relapses, rest = set[bytes](), 0, b""
     with archive.open(member) as stream:
         while block := stream.read(1 << 22):

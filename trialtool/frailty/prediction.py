@@ -117,9 +117,8 @@ class Prediction:
     def _survival_after_relapse(
         self, rows: Ints, times: Floats, death_ahead: Floats, base: Floats, nodes: int
     ) -> Floats:
-        points, weights = unit_rule(
-            nodes, 3 if nodes >= EXACT_NODES else 1
-        )  # a Weibull rate may be infinite at 0
+        # A Weibull rate may be infinite at 0.
+        points, weights = unit_rule(nodes, 3 if nodes >= EXACT_NODES else 1)
         now, a, b, c, relapse_risk, death_risk, jump = (
             values[rows, None, None]
             for values in (self.start, self.a, self.b, self.c, self.relapse_risk, self.death_risk, self.jump)

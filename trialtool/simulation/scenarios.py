@@ -18,9 +18,8 @@ class Scenario(Settings):
     final: float = Field(default=10, gt=0, le=100)
     dropout: float = Field(default=0, ge=0, le=10)  # hazard a year
 
-    relapse_rate: float = Field(
-        default=0.2, gt=0, le=20
-    )  # cumulative rate = (relapse_rate * t) ^ relapse_shape
+    # Cumulative rate = (relapse_rate * t) ^ relapse_shape.
+    relapse_rate: float = Field(default=0.2, gt=0, le=20)
     relapse_shape: float = Field(default=1, ge=0.2, le=3)
     death_scale: PositiveFloat = 5.827  # cumulative hazard = (t / death_scale) ^ death_shape
     death_shape: float = Field(default=1.2528, ge=0.2, le=10)
@@ -33,9 +32,8 @@ class Scenario(Settings):
     covariate_hr: PositiveFloat = 1.1  # on relapse, for one standard deviation of x
 
     relapses: Literal["first", "all"] = "all"  # which are recorded
-    unrecorded: NonNegativeFloat = Field(
-        0, le=1
-    )  # the share of the treated arm's relapses that go unrecorded
+    # The share of the treated arm's relapses that go unrecorded.
+    unrecorded: NonNegativeFloat = Field(0, le=1)
 
     @model_validator(mode="after")
     def _in_order(self) -> Self:

@@ -115,9 +115,8 @@ class MainWindow(QMainWindow):
 
     def dropEvent(self, event: QDropEvent) -> None:
         paths = [Path(url.toLocalFile()) for url in event.mimeData().urls()]
-        QTimer.singleShot(
-            0, self, lambda: self.opening.dropped(paths)
-        )  # the file manager waits for this method
+        # The file manager waits for this method.
+        QTimer.singleShot(0, self, lambda: self.opening.dropped(paths))
 
     def closeEvent(self, event: QCloseEvent) -> None:
         if not self.projects.may_discard():

@@ -169,9 +169,8 @@ class PrognosisPage(Page):
             return bool(state.mistakes) or then != now
 
         stale = self.study is None or differs(self.study, "prognosis")
-        if (
-            self.study and not stale and differs(self.study)
-        ):  # predictions follow these options with no new fit
+        # Predictions follow these options with no new fit.
+        if self.study and not stale and differs(self.study):
             self.study = replace(
                 self.study, plan=self.study.plan.changed({"prognosis": state.plan.prognosis.to_dict()})
             )

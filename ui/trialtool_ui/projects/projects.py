@@ -36,9 +36,8 @@ class Projects(QObject):
     def __init__(self, window: QWidget, workspace: Workspace) -> None:
         super().__init__(window)
         self._window, self._workspace = window, workspace
-        self._saver = Worker(
-            self
-        )  # its own, so that a save neither waits for an analysis nor is cancelled with it
+        # Its own, so that a save neither waits for an analysis nor is cancelled with it.
+        self._saver = Worker(self)
         self._reader = Worker(self)  # outlives each import page, so that closing one never waits
         self._saved: Project | None = None
         self.earlier: EarlierData | None = None
