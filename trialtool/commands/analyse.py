@@ -39,7 +39,6 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> None:
     from trialtool.analysis import analyse
-    from trialtool.project import is_project, open_project
 
     if arguments.record and not arguments.looks:
         raise InputError("--record needs a file to record the look in. Add --looks LOOKS.toml.")
@@ -47,19 +46,19 @@ def run(arguments: Namespace) -> None:
     is_first = arguments.record and not Path(arguments.looks).exists()
     looks = LookFile.read(arguments.looks).looks if arguments.looks and not is_first else ()
     with terminal_job(arguments) as job:
-        project = open_project(arguments.file) if is_project(arguments.file) else None
-        trial, plan = read_inputs(arguments, job)
+        project = read_inputs(arguments, job)
+        trial, plan = project.trial, project.plan
         if arguments.looks and plan.monitoring is None:
             raise InputError(
                 "Recorded looks need a [monitoring] table in the plan. Add one, with 'target_deaths'."
             )
-        plan = with_looks(plan, (*(project.looks if project else ()), *looks))
+        plan = with_looks(plan, (*project.looks, *looks))
         wants_arms = arguments.report or arguments.json or arguments.completed or arguments.record
         if arguments.open_report and not wants_arms:  # so the terminal stays blind too
             trial, plan = blinded(trial, plan)
         result = analyse(trial, plan, job)
         recorded = record_look(looks, result) if arguments.record else looks
-        codes, messages = report_codes(arguments, trial, plan, project.codes if project else None)
+        codes, messages = report_codes(arguments, trial, plan, project.codes)
         _write_files(arguments, trial, result, codes, job)
     write_json(arguments, result.to_dict())
     if recorded != looks:  # last, so that a run which fails records nothing

@@ -23,14 +23,13 @@ def add_report_arguments(parser: ArgumentParser) -> None:
 
 
 def report_codes(
-    arguments: Namespace, trial: "Trial", plan: "Plan", known: ArmCodes | None
+    arguments: Namespace, trial: "Trial", plan: "Plan", known: ArmCodes
 ) -> tuple[ArmCodes | None, list[str]]:
     """The codes for --report, if it is coded, and what to tell the user. `known` are a project's codes."""
     if not arguments.report or plan.control is None or arguments.named or plan.report.arms == "named":
         return None, []
     from trialtool.report.books import write_key
 
-    known = known or ArmCodes()
     if not arguments.key and known.covering(trial.arms) == known:
         return known, ["The arms are coded with the project's key."]
     path = Path(arguments.key or _default_path(Path(arguments.plan or arguments.file).parent, trial))

@@ -16,7 +16,7 @@ from trialtool.jobs import Job, time_left, usable_cores
 
 if TYPE_CHECKING:
     from trialtool.data.trial import Trial
-    from trialtool.plan import Plan
+    from trialtool.project import Project
     from trialtool.report.content import Section
     from trialtool.report.workbook import Heading
 
@@ -42,22 +42,25 @@ def add_input_arguments(parser: ArgumentParser, optional: bool = False, cuts: bo
     )
 
 
-def read_inputs(arguments: Namespace, job: Job | None = None) -> tuple["Trial", "Plan"]:
+def read_inputs(arguments: Namespace, job: Job | None = None) -> "Project":
+    """The saved project, or a new one for a data file, with the command's own plan and cut-off."""
     from trialtool.data.loading import load
     from trialtool.plan import Plan
-    from trialtool.project import is_project, open_project
+    from trialtool.project import Project, is_project, open_project
 
     if (arguments.relapses or "").lower().endswith(".toml"):
         raise InputError(f"{arguments.relapses} looks like a plan. Write --plan before it.")
     plan = Plan.read(arguments.plan) if arguments.plan else None
     if is_project(arguments.file):
         project = open_project(arguments.file)
-        trial, plan = project.trial, plan or project.plan
+        plan = plan or project.plan
     else:
         plan = plan or Plan()
-        trial = load(arguments.file, arguments.relapses, plan.data, job)
-    trial = replace(trial, name=plan.report.title or trial.name)
-    return trial, plan.changed({"cutoff": arguments.cutoff}) if arguments.cutoff else plan
+        project = Project(load(arguments.file, arguments.relapses, plan.data, job), plan)
+    if arguments.cutoff:
+        plan = plan.changed({"cutoff": arguments.cutoff})
+    trial = replace(project.trial, name=plan.report.title or project.trial.name)
+    return replace(project, trial=trial, plan=plan)
 
 
 def input_paths(arguments: Namespace) -> list[str]:

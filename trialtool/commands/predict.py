@@ -65,7 +65,8 @@ def run(arguments: Namespace) -> None:
 def read_prognosis_inputs(arguments: Namespace, job: Job) -> tuple["Trial", "Plan"]:
     from trialtool.monitoring.blinding import blinded
 
-    inputs = read_inputs(arguments, job)
+    project = read_inputs(arguments, job)
+    inputs = project.trial, project.plan
     return blinded(*inputs) if arguments.pooled else inputs
 
 

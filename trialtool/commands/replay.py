@@ -19,7 +19,6 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> None:
-    from trialtool.project import is_project, open_project
     from trialtool.replay import replay
     from trialtool.report.coding import coded_replay, redacted
     from trialtool.report.replay_section import replay_section
@@ -27,10 +26,10 @@ def run(arguments: Namespace) -> None:
 
     check_outputs(arguments)
     with terminal_job(arguments) as job:
-        trial, plan = read_inputs(arguments, job)
+        project = read_inputs(arguments, job)
+        trial, plan = project.trial, project.plan
         result = replay(trial, plan, arguments.cutoffs, job)
-    known = open_project(arguments.file).codes if is_project(arguments.file) else None
-    codes, messages = report_codes(arguments, trial, plan, known)
+    codes, messages = report_codes(arguments, trial, plan, project.codes)
     shown, name = (
         (coded_replay(result, codes), redacted(trial.name, codes)) if codes else (result, trial.name)
     )

@@ -53,8 +53,9 @@ def _study(arguments: Namespace, job: Job) -> "Study":
     if arguments.file and arguments.scenario:
         raise InputError("Give a trial's file or --scenario, not both.")
     if arguments.file:
-        trial, plan = read_inputs(arguments, job)
-        population = fitted_population(trial, plan, choices, arguments.null, job)
+        project = read_inputs(arguments, job)
+        plan = project.plan
+        population = fitted_population(project.trial, plan, choices, arguments.null, job)
     else:
         plan = Plan.read(arguments.plan) if arguments.plan else Plan()
         design = scenario(arguments.scenario or "thesis 2").changed(choices)
