@@ -34,6 +34,10 @@ class Histories:
         return len(self.time)
 
     @cached_property
+    def relapse_counts(self) -> Ints:
+        return np.bincount(self.relapse_patient, minlength=len(self))
+
+    @cached_property
     def is_first(self) -> Bools:
         """For each relapse."""
         first = np.ones(len(self.relapse_patient), bool)
@@ -81,7 +85,7 @@ class Histories:
 
         With `relapses_to`, their relapses up to then are the ones that count, as if none came after `times`.
         """
-        counts = np.bincount(self.relapse_patient, minlength=len(self))
+        counts = self.relapse_counts
         firsts, counts = (counts.cumsum() - counts)[rows], counts[rows]
         patient = np.repeat(np.arange(len(rows)), counts)
         relapse_time = self.relapse_time[

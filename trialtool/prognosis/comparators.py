@@ -7,7 +7,7 @@ import numpy as np
 
 from trialtool.arrays import Bools, Floats
 from trialtool.frailty.histories import Histories
-from trialtool.prognosis.dynamic import alive_at, relapse_counts
+from trialtool.prognosis.dynamic import alive_at
 from trialtool.prognosis.windows import Window
 from trialtool.survival.cox import cox
 
@@ -51,7 +51,7 @@ def fit_landmark(histories: Histories, window: Window) -> CoxRisk:
     """Van Houwelingen's (2007) model: those at risk at the window's start, censored at its end."""
     rows = np.flatnonzero(histories.time > window.at)
     alive = alive_at(histories, rows, window.at)
-    most = int(relapse_counts(alive).max(initial=0))
+    most = int(alive.relapse_counts.max(initial=0))
     columns, time = _columns(alive, most), histories.time[rows]
     died = histories.died[rows] & (time <= window.end)
     coefficients = _coefficients(time, died, columns)
@@ -76,7 +76,7 @@ def linear_score(coefficients: Floats, columns: Floats) -> Floats:
 
 
 def _columns(alive: Histories, most_relapses: int) -> Floats:
-    return np.vstack([alive.terms, np.minimum(relapse_counts(alive), most_relapses)])
+    return np.vstack([alive.terms, np.minimum(alive.relapse_counts, most_relapses)])
 
 
 def _breslow(time: Floats, died: Bools, score: Floats) -> tuple[Floats, Floats]:

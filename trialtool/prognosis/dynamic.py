@@ -26,10 +26,6 @@ def alive_at(histories: Histories, rows: Ints, at: float) -> Histories:
     return histories.alive_at(rows, np.full(len(rows), at))
 
 
-def relapse_counts(histories: Histories) -> Ints:
-    return np.bincount(histories.relapse_patient, minlength=len(histories))
-
-
 class RiskAfter:
     """For patients alive at `at`, whose relapses are known up to `relapse_end`."""
 
@@ -54,7 +50,7 @@ class ThreeRisks:
     """All three predictions for the patients in `alive`, who are as they stood at `at`."""
 
     def __init__(self, structure: Structure, alive: Histories, at: float) -> None:
-        count, relapsed = len(alive), np.flatnonzero(relapse_counts(alive))
+        count, relapsed = len(alive), np.flatnonzero(alive.relapse_counts)
         latest = np.zeros(count)
         np.maximum.at(latest, alive.relapse_patient, alive.relapse_time)
         _, profiles, profile = np.unique(alive.terms, axis=1, return_index=True, return_inverse=True)

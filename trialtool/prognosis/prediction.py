@@ -12,7 +12,7 @@ from trialtool.frailty.histories import Histories
 from trialtool.jobs import Job
 from trialtool.plan import Plan
 from trialtool.prognosis.comparators import fit_landmark
-from trialtool.prognosis.dynamic import KINDS, ThreeRisks, alive_at, monte_carlo_limits, relapse_counts
+from trialtool.prognosis.dynamic import KINDS, ThreeRisks, alive_at, monte_carlo_limits
 from trialtool.prognosis.patient import Patient, history_at, trial_patient
 from trialtool.prognosis.study import PrognosticModel, Study, prepare
 from trialtool.prognosis.windows import FEWEST_FOLLOWED, Window, refuse_extrapolation
@@ -108,7 +108,7 @@ def _predict(
         study=study,
         window=window,
         ids=ids,
-        relapses=relapse_counts(alive),
+        relapses=alive.relapse_counts,
         risks=np.concatenate(job.map("Predicting", risks, batches), axis=1),
         landmark=_landmark(study, alive, window),
         limits=monte_carlo_limits(model, alive, at, ends, study.draws, job) if bands else None,
