@@ -168,6 +168,7 @@ def test_replay_sees_nothing_past_the_plans_cutoff(trial, plan):
 
 def test_the_replay_command(tmp_path, capsys):
     words = [str(EXAMPLE_TRIAL), "--plan", str(EXAMPLE_PLAN), "--cutoffs", "2021-06-01", "2024-06-01"]
+    words += ["--key", str(tmp_path / "key.toml")]  # by default it would go beside the packaged plan
     assert main(["replay", *words, "--json", "-", "--report", str(tmp_path / "replay.xlsx")]) == 0
     first, second = json.loads(capsys.readouterr().out)["looks"]
     assert first["problem"] and not first["comparisons"][0]["imputed"]
