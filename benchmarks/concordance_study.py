@@ -12,13 +12,13 @@ import sys
 import numpy as np
 from scipy.optimize import brentq
 
-from trialtool.data.terms import Term
-from trialtool.errors import ModelError
-from trialtool.frailty.histories import Histories
-from trialtool.frailty.settings import ModelSettings
 from trialtool.jobs import one_blas_thread
+from trialtool.models.histories import Histories
 from trialtool.prognosis.concordance import ClusteredPairs
 from trialtool.prognosis.shared import fit_clustered
+from trialtool.settings.model import ModelSettings
+from trialtool.support.errors import ModelError
+from trialtool.trial.terms import Term
 
 GROUPS, THETA, BETA, SHAPE = 40, 0.8, 3, 1.5
 TERMS = (Term("x", None, None, 0.5, 1.0),)

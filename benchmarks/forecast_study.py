@@ -12,13 +12,13 @@ from dataclasses import replace
 import numpy as np
 
 from trialtool.analysis import cut_for
-from trialtool.data.trial import DAYS_A_YEAR
 from trialtool.jobs import Job, one_blas_thread
 from trialtool.monitoring.interim import monitor
 from trialtool.plan import Plan
 from trialtool.simulation.generator import CONTROL, Population, date_after
 from trialtool.simulation.scenarios import scenario
 from trialtool.survival.logrank import logrank
+from trialtool.trial.trial import DAYS_A_YEAR
 
 SCENARIOS, LOOK_YEARS = ("cancer benefit", "thesis 2"), (4, 6)
 EFFECT_SPREAD = 0.3  # the standard deviation of each log hazard ratio, where effects are varied

@@ -15,7 +15,7 @@ import numpy as np
 import openpyxl
 import pandas as pd
 
-from trialtool.data.loading import load
+from trialtool.importing.loading import load
 
 CAPPED = """
 import resource, sys, time

@@ -12,7 +12,6 @@ import numpy as np
 from surpyval.recurrent import JointFrailty
 
 import trialtool
-from trialtool.data.trial import Covariate
 from trialtool.jobs import Job
 from trialtool.prognosis.concordance import ClusteredPairs
 from trialtool.prognosis.patient import Patient
@@ -22,6 +21,7 @@ from trialtool.prognosis.study import prepare
 from trialtool.prognosis.validation import validate
 from trialtool.simulation.generator import CONTROL, simulate_trial
 from trialtool.simulation.scenarios import scenario
+from trialtool.trial.trial import Covariate
 
 PLAN = trialtool.Plan.from_dict({"control": CONTROL, "model": {"covariates": ["x"]}})
 

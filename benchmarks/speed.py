@@ -15,8 +15,8 @@ from surpyval.recurrent import JointFrailty
 
 from trialtool import Plan, analyse, validate
 from trialtool.analysis import cut_for
-from trialtool.frailty.fit import fit_for
-from trialtool.frailty.likelihood import Likelihood
+from trialtool.models.frailty.fit import fit_for
+from trialtool.models.frailty.likelihood import Likelihood
 from trialtool.simulation.generator import CONTROL, date_after, simulate_trial
 from trialtool.simulation.scenarios import scenario
 

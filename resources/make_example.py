@@ -5,9 +5,9 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from trialtool.data.trial import Covariate
 from trialtool.simulation.generator import Population
 from trialtool.simulation.scenarios import scenario
+from trialtool.trial.trial import Covariate
 from trialtool_resources import EXAMPLE_TRIAL
 
 PROFILES = 20_000

@@ -5,25 +5,25 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from trialtool.analysis import analyse as analyse
-    from trialtool.data.loading import load as load
-    from trialtool.errors import InputError as InputError
+    from trialtool.importing.loading import load as load
     from trialtool.plan import Plan as Plan
     from trialtool.prognosis.patient import Patient as Patient
     from trialtool.prognosis.prediction import predict as predict
-    from trialtool.prognosis.saving import load_model as load_model
-    from trialtool.prognosis.saving import save_model as save_model
     from trialtool.prognosis.validation import validate as validate
+    from trialtool.project.saved_model import load_model as load_model
+    from trialtool.project.saved_model import save_model as save_model
+    from trialtool.support.errors import InputError as InputError
 
 # Imported on first use, so that `trialtool --help` and the window do not wait for numba and pandas.
 _HOMES = {
-    "InputError": "errors",
+    "InputError": "support.errors",
     "Plan": "plan",
     "Patient": "prognosis.patient",
     "analyse": "analysis",
-    "load": "data.loading",
-    "load_model": "prognosis.saving",
+    "load": "importing.loading",
+    "load_model": "project.saved_model",
     "predict": "prognosis.prediction",
-    "save_model": "prognosis.saving",
+    "save_model": "project.saved_model",
     "validate": "prognosis.validation",
 }
 __all__ = list(_HOMES)

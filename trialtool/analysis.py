@@ -5,23 +5,23 @@ from time import perf_counter
 
 import numpy as np
 
-from trialtool.data.cut import Cohort, cut
-from trialtool.data.oddities import cohort_notes
-from trialtool.data.problems import counted
-from trialtool.data.terms import blank_notes, merging_notes
-from trialtool.data.trial import DAYS_A_YEAR, Trial
-from trialtool.errors import InputError, ModelError
-from trialtool.frailty.checks import check_model
-from trialtool.frailty.fit import fit_for
 from trialtool.imputation.draws import Draws
 from trialtool.imputation.impute import Imputer
-from trialtool.imputation.settings import MethodName
 from trialtool.imputation.tipping import tipping_points
 from trialtool.jobs import Job, one_blas_thread
+from trialtool.models.frailty.checks import check_model
+from trialtool.models.frailty.fit import fit_for
 from trialtool.monitoring.interim import monitor
 from trialtool.plan import Plan
 from trialtool.results import Analysis, Observed
+from trialtool.settings.imputation import MethodName
+from trialtool.support.errors import InputError, ModelError
+from trialtool.support.words import counted
 from trialtool.survival.comparison import Comparer, difference
+from trialtool.trial.cautions import cohort_notes
+from trialtool.trial.cut import Cohort, cut
+from trialtool.trial.terms import blank_notes, merging_notes
+from trialtool.trial.trial import DAYS_A_YEAR, Trial
 
 FEWEST_DEATHS, FEWEST_DEATHS_IN_AN_ARM = 30, 5
 

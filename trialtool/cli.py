@@ -5,7 +5,7 @@ import sys
 from collections.abc import Sequence
 from importlib import import_module
 
-from trialtool.errors import TrialtoolError
+from trialtool.support.errors import TrialtoolError
 
 _COMMANDS = {
     "gui": "open the app (the default)",

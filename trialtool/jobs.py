@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from functools import cache
 from typing import Any, TypeVar
 
-from trialtool.errors import Cancelled
+from trialtool.support.errors import Cancelled
 
 Item = TypeVar("Item")
 Outcome = TypeVar("Outcome")

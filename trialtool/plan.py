@@ -5,13 +5,13 @@ from typing import Literal, Self
 
 from pydantic import Field, NonNegativeInt, PositiveFloat
 
-from trialtool.data.mapping import DataMapping
-from trialtool.frailty.settings import ModelSettings
-from trialtool.imputation.settings import ImputationSettings
-from trialtool.monitoring.settings import MonitoringSettings
-from trialtool.prognosis.settings import PrognosisSettings
-from trialtool.report.settings import ReportSettings
-from trialtool.settings import Settings
+from trialtool.settings.base import Settings
+from trialtool.settings.data import DataMapping
+from trialtool.settings.imputation import ImputationSettings
+from trialtool.settings.model import ModelSettings
+from trialtool.settings.monitoring import MonitoringSettings
+from trialtool.settings.prognosis import PrognosisSettings
+from trialtool.settings.report import ReportSettings
 
 _PUBLISHED = {
     "model": {"relapse_effect": False, "prior": False},

@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 
 from trialtool.analysis import analyse, comparer_for, cut_for
-from trialtool.data.cut import Cohort
-from trialtool.data.trial import DAYS_A_YEAR, Trial
-from trialtool.errors import InputError
 from trialtool.jobs import Job
 from trialtool.plan import Plan
 from trialtool.results import Analysis, estimate_dict
+from trialtool.support.errors import InputError
 from trialtool.survival.estimates import Estimate
+from trialtool.trial.cut import Cohort
+from trialtool.trial.trial import DAYS_A_YEAR, Trial
 
 _SHARES_OF_DEATHS = 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8
 

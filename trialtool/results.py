@@ -6,17 +6,17 @@ from typing import Any
 
 import numpy as np
 
-from trialtool.data.cut import Cohort
-from trialtool.data.trial import Source
-from trialtool.frailty.checks import ModelChecks
-from trialtool.frailty.model import JointModel
 from trialtool.imputation.impute import Imputation
 from trialtool.imputation.tipping import TippingPoint
+from trialtool.models.frailty.checks import ModelChecks
+from trialtool.models.frailty.model import JointModel
 from trialtool.monitoring.interim import Monitoring
 from trialtool.plan import Plan
 from trialtool.survival.estimates import Estimate, SurvivalCurve
 from trialtool.survival.kaplan_meier import KaplanMeier
 from trialtool.survival.logrank import LogRank
+from trialtool.trial.cut import Cohort
+from trialtool.trial.trial import Source
 
 BIASED = "as published, biased"
 

@@ -7,11 +7,11 @@ import pytest
 from scipy.special import ndtr, ndtri
 
 from trialtool import InputError, Plan, analyse, load
-from trialtool.data.trial import Covariate
 from trialtool.jobs import Job
-from trialtool.monitoring.record import LookFile, record_look, with_looks
+from trialtool.project.looks import LookFile, record_look, with_looks
 from trialtool.simulation.generator import CONTROL, date_after, simulate_trial
 from trialtool.simulation.scenarios import scenario
+from trialtool.trial.trial import Covariate
 
 TRIAL = simulate_trial(scenario("thesis 2", patients=400), 3)
 

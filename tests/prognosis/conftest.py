@@ -7,11 +7,11 @@ import pandas as pd
 import pytest
 
 import trialtool
-from trialtool.data.trial import Covariate
-from trialtool.frailty.histories import Histories
+from trialtool.models.histories import Histories
 from trialtool.prognosis.validation import validate
 from trialtool.simulation.generator import CONTROL, simulate_trial
 from trialtool.simulation.scenarios import scenario
+from trialtool.trial.trial import Covariate
 
 
 @pytest.fixture(scope="session")

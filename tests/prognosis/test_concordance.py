@@ -9,13 +9,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from trialtool.data.terms import Term
-from trialtool.frailty.settings import ModelSettings
 from trialtool.jobs import Job
 from trialtool.prognosis.centres import discriminate
 from trialtool.prognosis.concordance import ClusteredPairs, bootstrap_concordance
 from trialtool.prognosis.shared import fit_clustered, fit_recurrent
 from trialtool.prognosis.study import prepare
+from trialtool.settings.model import ModelSettings
+from trialtool.trial.terms import Term
 
 TERMS = Term("x", None, None, 0.0, 1.0), Term("z", None, None, 0.0, 1.0)
 

@@ -9,11 +9,11 @@ from hypothesis import strategies as st
 from scipy.integrate import quad, quad_vec
 from scipy.interpolate import BSpline
 
-from trialtool.data.terms import Term
-from trialtool.frailty.baselines import Baseline
-from trialtool.frailty.histories import Histories
-from trialtool.frailty.structure import Structure
+from trialtool.models.frailty.baselines import Baseline
+from trialtool.models.frailty.structure import Structure
+from trialtool.models.histories import Histories
 from trialtool.prognosis.dynamic import ThreeRisks
+from trialtool.trial.terms import Term
 
 SPAN, AT, END, X = 6.0, 1.5, 4.0, 0.7
 RELAPSE_BETA, DEATH_BETA = 0.4, -0.3

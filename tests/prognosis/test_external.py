@@ -8,13 +8,13 @@ import numpy as np
 import pytest
 
 import trialtool
-from trialtool.data.trial import Covariate
-from trialtool.errors import InputError
 from trialtool.prognosis.patient import Patient
 from trialtool.prognosis.prediction import predict
-from trialtool.prognosis.saving import load_model, save_model
 from trialtool.prognosis.validation import validate
-from trialtool.report.prognosis_accuracy import accuracy_section
+from trialtool.project.saved_model import load_model, save_model
+from trialtool.report.sections.prognosis_accuracy import accuracy_section
+from trialtool.support.errors import InputError
+from trialtool.trial.trial import Covariate
 
 NO_PLAN = trialtool.Plan.from_dict({"prognosis": {"bootstraps": 50}})
 

@@ -7,9 +7,9 @@ import pytest
 
 import trialtool
 from trialtool.analysis import cut_for
-from trialtool.frailty.fit import fit_for
-from trialtool.frailty.likelihood import Likelihood
 from trialtool.jobs import Job
+from trialtool.models.frailty.fit import fit_for
+from trialtool.models.frailty.likelihood import Likelihood
 from trialtool.prognosis.alternatives import fit_alternatives
 from trialtool.prognosis.study import prepare
 from trialtool.simulation.generator import CONTROL, Population, date_after

@@ -5,11 +5,11 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from trialtool.data.trial import Covariate
 from trialtool.prognosis.patient import trial_patient
 from trialtool.prognosis.prediction import predict_cohort, predict_patient
 from trialtool.prognosis.study import prepare
 from trialtool.prognosis.validation import validate
+from trialtool.trial.trial import Covariate
 
 
 @pytest.fixture(scope="module")

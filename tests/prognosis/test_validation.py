@@ -6,17 +6,17 @@ import numpy as np
 import pytest
 
 import trialtool
-from trialtool.data.trial import Covariate
-from trialtool.errors import InputError, ModelError
 from trialtool.jobs import Job
 from trialtool.prognosis.patient import Patient, trial_patient, typed_times
 from trialtool.prognosis.prediction import predict, predict_cohort, predict_patient
 from trialtool.prognosis.prediction_error import assign_folds, held_out_risks
 from trialtool.prognosis.study import prepare
 from trialtool.prognosis.validation import validate
-from trialtool.report.prognosis_accuracy import accuracy_section
 from trialtool.report.prognosis_workbook import validation_sections
+from trialtool.report.sections.prognosis_accuracy import accuracy_section
 from trialtool.simulation.generator import date_after
+from trialtool.support.errors import InputError, ModelError
+from trialtool.trial.trial import Covariate
 
 
 def test_the_lead_says_whether_relapses_help(validation, cancer_trial, plan):

@@ -20,17 +20,17 @@ from hypothesis import strategies as st
 from hypothesis.extra import numpy as arrays
 
 import trialtool
+from trialtool.blinding.codes import ArmCodes
 from trialtool.cli import main
-from trialtool.codec import decode, encode
-from trialtool.data.changes import Revision, compare
-from trialtool.data.mapping import DataMapping
-from trialtool.data.trial import Covariate, Source
-from trialtool.monitoring.settings import RecordedLook
 from trialtool.project import Project, open_project, save_project
-from trialtool.report.changes_section import changes_section
-from trialtool.report.codes import ArmCodes
+from trialtool.project.codec import decode, encode
+from trialtool.report.sections.changes import changes_section
+from trialtool.settings.data import DataMapping
+from trialtool.settings.monitoring import RecordedLook
 from trialtool.simulation.generator import CONTROL, simulate_trial
 from trialtool.simulation.scenarios import scenario
+from trialtool.trial.changes import Revision, compare
+from trialtool.trial.trial import Covariate, Source
 
 FIXTURE = Path(__file__).with_name("simulated-format-1.trialtool")
 LOOK = RecordedLook.from_dict(
@@ -156,7 +156,7 @@ def test_foreign_contents_are_refused(saved, changes, words):
     ("target", "code"),
     [
         ("numpy.save", errno.ENOSPC),
-        ("trialtool.files.Path.exists", errno.EROFS),
+        ("trialtool.support.files.Path.exists", errno.EROFS),
         ("pathlib.Path.replace", errno.EACCES),
     ],
     ids=["full disk", "read-only folder", "locked"],

@@ -7,10 +7,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from openpyxl import load_workbook
 
-from trialtool.errors import Cancelled, InputError
 from trialtool.jobs import Job
 from trialtool.report.content import Chart, Column, Forest, ForestRow, Section, Series, Table
-from trialtool.report.workbook import Heading, write_workbook
+from trialtool.report.render.workbook import Heading, write_workbook
+from trialtool.support.errors import Cancelled, InputError
 
 HEADING = Heading("Trial", date(2020, 3, 1))
 

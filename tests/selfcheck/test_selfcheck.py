@@ -6,13 +6,13 @@ from datetime import date
 import pytest
 
 from trialtool.cli import main
-from trialtool.errors import Cancelled
-from trialtool.frailty import penalty
-from trialtool.frailty.prediction import Prediction
-from trialtool.installation import libraries, notices
 from trialtool.jobs import Job
+from trialtool.models.frailty import penalty
+from trialtool.models.frailty.prediction import Prediction
 from trialtool.selfcheck import analyses, qualification
 from trialtool.selfcheck.qualification import self_check
+from trialtool.support.errors import Cancelled
+from trialtool.support.installation import libraries, notices
 
 
 def failed_analyses():

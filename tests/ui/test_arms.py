@@ -7,8 +7,8 @@ from datetime import date
 import numpy as np
 from PySide6.QtWidgets import QComboBox, QLabel, QListWidget, QPlainTextEdit
 
-from trialtool.data.trial import Covariate
-from trialtool.report.text import section_text
+from trialtool.report.render.text import section_text
+from trialtool.trial.trial import Covariate
 from trialtool_ui.pages.base import Page
 from trialtool_ui.plan_dialog import PlanDialog
 from trialtool_ui.state import State

@@ -4,8 +4,8 @@ import time
 import pytest
 from PySide6.QtCore import QObject
 
-from trialtool.errors import InputError
 from trialtool.jobs import time_left
+from trialtool.support.errors import InputError
 from trialtool_ui.worker import Worker
 
 

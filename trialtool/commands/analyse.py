@@ -5,6 +5,8 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from trialtool.blinding.codes import ArmCodes
+from trialtool.blinding.pooled import blinded
 from trialtool.commands.arm_key import add_report_arguments, report_codes
 from trialtool.commands.common import (
     add_input_arguments,
@@ -14,16 +16,14 @@ from trialtool.commands.common import (
     terminal_job,
     write_json,
 )
-from trialtool.errors import InputError
-from trialtool.files import replacing
 from trialtool.jobs import Job
-from trialtool.monitoring.blinding import blinded
-from trialtool.monitoring.record import LookFile, record_look, with_looks
-from trialtool.report.codes import ArmCodes
+from trialtool.project.looks import LookFile, record_look, with_looks
+from trialtool.support.errors import InputError
+from trialtool.support.files import replacing
 
 if TYPE_CHECKING:
-    from trialtool.data.trial import Trial
     from trialtool.results import Analysis
+    from trialtool.trial.trial import Trial
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -88,8 +88,8 @@ def _write_files(
 
 
 def _summary(result: "Analysis", codes: ArmCodes | None) -> str:
-    from trialtool.report.text import section_text
-    from trialtool.report.views import View
+    from trialtool.report.catalogue import View
+    from trialtool.report.render.text import section_text
 
     view = View(result, codes)
     titles = [

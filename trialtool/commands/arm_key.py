@@ -5,13 +5,13 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from trialtool.blinding.codes import ArmCodes
 from trialtool.commands.common import input_paths
-from trialtool.errors import InputError
-from trialtool.report.codes import ArmCodes
+from trialtool.support.errors import InputError
 
 if TYPE_CHECKING:
-    from trialtool.data.trial import Trial
     from trialtool.plan import Plan
+    from trialtool.trial.trial import Trial
 
 
 def add_report_arguments(parser: ArgumentParser) -> None:

@@ -11,11 +11,11 @@ from trialtool.commands.common import (
     terminal_job,
     write_json,
 )
-from trialtool.errors import InputError
+from trialtool.support.errors import InputError
 
 if TYPE_CHECKING:
-    from trialtool.data.mapping import DataMapping
-    from trialtool.data.trial import Trial
+    from trialtool.settings.data import DataMapping
+    from trialtool.trial.trial import Trial
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -27,14 +27,14 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> None:
-    from trialtool.data.loading import inspect
-    from trialtool.data.problems import data_table, listing
-    from trialtool.data.reading import read
+    from trialtool.importing.files.reading import read
+    from trialtool.importing.loading import inspect
+    from trialtool.importing.problems import data_table, listing
     from trialtool.plan import Plan
     from trialtool.project import is_project, open_project
-    from trialtool.report.changes_section import changes_section
     from trialtool.report.queries import write_queries
-    from trialtool.report.text import section_text
+    from trialtool.report.render.text import section_text
+    from trialtool.report.sections.changes import changes_section
 
     check_outputs(arguments)
     project = open_project(arguments.since) if arguments.since and is_project(arguments.since) else None
@@ -68,8 +68,8 @@ def run(arguments: Namespace) -> None:
 
 def _earlier_transfer(path: str, mapping: "DataMapping | None") -> "Trial":
     """Columns that have been renamed since are proposed afresh."""
-    from trialtool.data.loading import inspect
-    from trialtool.data.reading import read
+    from trialtool.importing.files.reading import read
+    from trialtool.importing.loading import inspect
 
     transfer = read([path])
     found = inspect(transfer, mapping, oddities=False)

@@ -10,15 +10,15 @@ from pathlib import Path
 from time import monotonic
 from typing import TYPE_CHECKING, Any
 
-from trialtool.errors import InputError
-from trialtool.files import replacing
 from trialtool.jobs import Job, time_left, usable_cores
+from trialtool.support.errors import InputError
+from trialtool.support.files import replacing
 
 if TYPE_CHECKING:
-    from trialtool.data.trial import Trial
     from trialtool.project import Project
     from trialtool.report.content import Section
-    from trialtool.report.workbook import Heading
+    from trialtool.report.render.workbook import Heading
+    from trialtool.trial.trial import Trial
 
 _LINE = 78
 _INPUTS = ("file", "relapses", "plan", "design", "model", "since")
@@ -44,7 +44,7 @@ def add_input_arguments(parser: ArgumentParser, optional: bool = False, cuts: bo
 
 def read_inputs(arguments: Namespace, job: Job | None = None) -> "Project":
     """The saved project, or a new one for a data file, with the command's own plan and cut-off."""
-    from trialtool.data.loading import load
+    from trialtool.importing.loading import load
     from trialtool.plan import Plan
     from trialtool.project import Project, is_project, open_project
 
@@ -127,8 +127,8 @@ def publish(
     trial: "Trial | None" = None,
 ) -> None:
     """Write what --report and --json ask for, and print the sections unless the JSON takes their place."""
-    from trialtool.report.text import section_text
-    from trialtool.report.workbook import write_workbook
+    from trialtool.report.render.text import section_text
+    from trialtool.report.render.workbook import write_workbook
 
     if arguments.report:
         sources = [source.path for source in trial.sources] if trial else []

@@ -4,8 +4,8 @@ from argparse import ArgumentParser, Namespace
 from contextlib import suppress
 from pathlib import Path
 
-from trialtool.errors import InputError
-from trialtool.files import replacing
+from trialtool.support.errors import InputError
+from trialtool.support.files import replacing
 from trialtool_resources import EXAMPLE_PLAN, EXAMPLE_TRIAL
 
 
@@ -16,7 +16,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> None:
-    from trialtool.data.template import write_template
+    from trialtool.importing.template import write_template
 
     trial, plan, template = paths = [
         arguments.folder / name for name in (EXAMPLE_TRIAL.name, "plan.toml", "template.xlsx")

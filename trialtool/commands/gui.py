@@ -5,7 +5,7 @@ import os
 import sys
 from pathlib import Path
 
-from trialtool.errors import InputError
+from trialtool.support.errors import InputError
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

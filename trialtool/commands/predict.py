@@ -4,13 +4,13 @@ from argparse import ArgumentParser, Namespace
 from typing import TYPE_CHECKING
 
 from trialtool.commands.common import add_input_arguments, check_outputs, publish, read_inputs, terminal_job
-from trialtool.errors import InputError
 from trialtool.jobs import Job
+from trialtool.support.errors import InputError
 
 if TYPE_CHECKING:
-    from trialtool.data.trial import Trial
     from trialtool.plan import Plan
     from trialtool.prognosis.patient import Patient
+    from trialtool.trial.trial import Trial
 
 
 def add_prognosis_arguments(parser: ArgumentParser) -> None:
@@ -40,9 +40,9 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> None:
     from trialtool.prognosis.prediction import predict
-    from trialtool.prognosis.saving import load_model
-    from trialtool.report.prognosis_prediction import prediction_section
-    from trialtool.report.workbook import Heading
+    from trialtool.project.saved_model import load_model
+    from trialtool.report.render.workbook import Heading
+    from trialtool.report.sections.prognosis_prediction import prediction_section
 
     check_outputs(arguments)
     patient, model = _patient(arguments), load_model(arguments.model) if arguments.model else None
@@ -63,7 +63,7 @@ def run(arguments: Namespace) -> None:
 
 
 def read_prognosis_inputs(arguments: Namespace, job: Job) -> tuple["Trial", "Plan"]:
-    from trialtool.monitoring.blinding import blinded
+    from trialtool.blinding.pooled import blinded
 
     project = read_inputs(arguments, job)
     inputs = project.trial, project.plan

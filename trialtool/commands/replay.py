@@ -19,10 +19,10 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> None:
+    from trialtool.blinding.presentation import coded_replay, redacted
     from trialtool.replay import replay
-    from trialtool.report.coding import coded_replay, redacted
-    from trialtool.report.replay_section import replay_section
-    from trialtool.report.workbook import Heading
+    from trialtool.report.render.workbook import Heading
+    from trialtool.report.sections.replay import replay_section
 
     check_outputs(arguments)
     with terminal_job(arguments) as job:

@@ -14,7 +14,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> int:
-    from trialtool.report.text import section_text
+    from trialtool.report.render.text import section_text
     from trialtool.selfcheck.qualification import self_check
 
     with terminal_job(arguments) as job:

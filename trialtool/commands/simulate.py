@@ -4,8 +4,8 @@ from argparse import ArgumentParser, Namespace
 from typing import TYPE_CHECKING
 
 from trialtool.commands.common import add_input_arguments, check_outputs, publish, read_inputs, terminal_job
-from trialtool.errors import InputError
 from trialtool.jobs import Job
+from trialtool.support.errors import InputError
 
 if TYPE_CHECKING:
     from trialtool.simulation.study import Study
@@ -30,8 +30,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> None:
-    from trialtool.report.simulation_section import simulation_section
-    from trialtool.report.workbook import CLOSED, Heading
+    from trialtool.report.render.workbook import CLOSED, Heading
+    from trialtool.report.sections.simulation import simulation_section
     from trialtool.simulation.run import simulate
 
     check_outputs(arguments)
@@ -43,7 +43,7 @@ def run(arguments: Namespace) -> None:
 
 def _study(arguments: Namespace, job: Job) -> "Study":
     from trialtool.plan import Plan
-    from trialtool.settings import read_toml
+    from trialtool.settings.base import read_toml
     from trialtool.simulation.fitted import fitted_population
     from trialtool.simulation.generator import Population
     from trialtool.simulation.scenarios import scenario

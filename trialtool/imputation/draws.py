@@ -1,28 +1,15 @@
 """The parameter draws that carry the model's uncertainty into every imputation method."""
 
-from enum import IntEnum
-
 import numpy as np
 
-from trialtool.arrays import Floats, Ints
-from trialtool.errors import ModelError
-from trialtool.frailty.fit import JointFit
 from trialtool.jobs import Job
+from trialtool.models.frailty.fit import JointFit
+from trialtool.support.arrays import Floats, Ints
+from trialtool.support.errors import ModelError
+from trialtool.support.streams import Stream, generator
 
 _MOST_ATTEMPTS = 8  # for one draw
 _MOST_FAILED = 0.2  # of all refits
-
-
-class Stream(IntEnum):
-    SAMPLE = 0
-    NORMAL = 1
-    IMPUTE = 2
-    IMPUTE_SAMPLE = 3
-
-
-def generator(seed: int, *key: int) -> np.random.Generator:
-    """An independent stream for each key, so that no result depends on which thread draws first."""
-    return np.random.default_rng(np.random.SeedSequence(seed, spawn_key=key))
 
 
 class Draws:

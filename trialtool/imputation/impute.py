@@ -7,15 +7,16 @@ from functools import cached_property
 
 import numpy as np
 
-from trialtool.arrays import Bools, Floats, Ints
-from trialtool.imputation.draws import Draws, Stream, generator
-from trialtool.imputation.mean import Mean
+from trialtool.imputation.draws import Draws
 from trialtool.imputation.method import Filler, Method
-from trialtool.imputation.neighbours import Neighbours, neighbours_horizon
-from trialtool.imputation.parametric import Parametric
+from trialtool.imputation.methods.mean import Mean
+from trialtool.imputation.methods.neighbours import Neighbours, neighbours_horizon
+from trialtool.imputation.methods.parametric import Parametric
 from trialtool.imputation.pooling import Pooled, PooledCurve, bootstrap, rubin
-from trialtool.imputation.settings import MOST_IMPUTATIONS, ImputationSettings, MethodName
 from trialtool.jobs import Job
+from trialtool.settings.imputation import MOST_IMPUTATIONS, ImputationSettings, MethodName
+from trialtool.support.arrays import Bools, Floats, Ints
+from trialtool.support.streams import Stream, generator
 from trialtool.survival.comparison import Comparer, difference
 from trialtool.survival.estimates import Estimate
 

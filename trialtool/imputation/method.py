@@ -6,9 +6,9 @@ from functools import cached_property
 
 import numpy as np
 
-from trialtool.arrays import Bools, Floats, Ints
-from trialtool.frailty.fit import JointFit
-from trialtool.frailty.prediction import Predictor
+from trialtool.models.frailty.fit import JointFit
+from trialtool.models.frailty.prediction import Predictor
+from trialtool.support.arrays import Bools, Floats, Ints
 
 # Given positions in `Method.censored` (repeats allowed): each one's new time, and whether it is a death.
 Filler = Callable[[Ints, np.random.Generator], tuple[Floats, Bools]]

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from trialtool.arrays import Floats
+from trialtool.support.arrays import Floats
 from trialtool.survival.estimates import NORMAL_975, Estimate, SurvivalCurve
 
 

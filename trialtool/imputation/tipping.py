@@ -5,10 +5,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from trialtool.arrays import Floats
 from trialtool.imputation.impute import Imputer
-from trialtool.imputation.parametric import Parametric
+from trialtool.imputation.methods.parametric import Parametric
 from trialtool.jobs import Job
+from trialtool.support.arrays import Floats
 from trialtool.survival.estimates import Estimate
 
 _FACTORS = 2.0 ** (np.arange(-6, 7) / 3)

@@ -8,8 +8,8 @@ import numpy as np
 from gsdesign import hupdate
 from scipy.special import ndtr, ndtri
 
-from trialtool.arrays import Floats
-from trialtool.monitoring.settings import SpendingName
+from trialtool.settings.monitoring import SpendingName
+from trialtool.support.arrays import Floats
 
 UNREACHABLE = 40.0  # a boundary with nothing to spend; the normal tail beyond it is zero in floating point
 _DEFAULT_PARAMETERS = {"power": 3.0, "hwang-shih-decani": -4.0}

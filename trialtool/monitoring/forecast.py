@@ -8,21 +8,20 @@ from typing import Final
 
 import numpy as np
 
-from trialtool.arrays import Bools, Floats, Ints
-from trialtool.data.cut import Cohort
-from trialtool.data.trial import DAYS_A_YEAR
-from trialtool.frailty.fit import JointFit
-from trialtool.frailty.prediction import Predictor
-from trialtool.imputation.draws import generator
 from trialtool.jobs import Job
-from trialtool.monitoring.outlook import Outlook
+from trialtool.models.frailty.fit import JointFit
+from trialtool.models.frailty.prediction import Predictor
+from trialtool.monitoring.assumptions import Outlook
+from trialtool.support.arrays import Bools, Floats, Ints
+from trialtool.support.streams import Stream, generator
 from trialtool.survival.logrank import logrank
+from trialtool.trial.cut import Cohort
+from trialtool.trial.trial import DAYS_A_YEAR
 
 QUANTILES = (0.05, 0.25, 0.5, 0.75, 0.95)
 FURTHEST_YEARS = 50
 _YEARS = FURTHEST_YEARS * np.linspace(0, 1, 301) ** 2.5  # at which deaths are counted
 _UNBIASED: Final = "weibull"  # a new draw falls below this quantile with the stated chance
-_STREAM = 7_001  # keeps these draws apart from the imputations' under the same seed
 
 
 @dataclass(frozen=True, eq=False)
@@ -105,7 +104,7 @@ def forecast(
     members = [np.flatnonzero(np.isin(futures.arm, goal.arms)) for goal in goals]
 
     def simulate(index: int) -> list[Floats]:
-        random = generator(seed, _STREAM, index)
+        random = generator(seed, Stream.FORECAST, index)
         entry, time, died = futures.draw(parameters[index % len(parameters)], random)
         return [
             _outcomes(

@@ -7,21 +7,21 @@ from typing import Any
 
 import numpy as np
 
-from trialtool.arrays import Floats, Ints
-from trialtool.data.cut import Cohort
-from trialtool.data.terms import strata_codes
-from trialtool.errors import InputError, ModelError
-from trialtool.frailty.fit import JointFit, fit_for
 from trialtool.imputation.draws import Draws
 from trialtool.jobs import Job
+from trialtool.models.frailty.fit import JointFit, fit_for
+from trialtool.monitoring.assumptions import Outlook, outlook_of
 from trialtool.monitoring.boundaries import conditional_power, predictive_power
 from trialtool.monitoring.forecast import QUANTILES, Forecast, Goal, forecast, years_to_cutoff
 from trialtool.monitoring.looks import Design, Look, design_of, recorded, schedule, with_boundaries
-from trialtool.monitoring.outlook import Outlook, outlook_of
-from trialtool.monitoring.settings import MonitoringSettings, RecordedLook
 from trialtool.plan import Plan
+from trialtool.settings.monitoring import MonitoringSettings, RecordedLook
+from trialtool.support.arrays import Floats, Ints
+from trialtool.support.errors import InputError, ModelError
 from trialtool.survival.estimates import Estimate
 from trialtool.survival.logrank import logrank
+from trialtool.trial.cut import Cohort
+from trialtool.trial.terms import strata_codes
 
 _FEWEST_DEATHS = 10
 _FUTURES_A_REFIT = 8

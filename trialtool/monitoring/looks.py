@@ -7,7 +7,6 @@ from typing import Literal
 
 from scipy.special import ndtr, ndtri
 
-from trialtool.errors import InputError
 from trialtool.monitoring.boundaries import (
     UNREACHABLE,
     Spending,
@@ -15,7 +14,8 @@ from trialtool.monitoring.boundaries import (
     efficacy_boundaries,
     futility_boundaries,
 )
-from trialtool.monitoring.settings import MonitoringSettings, RecordedComparison
+from trialtool.settings.monitoring import MonitoringSettings, RecordedComparison
+from trialtool.support.errors import InputError
 
 Status = Literal["earlier", "recorded", "current", "planned"]
 Verdict = Literal["efficacy", "harm", "futility", "continue", "not significant"]

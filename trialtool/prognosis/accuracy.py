@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from trialtool.arrays import Bools, Floats, Ints
+from trialtool.support.arrays import Bools, Floats, Ints
 from trialtool.survival.kaplan_meier import kaplan_meier
 
 _SMALLEST_GROUP = 20

@@ -3,12 +3,12 @@
 from dataclasses import dataclass
 from typing import Any
 
-from trialtool.errors import ModelError
-from trialtool.frailty.fit import fit_histories
-from trialtool.frailty.model import JointModel
 from trialtool.jobs import Job
+from trialtool.models.frailty.fit import fit_histories
+from trialtool.models.frailty.model import JointModel
 from trialtool.prognosis.prediction_error import fixed_settings
 from trialtool.prognosis.study import Study
+from trialtool.support.errors import ModelError
 
 PLANNED = "As planned"
 # For each setting, its two values and their names.

@@ -5,10 +5,6 @@ from typing import Any
 
 import numpy as np
 
-from trialtool.arrays import Floats, Ints
-from trialtool.data.cut import find_name
-from trialtool.data.terms import as_factor
-from trialtool.errors import InputError, ModelError
 from trialtool.jobs import Job
 from trialtool.prognosis.comparators import linear_score
 from trialtool.prognosis.concordance import (
@@ -21,7 +17,11 @@ from trialtool.prognosis.concordance import (
 from trialtool.prognosis.shared import SharedFrailty, fit_clustered
 from trialtool.prognosis.study import Study
 from trialtool.prognosis.windows import well_followed
+from trialtool.support.arrays import Floats, Ints
+from trialtool.support.errors import InputError, ModelError
+from trialtool.support.names import find_name
 from trialtool.survival.cox import cox
+from trialtool.trial.terms import as_factor
 
 NO_CENTRE = "(blank)"
 

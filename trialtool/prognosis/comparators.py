@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from trialtool.arrays import Bools, Floats
-from trialtool.frailty.histories import Histories
+from trialtool.models.histories import Histories
 from trialtool.prognosis.dynamic import alive_at
 from trialtool.prognosis.windows import Window
+from trialtool.support.arrays import Bools, Floats
 from trialtool.survival.cox import cox
 
 _WIDEST_SCORE = 300  # a group with no deaths has an infinite coefficient

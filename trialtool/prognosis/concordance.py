@@ -6,12 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.polynomial import Chebyshev, Polynomial
 
-from trialtool.arrays import Bools, Floats, Ints
-from trialtool.imputation.draws import generator
 from trialtool.jobs import Job
 from trialtool.prognosis.accuracy import death_weights
 from trialtool.prognosis.kernels import count_outliving, sum_over_ratios
-from trialtool.prognosis.streams import Stream
+from trialtool.support.arrays import Bools, Floats, Ints
+from trialtool.support.streams import Stream, generator
 from trialtool.survival.estimates import Estimate
 
 MEASURES = ("harrell", "uno", "gonen_heller")

@@ -9,13 +9,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from trialtool.arrays import Floats, Ints
-from trialtool.errors import ModelError
-from trialtool.frailty.histories import Histories
-from trialtool.frailty.model import JointModel
-from trialtool.frailty.prediction import EXACT_NODES, Predictor
-from trialtool.frailty.structure import Structure
 from trialtool.jobs import Job
+from trialtool.models.frailty.model import JointModel
+from trialtool.models.frailty.prediction import EXACT_NODES, Predictor
+from trialtool.models.frailty.structure import Structure
+from trialtool.models.histories import Histories
+from trialtool.support.arrays import Floats, Ints
+from trialtool.support.errors import ModelError
 
 KINDS = ("exact", "at_least", "population")
 _QUICK_NODES = 12

@@ -1,7 +1,7 @@
 """Sums over all pairs of patients, without visiting the pairs."""
 
-from trialtool.arrays import Bools, Floats, Ints
-from trialtool.compiled import kernel
+from trialtool.support.arrays import Bools, Floats, Ints
+from trialtool.support.kernels import kernel
 
 
 @kernel

@@ -6,11 +6,11 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from trialtool.data.cut import find_name, is_number
-from trialtool.data.terms import Term, as_factor
-from trialtool.errors import InputError
-from trialtool.frailty.histories import Histories
+from trialtool.models.histories import Histories
 from trialtool.prognosis.study import Study, known_levels
+from trialtool.support.errors import InputError
+from trialtool.support.names import find_name, is_number
+from trialtool.trial.terms import Term, as_factor
 
 ARM = "arm"
 

@@ -5,17 +5,17 @@ from typing import Any
 
 import numpy as np
 
-from trialtool.arrays import Floats, Ints
-from trialtool.data.trial import Trial
-from trialtool.errors import InputError
-from trialtool.frailty.histories import Histories
 from trialtool.jobs import Job
+from trialtool.models.histories import Histories
 from trialtool.plan import Plan
 from trialtool.prognosis.comparators import fit_landmark
 from trialtool.prognosis.dynamic import KINDS, ThreeRisks, alive_at, monte_carlo_limits
 from trialtool.prognosis.patient import Patient, history_at, trial_patient
 from trialtool.prognosis.study import PrognosticModel, Study, prepare
 from trialtool.prognosis.windows import FEWEST_FOLLOWED, Window, refuse_extrapolation
+from trialtool.support.arrays import Floats, Ints
+from trialtool.support.errors import InputError
+from trialtool.trial.trial import Trial
 
 _PATIENTS_AT_ONCE = 5000
 _FEWEST_DEATHS = 5  # in the window, for a landmark model

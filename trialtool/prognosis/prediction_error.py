@@ -6,24 +6,23 @@ from typing import Any, Literal
 
 import numpy as np
 
-from trialtool.arrays import Floats, Ints
-from trialtool.data.terms import Term
-from trialtool.errors import ModelError
-from trialtool.frailty.fit import fit_histories
-from trialtool.frailty.histories import Histories
-from trialtool.frailty.model import JointModel
-from trialtool.frailty.settings import ModelSettings
-from trialtool.imputation.draws import generator
 from trialtool.jobs import Job
+from trialtool.models.frailty.fit import fit_histories
+from trialtool.models.frailty.model import JointModel
+from trialtool.models.histories import Histories
 from trialtool.prognosis.accuracy import Calibration, brier_losses, calibrate
 from trialtool.prognosis.comparators import Comparators, fit_comparators
 from trialtool.prognosis.concordance import MEASURES, ClusteredPairs
 from trialtool.prognosis.dynamic import RiskAfter, alive_at
-from trialtool.prognosis.streams import Stream
 from trialtool.prognosis.study import Study
 from trialtool.prognosis.windows import Window
+from trialtool.settings.model import ModelSettings
+from trialtool.support.arrays import Floats, Ints
+from trialtool.support.errors import ModelError
+from trialtool.support.streams import Stream, generator
 from trialtool.survival.estimates import Estimate
 from trialtool.survival.kaplan_meier import kaplan_meier
+from trialtool.trial.terms import Term
 
 MODELS = ("kaplan_meier", "joint", "landmark", "cox")  # a saved model may lack the last two
 Kind = Literal["apparent", "cross_validated", "external"]

@@ -5,14 +5,14 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.special import gammaincinv
 
-from trialtool.arrays import Floats, Ints
-from trialtool.data.terms import Term
-from trialtool.frailty.fit import JointFit, fit_histories
-from trialtool.frailty.histories import Histories
-from trialtool.frailty.likelihood import cumulative_hazards
-from trialtool.frailty.settings import ModelSettings
 from trialtool.jobs import Job
+from trialtool.models.frailty.fit import JointFit, fit_histories
+from trialtool.models.frailty.likelihood import cumulative_hazards
+from trialtool.models.histories import Histories
+from trialtool.settings.model import ModelSettings
+from trialtool.support.arrays import Floats, Ints
 from trialtool.survival.estimates import Estimate
+from trialtool.trial.terms import Term
 
 _LEAST_SPREAD = 0.02  # standard errors: a score for theta under this puts its maximum at zero
 

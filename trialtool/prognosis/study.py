@@ -7,20 +7,19 @@ from functools import cached_property
 import numpy as np
 
 from trialtool.analysis import FEWEST_DEATHS, cut_for
-from trialtool.arrays import Floats
-from trialtool.data.cut import Cohort, cut
-from trialtool.data.terms import Term, as_factor, blank_notes, merging_notes
-from trialtool.data.trial import Covariate, Source, Trial
-from trialtool.errors import InputError
-from trialtool.frailty.fit import fit_for
-from trialtool.frailty.histories import Histories
-from trialtool.frailty.model import JointModel
-from trialtool.imputation.draws import generator
 from trialtool.jobs import Job, one_blas_thread
+from trialtool.models.frailty.fit import fit_for
+from trialtool.models.frailty.model import JointModel
+from trialtool.models.histories import Histories
 from trialtool.plan import Plan
 from trialtool.prognosis.comparators import Comparators
-from trialtool.prognosis.streams import Stream
 from trialtool.prognosis.windows import Window, chosen_window, default_window
+from trialtool.support.arrays import Floats
+from trialtool.support.errors import InputError
+from trialtool.support.streams import Stream, generator
+from trialtool.trial.cut import Cohort, cut
+from trialtool.trial.terms import Term, as_factor, blank_notes, merging_notes
+from trialtool.trial.trial import Covariate, Source, Trial
 
 _RELAPSED_TO_JUDGE = 30  # patients: with fewer, nobody need have had a second relapse
 _FAR_MEAN = 2  # standard deviations

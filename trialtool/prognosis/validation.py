@@ -6,8 +6,6 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from trialtool.data.trial import Trial
-from trialtool.errors import InputError, ModelError
 from trialtool.jobs import Job, one_blas_thread
 from trialtool.plan import Plan
 from trialtool.prognosis.alternatives import Alternative, fit_alternatives
@@ -23,6 +21,8 @@ from trialtool.prognosis.prediction_error import (
 from trialtool.prognosis.shared import SharedFrailty, fit_recurrent
 from trialtool.prognosis.study import PrognosticModel, Study, prepare
 from trialtool.prognosis.windows import FEWEST_FOLLOWED, Window, moving_windows, well_followed
+from trialtool.support.errors import InputError, ModelError
+from trialtool.trial.trial import Trial
 
 FEWEST_DEATHS = 10  # in the main window
 Part = TypeVar("Part")

@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from trialtool.arrays import Floats
-from trialtool.data.trial import DAYS_A_YEAR
-from trialtool.errors import InputError
-from trialtool.prognosis.settings import PrognosisSettings
+from trialtool.settings.prognosis import PrognosisSettings
+from trialtool.support.arrays import Floats
+from trialtool.support.errors import InputError
+from trialtool.trial.trial import DAYS_A_YEAR
 
 FEWEST_FOLLOWED = 10  # past the end of a window that is to be validated
 _CURVE_POINTS, _LANDMARKS = 20, 6

@@ -4,16 +4,16 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from trialtool.analysis import analyse
-from trialtool.data.trial import Trial
-from trialtool.files import replacing
+from trialtool.blinding.codes import ArmCodes
+from trialtool.blinding.pooled import blinded
 from trialtool.jobs import Job
-from trialtool.monitoring.blinding import blinded
 from trialtool.plan import Plan
-from trialtool.report.codes import ArmCodes
+from trialtool.report.catalogue import TITLES, View
 from trialtool.report.content import Section
-from trialtool.report.views import TITLES, View
-from trialtool.report.workbook import CLOSED, OPEN, Heading, write_workbook
+from trialtool.report.render.workbook import CLOSED, OPEN, Heading, write_workbook
 from trialtool.results import Analysis
+from trialtool.support.files import replacing
+from trialtool.trial.trial import Trial
 
 _OPEN_TITLES = ("Summary", "Data", "Follow-up", "Baseline", "Monitoring", "Methods", "Audit")
 

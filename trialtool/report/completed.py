@@ -6,13 +6,13 @@ import numpy as np
 import pandas as pd
 
 from trialtool.analysis import imputer_for
-from trialtool.errors import InputError
-from trialtool.files import replacing
-from trialtool.frailty.fit import JointFit
-from trialtool.frailty.histories import Histories
 from trialtool.imputation.draws import Draws
 from trialtool.jobs import Job, one_blas_thread
+from trialtool.models.frailty.fit import JointFit
+from trialtool.models.histories import Histories
 from trialtool.results import Analysis
+from trialtool.support.errors import InputError
+from trialtool.support.files import replacing
 
 
 def write_completed(result: Analysis, path: str | Path, job: Job | None = None) -> None:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import date
 from typing import Literal
 
-from trialtool.arrays import Floats
+from trialtool.support.arrays import Floats
 
 Cell = str | int | float | date | None
 # How a number is shown: a count, one to four decimals, a p-value or a fraction as a percentage.

@@ -7,8 +7,8 @@ from trialtool.jobs import Job
 from trialtool.prognosis.study import Study
 from trialtool.prognosis.validation import Validation
 from trialtool.report.content import Section
-from trialtool.report.prognosis_accuracy import accuracy_section
-from trialtool.report.prognosis_frailty import alternatives_section, concordance_section
+from trialtool.report.sections.prognosis_accuracy import accuracy_section
+from trialtool.report.sections.prognosis_frailty import alternatives_section, concordance_section
 
 
 def validation_sections(validation: Validation) -> list[Section]:
@@ -23,7 +23,7 @@ def write_prognosis(
     job: Job | None = None,
 ) -> None:
     """Always marked as closed: it may hold patients' rows, or the arms' effects."""
-    from trialtool.report.workbook import Heading, write_workbook  # openpyxl is slow to import
+    from trialtool.report.render.workbook import Heading, write_workbook
 
     sources = [source.path for source in study.sources]
     write_workbook(path, sections, Heading(study.trial_name, study.cohort.cutoff), sources, job)

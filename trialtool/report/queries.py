@@ -3,9 +3,10 @@
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from trialtool.data.problems import Problem, counted
+from trialtool.importing.problems import Problem
 from trialtool.jobs import Job
 from trialtool.report.content import Column, Section, Table
+from trialtool.support.words import counted
 
 
 def queries_section(problems: Sequence[Problem]) -> Section:
@@ -30,7 +31,7 @@ def write_queries(
     inputs: Iterable[str | Path] = (),
     job: Job | None = None,
 ) -> None:
-    from trialtool.report.workbook import Heading, write_workbook
+    from trialtool.report.render.workbook import Heading, write_workbook
 
     heading = Heading(trial_name, marking="Confidential, no arms shown")
     write_workbook(path, [queries_section(problems)], heading, inputs, job)

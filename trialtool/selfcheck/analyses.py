@@ -7,15 +7,15 @@ from pathlib import Path
 import numpy as np
 
 from trialtool.analysis import analyse
-from trialtool.data.loading import load
-from trialtool.errors import ModelError
-from trialtool.frailty.histories import Histories
-from trialtool.frailty.model import RELAPSE_EFFECT, JointModel
-from trialtool.frailty.prediction import Predictor
+from trialtool.importing.loading import load
 from trialtool.imputation.pooling import rubin
 from trialtool.jobs import Job
+from trialtool.models.frailty.model import RELAPSE_EFFECT, JointModel
+from trialtool.models.frailty.prediction import Predictor
+from trialtool.models.histories import Histories
 from trialtool.plan import Plan
 from trialtool.results import Analysis
+from trialtool.support.errors import ModelError
 from trialtool.survival.estimates import Estimate
 
 Values = dict[str, float]

@@ -8,13 +8,13 @@ from itertools import groupby
 from pathlib import Path
 from typing import Any
 
-from trialtool.errors import Cancelled
-from trialtool.files import replacing
-from trialtool.installation import versions
 from trialtool.jobs import Job
 from trialtool.report.content import Column, Section, Table
-from trialtool.report.text import section_text
+from trialtool.report.render.text import section_text
 from trialtool.selfcheck.analyses import Analyses
+from trialtool.support.errors import Cancelled
+from trialtool.support.files import replacing
+from trialtool.support.installation import versions
 
 EXPECTED = Path(__file__).with_name("expected.csv")
 _COLUMNS = tuple(map(Column, ("Quantity", "Expected", "Found", "Tolerance", "Result")))

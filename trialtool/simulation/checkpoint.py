@@ -8,9 +8,9 @@ from pathlib import Path
 
 import numpy as np
 
-from trialtool.arrays import Floats
-from trialtool.files import cache_folder
 from trialtool.simulation.study import WIDTH, Study
+from trialtool.support.arrays import Floats
+from trialtool.support.files import cache_folder
 
 
 class Checkpoint:
@@ -51,10 +51,10 @@ def _numerical_sources() -> list[Path]:
     root = Path(__file__).parents[1]
     patterns = (
         "survival/*.py",
-        "frailty/*.py",
-        "imputation/*.py",
+        "models/**/*.py",
+        "imputation/**/*.py",
         "simulation/*.py",
         "analysis.py",
-        "optimiser.py",
+        "support/optimiser.py",
     )
     return sorted(path for pattern in patterns for path in root.glob(pattern))

@@ -6,14 +6,14 @@ from dataclasses import replace
 import numpy as np
 
 from trialtool.analysis import cut_for
-from trialtool.data.trial import DAYS_A_YEAR, Trial
-from trialtool.errors import InputError
-from trialtool.frailty.fit import fit_for
-from trialtool.frailty.prediction import Predictor
 from trialtool.jobs import Job
+from trialtool.models.frailty.fit import fit_for
+from trialtool.models.frailty.prediction import Predictor
 from trialtool.plan import Plan
 from trialtool.simulation.generator import Population
 from trialtool.simulation.scenarios import Scenario
+from trialtool.support.errors import InputError
+from trialtool.trial.trial import DAYS_A_YEAR, Trial
 
 FITTED_CHOICES = "patients", "allocation", "interim", "final", "dropout", "unrecorded"
 

@@ -8,11 +8,11 @@ from datetime import date, timedelta
 import numpy as np
 from scipy.special import ndtri
 
-from trialtool.arrays import Floats, Ints
-from trialtool.data.trial import DAYS_A_YEAR, Covariate, Trial
-from trialtool.errors import InputError
-from trialtool.frailty.baselines import SplineHazard, WeibullHazard
+from trialtool.models.frailty.baselines import SplineHazard, WeibullHazard
 from trialtool.simulation.scenarios import Scenario
+from trialtool.support.arrays import Floats, Ints
+from trialtool.support.errors import InputError
+from trialtool.trial.trial import DAYS_A_YEAR, Covariate, Trial
 
 FIRST_ENTRY = date(2020, 1, 1)
 CONTROL, TREATED = "Control", "Treated"

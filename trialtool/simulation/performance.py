@@ -6,16 +6,16 @@ from typing import Any
 
 import numpy as np
 
-from trialtool.arrays import Bools, Floats
 from trialtool.jobs import Job
 from trialtool.plan import Plan
 from trialtool.simulation.scenarios import Scenario
 from trialtool.simulation.study import DEATHS, FAILED, LOG_HR, RMST, Study
 from trialtool.simulation.truth import Truth
+from trialtool.support.arrays import Bools, Floats
 
 
 @dataclass(frozen=True)
-class Figure:
+class MonteCarloEstimate:
     value: float
     error: float  # Monte Carlo
 
@@ -25,13 +25,13 @@ class Measures:
     """Of one estimator, at two-sided 0.05. The last two are paired comparisons with the early analysis."""
 
     truth: float
-    bias: Figure
-    reported_se: Figure
-    empirical_se: Figure
-    coverage: Figure
-    rejection: Figure
-    variance_ratio: Figure
-    rejection_gain: Figure
+    bias: MonteCarloEstimate
+    reported_se: MonteCarloEstimate
+    empirical_se: MonteCarloEstimate
+    coverage: MonteCarloEstimate
+    rejection: MonteCarloEstimate
+    variance_ratio: MonteCarloEstimate
+    rejection_gain: MonteCarloEstimate
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,8 +40,8 @@ class Performance:
     log_hr: Measures
     rmst_difference: Measures
     horizon: float
-    deaths: Figure
-    failed: Figure
+    deaths: MonteCarloEstimate
+    failed: MonteCarloEstimate
     each_log_hr: Floats
 
 
@@ -108,15 +108,15 @@ def measures(estimates: Floats, truth: Floats, early: Floats) -> Measures:
         truth=float(truth.mean()),
         bias=_mean((value - truth)[known]),
         reported_se=_mean(se[known]),
-        empirical_se=Figure(spread, variance.error / (2 * spread or math.nan)),
+        empirical_se=MonteCarloEstimate(spread, variance.error / (2 * spread or math.nan)),
         coverage=_mean((low <= truth) & (truth <= high)),
         rejection=_mean(rejects(estimates)),
-        variance_ratio=Figure(ratio, _mean(squares - ratio * early_squares).error / scale),
+        variance_ratio=MonteCarloEstimate(ratio, _mean(squares - ratio * early_squares).error / scale),
         rejection_gain=_mean(rejects(estimates) - rejects(early)),
     )
 
 
-def _mean(values: Floats | Bools) -> Figure:
+def _mean(values: Floats | Bools) -> MonteCarloEstimate:
     if len(values) < 2:
-        return Figure(math.nan, math.nan)
-    return Figure(float(values.mean()), float(values.std(ddof=1)) / math.sqrt(len(values)))
+        return MonteCarloEstimate(math.nan, math.nan)
+    return MonteCarloEstimate(float(values.mean()), float(values.std(ddof=1)) / math.sqrt(len(values)))

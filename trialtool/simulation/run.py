@@ -12,12 +12,12 @@ from typing import Any
 
 import numpy as np
 
-from trialtool.arrays import Floats
-from trialtool.errors import InputError
 from trialtool.jobs import Job
 from trialtool.simulation.checkpoint import Checkpoint
 from trialtool.simulation.performance import StudyResult, summarise
 from trialtool.simulation.study import Study
+from trialtool.support.arrays import Floats
+from trialtool.support.errors import InputError
 
 Submit = Callable[[list[int]], "Future[Floats]"]
 _PATIENTS_A_BATCH = 4000

@@ -4,8 +4,8 @@ from typing import Literal, Self
 
 from pydantic import Field, NonNegativeFloat, PositiveFloat, model_validator
 
-from trialtool.data.cut import find_name
-from trialtool.settings import Settings
+from trialtool.settings.base import Settings
+from trialtool.support.names import find_name
 
 
 class Scenario(Settings):

@@ -7,16 +7,17 @@ from dataclasses import dataclass
 import numpy as np
 
 from trialtool.analysis import add_imputations, analyse_observed
-from trialtool.arrays import Floats
-from trialtool.data.trial import Trial
-from trialtool.errors import InputError, ModelError
-from trialtool.frailty.fit import fit_for
-from trialtool.imputation.draws import Draws, generator
+from trialtool.imputation.draws import Draws
 from trialtool.jobs import Job, one_blas_thread
+from trialtool.models.frailty.fit import fit_for
 from trialtool.plan import Plan
 from trialtool.results import Analysis
 from trialtool.simulation.generator import CONTROL, Population, date_after
+from trialtool.support.arrays import Floats
+from trialtool.support.errors import InputError, ModelError
+from trialtool.support.streams import generator
 from trialtool.survival.estimates import Estimate
+from trialtool.trial.trial import Trial
 
 MOST_TRIALS = 100_000
 # The numbers kept from each analysis of each trial. An estimate is its value, SE and limits, then its horizon.

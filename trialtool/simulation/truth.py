@@ -3,13 +3,13 @@
 import numpy as np
 
 from trialtool.analysis import comparer_for
-from trialtool.arrays import Floats
-from trialtool.data.cut import Cohort
-from trialtool.data.trial import Covariate
-from trialtool.imputation.draws import generator
 from trialtool.jobs import Job
 from trialtool.simulation.generator import CONTROL, TREATED
 from trialtool.simulation.study import Study
+from trialtool.support.arrays import Floats
+from trialtool.support.streams import generator
+from trialtool.trial.cut import Cohort
+from trialtool.trial.trial import Covariate
 
 _PATIENTS = 200_000  # each lives one life in either arm, with the same luck
 

@@ -5,9 +5,14 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from trialtool.arrays import Bools, Floats, Ints
-from trialtool.data.cut import Cohort
-from trialtool.data.terms import (
+from trialtool.support.arrays import Bools, Floats, Ints
+from trialtool.support.errors import InputError, ModelError
+from trialtool.survival.cox import cox
+from trialtool.survival.estimates import Estimate
+from trialtool.survival.kaplan_meier import KaplanMeier, kaplan_meier
+from trialtool.survival.logrank import LogRank, hazard_ratio_trend, logrank
+from trialtool.trial.cut import Cohort
+from trialtool.trial.terms import (
     arm_terms,
     blank_notes,
     covariate_terms,
@@ -15,11 +20,6 @@ from trialtool.data.terms import (
     strata_codes,
     term_matrix,
 )
-from trialtool.errors import InputError, ModelError
-from trialtool.survival.cox import cox
-from trialtool.survival.estimates import Estimate
-from trialtool.survival.kaplan_meier import KaplanMeier, kaplan_meier
-from trialtool.survival.logrank import LogRank, hazard_ratio_trend, logrank
 
 _DEATHS_A_TERM = 5
 

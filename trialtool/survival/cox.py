@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from trialtool.arrays import Bools, Floats, Ints
-from trialtool.data.terms import independent
-from trialtool.optimiser import maximise
+from trialtool.support.arrays import Bools, Floats, Ints
+from trialtool.support.optimiser import maximise
 from trialtool.survival.estimates import Estimate
 from trialtool.survival.kernels import efron
+from trialtool.trial.terms import independent
 
 _FLAT_VARIANCE = 1e6  # where the likelihood rises for ever, the variance passes this as the search ends
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import stdtr, stdtrit
 
-from trialtool.arrays import Floats
+from trialtool.support.arrays import Floats
 
 NORMAL_975 = 1.959963984540054
 

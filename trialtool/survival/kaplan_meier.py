@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from trialtool.arrays import Bools, Floats
+from trialtool.support.arrays import Bools, Floats
 from trialtool.survival.estimates import Estimate, SurvivalCurve
 from trialtool.survival.kernels import product_limit
 

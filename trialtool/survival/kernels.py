@@ -2,8 +2,8 @@
 
 import math
 
-from trialtool.arrays import Bools, Floats, Ints
-from trialtool.compiled import kernel
+from trialtool.support.arrays import Bools, Floats, Ints
+from trialtool.support.kernels import kernel
 
 
 @kernel

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from trialtool.arrays import Bools, Floats, Ints
+from trialtool.support.arrays import Bools, Floats, Ints
 from trialtool.survival.cox import by_stratum_and_time
 from trialtool.survival.estimates import Estimate
 

@@ -15,9 +15,9 @@ from PySide6.QtGui import QIcon
 from PySide6.QtWidgets import QApplication
 
 import trialtool
-from trialtool.errors import Cancelled
 from trialtool.jobs import Job
 from trialtool.plan import Plan
+from trialtool.support.errors import Cancelled
 from trialtool_resources import EXAMPLE_PLAN, EXAMPLE_TRIAL
 from trialtool_ui import theme
 from trialtool_ui.support.unexpected import UnexpectedErrors
@@ -25,7 +25,7 @@ from trialtool_ui.widgets import preferences
 from trialtool_ui.window import MainWindow
 
 # Threads that import pandas or numba at the same moment can see them half made, so the worker goes first.
-_SLOW_IMPORTS = ("trialtool.data.loading", "trialtool.report.books")
+_SLOW_IMPORTS = ("trialtool.importing.loading", "trialtool.report.books")
 
 
 def prepare() -> QApplication:

@@ -7,11 +7,11 @@ from PySide6.QtCore import QObject, Signal
 from PySide6.QtWidgets import QWidget
 
 import trialtool
-from trialtool.data.formats import SUFFIXES
-from trialtool.errors import InputError
+from trialtool.importing.files.formats import SUFFIXES
 from trialtool.jobs import Job
 from trialtool.plan import Plan
 from trialtool.project import SUFFIX
+from trialtool.support.errors import InputError
 from trialtool_resources import EXAMPLE_PLAN, EXAMPLE_TRIAL
 from trialtool_ui.projects.projects import Projects
 from trialtool_ui.state import State
@@ -74,7 +74,7 @@ class Opening(QObject):
 
     def template(self) -> None:
         def write(job: Job) -> None:
-            from trialtool.data.template import write_template
+            from trialtool.importing.template import write_template
 
             assert path
             write_template(path)

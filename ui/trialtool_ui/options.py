@@ -22,9 +22,9 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from trialtool.data.cut import find_name
-from trialtool.errors import InputError
-from trialtool.settings import Settings
+from trialtool.settings.base import Settings
+from trialtool.support.errors import InputError
+from trialtool.support.names import find_name
 from trialtool_ui.state import Mistake, State
 from trialtool_ui.theme import ICONS
 from trialtool_ui.widgets import button, label, plain_tip, set_role

@@ -8,10 +8,10 @@ from functools import partial
 from PySide6.QtGui import QFontDatabase
 from PySide6.QtWidgets import QApplication, QDialog, QHBoxLayout, QPlainTextEdit, QVBoxLayout, QWidget
 
-from trialtool.errors import InputError
-from trialtool.files import replacing
-from trialtool.monitoring.blinding import blinded
-from trialtool.monitoring.record import with_looks
+from trialtool.blinding.pooled import blinded
+from trialtool.project.looks import with_looks
+from trialtool.support.errors import InputError
+from trialtool.support.files import replacing
 from trialtool_ui.pages.base import Command
 from trialtool_ui.state import State
 from trialtool_ui.widgets import Notice, ask_save_path, button, label

@@ -8,14 +8,14 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Self, TypeVar
 
-from trialtool.data.trial import Trial
-from trialtool.errors import InputError
-from trialtool.monitoring.blinding import blinded
-from trialtool.monitoring.record import with_looks
-from trialtool.monitoring.settings import RecordedLook
+from trialtool.blinding.codes import ArmCodes
+from trialtool.blinding.pooled import blinded
 from trialtool.plan import Plan
-from trialtool.report.codes import ArmCodes
-from trialtool.settings import Settings
+from trialtool.project.looks import with_looks
+from trialtool.settings.base import Settings
+from trialtool.settings.monitoring import RecordedLook
+from trialtool.support.errors import InputError
+from trialtool.trial.trial import Trial
 
 if TYPE_CHECKING:
     from trialtool.results import Analysis

@@ -5,8 +5,8 @@ from functools import lru_cache
 
 import numpy as np
 
-from trialtool.data.cut import Cohort
-from trialtool.data.trial import DAYS_A_YEAR, Trial
+from trialtool.trial.cut import Cohort
+from trialtool.trial.trial import DAYS_A_YEAR, Trial
 
 MOST_LANES = 50
 

@@ -8,8 +8,8 @@ from typing import Any, TypeVar
 
 from PySide6.QtCore import QObject, Qt, QTimer, Signal
 
-from trialtool.errors import TrialtoolError
 from trialtool.jobs import Job
+from trialtool.support.errors import TrialtoolError
 
 Outcome = TypeVar("Outcome")
 Failed = Callable[[TrialtoolError], object]

@@ -7,9 +7,9 @@ from typing import Any
 from PySide6.QtCore import QObject, Signal
 
 import trialtool
-from trialtool.errors import TrialtoolError
 from trialtool.jobs import Job
 from trialtool.plan import Plan
+from trialtool.support.errors import TrialtoolError
 from trialtool_ui.state import ArmDisplay, Run, State
 from trialtool_ui.worker import Failed, Outcome, Worker
 

@@ -19,14 +19,15 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from trialtool.data.formats import SUFFIXES
-from trialtool.data.mapping import DataMapping
-from trialtool.data.problems import Question, counted
-from trialtool.data.trial import Trial
+from trialtool.importing.files.formats import SUFFIXES
+from trialtool.importing.problems import Question
 from trialtool.jobs import Job
 from trialtool.plan import Plan
-from trialtool.project.file import EarlierData
+from trialtool.project.archive import EarlierData
 from trialtool.report.queries import write_queries
+from trialtool.settings.data import DataMapping
+from trialtool.support.words import counted
+from trialtool.trial.trial import Trial
 from trialtool_ui.importing.review import Review, review
 from trialtool_ui.importing.roles import TITLES, Roles
 from trialtool_ui.importing.tables import GridView, Preview, Problems
@@ -35,7 +36,7 @@ from trialtool_ui.widgets import Notice, ask_open_path, ask_save_path, button, l
 from trialtool_ui.worker import Worker
 
 if TYPE_CHECKING:
-    from trialtool.data.reading import Transfer
+    from trialtool.importing.files.reading import Transfer
 
 DATA_FILES = f"Trial data ({' '.join(f'*{suffix}' for suffix in SUFFIXES)});;All files (*)"
 _CAPTIONS = {"time": "Follow-up", "relapses": "Relapse", "relapse_status": "Relapse indicator"}
@@ -92,7 +93,7 @@ class ImportDialog(QDialog):
         paths, given, earlier = list(self.paths), self._given, self._earlier
 
         def work(job: Job) -> Review:
-            from trialtool.data.reading import read
+            from trialtool.importing.files.reading import read
 
             return review(read(paths, job), given, earlier, job)
 

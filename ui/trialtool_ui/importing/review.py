@@ -5,15 +5,15 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from trialtool.data.mapping import DataMapping
-from trialtool.data.trial import DAYS_A_YEAR
 from trialtool.jobs import Job
-from trialtool.project.file import EarlierData
+from trialtool.project.archive import EarlierData
 from trialtool.report.content import Section
+from trialtool.settings.data import DataMapping
+from trialtool.trial.trial import DAYS_A_YEAR
 
 if TYPE_CHECKING:
-    from trialtool.data.loading import Inspection
-    from trialtool.data.reading import Transfer
+    from trialtool.importing.files.reading import Transfer
+    from trialtool.importing.loading import Inspection
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,9 +27,9 @@ class Review:
 
 
 def review(transfer: "Transfer", mapping: DataMapping, earlier: EarlierData | None, job: Job) -> Review:
-    from trialtool.data.loading import inspect
-    from trialtool.data.menus import menus, revealing
-    from trialtool.report.changes_section import changes_section
+    from trialtool.importing.loading import inspect
+    from trialtool.importing.roles.menus import menus, revealing
+    from trialtool.report.sections.changes import changes_section
 
     found = inspect(transfer, mapping, job)
     trial, span, changes = found.draft, "", None

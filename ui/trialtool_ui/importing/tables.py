@@ -8,13 +8,13 @@ from PySide6.QtCore import QAbstractTableModel, Qt
 from PySide6.QtGui import QColor
 from PySide6.QtWidgets import QTableView
 
-from trialtool.data.problems import Problem
+from trialtool.importing.problems import Problem
 from trialtool_ui import theme
 from trialtool_ui.views.table import Index
 from trialtool_ui.widgets import plain_tip
 
 if TYPE_CHECKING:
-    from trialtool.data.sheets import Sheet
+    from trialtool.importing.files.sheets import Sheet
 
 HIDDEN = "(hidden)"
 _ROLE = Qt.ItemDataRole

@@ -10,9 +10,9 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QHBoxLayout, QStackedLayout, QVBoxLayout, QWidget
 
-from trialtool.errors import TrialtoolError
 from trialtool.jobs import Job
 from trialtool.report.content import Section
+from trialtool.support.errors import TrialtoolError
 from trialtool_ui.options import Options
 from trialtool_ui.state import State
 from trialtool_ui.views.section import SectionView
@@ -177,7 +177,7 @@ class AnalysisPage(Page):
 
     def section(self, result: "Analysis", state: State) -> Section:
         """Runs off the window's thread."""
-        from trialtool.report.views import View
+        from trialtool.report.catalogue import View
 
         return View(result, state.shown_codes).section(self.title)
 

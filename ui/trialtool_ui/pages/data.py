@@ -7,8 +7,8 @@ from typing import Any, cast
 from PySide6.QtCore import QSignalBlocker, Qt
 from PySide6.QtWidgets import QSlider
 
-from trialtool.data.cut import cut
 from trialtool.report.content import Section
+from trialtool.trial.cut import cut
 from trialtool_ui.options import covariates, spelt
 from trialtool_ui.pages.base import Page
 from trialtool_ui.state import State
@@ -84,8 +84,8 @@ class DataPage(Page):
                 self.slider.setValue((plan.cutoff or last).toordinal())
 
         def build() -> Section:
-            from trialtool.report.coding import coded_cohort
-            from trialtool.report.data_section import data_section
+            from trialtool.blinding.presentation import coded_cohort
+            from trialtool.report.sections.data import data_section
 
             cohort = cut(trial, plan.cutoff, plan.control, plan.arms)
             if plan.control and state.shown_codes:

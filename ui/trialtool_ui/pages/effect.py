@@ -1,6 +1,6 @@
 """The Treatment effect page: the comparison with and without imputed deaths."""
 
-from trialtool.imputation.settings import METHOD_NAMES
+from trialtool.settings.imputation import METHOD_NAMES
 from trialtool_ui.options import Options, covariates
 from trialtool_ui.pages.base import AnalysisPage
 from trialtool_ui.workspace import Workspace

@@ -2,8 +2,8 @@
 
 from dataclasses import replace
 
-from trialtool.errors import InputError
-from trialtool.monitoring.record import record_look
+from trialtool.project.looks import record_look
+from trialtool.support.errors import InputError
 from trialtool_ui.options import Choices
 from trialtool_ui.pages.base import AnalysisPage
 from trialtool_ui.state import State

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from PySide6.QtCore import QSignalBlocker, Qt, Signal
 from PySide6.QtWidgets import QFormLayout, QLineEdit, QSlider, QVBoxLayout, QWidget
 
-from trialtool.errors import InputError
+from trialtool.support.errors import InputError
 from trialtool_ui.options import Choice
 from trialtool_ui.widgets import button, label
 

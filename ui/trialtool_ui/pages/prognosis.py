@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING, Any
 
 from PySide6.QtWidgets import QTabBar
 
-from trialtool.errors import InputError, TrialtoolError
+from trialtool.blinding.pooled import blinded
 from trialtool.jobs import Job
-from trialtool.monitoring.blinding import blinded
 from trialtool.report.content import Section
+from trialtool.support.errors import InputError, TrialtoolError
 from trialtool_ui.options import covariates
 from trialtool_ui.pages.base import Command, Page
 from trialtool_ui.pages.patient_form import PatientForm
@@ -237,7 +237,7 @@ class PrognosisPage(Page):
         self.export("prognosis", ".xlsx", write)
 
     def _save_model(self) -> None:
-        from trialtool.prognosis.saving import save_model
+        from trialtool.project.saved_model import save_model
 
         assert self.validation is not None
         model, sources = self.validation.model, [source.path for source in self.validation.study.sources]
@@ -250,7 +250,7 @@ class PrognosisPage(Page):
 
     def _open_model(self) -> None:
         def read(job: Job) -> "PrognosticModel":
-            from trialtool.prognosis.saving import load_model
+            from trialtool.project.saved_model import load_model
 
             return load_model(str(path))
 
@@ -268,21 +268,21 @@ class PrognosisPage(Page):
 def _one(study: "Study", patient: "Patient", at: float, job: Job | None = None) -> Section:
     """With a job to cancel them by, the bands are drawn too."""
     from trialtool.prognosis.prediction import predict_patient
-    from trialtool.report.prognosis_prediction import prediction_section
+    from trialtool.report.sections.prognosis_prediction import prediction_section
 
     return prediction_section(predict_patient(study, patient, study.window_from(at), job is not None, job))
 
 
 def _everyone(study: "Study") -> Section:
     from trialtool.prognosis.prediction import predict_cohort
-    from trialtool.report.prognosis_prediction import prediction_section
+    from trialtool.report.sections.prognosis_prediction import prediction_section
 
     return prediction_section(predict_cohort(study, study.window))
 
 
 def _judgement(validation: "Validation", tab: str) -> Section:
-    from trialtool.report.prognosis_accuracy import accuracy_section
-    from trialtool.report.prognosis_frailty import alternatives_section, concordance_section
+    from trialtool.report.sections.prognosis_accuracy import accuracy_section
+    from trialtool.report.sections.prognosis_frailty import alternatives_section, concordance_section
 
     return {ERROR: accuracy_section, CONCORDANCE: concordance_section, MODELS: alternatives_section}[tab](
         validation

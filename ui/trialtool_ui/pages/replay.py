@@ -6,10 +6,10 @@ from datetime import date
 from pathlib import Path
 from typing import Any
 
-from trialtool.data.trial import Trial
 from trialtool.jobs import Job
 from trialtool.report.content import Section
-from trialtool.settings import Settings
+from trialtool.settings.base import Settings
+from trialtool.trial.trial import Trial
 from trialtool_ui.options import Binding
 from trialtool_ui.pages.base import Command, Page
 from trialtool_ui.pages.effect import add_methods
@@ -78,7 +78,7 @@ class ReplayPage(Page):
 
         def work(job: Job) -> _Finished:
             from trialtool.replay import replay
-            from trialtool.report.replay_section import replay_section
+            from trialtool.report.sections.replay import replay_section
 
             return _Finished(inputs, trial, replay_section(replay(trial, state.plan, cutoffs, job)))
 
@@ -103,7 +103,7 @@ class ReplayPage(Page):
         assert finished
 
         def write(path: Path, job: Job) -> None:
-            from trialtool.report.workbook import Heading, write_workbook
+            from trialtool.report.render.workbook import Heading, write_workbook
 
             write_workbook(
                 path, [finished.section], Heading(finished.trial.name, state.cutoff), state.inputs, job

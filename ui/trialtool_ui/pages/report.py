@@ -6,8 +6,8 @@ from pathlib import Path
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QHBoxLayout, QPushButton
 
+from trialtool.blinding.codes import ArmCodes
 from trialtool.jobs import Job
-from trialtool.report.codes import ArmCodes
 from trialtool.report.content import Section
 from trialtool_ui.options import Choice, covariates
 from trialtool_ui.pages.base import Page
@@ -78,7 +78,7 @@ class ReportPage(Page):
         if run := state.run:
 
             def preview() -> Section:
-                from trialtool.report.views import View
+                from trialtool.report.catalogue import View
 
                 return View(result or run.result, state.shown_codes or _report_codes(state)).section(sheet)
 

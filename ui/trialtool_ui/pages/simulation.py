@@ -8,11 +8,11 @@ from typing import Any
 import tomli_w
 from pydantic import Field, PositiveFloat, PositiveInt
 
-from trialtool.data.trial import Trial
 from trialtool.jobs import Job
 from trialtool.report.content import Section
-from trialtool.settings import Settings
+from trialtool.settings.base import Settings
 from trialtool.simulation.scenarios import SCENARIOS, Scenario, scenario
+from trialtool.trial.trial import Trial
 from trialtool_ui.options import Binding
 from trialtool_ui.pages.base import Command, Page
 from trialtool_ui.pages.effect import add_methods
@@ -135,7 +135,7 @@ class SimulationPage(Page):
             return
 
         def work(job: Job) -> _Finished:
-            from trialtool.report.simulation_section import simulation_section
+            from trialtool.report.sections.simulation import simulation_section
             from trialtool.simulation.fitted import fitted_population
             from trialtool.simulation.generator import Population
             from trialtool.simulation.run import simulate
@@ -212,7 +212,7 @@ class SimulationPage(Page):
         assert finished
 
         def write(path: Path, job: Job) -> None:
-            from trialtool.report.workbook import CLOSED, Heading, write_workbook
+            from trialtool.report.render.workbook import CLOSED, Heading, write_workbook
 
             trial = finished.fitted_to
             heading = Heading("Simulation study", None, CLOSED if trial else "Simulated data")

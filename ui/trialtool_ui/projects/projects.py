@@ -11,7 +11,7 @@ from PySide6.QtWidgets import QDialog, QMessageBox, QVBoxLayout, QWidget
 from trialtool.jobs import Job
 from trialtool.plan import Plan
 from trialtool.project import SUFFIX, Project, is_project, open_project, save_project
-from trialtool.project.file import EarlierData
+from trialtool.project.archive import EarlierData
 from trialtool.report.content import Section
 from trialtool_ui.importing.dialog import DATA_FILES, ImportDialog, Imported
 from trialtool_ui.state import Run, State
@@ -98,7 +98,7 @@ class Projects(QObject):
             return
 
         def compare(job: Job) -> Section:
-            from trialtool.report.changes_section import changes_section
+            from trialtool.report.sections.changes import changes_section
 
             return changes_section(earlier.trial, trial, earlier.cutoff)
 

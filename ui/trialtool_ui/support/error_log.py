@@ -29,7 +29,7 @@ def _where(error: BaseException) -> str:
 
 def append_to_log(description: str) -> Path:
     """Raises `OSError` if the log cannot be written."""
-    from trialtool.installation import versions
+    from trialtool.support.installation import versions
 
     path = platformdirs.user_log_path("trialtool", appauthor=False, ensure_exists=True) / "errors.log"
     if path.exists() and path.stat().st_size > _LARGEST_LOG:

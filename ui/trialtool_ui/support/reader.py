@@ -28,7 +28,7 @@ def fixed_text(text: str) -> QPlainTextEdit:
 
 
 def show_licences(parent: QWidget) -> QDialog:
-    from trialtool.installation import notices
+    from trialtool.support.installation import notices
 
     dialog = QDialog(parent)
     dialog.setWindowTitle("Licences")

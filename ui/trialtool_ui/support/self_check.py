@@ -4,8 +4,8 @@ from typing import TYPE_CHECKING
 
 from PySide6.QtWidgets import QDialog, QHBoxLayout, QVBoxLayout, QWidget
 
-from trialtool.errors import InputError
 from trialtool.jobs import Job
+from trialtool.support.errors import InputError
 from trialtool_ui.views.section import SectionView
 from trialtool_ui.widgets import Notice, ask_save_path, button, set_role
 from trialtool_ui.workspace import Workspace

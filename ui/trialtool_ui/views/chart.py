@@ -10,8 +10,8 @@ from PySide6.QtCore import QPointF, QRectF
 from PySide6.QtGui import QColor, QPainter
 from PySide6.QtWidgets import QGraphicsPathItem
 
-from trialtool.arrays import Floats
 from trialtool.report.content import Chart, Series
+from trialtool.support.arrays import Floats
 from trialtool_ui.theme import Theme
 from trialtool_ui.views.figure import CENTRE, LEFT, RIGHT, Figure, Key, Stroke, faded, line_pen
 

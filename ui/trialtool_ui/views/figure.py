@@ -11,8 +11,8 @@ from PySide6.QtGui import QColor, QImage, QMouseEvent, QPainter, QPen, QResizeEv
 from PySide6.QtSvg import QSvgGenerator
 from PySide6.QtWidgets import QGraphicsPathItem, QGraphicsView, QToolTip
 
-from trialtool.arrays import Floats
-from trialtool.files import replacing
+from trialtool.support.arrays import Floats
+from trialtool.support.files import replacing
 from trialtool_ui.theme import Theme
 from trialtool_ui.widgets import plain_tip
 

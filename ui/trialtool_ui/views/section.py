@@ -8,8 +8,8 @@ from PySide6.QtCore import Qt, QTimer, Signal
 from PySide6.QtGui import QColor, QPainter, QPaintEvent, QResizeEvent
 from PySide6.QtWidgets import QFrame, QHBoxLayout, QScrollArea, QVBoxLayout, QWidget
 
-from trialtool.errors import InputError
 from trialtool.report.content import Chart, Forest, Section, Table
+from trialtool.support.errors import InputError
 from trialtool_ui import theme
 from trialtool_ui.swimmer import Swimmer
 from trialtool_ui.views.table import TableView

@@ -1,0 +1,220 @@
+"""The import page and projects, driven as a user would."""
+
+from dataclasses import replace
+
+import openpyxl
+import pytest
+from PySide6.QtCore import QSettings, Qt
+from PySide6.QtWidgets import QComboBox, QFileDialog, QLabel, QMessageBox, QTableView, QWidget
+
+from trialtool.project import open_project
+from trialtool.settings.monitoring import RecordedLook
+from trialtool_resources import EXAMPLE_TRIAL
+from trialtool_ui.app import prepare
+from trialtool_ui.projects import projects as module
+from trialtool_ui.worker import Worker
+from trialtool_ui.workspace import Workspace
+
+BUTTON = QMessageBox.StandardButton
+CODED = """subject,arm,rand_date,last_seen,status,relapse_1_date,relapse_2_date,age
+1,Placebo,2020-01-01,2020-12-31,1,2020-02-01,2020-03-01,50
+2,Wonderdrug,2020-01-01,2020-12-31,2,2020-02-01,,61
+3,Wonderdrug,2020-01-01,2020-12-31,2,,,72
+"""
+
+
+class App(QWidget):
+    def __init__(self, qtbot, folder, monkeypatch):
+        super().__init__()
+        self.qtbot, self.folder, self.patch = qtbot, folder, monkeypatch.setattr
+        self.workspace = Workspace(self)
+        self.projects = module.Projects(self, self.workspace)
+        self.problems = []
+        self.workspace.problem.connect(self.problems.append)
+        self.answer(BUTTON.Discard)
+
+    def settle(self):
+        self.qtbot.waitUntil(
+            lambda: not any(each.busy for each in self.findChildren(Worker)), timeout=180_000
+        )
+        return self.projects.importing
+
+    def file(self, text, name="trial.csv"):
+        (self.folder / name).write_text(text)
+        return self.folder / name
+
+    def open(self, path):
+        self.projects.open([path])
+        return self.settle()
+
+    def answer(self, button):
+        self.patch(module, "ask_to_save", lambda parent: button)
+
+    def next_path(self, path):
+        for dialog in ("getOpenFileName", "getSaveFileName"):
+            self.patch(QFileDialog, dialog, lambda *_: (str(path), ""))
+
+    def pick(self, key, text):
+        self.projects.importing.roles.fields[key].setCurrentText(text)
+        self.settle()
+
+    def tick(self, key, row):
+        field = self.projects.importing.roles.fields[key]
+        spot = field.visualItemRect(field.item(row)).center()
+        self.qtbot.mouseClick(field.viewport(), Qt.MouseButton.LeftButton, pos=spot)
+        self.settle()
+
+    def imported(self):
+        page = self.open(self.file(CODED))
+        page.confirm()
+        self.settle()
+        self.pick("control", "Placebo")
+        page.use.click()
+
+
+@pytest.fixture
+def app(qtbot, tmp_path, monkeypatch):
+    QSettings.setPath(QSettings.Format.IniFormat, QSettings.Scope.UserScope, str(tmp_path / "preferences"))
+    prepare()
+    app = App(qtbot, tmp_path, monkeypatch)
+    app.show()
+    yield app
+    if app.projects.importing:
+        app.projects.importing.reject()
+    for worker in app.findChildren(Worker):
+        worker.close()
+    app.close()
+    app.deleteLater()
+
+
+def items(box):
+    return [box.itemText(row) for row in range(box.count())]
+
+
+def test_counts_follow_the_choices(app):
+    page = app.open(app.file(CODED))
+    assert page.counts.text() == "3 patients: 2 deaths, 3 relapses"
+    assert "mean death" in page.question.message.text() and not page.use.isEnabled()
+    app.tick("dead", 1)
+    app.tick("dead", 0)
+    app.tick("relapses", 1)
+    assert page.counts.text() == "3 patients: 1 death, 2 relapses"
+    assert page.question.isHidden() and not page.use.isEnabled()
+    app.pick("control", "Placebo")
+    page.use.click()
+    state = app.workspace.state
+    assert (state.plan.control, state.plan.data.dead, state.plan.data.alive) == ("Placebo", ("1",), ("2",))
+    assert (state.trial.died.tolist(), len(state.trial.relapse_day)) == ([True, False, False], 2)
+
+
+def test_menus_offer_only_suitable_columns(app):
+    fields = app.open(app.file(CODED)).roles.fields
+    assert items(fields["entry"]) == ["None", "rand_date", "last_seen", "relapse_1_date", "relapse_2_date"]
+    assert not {"rand_date", "subject"} & set(items(fields["arm"]))
+
+
+def test_a_problem_leads_to_its_cell_and_a_correction_clears_it(app):
+    rows = "".join(f"p{n},Placebo,2020-01-01,2020-12-31,1,,,50\n" for n in range(200))
+    page = app.open(app.file(f"{CODED}{rows}9,Placebo,2020-01-01,2020-12-31,1,2021-05-05,,50"))
+    page.confirm()
+    app.settle()
+    app.pick("control", "Placebo")
+    assert not page.use.isEnabled()
+    spot = page.problems.visualRect(page.problems.model().index(0, 0)).center()
+    app.qtbot.mouseClick(page.problems.viewport(), Qt.MouseButton.LeftButton, pos=spot)
+    cell = page.preview.currentIndex()
+    assert cell.data() == "2021-05-05"
+    assert page.preview.viewport().rect().intersects(page.preview.visualRect(cell))
+
+    app.next_path(app.folder / "queries.xlsx")
+    page.export.click()
+    app.settle()
+    assert any(
+        "2021-05-05" in row for row in openpyxl.load_workbook(app.folder / "queries.xlsx").active.values
+    )
+    app.file(CODED)
+    page.read()
+    app.settle()
+    assert page.use.isEnabled()
+
+
+def test_a_second_file(app):
+    page = app.open(app.file("id,os_days,died\n1,50,1\n2,70,0"))
+    app.next_path(app.file("id,day\n1,5\n1,9", "more.csv"))
+    page.add.click()
+    app.settle()
+    assert page.counts.text() == "2 patients: 1 death, 2 relapses" and page.use.isEnabled()
+
+
+def test_an_unreadable_file_leaves_the_open_work(app):
+    app.imported()
+    trial = app.workspace.state.trial
+    page = app.open(app.file("nonsense", "bad.xlsx"))
+    assert "bad.xlsx" in page.failure.message.text() and not page.use.isEnabled()
+    page.reject()
+    assert app.workspace.state.trial is trial and app.projects.unsaved
+
+
+@pytest.mark.parametrize(("arms", "seen"), [("named", True), ("coded", False), ("hidden", False)])
+def test_arms_are_shown_only_when_named(app, arms, seen):
+    app.workspace.show_arms(arms)
+    page = app.open(app.file(CODED + "3,Placebo,2020-01-01,2020-12-31,2,,,72"))
+    texts = [label.text() for label in page.findChildren(QLabel)]
+    texts += [text for box in page.findChildren(QComboBox) for text in items(box)]
+    for model in (view.model() for view in page.findChildren(QTableView)):
+        cells = (model.index(r, c) for r in range(model.rowCount()) for c in range(model.columnCount()))
+        texts += [str(cell.data(role)) for cell in cells for role in (Qt.DisplayRole, Qt.ToolTipRole)]
+    assert ("Wonderdrug" in " ".join(texts)) == ("Placebo" in " ".join(texts)) == seen
+
+
+def test_work_is_not_lost_without_asking(app):
+    assert app.projects.may_discard()
+    app.imported()
+    app.answer(BUTTON.Cancel)
+    assert app.open(app.file(CODED)) is None
+    app.answer(BUTTON.Save)
+    app.next_path(app.folder / "absent" / "t.trialtool")
+    assert not app.projects.may_discard() and "Cannot write" in app.problems[-1]
+    app.next_path(app.folder / "t.trialtool")
+    assert app.projects.may_discard() and not app.projects.unsaved
+    app.workspace.change({"seed": 7})
+    assert app.projects.unsaved and app.projects.save()
+    assert open_project(app.folder / "t.trialtool").plan.seed == 7
+
+
+def test_a_project_reopens_with_its_result_and_stays_blinded(app):
+    page = app.open(EXAMPLE_TRIAL)
+    app.pick("control", items(page.roles.fields["control"])[0])
+    page.use.click()
+    app.workspace.change({"imputation.m": 2})
+    app.workspace.analyse()
+    app.settle()
+    before = app.workspace.state
+    app.workspace.show_arms("hidden")
+    app.next_path(app.folder / "t.trialtool")
+    assert app.projects.save()
+    app.workspace.show_arms("named")
+    app.imported()
+    app.open(app.folder / "t.trialtool")
+    assert app.workspace.state.arms == "hidden" and not app.projects.unsaved
+    app.workspace.show_arms("named")
+    assert app.workspace.state.result.to_dict() == before.result.to_dict()
+    assert app.workspace.state.codes == before.codes
+
+
+def test_a_new_transfer_keeps_the_mapping_and_looks_and_shows_the_changes(app):
+    app.imported()
+    look = RecordedLook.from_dict({"control": "Placebo", "comparisons": [{"arm": "Wonderdrug", "deaths": 2}]})
+    app.workspace.change({"cutoff": "2020-06-30", "seed": 7})
+    app.workspace.set_state(before := replace(app.workspace.state, looks=(look,)))
+    app.next_path(
+        app.file(CODED.replace("2020-03-01", "") + "4,Placebo,2020-09-01,2021-03-01,2,,,44", "new.csv")
+    )
+    app.projects.new_transfer()
+    page = app.settle()
+    assert page.changes.section.lead == "1 new patient, 1 new death and 0 new relapses."
+    assert page.changes.section.blocks[1].rows == (("1", "Relapse removed", "2020-03-01", ""),)
+    page.use.click()
+    state = app.workspace.state
+    assert (state.looks, state.codes, state.plan.seed, state.plan.cutoff) == ((look,), before.codes, 7, None)
+    assert len(state.trial.ids) == 4 and app.projects.earlier.trial is before.trial and app.projects.unsaved

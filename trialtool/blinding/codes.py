@@ -1,0 +1,47 @@
+"""Letters that stand for the arms in a closed report."""
+
+import re
+import secrets
+from collections.abc import Iterable
+from itertools import count, islice, product
+from string import ascii_uppercase
+from typing import Self
+
+from pydantic import Field, model_validator
+
+from trialtool.settings.base import Settings
+
+
+class ArmCodes(Settings):
+    """The key: each arm's name, and its letter."""
+
+    codes: dict[str, str] = Field(default_factory=dict)
+
+    def covering(self, arms: Iterable[str]) -> Self:
+        """These codes, with one drawn for each arm that has none. No seed or setting decides the draw."""
+        arms = list(arms)
+        new = [arm for arm in arms if self.letter(arm) is None]
+        secrets.SystemRandom().shuffle(new)
+        # An arm that is itself called "A" or "Arm B" must not be mistaken for a code.
+        taken = {*self.codes.values(), *re.findall(r"[A-Z]+", " ".join(arms).upper())}
+        letters = ("".join(word) for size in count(1) for word in product(ascii_uppercase, repeat=size))
+        free = islice((letter for letter in letters if letter not in taken), len(new))
+        return self.from_dict({"codes": self.codes | dict(zip(new, free, strict=True))})
+
+    def letter(self, arm: str) -> str | None:
+        """A later export may spell the arm in another case."""
+        return self.codes.get(arm) or {name.casefold(): code for name, code in self.codes.items()}.get(
+            arm.casefold()
+        )
+
+    def label(self, arm: str) -> str:
+        letter = self.letter(arm)
+        if letter is None:
+            raise KeyError("an arm has no code: call `covering` first")
+        return f"Arm {letter}"
+
+    @model_validator(mode="after")
+    def _distinct(self) -> Self:
+        if len(set(self.codes.values()) - {""}) < len(self.codes):
+            raise ValueError("The key must give each arm a letter of its own. Restore it from a copy.")
+        return self

@@ -1,1 +1,0 @@
-"""Readers, column mapping, checks and the cut-off."""

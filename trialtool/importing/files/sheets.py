@@ -1,0 +1,105 @@
+"""A table of any format as named columns of text, with each row's number in the file."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from datetime import date
+
+import numpy as np
+
+from trialtool.importing.files import formats
+from trialtool.importing.values.cells import Cells, tidy
+from trialtool.importing.values.dates import EXCEL_EPOCH
+from trialtool.importing.vocabulary import ROLES, is_role_name
+from trialtool.support.arrays import Bools, Ints
+from trialtool.support.names import best_names
+
+HEADER_SEARCH = 50  # rows
+CHUNK_CELLS = 1_500_000
+_WIDE = 30  # columns, beyond which memory matters more than speed
+_VALUE = re.compile(r"[-+]?\d[-\d.,/: T]*")
+
+
+@dataclass(frozen=True, eq=False)
+class Sheet:
+    name: str  # the sheet's own, or its file's
+    file: int  # 0 for the patients' file, 1 for the relapses'
+    columns: dict[str, Cells]
+    rows: Ints  # as a spreadsheet numbers them
+    unnamed: tuple[str, ...] = ()  # columns that have values and no name
+    repeated: tuple[str, ...] = ()  # columns whose name the header has twice
+    epoch: date = EXCEL_EPOCH  # day 0 of a date that is stored as a number
+    separator: str = ""  # of a text file
+    notes: tuple[str, ...] = ()
+    ragged: tuple[tuple[int, int], ...] = ()  # row and number of cells, where that is not the header's
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def __bool__(self) -> bool:
+        return True  # a sheet with no rows is still a sheet
+
+    def take(self, rows: Ints | Bools) -> "Sheet":
+        columns = {name: cells.take(rows) for name, cells in self.columns.items()}
+        return replace(self, columns=columns, rows=self.rows[rows])
+
+
+def header_score(row: Sequence[str]) -> int:
+    """High for a row of many different names, above all names of roles; low for a row of values."""
+    cells = {tidy(cell) for cell in row} - {""}
+    values = sum(_VALUE.fullmatch(cell) is not None for cell in cells)
+    return len(cells) - 3 * values + 2 * sum(map(is_role_name, cells))
+
+
+def find_header(rows: Sequence[Sequence[str]]) -> int:
+    return int(np.argmax([header_score(row) if any(row) else -(10**6) for row in rows]))
+
+
+def id_position(header: Sequence[str]) -> int | None:
+    found = best_names(ROLES["id"], list(header))
+    return header.index(found[0]) if found else None
+
+
+def column_letter(position: int) -> str:
+    return ("" if position < 26 else column_letter(position // 26 - 1)) + chr(65 + position % 26)
+
+
+def build_sheet(name: str, file: int, header: Sequence[str], at: int, chunks: Iterable[list[Cells]]) -> Sheet:
+    """Gather the chunks of rows below a header on row `at`, refusing as soon as they pass a limit."""
+    header = [tidy(cell) for cell in header]
+    parts = [[Cells.of(np.array([], object))] for _ in header]
+    identifier, count = id_position(header), 0
+    wide = len(header) > _WIDE
+    for chunk in chunks:
+        for part, cells in zip(parts, chunk, strict=True):
+            part.append(cells.packed() if wide else cells)
+        count += len(chunk[0].codes)
+        formats.check_rows(name, count - HEADER_SEARCH)
+        formats.check_size(name, 4 * count * len(header))
+        if identifier is not None and count > formats.MAX_PATIENTS:
+            parts[identifier] = [Cells.joined(parts[identifier])]
+            formats.check_patients(name, len(parts[identifier][0].filled))
+
+    columns: dict[str, Cells] = {}
+    unnamed, repeated, uses = [], [], Counter(header)
+    used = np.zeros(count, bool)
+    for position, title in enumerate(header):
+        cells = Cells.joined(parts[position])
+        parts[position].clear()
+        if not title and not len(cells.filled):
+            continue
+        label = title or f"column {column_letter(position)}"
+        if label in columns:
+            label = f"{label} ({column_letter(position)})"
+        if not title:
+            unnamed.append(label)
+        elif uses[title] > 1:
+            repeated.append(label)
+        columns[label] = cells.packed() if wide else cells
+        used |= (cells.texts != "")[cells.codes]
+    notes = (f"The header of '{name}' is on row {at}. The rows above it were not read.",) if at > 1 else ()
+    sheet = Sheet(
+        name, file, columns, np.arange(count) + at + 1, tuple(unnamed), tuple(repeated), notes=notes
+    )
+    return sheet if used.all() else sheet.take(used)

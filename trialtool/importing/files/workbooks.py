@@ -1,0 +1,159 @@
+"""Excel workbooks."""
+
+import re
+import warnings
+import zipfile
+from collections.abc import Iterator, Sequence
+from contextlib import closing
+from dataclasses import replace
+from datetime import date
+from functools import cache
+from io import StringIO
+from itertools import chain, islice
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import openpyxl
+import xlrd
+
+from trialtool.importing.files import formats
+from trialtool.importing.files.sheets import (
+    HEADER_SEARCH,
+    Sheet,
+    build_sheet,
+    column_letter,
+    find_header,
+    id_position,
+)
+from trialtool.importing.values.cells import NO_STORED_VALUE, Cells, as_text
+from trialtool.importing.values.dates import EXCEL_EPOCH
+from trialtool.importing.vocabulary import RELAPSE_FLAG, RELAPSE_TIME
+from trialtool.jobs import Job
+from trialtool.support.names import matches
+
+_MAC_EPOCH = date(1904, 1, 1)
+_CHUNK_CELLS = 50_000
+
+warnings.filterwarnings("ignore", category=UserWarning, module="openpyxl")  # about styles that it drops
+
+
+def read_xlsx(path: Path, file: int, job: Job) -> list[Sheet]:
+    with zipfile.ZipFile(path) as archive, path.open("rb") as stream:
+        formats.check_size(path.name, sum(member.file_size for member in archive.infolist()))
+
+        @cache
+        def book(data_only: bool) -> Any:
+            return openpyxl.load_workbook(stream, read_only=True, data_only=data_only, keep_links=False)
+
+        def cells(title: str, data_only: bool, first: int = 1) -> Any:
+            book(data_only)[title].reset_dimensions()  # some programs state too few rows
+            return book(data_only)[title].iter_rows(min_row=first)
+
+        def rows(title: str) -> Iterator[list[str]]:
+            """Only a pass that shows formulas can tell one with no stored value from a blank."""
+            stored = None
+            for number, row in enumerate(cells(title, False), 1):
+                if stored is None and any(cell.data_type == "f" for cell in row):
+                    stored = cells(title, True, number)
+                yield [
+                    NO_STORED_VALUE
+                    if cell.data_type == "f" and value.value is None and value.data_type == "n"
+                    else _shown(value.value, value.number_format)
+                    for cell, value in zip(row, row if stored is None else next(stored), strict=True)
+                ]
+
+        sheets = []
+        with closing(book(False)):
+            for sheet in book(False).worksheets:
+                expected = sheet.max_row or 0
+                top = list(islice(rows(sheet.title), HEADER_SEARCH))
+                if top:
+                    _check_limits(archive, sheet._worksheet_path, top[find_header(top)], path.name, job)
+                sheets.append(_gather(sheet.title, file, rows(sheet.title), expected, job))
+            return [replace(sheet, epoch=book(False).epoch.date()) for sheet in sheets]
+
+
+def read_xls(path: Path, file: int, job: Job) -> list[Sheet]:
+    book = xlrd.open_workbook(path, formatting_info=True, ragged_rows=True, logfile=StringIO())
+
+    def text(cell: Any) -> str:
+        value = cell.value
+        if cell.ctype == xlrd.XL_CELL_ERROR:
+            return str(xlrd.error_text_from_code[value])
+        if cell.ctype == xlrd.XL_CELL_DATE and 1 <= value < 2e6:
+            value = xlrd.xldate_as_datetime(value, book.datemode)
+        style = book.format_map.get(book.xf_list[cell.xf_index].format_key)
+        return _shown(value, style and style.format_str)
+
+    epoch = _MAC_EPOCH if book.datemode else EXCEL_EPOCH
+    return [
+        replace(
+            _gather(sheet.name, file, ([*map(text, row)] for row in sheet.get_rows()), sheet.nrows, job),
+            epoch=epoch,
+        )
+        for sheet in book.sheets()
+    ]
+
+
+def _shown(value: Any, number_format: str | None) -> str:
+    """A cell as the user sees it, where that means something: 1 shown as 001, or a date shown with no day."""
+    text = as_text(value)
+    if isinstance(value, date) and number_format and _hides_day(number_format):
+        return text[:7]
+    if number_format and not number_format.strip("0") and text.isdigit():
+        return text.zfill(len(number_format))
+    return text
+
+
+@cache
+def _hides_day(number_format: str) -> bool:
+    codes = re.sub(r'\[.*?\]|".*?"', "", number_format.lower())
+    return "y" in codes and "d" not in codes
+
+
+def _check_limits(archive: zipfile.ZipFile, member: str, header: list[str], name: str, job: Job) -> None:
+    """Count patients and relapses in the raw XML: parsing a sheet that is past a limit would take minutes."""
+    if (position := id_position(header)) is None:
+        return
+    times = [at for at, title in enumerate(header) if matches(RELAPSE_TIME, title)]
+    if any(matches(RELAPSE_FLAG, title) for title in header):  # a time may then be a censoring time
+        times = []
+    id_cell = re.compile(rb'<c r="%b\d+"[^>/]*>(.*?)</c>' % column_letter(position).encode())
+    letters = "|".join(map(column_letter, times)).encode()
+    # Numbers: text may be "NA".
+    relapse_cell = re.compile(rb'<c r="(?:%b)\d+"(?: s="\d+"| t="n")*><v>' % letters)
+    ids, relapses, rest = set[bytes](), 0, b""
+    with archive.open(member) as stream:
+        while block := stream.read(1 << 22):
+            job.check()
+            whole_rows, _, rest = (rest + block).rpartition(b"</row>")
+            rest = rest[-(1 << 22) :]
+            ids.update(id_cell.findall(whole_rows))
+            formats.check_patients(name, len(ids) - 1)
+            if len(times) * formats.MAX_PATIENTS > formats.MAX_RELAPSES:
+                relapses += len(relapse_cell.findall(whole_rows))
+                formats.check_relapses(name, relapses)
+
+
+def _gather(name: str, file: int, rows: Iterator[list[str]], expected: int, job: Job) -> Sheet:
+    top = list(islice(rows, HEADER_SEARCH)) or [[]]
+    at = find_header(top)
+    width = max(1, *(len(row) - _trailing_blanks(row) for row in top))
+    body, size = chain(top[at + 1 :], rows), max(1, _CHUNK_CELLS // width)
+
+    def fitted(row: list[str]) -> list[str]:
+        return row[:width] + [""] * (width - len(row))
+
+    def chunks() -> Iterator[list[Cells]]:
+        done = 0
+        while chunk := [fitted(row) for row in islice(body, size)]:
+            done += len(chunk)
+            job.report(f"Reading {name}", done / max(done, expected))
+            yield [Cells.of(column) for column in np.array(chunk, object).T]
+
+    return build_sheet(name, file, fitted(top[at]), at + 1, chunks())
+
+
+def _trailing_blanks(row: Sequence[str]) -> int:
+    return next((count for count, cell in enumerate(reversed(row)) if cell), len(row))

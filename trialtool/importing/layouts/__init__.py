@@ -1,0 +1,1 @@
+"""Rows and columns as patients, follow-up and relapses."""

@@ -1,0 +1,152 @@
+"""Turns a sheet's columns into dates, days and indicators, and names each cell that will not."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from trialtool.importing.files.sheets import Sheet
+from trialtool.importing.problems import Findings, Problem
+from trialtool.importing.roles.proposal import is_dates
+from trialtool.importing.values.cells import NO_STORED_VALUE, is_error
+from trialtool.importing.values.dates import ORDERS, numeric_dates, parse_date
+from trialtool.importing.values.indicators import Coding
+from trialtool.importing.values.numbers import ambiguous_number, evident_mark, parse_numbers
+from trialtool.importing.vocabulary import meaning, named_unit
+from trialtool.settings.data import DataMapping, Unit
+from trialtool.support.arrays import Bools, Floats, Ints
+from trialtool.trial.trial import DAY_ZERO, DAYS_A_YEAR
+
+LONGEST = 100 * DAYS_A_YEAR
+_DAYS_IN: dict[Unit, float] = {"days": 1, "weeks": 7, "months": DAYS_A_YEAR / 12, "years": DAYS_A_YEAR}
+_NO_DATE = ("-", "--", "\u2013", "\u2014", "None", "none")
+_RULES = {"first": 0.0, "middle": 0.5, "last": 1.0}
+
+
+@dataclass(frozen=True, eq=False)
+class Columns:
+    """Every array has an entry for each row of the sheet. NaN is a blank, or a cell already reported."""
+
+    sheet: Sheet
+    identifier: str
+    mapping: DataMapping
+    findings: Findings
+
+    def take(self, rows: Bools | Ints) -> "Columns":
+        return self if rows.dtype == bool and rows.all() else replace(self, sheet=self.sheet.take(rows))
+
+    def flag(
+        self, rows: Bools | Ints, name: str, text: str | Callable[[int], str], blocks: bool = True
+    ) -> None:
+        """An arm is never quoted, since the list may go to blinded staff."""
+        self.findings.flag(self.sheet, self.identifier, rows, name, text, blocks, name == self.mapping.arm)
+
+    def blank(self, name: str) -> Bools:
+        cells = self.sheet.columns[name]
+        dashes = np.isin(cells.texts, _NO_DATE)
+        return (cells.missing | dashes)[cells.codes]
+
+    def _unreadable(self, rows: Bools, name: str, text: str) -> None:
+        cells = self.sheet.columns[name]
+
+        def explain(row: int) -> str:
+            if cells[row] == NO_STORED_VALUE:
+                return "This formula has no stored value. Open the workbook in Excel and save it."
+            return "This cell holds a spreadsheet error. Enter its value." if is_error(cells[row]) else text
+
+        self.flag(rows & ~self.blank(name), name, explain)
+
+    def dates(self, name: str, floor: Floats | float = np.nan, ceiling: Floats | float = np.nan) -> Floats:
+        """Days from 1970. A partial date is kept between `floor` and `ceiling` if its period allows."""
+        cells, order = self.sheet.columns[name], self.mapping.date_order
+        periods = [parse_date(text, order or "dmy", self.sheet.epoch) for text in cells.texts]
+        first, last = (
+            np.array([period[end].toordinal() - DAY_ZERO if period else np.nan for period in periods])[
+                cells.codes
+            ]
+            for end in (0, 1)
+        )
+        reading = f" when read {ORDERS[order]} (date_order)" if order else ""
+        self._unreadable(np.isnan(first), name, f"This is not a date{reading}. Write it as 2026-03-11.")
+        if order and not self.sheet.separator:
+            self._check_half_converted(name)
+        partial = last > first
+        if not partial.any():
+            return first
+        if (rule := self.mapping.partial_dates) is None:
+            remedy = 'Complete it, or name a rule under [data]: partial_dates = "first", "middle" or "last".'
+            self.flag(partial, name, f"This date is incomplete. {remedy}")
+            return np.where(partial, np.nan, first)
+        self.flag(partial, name, f"This date is incomplete, and is set by the rule '{rule}'.", blocks=False)
+        day = np.where(
+            (rule == "middle") & (last - first < 31), first + 14, first + (last - first) * _RULES[rule]
+        )
+        day = np.fmin(np.fmax(day // 1, floor), ceiling)
+        return np.asarray(np.clip(np.ceil(day), first, last))
+
+    def _check_half_converted(self, name: str) -> None:
+        """Excel turns 03/09/2018 into 9 March where it expects the month first, and leaves 14/09/2018 as text."""
+        texts = self.sheet.columns[name].filled
+        typed = numeric_dates(texts).values()
+        days = [int(text[8:]) for text in texts if len(text) == 10 and text[4] == "-" and text[8:].isdigit()]
+        if typed and len(days) >= 6 and max(days) <= 12 and all(max(parts[:2]) > 12 for parts in typed):
+            text = (
+                "Dates up to the 12th are stored as dates and later ones as text, so Excel has probably "
+                "swapped their days and months. Export the data again, with dates as 2026-03-11."
+            )
+            self.findings.problems.append(Problem(text, sheet=self.sheet.name, column=name))
+
+    def numbers(self, name: str) -> Floats:
+        """For each distinct text of the column, not for each row."""
+        return parse_numbers(self.sheet.columns[name], self._decimal_mark(name))
+
+    def _decimal_mark(self, name: str) -> str:
+        cells, separator = self.sheet.columns[name], self.sheet.separator
+        example = ambiguous_number(cells)
+        if example is None or ("." in example and not separator):
+            return "."
+        evidence = evident_mark([cells]) or (separator and evident_mark(self.sheet.columns.values()))
+        usual = "," if separator == ";" else "."
+        if mark := self.mapping.decimal or evidence or (usual in example and usual):
+            return mark
+        self.findings.ask(
+            f"Is the decimal mark a point or a comma? '{example}' in '{name}' could have either.",
+            decimal=usual,
+        )
+        return usual
+
+    def days(
+        self, name: str, entry: Floats, after: Floats | float = np.nan, until: Floats | float = np.nan
+    ) -> Floats:
+        """Days on study, where the day of entry is day 1, from dates or from durations."""
+        if is_dates(self.sheet, name):
+            return self.dates(name, np.fmax(entry, entry + after - 1), entry + until - 1) - entry + 1
+        days = self.durations(name)
+        self.flag(days == 0, name, "This time is 0, and counts as half a day.", blocks=False)
+        return np.where(days == 0, min(0.5, days[days > 0].min(initial=1)), days)
+
+    def durations(self, name: str) -> Floats:
+        main = self.mapping.time or self.mapping.stop or name
+        own = named_unit(name)
+        unit = own if own and own != named_unit(main) else self.mapping.unit or "days"
+        days = self.numbers(name)[self.sheet.columns[name].codes] * _DAYS_IN[unit]
+        self._unreadable(np.isnan(days), name, f"This is not a number of {unit}. Enter the number alone.")
+        wrong = (days < 0) | (days > LONGEST)
+        self.flag(wrong, name, f"In {unit}, this is negative or over 100 years. Correct it, or the unit.")
+        self.findings.note(f"'{name}' was read in {unit}.")
+        # Whole days that were divided by 365.25 must come back whole, or tied times would part.
+        return np.where(wrong, np.nan, np.where(abs(days - days.round()) < 1e-3, days.round(), days))
+
+    def indicator(self, name: str, coding: Coding) -> Floats:
+        cells = self.sheet.columns[name]
+        verdict = {
+            meaning(value): answer
+            for key, answer in ((coding.no_key, 0.0), (coding.yes_key, 1.0))
+            for value in getattr(self.mapping, key) or ()
+        }
+        values = np.array([verdict.get(meaning(text), np.nan) for text in cells.texts])[cells.codes]
+        remedy = f"Correct it, or list it under [data] in {coding.yes_key} or {coding.no_key}."
+        self._unreadable(
+            np.isnan(values), name, f"It is not known whether this means {coding.means}. {remedy}"
+        )
+        return values

@@ -1,0 +1,117 @@
+"""When each patient entered, how long they were followed, and whether they died."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from trialtool.importing.layouts.columns import LONGEST
+from trialtool.importing.layouts.patients import Patients
+from trialtool.importing.roles.proposal import is_dates
+from trialtool.importing.values.indicators import DEATH
+from trialtool.importing.vocabulary import ROLES
+from trialtool.support.arrays import Bools, Floats
+from trialtool.support.names import matches
+
+
+@dataclass(frozen=True, eq=False)
+class FollowUp:
+    """One entry a patient. NaN stands where a problem has been reported."""
+
+    entry: Floats  # days from 1970; all NaN where the file has durations alone
+    days: Floats
+    died: Bools
+
+    def when(self, patient: int, day: float) -> str:
+        entry = self.entry[patient]
+        return f"day {day:g}" if np.isnan(entry) else str(np.datetime64(int(entry + np.ceil(day)) - 1, "D"))
+
+
+def entry_dates(patients: Patients) -> Floats:
+    columns, mapping = patients.columns, patients.columns.mapping
+    if mapping.entry and mapping.entry != mapping.start and not matches("startdt", mapping.entry):
+        patients.require(mapping.entry, "The date of entry is missing. Enter it.")
+        return patients.only(mapping.entry, columns.dates(mapping.entry))[0]
+    if (name := mapping.entry or mapping.start) and is_dates(columns.sheet, name):
+        patients.require(name, "The date of entry is missing. Enter it.")
+        dates = columns.dates(name)
+        return dates[patients.pick(dates)]
+    return np.full(len(patients), np.nan)
+
+
+def follow_up(patients: Patients, entry: Floats, covered: Bools | None = None) -> FollowUp:
+    """`covered` marks the patients whose follow-up another table gives."""
+    columns, mapping = patients.columns, patients.columns.mapping
+    start, nobody = entry[patients.owner], np.zeros(len(patients), bool)
+    name = mapping.stop if mapping.layout == "start-stop" else mapping.last_contact or mapping.time
+    seen = columns.days(name, start) if name else np.full(len(start), np.nan)
+    last_rows = patients.pick(-seen)
+    last = seen[last_rows]
+    if name:
+        columns.flag(seen <= 0, name, "This is before the date of entry. Correct one of them.")
+        columns.flag(seen > LONGEST, name, "This is over 100 years after entry. Correct one of the dates.")
+    if mapping.layout == "start-stop":
+        _check_intervals(patients, start, seen)
+
+    death, dated = np.full(len(patients), np.nan), nobody
+    if mapping.death:
+        dated = patients.any(~columns.blank(mapping.death))
+        death, rows = patients.only(mapping.death, columns.days(mapping.death, start, last[patients.owner]))
+        times = FollowUp(entry, last, dated)
+        columns.flag(
+            rows[death <= 0], mapping.death, "Death is before the date of entry. Correct one of them."
+        )
+        columns.flag(rows[death > LONGEST], mapping.death, "Death is over 100 years after entry. Correct it.")
+        columns.flag(
+            rows[(death > 0) & (last > death)],
+            mapping.death,
+            lambda row: (
+                "Death is before the last contact "
+                f"({times.when(patients.owner[row], last[patients.owner[row]])}). Correct one of them."
+            ),
+        )
+    died = dated
+    if mapping.status:
+        status = columns.indicator(mapping.status, DEATH)
+        died = patients.any(status == 1)
+        contradicted = (status[last_rows] == 0) & (died | dated) & ~(died & dated)
+        columns.flag(
+            last_rows[contradicted], mapping.status, "The patient's death is recorded elsewhere. Correct one."
+        )
+        if mapping.death:
+            rows = patients.pick(-status)[died & ~dated]
+            columns.flag(rows, mapping.death, f"'{mapping.status}' says that the patient died. Enter when.")
+        elif (status == 0).any() or not matches(ROLES["status"][0], mapping.status):
+            patients.require(mapping.status, "It is not known whether the patient died. Enter it.", covered)
+        died |= dated
+    if name:
+        unless = dated if covered is None else dated | covered
+        patients.require(name, "The end of follow-up is missing. Enter the last day known alive.", unless)
+    days = np.where(dated, death, last)
+    return FollowUp(entry, np.where(days > 0, days, np.nan), died)
+
+
+def _check_intervals(patients: Patients, entry: Floats, stop: Floats) -> None:
+    columns, mapping = patients.columns, patients.columns.mapping
+    assert mapping.start and mapping.stop
+    dated = is_dates(columns.sheet, mapping.start)
+    start = columns.days(mapping.start, entry) if dated else columns.durations(mapping.start)
+    for name in (mapping.start, mapping.stop):
+        columns.flag(columns.blank(name), name, "Every interval needs a start and an end. Enter it.")
+    columns.flag(stop < start, mapping.stop, "This interval ends before it starts. Correct it.")
+    order = np.lexsort((start, stop, patients.owner))
+    first = np.diff(patients.owner[order], prepend=-1) > 0
+    gap = start[order] - np.where(first, 0, np.roll(stop[order], 1))
+    columns.flag(
+        order[first & (gap > 1)],
+        mapping.start,
+        "The first interval starts after entry. Late entry is not supported: add the interval from time 0.",
+    )
+    columns.flag(
+        order[~first & (gap < -0.5)],
+        mapping.start,
+        "This interval overlaps the one before. Count start and stop from entry, not from the last relapse.",
+    )
+    columns.flag(
+        order[~first & (gap > 1)], mapping.start, "There is a gap before this interval.", blocks=False
+    )
+    columns.findings.note("Patients count as at risk during any gap between their intervals.")

@@ -1,0 +1,132 @@
+"""Gathers a sheet's rows into patients."""
+
+import re
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from trialtool.importing.layouts.columns import Columns
+from trialtool.importing.values.cells import Cells, is_error
+from trialtool.importing.values.indicators import POPULATION
+from trialtool.support.arrays import Bools, Floats, Ints, Texts
+
+_WHOLE = re.compile(r"\d+[.,]0+")
+
+
+def id_texts(cells: Cells) -> Texts:
+    """Ids are text, but a program that writes every one as 12.0 means 12."""
+    if all(map(_WHOLE.fullmatch, cells.filled)):
+        return np.array([re.sub("[.,]0+$", "", text) for text in cells.texts], object)
+    return cells.texts.astype(object, copy=False)
+
+
+def identified(columns: Columns) -> Columns:
+    """The rows that have an id."""
+    cells = columns.sheet.columns[columns.identifier]
+    lacking = cells.missing.copy()
+    if "#" in "".join(cells.texts):
+        lacking |= np.array([is_error(text) for text in cells.texts], bool)
+    remedy = "Enter it, or delete the row if it is a total or a remark."
+    columns.flag(lacking[cells.codes], columns.identifier, f"This row has no id. {remedy}")
+    return columns.take(~lacking[cells.codes])
+
+
+@dataclass(frozen=True, eq=False)
+class Patients:
+    columns: Columns
+    left_out: Texts  # the ids outside the analysis population
+
+    @property
+    def _cells(self) -> Cells:
+        return self.columns.sheet.columns[self.columns.identifier]
+
+    @cached_property
+    def ids(self) -> Texts:
+        return id_texts(self._cells)
+
+    @cached_property
+    def owner(self) -> Ints:
+        """Each row's patient."""
+        return self._cells.codes.astype(np.int64)
+
+    def __len__(self) -> int:
+        return len(self._cells.texts)
+
+    def pick(self, values: Floats) -> Ints:
+        """Each patient's row with the least value, or their first row if all are blank."""
+        if len(values) == len(self):
+            return np.argsort(self.owner, kind="stable")
+        order = np.lexsort((values, self.owner))
+        return order[np.searchsorted(self.owner[order], np.arange(len(self)))]
+
+    @cached_property
+    def first_rows(self) -> Ints:
+        return self.pick(np.zeros(len(self.owner)))
+
+    def only(self, name: str, values: Floats) -> tuple[Floats, Ints]:
+        """The one value that each patient has, and its row."""
+        rows = self.pick(np.where(np.isnan(values), np.nan, 0))
+        noun = "arm" if name == self.columns.mapping.arm else "value"
+        sheet, chosen = self.columns.sheet, rows[self.owner]
+        self.columns.flag(
+            ~np.isnan(values) & (values != values[chosen]),
+            name,
+            lambda row: f"The same patient has another {noun} on row {sheet.rows[chosen[row]]}. Correct one.",
+        )
+        return values[rows], rows
+
+    def any(self, rows: Bools) -> Bools:
+        return np.bincount(self.owner[rows], minlength=len(self)) > 0
+
+    def require(self, name: str, text: str, unless: Bools | None = None) -> None:
+        has = self.any(~self.columns.blank(name))
+        self.columns.flag(self.first_rows[~has if unless is None else ~has & ~unless], name, text)
+
+    def find(self, events: Columns) -> tuple[Columns, Ints]:
+        """The rows of another table that belong to these patients, and whose each is."""
+        if events is self.columns:
+            return events, self.owner
+        events = identified(events)
+        cells = events.sheet.columns[events.identifier]
+        wanted = pd.Index(id_texts(cells), dtype=object)
+        known = pd.Series(np.arange(len(self)), pd.Index(self.ids, dtype=object))
+        owner = (
+            known[~known.index.duplicated()].reindex(wanted, fill_value=-1).to_numpy(np.int64)[cells.codes]
+        )
+        events.flag(
+            (owner < 0) & ~wanted.isin(self.left_out)[cells.codes],
+            events.identifier,
+            f"There is no patient with this id in '{self.columns.sheet.name}'. Ids must match exactly, "
+            "leading zeros included.",
+        )
+        return events.take(owner >= 0), owner[owner >= 0]
+
+
+def gather(columns: Columns, one_row_each: bool) -> Patients:
+    """The patients of the analysis population."""
+    everyone = Patients(identified(columns), np.array([], object))
+    columns, name = everyone.columns, columns.mapping.population
+    if one_row_each and len(everyone) < len(everyone.owner):
+        first = everyone.first_rows[everyone.owner]
+        columns.flag(
+            first != np.arange(len(first)),
+            columns.identifier,
+            lambda row: (
+                f"This id is also on row {columns.sheet.rows[first[row]]}. Keep one row for each patient."
+            ),
+        )
+    if not name:
+        return everyone
+    flags, rows = everyone.only(name, columns.indicator(name, POPULATION))
+    if (flags == 0).any():
+        everyone.require(
+            name, "It is not known whether this patient is in the analysis population. Enter it."
+        )
+    out = flags != 1
+    columns.flag(
+        rows[out], name, "This patient is outside the analysis population and is left out.", blocks=False
+    )
+    columns.findings.note(f"Patients outside the analysis population ('{name}') are left out.")
+    return Patients(columns.take(~out[everyone.owner]), everyone.ids[out])

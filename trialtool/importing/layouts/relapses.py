@@ -1,0 +1,131 @@
+"""Each relapse's patient and day, from columns, a table, intervals or a repeating form."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from trialtool.importing.files import formats
+from trialtool.importing.layouts.columns import Columns
+from trialtool.importing.layouts.follow_up import FollowUp
+from trialtool.importing.layouts.patients import Patients
+from trialtool.importing.problems import Findings
+from trialtool.importing.roles.proposal import column_like
+from trialtool.importing.roles.propose_relapses import on_relapse_form
+from trialtool.importing.roles.propose_sheets import INSTRUMENT
+from trialtool.importing.values.indicators import RELAPSE
+from trialtool.importing.vocabulary import COMPOSITE, meaning
+from trialtool.support.arrays import Bools, Floats, Ints
+from trialtool.support.names import matches
+
+
+@dataclass(eq=False)
+class Relapses:
+    """The relapses found so far, each checked against its patient's follow-up."""
+
+    times: FollowUp
+    patient: Ints = field(default_factory=lambda: np.array([], np.int64))
+    day: Floats = field(default_factory=lambda: np.array([]))
+    end: Floats | None = None  # of relapse follow-up
+
+    def add(
+        self, events: Columns, name: str, owner: Ints, day: Floats, happened: Bools, composite: bool
+    ) -> None:
+        """An event of a `composite` endpoint, such as PFS, on the day of death is the death."""
+        times, last = self.times, self.times.days[owner]
+        events.flag(
+            happened & (day <= 0), name, "This relapse is before the date of entry. Correct one of them."
+        )
+        events.flag(
+            happened & (day > last),
+            name,
+            lambda row: (
+                f"This relapse is after {'death' if times.died[owner[row]] else 'the last contact'} "
+                f"({times.when(owner[row], last[row])}). Correct one of them."
+            ),
+        )
+        if self.end is not None:
+            late = happened & (day > self.end[owner]) & (day <= last)
+            events.flag(
+                late, name, "This relapse is after the end of relapse follow-up. Correct one of them."
+            )
+        if composite:
+            events.findings.note("A progression-free survival event on the day of death counts as the death.")
+            happened = happened & ~(times.died[owner] & (day == last))
+        happened = happened & ~np.isnan(day)
+        formats.check_relapses(events.sheet.name, len(self.day) + int(happened.sum()))
+        self.patient = np.concatenate([self.patient, owner[happened]])
+        self.day = np.concatenate([self.day, day[happened]])
+
+    def censor(self, events: Columns, name: str, owner: Ints, day: Floats, censored: Bools) -> None:
+        """Relapse follow-up ends where the one relapse endpoint is censored."""
+        events.flag(censored & (day <= 0), name, "This is before the date of entry. Correct one of them.")
+        if self.end is not None:
+            return
+        events.findings.note(f"Relapse follow-up ends where '{name}' is censored.")
+        if (early := censored & (day < self.times.days[owner])).any():
+            self.end = self.times.days.copy()
+            self.end[owner[early]] = day[early]
+
+
+def relapse_follow_up(patients: Patients, times: FollowUp) -> Floats | None:
+    columns, name = patients.columns, patients.columns.mapping.relapse_end
+    if not name:
+        return None
+    days = columns.days(name, times.entry[patients.owner])
+    columns.flag(days <= 0, name, "This is before the date of entry. Correct one of them.")
+    columns.findings.note(f"Relapse follow-up ends at '{name}' or, where that is blank, at the last contact.")
+    return np.fmin(days[patients.pick(-days)], times.days)
+
+
+def add_columns(relapses: Relapses, patients: Patients, events: Columns) -> None:
+    mapping, times = events.mapping, relapses.times
+    own_table = events is not patients.columns
+    events, owner = patients.find(events)
+    names = mapping.relapses or ()
+    one_each = not own_table and mapping.layout == "patients"
+    expected = np.full(len(owner), own_table)
+    if instrument := column_like(events.sheet, INSTRUMENT):
+        expected = on_relapse_form(events.sheet, instrument)
+    for name, indicator in zip(names, mapping.relapse_status or [""] * len(names), strict=True):
+        given = ~events.blank(name)
+        happened = given
+        if name == mapping.stop and not own_table:  # its cells have been checked as follow-up
+            quiet = Columns(events.sheet, events.identifier, mapping, Findings())
+            day = quiet.days(name, times.entry[owner])
+        else:
+            day = events.days(name, times.entry[owner], until=times.days[owner])
+        if indicator:
+            status = events.indicator(indicator, RELAPSE)
+            happened = status == 1
+            expected &= status != 0
+            events.flag(happened & ~given, name, f"'{indicator}' says that the patient relapsed. Enter when.")
+            events.flag(given & events.blank(indicator), indicator, "Is this a relapse? Enter yes or no.")
+            if one_each:
+                _use_censored(relapses, events, name, indicator, owner, day, status == 0)
+            elif own_table:
+                _check_deaths(events, indicator, owner, day, times)
+        expected &= ~given & ~happened
+        relapses.add(events, name, owner, day, happened, matches(COMPOSITE, name))
+    if names:
+        events.flag(expected, names[0], "This relapse has no date. Enter it, or delete the row.")
+
+
+def _use_censored(
+    relapses: Relapses, events: Columns, name: str, indicator: str, owner: Ints, day: Floats, no: Bools
+) -> None:
+    """A time beside "no relapse" is a censoring time if that is the file's habit, and a contradiction if not."""
+    timed = no & ~np.isnan(day)
+    if 2 * timed.sum() < no.sum():
+        events.flag(timed, name, f"'{indicator}' says that the patient did not relapse. Correct one of them.")
+    elif len(events.mapping.relapses or ()) == 1:
+        relapses.censor(events, name, owner, day, timed)
+
+
+def _check_deaths(events: Columns, indicator: str, owner: Ints, day: Floats, times: FollowUp) -> None:
+    """A table of events may list deaths too."""
+    cells = events.sheet.columns[indicator]
+    deaths = np.array([meaning(text) == "dead" for text in cells.texts], bool)[cells.codes]
+    differ = ~times.died[owner] | (abs(day - times.days[owner]) > 0)
+    events.flag(
+        deaths & differ, indicator, "The table of patients has no death on this day. Correct one of them."
+    )

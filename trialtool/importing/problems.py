@@ -1,0 +1,129 @@
+"""What is wrong with the data, and what only the user can decide."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import tomli_w
+
+from trialtool.support.arrays import Bools, Ints
+from trialtool.support.errors import InputError
+from trialtool.support.words import counted
+
+if TYPE_CHECKING:
+    from trialtool.importing.files.sheets import Sheet
+
+MAX_LISTED = 5_000  # of one kind
+_MAX_ALIKE = 10  # in a message
+
+
+@dataclass(frozen=True)
+class Problem:
+    """An error blocks the analysis; an oddity only informs."""
+
+    message: str
+    blocks: bool = True
+    sheet: str = ""
+    row: int | None = None
+    column: str = ""
+    patient: str = ""
+    value: str = ""
+    by_arm: bool = False  # compares the arms, so it must not reach blinded staff
+
+    @property
+    def kind(self) -> str:
+        return "Error" if self.blocks else "Check"
+
+    def __str__(self) -> str:
+        place = (
+            self.sheet,
+            self.row and f"row {self.row}",
+            self.column and f"column '{self.column}'",
+            self.patient and f"patient {self.patient}",
+            self.value and f"value '{self.value[:60]}'",
+        )
+        return ": ".join(filter(None, [", ".join(part for part in place if part), self.message]))
+
+
+@dataclass(frozen=True)
+class Question:
+    """A choice that cannot safely be inferred. `suggestion` holds keys of the [data] table."""
+
+    text: str
+    suggestion: dict[str, Any]
+
+
+class DataError(InputError):
+    """Every reason why the data cannot be used."""
+
+    def __init__(self, questions: tuple[Question, ...], errors: tuple[Problem, ...]) -> None:
+        self.questions, self.errors = questions, errors
+        lines = [question.text for question in questions]
+        if questions:
+            keys = {key: value for question in questions for key, value in question.suggestion.items()}
+            lines += ["Check each value, then put it in the plan's [data] table:", "", data_table(keys), ""]
+        if errors:
+            lines += [f"The data have {counted(len(errors), 'error')}:", *listing(errors, "- ")]
+        super().__init__("\n".join(lines).rstrip())
+
+
+def listing(problems: Sequence[Problem], prefix: str) -> list[str]:
+    """A line for the first few of each kind, so that one slip in a whole column does not bury the others."""
+    seen, lines = Counter[tuple[str, str, str]](), []
+    for problem in problems:
+        kind = problem.sheet, problem.column, re.sub(r"\d", "", problem.message)
+        seen[kind] += 1
+        if seen[kind] <= _MAX_ALIKE:
+            lines.append(f"{prefix}{problem}")
+    if rest := len(problems) - len(lines):
+        lines.append(
+            f"There are {rest:,} more like these. `trialtool check --queries QUERIES.xlsx` lists them."
+        )
+    return lines
+
+
+def data_table(keys: dict[str, Any]) -> str:
+    """As TOML, with each list on one line."""
+    text = tomli_w.dumps({"data": keys}).replace("[\n    ", "[").replace(",\n    ", ", ")
+    return text.replace(",\n]", "]").rstrip()
+
+
+@dataclass
+class Findings:
+    problems: list[Problem] = field(default_factory=list)
+    questions: list[Question] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)  # for the reports: none may depend on arms or count rows
+
+    def ask(self, text: str, **suggestion: Any) -> None:
+        if not any(question.suggestion.keys() == suggestion.keys() for question in self.questions):
+            self.questions.append(Question(text, suggestion))
+
+    def note(self, text: str) -> None:
+        if text not in self.notes:
+            self.notes.append(text)
+
+    def flag(
+        self,
+        sheet: "Sheet",
+        identifier: str,
+        rows: Bools | Ints,
+        column: str,
+        message: str | Callable[[int], str],
+        blocks: bool = True,
+        secret: bool = False,
+    ) -> None:
+        """A problem in each of these rows. A callable `message` receives the row's position."""
+        positions = np.flatnonzero(rows) if rows.dtype == bool else rows
+        for row in positions[:MAX_LISTED].tolist():
+            text = message if isinstance(message, str) else message(row)
+            value = sheet.columns[column][row] if column and not secret else ""
+            patient = sheet.columns[identifier][row]
+            self.problems.append(
+                Problem(text, blocks, sheet.name, int(sheet.rows[row]), column, patient, value)
+            )
+        if len(positions) > MAX_LISTED:
+            more = f"The same holds for {counted(len(positions) - MAX_LISTED, 'more row')}."
+            self.problems.append(Problem(more, blocks, sheet.name, column=column))

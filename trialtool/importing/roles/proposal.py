@@ -1,0 +1,174 @@
+"""Completes a mapping from a file's names and values, and asks about whatever is not certain."""
+
+import difflib
+from typing import Any
+
+import numpy as np
+
+from trialtool.importing import vocabulary as words
+from trialtool.importing.files.sheets import Sheet
+from trialtool.importing.problems import Findings, Problem
+from trialtool.importing.values.cells import Cells, is_error
+from trialtool.importing.values.dates import are_serials
+from trialtool.importing.values.indicators import MAX_CODES, Coding, sort_values
+from trialtool.importing.values.numbers import holds_numbers, parse_number
+from trialtool.importing.vocabulary import DOUBTFUL, ROLES, meaning
+from trialtool.settings.data import DataMapping
+from trialtool.support.names import best_names, key, matches
+from trialtool.support.words import quoted
+
+DESCRIPTIONS = {
+    "id": "the patient's id",
+    "arm": "the randomised arm",
+    "entry": "the date of entry",
+    "last_contact": "the date of last contact",
+    "time": "the length of follow-up",
+    "start": "the start of each interval",
+    "stop": "the end of each interval",
+    "death": "the date of death",
+    "status": "whether the patient died",
+    "relapse_id": "the id of the patient who relapsed",
+    "relapses": "the time of a relapse",
+    "relapse_status": "whether the patient relapsed",
+    "relapse_end": "the end of relapse follow-up",
+    "centre": "the centre",
+    "population": "the analysis population",
+}
+
+
+def is_dates(sheet: Sheet, name: str) -> bool:
+    """Whether a column of times holds dates, as against durations."""
+    cells = sheet.columns[name]
+    if cells.dated or all(map(is_error, cells.filled)):
+        return True
+    numbers = np.array([parse_number(text.replace(",", "."), ".") for text in cells.filled[:60]])
+    named = words.names_a_date(name) and not words.named_unit(name)
+    return named or are_serials(numbers)
+
+
+def suits(sheet: Sheet, name: str, role: str) -> bool:
+    """Whether a column's values could play a role."""
+    cells = sheet.columns[name]
+    if role in ("entry", "last_contact"):
+        return is_dates(sheet, name)
+    if role == "relapses" and names_a_relapse_time(name):
+        return True
+    if role in ("death", "relapses", "relapse_end", "start", "stop"):
+        return is_dates(sheet, name) or (holds_numbers(cells) and (role == "start" or not is_flag(cells)))
+    if cells.dated:
+        return role in ("id", "relapse_id") and cells.filled[0].isdigit()
+    if role == "time":
+        return holds_numbers(cells) and not is_dates(sheet, name)
+    if role in ("arm", "status", "relapse_status", "population"):
+        return len(cells.filled) <= MAX_CODES
+    return len(cells.filled) > 0 or not len(sheet)
+
+
+def names_a_relapse_time(name: str) -> bool:
+    """Such a column is read whatever it holds, so that a bad cell is reported and not passed over."""
+    return matches(words.RELAPSE_TIME, name) and not matches(words.RELAPSE_FLAG, name)
+
+
+def is_flag(cells: Cells) -> bool:
+    known = {"yes", "no", "relapse", "alive", "dead"}
+    return len(cells.filled) <= MAX_CODES and all(meaning(text) in known for text in cells.filled)
+
+
+class Proposal:
+    """The mapping while it is being completed. Where there is a question, it holds the suggested answer."""
+
+    def __init__(self, given: DataMapping, findings: Findings) -> None:
+        self.keys: dict[str, Any] = given.to_dict()
+        self.findings = findings
+
+    def ask(self, text: str, **suggestion: Any) -> None:
+        self.findings.ask(text, **suggestion)
+        self.keys.update(suggestion)
+
+    def refuse(self, sheet: Sheet, text: str, column: str = "") -> None:
+        self.findings.problems.append(Problem(text, sheet=sheet.name, column=column))
+
+    def free(self, sheet: Sheet, role: str, taken: bool = True) -> list[str]:
+        """The columns that suit a role and, unless `taken` is false, have none yet."""
+        used = columns_of(self.keys, (*DESCRIPTIONS, "ignore") if taken else ("ignore",))
+        return [
+            name for name in sheet.columns if name not in (*used, *sheet.unnamed) and suits(sheet, name, role)
+        ]
+
+    def respell(self, sheet: Sheet, role: str) -> None:
+        """Match the plan's columns for a role to the file's, and name any that has gone."""
+        given = self.keys.get(role)
+        if not given:
+            return
+        spelling = {key(name): name for name in sheet.columns}
+        found = []
+        for wanted in [given] if isinstance(given, str) else given:
+            name = wanted if wanted in sheet.columns or not wanted else spelling.get(key(wanted))
+            if name is None:
+                free = self.free(sheet, role)
+                near = best_names(ROLES.get(role, ()), free) or difflib.get_close_matches(wanted, free, 1)
+                name = near[0] if near else ""
+                found.append((name, wanted))
+            else:
+                found.append((name, ""))
+        names = [name for name, _ in found if name or role == "relapse_status"]
+        self.keys[role] = found[0][0] if isinstance(given, str) else names
+        if gone := [wanted for _, wanted in found if wanted]:
+            self.ask(
+                f"The plan takes {DESCRIPTIONS[role]} from {quoted(gone)}, but '{sheet.name}' has no such "
+                f"column. Which is it now? The columns are {quoted(sheet.columns, 40)}.",
+                **{role: self.keys[role]},
+            )
+
+    def choose(self, sheet: Sheet, role: str, found: list[str] | None = None) -> str:
+        """The column for a role: the plan's, or the one whose name says so."""
+        if role not in self.keys:
+            found = best_names(ROLES[role], self.free(sheet, role)) if found is None else found
+            if len(found) > 1:
+                self.ask(f"Which of {quoted(found)} holds {DESCRIPTIONS[role]}?", **{role: found[0]})
+            elif found:
+                self.keys[role] = found[0]
+        return str(self.keys.get(role, ""))
+
+    def require(self, sheet: Sheet, role: str, otherwise: str = "") -> None:
+        if self.keys.get(role):
+            return
+        guess = best_names(DOUBTFUL.get(role.removeprefix("relapse_"), ()), self.free(sheet, role))
+        if guess and role not in self.keys:
+            self.ask(f"Does '{guess[0]}' hold {DESCRIPTIONS[role]}?", **{role: guess[0]})
+        else:
+            self.refuse(
+                sheet,
+                f"No column was found for {DESCRIPTIONS[role]}. Choose it, or name it in the plan under [data] "
+                f'as {role} = "COLUMN"{otherwise}. The columns are {quoted(sheet.columns, 40)}.',
+            )
+
+    def code(self, coding: Coding, sheet: Sheet, names: list[str], one_is_yes: bool | None) -> None:
+        """Sort the values of indicator columns. A stray value is left for the checks to name by cell."""
+        values = {text for name in names for text in sheet.columns[name].filled[: 3 * MAX_CODES]}
+        given = self.keys.get(coding.yes_key), self.keys.get(coding.no_key)
+        yes, no, either = sort_values(coding, values, *given, one_is_yes)
+        if both := {*map(meaning, yes)} & {*map(meaning, no)}:
+            twice = [value for value in yes if meaning(value) in both]
+            self.refuse(sheet, f"{quoted(twice)} is in both {coding.yes_key} and {coding.no_key}.", names[0])
+        self.keys |= {coding.yes_key: yes, coding.no_key: no}
+        if either and yes and no:
+            text = f"Is it right that {quoted(either)} in {quoted(names)} does not mean {coding.means}?"
+            self.findings.ask(text, **{coding.yes_key: yes, coding.no_key: no + either})
+        elif either:
+            top = "2" if "2" in map(meaning, either) else "yes"
+            guess = [] if yes else [value for value in either if meaning(value) == top] or either[-1:]
+            self.ask(
+                f"Which values of {quoted(names)} mean {coding.means}? It holds "
+                f"{quoted(sorted(value for value in values if not is_error(value)))}.",
+                **{coding.yes_key: yes + guess, coding.no_key: no + [v for v in either if v not in guess]},
+            )
+
+
+def columns_of(keys: dict[str, Any], roles: tuple[str, ...]) -> list[str]:
+    values = [keys.get(role) or () for role in roles]
+    return [name for value in values for name in ([value] if isinstance(value, str) else value) if name]
+
+
+def column_like(sheet: Sheet, pattern: str) -> str:
+    return next((name for name in sheet.columns if matches(pattern, name)), "")

@@ -1,0 +1,246 @@
+"""The roles that say when patients relapsed."""
+
+import difflib
+import re
+
+import numpy as np
+
+from trialtool.importing import vocabulary as words
+from trialtool.importing.files.sheets import Sheet
+from trialtool.importing.roles.proposal import (
+    DESCRIPTIONS,
+    Proposal,
+    column_like,
+    columns_of,
+    is_dates,
+    is_flag,
+)
+from trialtool.importing.roles.propose_sheets import INSTRUMENT
+from trialtool.importing.values.indicators import RELAPSE
+from trialtool.importing.vocabulary import ROLES
+from trialtool.support.arrays import Bools
+from trialtool.support.names import best_names, key, matches
+from trialtool.support.words import quoted
+
+
+def family(name: str) -> str:
+    """What relapse_1_date and relapse_2_date have in common."""
+    return re.sub(r"\d+(st|nd|rd|th)?|first|second|third", "", key(name))
+
+
+def propose_relapses(proposal: Proposal, patients: Sheet, table: Sheet | None) -> None:
+    keys, sheet = proposal.keys, table or patients
+    if not table and column_like(sheet, "recordid") and not column_like(sheet, INSTRUMENT):
+        _drop_vanished_form(proposal, sheet)
+    for role in ("relapses", "relapse_status"):
+        proposal.respell(sheet, role)
+    if table:
+        _propose_table(proposal, patients, table)
+    elif keys["layout"] == "start-stop":
+        _propose_intervals(proposal, sheet)
+    elif "relapses" in keys:
+        _add_siblings(proposal, sheet)
+    else:
+        _propose_columns(proposal, sheet)
+    if keys.get("relapses") and "relapse_status" not in keys and not table:
+        _pair_indicators(proposal, sheet)
+
+    indicators = keys.get("relapse_status") or []
+    if indicators and len(indicators) != len(keys.get("relapses") or ()):
+        proposal.refuse(sheet, "relapse_status must name one indicator for each column in relapses.")
+    elif named := [name for name in indicators if name]:
+        plain = all(matches(f"{words.RELAPSE_FLAG}|event|confirmed", name) for name in named)
+        proposal.code(RELAPSE, sheet, named, True if plain else None)
+
+
+def _drop_vanished_form(proposal: Proposal, sheet: Sheet) -> None:
+    """REDCap leaves out a repeating form until someone has filled it in."""
+    there = set(map(key, sheet.columns))
+    if proposal.keys["layout"] == "redcap" and not there & set(map(key, proposal.keys.get("relapses", ()))):
+        for role in ("relapses", "relapse_status"):
+            proposal.keys.pop(role, None)
+
+
+def _named_times(proposal: Proposal, sheet: Sheet, taken: bool = True) -> list[str]:
+    """Columns such as `relapses`, a count, or `relapse`, an indicator, are not among them."""
+    return [
+        name
+        for name in proposal.free(sheet, "relapses", taken)
+        if matches(words.RELAPSE_TIME, name)
+        and (is_dates(sheet, name) or not matches(words.RELAPSE_FLAG, name))
+    ]
+
+
+def _propose_columns(proposal: Proposal, sheet: Sheet) -> None:
+    found = _named_times(proposal, sheet) or _on_relapse_form(proposal, sheet)
+    found = [
+        name for name in found if len(sheet.columns[name].filled) or not matches(words.RELAPSE_FLAG, name)
+    ]
+    found += _siblings(proposal, sheet, found)
+    free = [name for name in proposal.free(sheet, "relapses") if name not in found]
+    free = [name for name in free if len(sheet.columns[name].filled) and not matches(words.BASELINE, name)]
+    if found:
+        misspelt = [
+            name for name in free if difflib.get_close_matches(family(name), map(family, found), 1, 0.9)
+        ]
+        kinds = {family(name) for name in found if len(sheet.columns[name].filled)}
+        if len(kinds) > 1 or (misspelt := [name for name in misspelt if is_dates(sheet, name)]):
+            first = [name for name in found if family(name) == family(found[0])]
+            proposal.ask(f"Which of {quoted(found + misspelt)} count as relapses?", relapses=first + misspelt)
+        else:
+            proposal.keys["relapses"] = found
+        return
+    events = [
+        name
+        for name in free
+        if is_dates(sheet, name) or matches(words.RELAPSE_WORD, name) or matches(words.EVENT_TIME, name)
+    ]
+    flags = [name for name in proposal.free(sheet, "relapse_status") if matches(words.RELAPSE_FLAG, name)]
+    if events or flags:
+        proposal.ask(
+            f"Which of {quoted(dict.fromkeys(events + flags))} give the dates or times of relapses, if any?",
+            relapses=[name for name in events if matches(words.RELAPSE_WORD, name)],
+        )
+
+
+def _on_relapse_form(proposal: Proposal, sheet: Sheet) -> list[str]:
+    """The one date on a REDCap form that is named for relapses."""
+    if not (instrument := column_like(sheet, INSTRUMENT)):
+        return []
+    form = sheet.take(on_relapse_form(sheet, instrument))
+    free = proposal.free(sheet, "entry")
+    found = [name for name in free if len(form.columns[name].filled)]
+    return found if len(found) == 1 else []
+
+
+def on_relapse_form(sheet: Sheet, instrument: str) -> Bools:
+    forms = sheet.columns[instrument]
+    return np.array([matches(words.RELAPSE_WORD, text) for text in forms.texts], bool)[forms.codes]
+
+
+def _siblings(proposal: Proposal, sheet: Sheet, names: list[str]) -> list[str]:
+    """The other numbered columns of the same series, whatever they hold."""
+    kinds, taken = set(map(family, names)), {*names, *columns_of(proposal.keys, (*DESCRIPTIONS, "ignore"))}
+    return [
+        name
+        for name in sheet.columns
+        if name not in (*taken, *sheet.unnamed)
+        and family(name) in kinds
+        and (family(name) != key(name) or is_dates(sheet, name))
+    ]
+
+
+def _add_siblings(proposal: Proposal, sheet: Sheet) -> None:
+    """A later transfer may have relapse_4_date where the plan knows of three."""
+    keys = proposal.keys
+    if new := _siblings(proposal, sheet, keys["relapses"]):
+        keys["relapses"] = [*keys["relapses"], *new]
+        if keys.get("relapse_status"):
+            keys["relapse_status"] = [
+                *keys["relapse_status"],
+                *(_indicator(proposal, sheet, each) for each in new),
+            ]
+        proposal.findings.note(
+            f"{quoted(new)} continued the plan's numbered columns and counted as relapses."
+        )
+
+
+def _stem(name: str) -> str:
+    return re.sub(
+        "time|days?|weeks?|months?|years?|date|dt|status|stat|event|flag|ind|yn|to|of", "", key(name)
+    )
+
+
+def _indicator(proposal: Proposal, sheet: Sheet, time: str) -> str:
+    for name in proposal.free(sheet, "relapse_status"):
+        same = _stem(name) in (_stem(time), _stem(time) + "d", _stem(time) + "cens", _stem(time) + "censor")
+        if (
+            same
+            and len(sheet.columns[name].filled)
+            and (is_flag(sheet.columns[name]) or not is_dates(sheet, time))
+        ):
+            return name
+    return ""
+
+
+def _pair_indicators(proposal: Proposal, sheet: Sheet) -> None:
+    times = proposal.keys["relapses"]
+    indicators = [_indicator(proposal, sheet, time) for time in times]
+    if any(indicators):
+        proposal.keys["relapse_status"] = indicators
+    elif len(times) == 1 and len(sheet) > 1 and not sheet.columns[times[0]].blank.any():
+        flags = [name for name in proposal.free(sheet, "relapse_status") if is_flag(sheet.columns[name])]
+        if matches(words.COMPOSITE, times[0]) or not is_dates(sheet, times[0]) or len(sheet) > 20:
+            guess = [name for name in flags if matches(f"{words.RELAPSE_WORD}|{words.EVENT_KIND}", name)]
+            proposal.ask(
+                f"Every patient has a value in '{times[0]}'. Which column says who relapsed? Name none if "
+                "they all did.",
+                relapse_status=guess[:1],
+            )
+
+
+def _propose_intervals(proposal: Proposal, sheet: Sheet) -> None:
+    keys = proposal.keys
+    if keys.get("stop") and "relapse_status" not in keys:
+        free = proposal.free(sheet, "relapse_status")
+        found = best_names((words.RELAPSE_FLAG, "event"), free)
+        flags = [name for name in free if is_flag(sheet.columns[name]) and _varies(sheet, keys["id"], name)]
+        flags = [name for name in flags if not best_names(ROLES["status"], [name])] or flags
+        if len(found) == 1:
+            keys["relapse_status"] = found
+        else:
+            proposal.ask(
+                "Which column says that an interval ends in a relapse?", relapse_status=(found or flags)[:1]
+            )
+    keys["relapses"] = [keys.get("stop", "")] * len(keys.get("relapse_status", ()))
+
+
+def _varies(sheet: Sheet, identifier: str, name: str) -> bool:
+    ids, cells = sheet.columns[identifier], sheet.columns[name]
+    return len(np.unique(ids.codes.astype(np.int64) * len(cells.texts) + cells.codes)) > len(ids.texts)
+
+
+def propose_relapse_id(proposal: Proposal, table: Sheet) -> None:
+    proposal.respell(table, "relapse_id")
+    same = [name for name in table.columns if key(name) == key(proposal.keys.get("id", ""))]
+    proposal.choose(table, "relapse_id", same or best_names(ROLES["id"], list(table.columns)))
+    proposal.require(table, "relapse_id")
+
+
+def _propose_table(proposal: Proposal, patients: Sheet, table: Sheet) -> None:
+    keys = proposal.keys
+    if wide := [
+        name for name in _named_times(proposal, patients, False) if len(patients.columns[name].filled)
+    ]:
+        proposal.ask(
+            f"Relapses are both in '{table.name}' and in {quoted(wide)} of '{patients.name}'. Should those "
+            'columns be ignored? To use them instead, choose no relapse sheet (relapse_sheet = "").',
+            ignore=[*keys.get("ignore", ()), *wide],
+        )
+    if "relapses" not in keys:
+        free = [name for name in proposal.free(table, "relapses", False) if name != keys.get("relapse_id")]
+        found = best_names((words.PLAIN_TIME,), free) + _named_times(proposal, table, False)
+        dates = [name for name in free if is_dates(table, name) and name not in patients.columns]
+        found = [name for name in found if name in dates] or found or dates
+        if len({*map(family, found)}) == 1:
+            keys["relapses"] = found
+        elif found or free:
+            proposal.ask(
+                f"Which of {quoted(found or free)} in '{table.name}' is the time of a relapse?",
+                relapses=(found or free)[:1],
+            )
+        else:
+            proposal.require(table, "relapses")
+    else:
+        _add_siblings(proposal, table)
+    if "relapse_status" not in keys and len(keys.get("relapses", ())) == 1:
+        pattern = f"{words.EVENT_KIND}|{words.RELAPSE_FLAG}"
+        for name in proposal.free(table, "relapse_status", False):
+            values = table.columns[name].filled
+            counter = all(value.isdigit() and int(value) for value in values)
+            if (
+                matches(pattern, name)
+                and not counter
+                and name not in (*keys["relapses"], keys.get("relapse_id"))
+            ):
+                keys["relapse_status"] = [name]

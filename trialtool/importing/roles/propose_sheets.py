@@ -1,0 +1,121 @@
+"""Which sheet holds the patients, which the relapses, and in what layout."""
+
+from trialtool.importing import vocabulary as words
+from trialtool.importing.files.reading import Transfer
+from trialtool.importing.files.sheets import Sheet
+from trialtool.importing.roles.proposal import Proposal, column_like, is_dates, suits
+from trialtool.importing.vocabulary import ROLES
+from trialtool.support.names import best_names, key, matches
+from trialtool.support.words import quoted
+
+INSTRUMENT = "(redcap)?repeatinstrument"
+
+
+def is_adtte(sheet: Sheet) -> bool:
+    return bool(column_like(sheet, "paramcd") and column_like(sheet, "cnsr"))
+
+
+def _named(sheet: Sheet, role: str) -> list[str]:
+    return [name for name in best_names(ROLES[role], list(sheet.columns)) if suits(sheet, name, role)]
+
+
+def _likeness(sheet: Sheet) -> int:
+    """To a table of patients."""
+    roles = ("id", "arm", "entry", "last_contact", "time", "stop", "death", "status")
+    return 1 if is_adtte(sheet) else sum(bool(_named(sheet, role)) for role in roles) + 2 * is_adsl(sheet)
+
+
+def is_adsl(sheet: Sheet) -> bool:
+    return bool(column_like(sheet, "usubjid") and column_like(sheet, "trt01p|randdt"))
+
+
+def _given(proposal: Proposal, role: str, sheets: list[Sheet]) -> Sheet | None:
+    """The plan's sheet. If it has gone, the choice is made afresh, and asked about if there is one to make."""
+    wanted = proposal.keys.get(role)
+    if not wanted:
+        return None
+    found = [sheet for sheet in sheets if sheet.name == wanted] or [
+        sheet for sheet in sheets if key(sheet.name) == key(wanted)
+    ]
+    if not found:
+        guess = max(sheets, key=_likeness if role == "sheet" else _is_relapses, default=None)
+        if len(sheets) != 1 or not sheets[0].separator:
+            proposal.ask(
+                f"The plan names the sheet '{wanted}', which is not there. Which is it now?",
+                **{role: guess.name if guess else ""},
+            )
+        return guess
+    return found[0]
+
+
+def patient_sheet(proposal: Proposal, transfer: Transfer) -> Sheet:
+    sheets = list(transfer.sheets)
+    if chosen := _given(proposal, "sheet", sheets):
+        return chosen
+    best = max(sheets, key=lambda sheet: (_likeness(sheet), len(sheet) > 0))
+    rivals = [
+        sheet.name
+        for sheet in sheets
+        if len(sheet) and _likeness(sheet) >= max(3, _likeness(best) - 1) and not _is_relapses(sheet, True)
+    ]
+    if len(rivals) > 1:
+        proposal.ask(f"Which of {quoted(rivals)} holds the patients? All must be in one.", sheet=best.name)
+    return best
+
+
+def _is_relapses(sheet: Sheet, by_name: bool = False) -> bool:
+    if is_adtte(sheet) or matches(words.RELAPSE_WORD, sheet.name):
+        return True
+    if by_name or not _named(sheet, "id"):
+        return False
+    plain = len(sheet.columns) == 2 and column_like(sheet, words.PLAIN_TIME)
+    return bool(
+        column_like(sheet, words.RELAPSE_TIME) or (plain and not matches(words.OTHER_SHEET, sheet.name))
+    )
+
+
+def relapse_sheet(proposal: Proposal, transfer: Transfer, patients: Sheet) -> Sheet | None:
+    others = [sheet for sheet in transfer.sheets if sheet is not patients]
+    if "relapse_sheet" in proposal.keys:
+        return _given(proposal, "relapse_sheet", others)
+    second = [sheet for sheet in others if sheet.file != patients.file]
+    likely = second if len(second) == 1 else [sheet for sheet in second or others if _is_relapses(sheet)]
+    likely = [sheet for sheet in likely if len(sheet)] or likely[:1]
+    if len(likely) == 1:
+        return likely[0] if len(likely[0]) or "relapse_id" in proposal.keys else None
+    if not likely and not second and column_like(patients, words.RELAPSE_TIME):
+        return None
+    possible = (
+        likely
+        or second
+        or [
+            sheet
+            for sheet in others
+            if (_named(sheet, "id") or sheet.columns.keys() & patients.columns.keys())
+            and any(is_dates(sheet, name) or matches(words.PLAIN_TIME, name) for name in sheet.columns)
+        ]
+    )
+    if not possible:
+        return None
+    guess = next((sheet for sheet in possible if not matches(words.OTHER_SHEET, sheet.name)), None)
+    proposal.ask(
+        f"Are the relapses in {quoted(sheet.name for sheet in possible)}? Name the sheet, or none.",
+        relapse_sheet=guess.name if guess else "",
+    )
+    return guess
+
+
+def layout(patients: Sheet, relapses: Sheet | None, keys: dict[str, object]) -> str:
+    if is_adtte(relapses or patients):
+        return "adam"
+    if column_like(patients, f"{INSTRUMENT}|(redcap)?eventname"):
+        return "redcap"
+    stop = _named(patients, "stop")
+    if keys.get("stop") or (
+        stop
+        and _named(patients, "start")
+        and not (keys.get("last_contact") or keys.get("time"))
+        and not (_named(patients, "last_contact") and is_dates(patients, stop[0]))
+    ):
+        return "start-stop"
+    return "patients"

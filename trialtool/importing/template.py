@@ -1,0 +1,45 @@
+"""The blank workbook whose layout needs no mapping."""
+
+from pathlib import Path
+
+from openpyxl import Workbook
+from openpyxl.styles import Font, PatternFill
+from openpyxl.utils import get_column_letter
+
+from trialtool.support.files import replacing
+
+_SHEETS = {
+    "Patients": ("id", "arm", "entry_date", "last_contact_date", "death_date"),
+    "Relapses": ("id", "date"),
+}
+_GUIDE = (
+    "Patients: one row for each randomised patient.",
+    "id: any text. 001 and 1 are two patients.",
+    "arm: the randomised arm. Delete this column for a blinded analysis.",
+    "entry_date: the day of randomisation.",
+    "last_contact_date: the last day on which the patient was known to be alive.",
+    "death_date: leave it blank for a patient who is alive.",
+    "Add a column to the right for each baseline covariate, such as age or stage. Blanks are allowed.",
+    "Relapses: one row for each relapse, with the patient's id. Leave the sheet empty if there are none.",
+    "Type dates in full, as 2026-03-11.",
+)
+
+
+def write_template(path: str | Path) -> None:
+    book = Workbook()
+    book.remove(book.worksheets[0])
+    for title, columns in _SHEETS.items():
+        sheet = book.create_sheet(title)
+        sheet.freeze_panes = "B2"
+        for position, name in enumerate(columns, 1):
+            column = sheet.column_dimensions[get_column_letter(position)]
+            column.width = 20
+            column.number_format = "yyyy-mm-dd" if name.endswith("date") else "@"
+            cell = sheet.cell(1, position, name)
+            cell.font, cell.fill = Font(bold=True), PatternFill("solid", fgColor="DDEBF7")
+    guide = book.create_sheet("Instructions")
+    guide.column_dimensions["A"].width = 100
+    for line in _GUIDE:
+        guide.append([line])
+    with replacing(path) as stream:
+        book.save(stream)

@@ -1,0 +1,111 @@
+"""A column of a file, as text. Each distinct text is stored, and later parsed, once."""
+
+import re
+import unicodedata
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import date, datetime
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from trialtool.importing.values.dates import are_dates
+from trialtool.support.arrays import Bools, Ints, Texts
+
+MISSING = ("", "NA", "N/A", "n/a", "N/a", "NaN", "nan", "NaT", "NULL", "null", ".", "<NA>")
+NO_STORED_VALUE = "#FORMULA!"
+_ERROR = re.compile(r"#(N/A|NV|#+|[A-ZÀ-Ü/0_]+[!?])")
+_INVISIBLE = dict.fromkeys([*range(9), *range(14, 32), 0xAD, 0x200B, 0x200E, 0x200F, 0xFEFF])
+_FULL_WIDTH = {code + 0xFEE0: code for code in range(0x21, 0x7F)}
+
+
+@dataclass(frozen=True, eq=False)
+class Cells:
+    codes: NDArray[np.int32]  # for each row, a position in `texts`
+    texts: Texts
+
+    @classmethod
+    def of(cls, values: Texts) -> "Cells":
+        codes, texts = pd.factorize(values)
+        return cls(codes.astype(np.int32), np.asarray(texts, object))
+
+    @classmethod
+    def joined(cls, parts: Sequence["Cells"]) -> "Cells":
+        """The parts end to end, with spaces and invisible characters tidied."""
+        merged = cls.of(np.concatenate([part.texts.astype(object, copy=False) for part in parts]))
+        offsets = np.cumsum([0, *(len(part.texts) for part in parts)])
+        codes = np.concatenate(
+            [merged.codes[at:][part.codes] for at, part in zip(offsets, parts, strict=False)]
+        )
+        everything = "".join(merged.texts)
+        if everything.isascii() and everything.isprintable() and " " not in everything:
+            return cls(codes, merged.texts)
+        tidied = cls.of(np.array([tidy(text) for text in merged.texts], object))
+        return cls(tidied.codes[codes], tidied.texts)
+
+    def packed(self) -> "Cells":
+        """The same in a quarter of the memory, and with blanks last so that `filled` needs no copy."""
+        if len(self.texts) < 1_000:
+            return self
+        order = np.argsort(self.missing, kind="stable")
+        texts = self.texts[order].astype(np.dtypes.StringDType())
+        return Cells(np.argsort(order).astype(np.int32)[self.codes], texts)
+
+    def __getitem__(self, row: int) -> str:
+        return str(self.texts[self.codes[row]])
+
+    def take(self, rows: Ints | Bools) -> "Cells":
+        codes, used = pd.factorize(self.codes[rows])
+        return Cells(codes.astype(np.int32), self.texts[used])
+
+    @cached_property
+    def missing(self) -> Bools:
+        """For each text."""
+        return np.asarray(pd.Index(np.asarray(self.texts, object), dtype=object).isin(MISSING))
+
+    @property
+    def blank(self) -> Bools:
+        """For each row."""
+        return self.missing[self.codes]
+
+    @cached_property
+    def filled(self) -> Texts:
+        """The distinct texts that are not blank."""
+        count = int((~self.missing).sum())
+        return self.texts[~self.missing] if self.missing[:count].any() else self.texts[:count]
+
+    @cached_property
+    def dated(self) -> bool:
+        """Whether the values are written as dates."""
+        return are_dates(self.filled[:60].tolist())
+
+
+def tidy(text: str) -> str:
+    if not (text.isascii() and text.isprintable()):
+        text = unicodedata.normalize("NFC", text.translate(_INVISIBLE | _FULL_WIDTH))
+    return " ".join(text.split())
+
+
+def is_error(text: str) -> bool:
+    """A spreadsheet's #REF!, #N/A and the like."""
+    return _ERROR.fullmatch(text) is not None
+
+
+def as_text(value: Any) -> str:
+    """A typed cell as a clean text file would hold it."""
+    if isinstance(value, str):
+        return value
+    if value is None or value is pd.NaT or value is pd.NA or value != value:
+        return ""
+    if isinstance(value, date):
+        return (value.date() if isinstance(value, datetime) else value).isoformat()
+    if isinstance(value, bytes):
+        return value.decode(errors="replace")
+    if isinstance(value, float | np.floating):
+        return str(int(value)) if value.is_integer() else str(value)
+    if isinstance(value, pd.Timedelta):
+        return as_text(value / pd.Timedelta(days=1))
+    return str(value)

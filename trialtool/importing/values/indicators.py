@@ -1,0 +1,64 @@
+"""Which values of a column mean yes: dead, relapsed, or in the analysis population."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from trialtool.importing.values.cells import is_error
+from trialtool.importing.vocabulary import meaning
+
+MAX_CODES = 30
+_WORDS = {"yes", "no", "dead", "alive", "relapse"}
+
+
+@dataclass(frozen=True)
+class Coding:
+    yes_key: str  # in the [data] table
+    no_key: str
+    means: str
+    yes_word: str
+    no_words: tuple[str, ...] = ()
+
+
+DEATH = Coding("dead", "alive", "death", "dead", ("alive",))
+RELAPSE = Coding("relapsed", "not_relapsed", "a relapse", "relapse", ("alive", "dead", "none"))
+POPULATION = Coding("included", "excluded", "in the analysis population", "itt")
+
+
+def sort_values(
+    coding: Coding,
+    values: Iterable[str],
+    yes: tuple[str, ...] | None,
+    no: tuple[str, ...] | None,
+    one_is_yes: bool | None,
+) -> tuple[list[str], list[str], list[str]]:
+    """The values that mean yes, those that mean no, and those that could be either.
+
+    `yes` and `no` are the user's. `one_is_yes` is what the column's name says, if it says anything.
+    """
+    meanings = {value: meaning(value) for value in sorted(values) if not is_error(value)}
+    verdict = dict.fromkeys(map(meaning, no or ()), False) | dict.fromkeys(map(meaning, yes or ()), True)
+    if verdict.keys() - _WORDS:
+        one_is_yes = None
+    elif "yes" in verdict or "no" in verdict:
+        one_is_yes = verdict["yes"] if "yes" in verdict else not verdict["no"]
+    elif "2" in meanings.values():
+        one_is_yes = None
+    elif one_is_yes is None and coding.yes_word in meanings.values():
+        one_is_yes = True
+    inferred = {coding.yes_word: True} | dict.fromkeys(coding.no_words, False)
+    if one_is_yes is not None:
+        inferred |= {"yes": one_is_yes, "no": not one_is_yes}
+    verdict = inferred | verdict
+
+    left = set(meanings.values()) - verdict.keys()
+    found = {verdict[each] for each in meanings.values() if each in verdict}
+    if len(left) == 1 and bool(yes) != bool(no) and (yes is None or no is None) and found == {bool(yes)}:
+        verdict[left.pop()] = not yes
+    listed = {*(yes or ()), *(no or ())}
+
+    def having(answer: bool | None) -> list[str]:
+        return [
+            value for value, each in meanings.items() if verdict.get(each) is answer and value not in listed
+        ]
+
+    return [*(yes or ()), *having(True)], [*(no or ()), *having(False)], having(None)

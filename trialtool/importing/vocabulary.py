@@ -1,0 +1,153 @@
+"""What trial units call their columns and values."""
+
+import re
+
+from trialtool.settings.data import Unit
+from trialtool.support.names import level_key, matches, words
+
+_DATE = "(date|dt|dat|dtc)"
+_UNIT = "(in)?(days?|weeks?|months?|years?|yrs?|mos?)"
+_TIME = f"(time|{_UNIT}|time{_UNIT})"
+_FLAG = "(status|stat|event|flag|fl|ind|indicator|yn)"
+_RELAPSE = "(relapse[sd]?|recurrences?|recur|progressions?|prog|readmissions?|rel|rec)"
+_COMPOSITE = "(pfs|rfs|dfs|efs|idfs)"
+_ENTRY = "(entry|studyentry|rand|rando|randomi[sz](ation|ed)|enroll?(ment|ed)?|inclusion|registration)"
+_CONTACT = "(last(contact|seen|follow(up)?|fu|fup|visit|news|(known)?alive|seenalive)|endoffollowup)"
+_DEATH = "(death|dth|died|dead|deceased)"
+
+
+def _dated(what: str) -> str:
+    return f"{what}{_DATE}|{_DATE}(of)?{what}"
+
+
+# Patterns for a name without case, spaces or punctuation. An earlier pattern beats a later one.
+ROLES = {
+    "id": (
+        "usubjid",
+        "id|recordid|(patient|pat|pt|subject|subj|participant)(id|no|nr|num|number|code|identifier)",
+        "patient|subject|participant|pid|caseid|(trial|study)(no|number)",
+    ),
+    "arm": (
+        "trt01p",
+        "arm|(treatment|trt|study|trial|rand|randomi[sz]ed|randomi[sz]ation|allocated)(arm|group)|trtp"
+        "|(randomi[sz]ed|allocated|assigned|planned)(treatment|trt)|(treatment)?allocation",
+        "treatment|trt|treat|rx",
+        "trt01pn|armcd",
+    ),
+    "entry": (
+        f"{_dated('(rand|randomi[sz](ation|ed))')}|{_dated('entry')}",
+        f"{_dated(_ENTRY)}|{_ENTRY}(on)?",
+    ),
+    "last_contact": (f"lstalvdt|{_dated(_CONTACT)}|{_CONTACT}|{_dated('(last|fu|followup|censor(ing)?)')}",),
+    "time": (
+        f"(os|overallsurvival|surv|survival|fu|fup|followup){_TIME}|{_TIME}(to)?(os|{_DEATH}){_UNIT}?"
+        f"|{_DEATH}{_TIME}|timeto{_DEATH}{_UNIT}|{_CONTACT}{_TIME}",
+        f"{_TIME}|followup",
+    ),
+    "start": (f"t?start({_TIME}|{_DATE})?|time0|t0|timestart",),
+    "stop": (f"t?stop({_TIME}|{_DATE})?|time1|t1|timestop|tend|end{_TIME}?",),
+    "death": (f"{_dated(_DEATH)}|dod|diedon",),
+    "status": (
+        f"(is)?{_DEATH}{_FLAG}?|os{_FLAG}|{_FLAG}(os|{_DEATH})",
+        "(vital|survival|surv|patient|fu|followup)?(status|stat)|(is)?alive",
+        "state|event|outcome|(os)?(cens|censor|censored|cnsr)",
+    ),
+    "relapse_end": (
+        f"{_DATE}?(of)?({_RELAPSE}(followup|fu)?end|endof{_RELAPSE}(followup|fu)|{_RELAPSE}(followup|fu)"
+        f"|last(disease|tumou?r|{_RELAPSE})assessment)({_DATE}|{_TIME})?",
+    ),
+    "centre": ("(centre|center|site|hospital|institution)(id|no|number|code|name)?", "redcapdataaccessgroup"),
+    "population": ("itt(fl|flag|population)?", "analysis(population|set|flag)"),
+}
+# Names that may play the role, but only if the user says so.
+DOUBTFUL = {
+    "id": (".*(id|no|nr|number)",),
+    "entry": (f"{_dated('(start|baseline|trts|treatmentstart)')}|rfstdtc", ".*(rand|entry|enrol|incl).*"),
+    "last_contact": ("eosdt|rfendt", ".*(last|contact|follow|end).*"),
+    "death": (".*(death|dth|died|dead).*",),
+}
+_NTH = r"(\d+(st|nd|rd|th)?|first|second|third)?"
+RELAPSE_TIME = (
+    rf"{_NTH}({_RELAPSE}|{_COMPOSITE})\d*({_DATE}|{_TIME})?\d*"
+    rf"|({_DATE}(of)?|{_TIME}(to)?){_NTH}({_RELAPSE}|{_COMPOSITE})\d*{_UNIT}?"
+)
+RELAPSE_FLAG = rf"{_NTH}({_RELAPSE}|{_COMPOSITE})\d*{_FLAG}?\d*|{_FLAG}({_RELAPSE}|{_COMPOSITE})\d*"
+RELAPSE_WORD = ".*(relaps|recur|progress|readmi|pfs|rfs(?!tdt)|dfs).*"
+RELAPSE_PARAMETER = rf"{_COMPOSITE}|ttp|ttr|(tt)?{_RELAPSE}\d*"
+EVENT_TIME = f"{_TIME}to.*|.+{_TIME}"
+DEATH_WORD = _DEATH
+DEATH_TIME = f"{_DEATH}{_TIME}|{_TIME}to{_DEATH}{_UNIT}?"
+BASELINE = ".*(birth|dob|diagnos|surg|consent|screen|baseline|prior|previous|since|export|cutoff).*|age.*"
+DEATH_PARAMETER = f"os|(tt)?{_DEATH}"
+COMPOSITE = f"({_TIME}(to)?)?{_COMPOSITE}.*|.*free(survival)?.*|.*ordeath.*"
+PLAIN_TIME = f"(event|onset)?({_DATE}|{_TIME})"
+EVENT_KIND = "event|status|(event)?(type|kind)|outcome|confirmed"
+OTHER_SHEET = ".*(visit|adverse|death|lab|dose|contact|follow|withdraw|toxic).*|s?aes?"
+BOOKKEEPING = f"redcap.*|enum|(gap)?{_TIME}|interval|subjid|studyid|repeatins.*|eventname"
+ADTTE_COLUMNS = "param.*|aval.*|cnsr|cnsdtdsc|evntdesc|src(dom|var|seq)|anl\\d+fl"
+ANOTHER_ARM = r"(act)?arm(cd|n|code|name|label)?|trt\d*[pa]g?\d*n?|(treatment|trt)(code|name|label|received)"
+ARM_WORDS = {
+    "arm", "group", "grp", "treatment", "trt", "treat", "tx", "therapy", "allocation", "allocated", "regimen",
+    "intervention", "drug", "randomised", "randomized", "randomisation", "randomization", "rand", "assignment",
+    "assigned", "condition", "bras", "gruppe", "groupe", "grupo", "behandlung",
+}  # fmt: skip
+NOT_ARM_WORDS = {"age", "prior", "previous", "prev", "risk", "blood", "ethnic", "stage", "bmi", "weight"}
+ARM_VALUE = (
+    "placebo.*|control.*|(non|un)?treated|obs|observation|experimental|active|sham|soc|arm.+|usualcare"
+)
+CONTROL_VALUE = "placebo.*|control.*|(non|un)treated|obs|observation|sham|soc|standard.*|usualcare"
+_AT_ENTRY = ".*(prior|prev|baseline|history|family|atentry|atdiagnosis|atrandom).*"
+_AFTER_ENTRY = (
+    ".*(death|died|dead|deceased|alive|vitalstat|surviv|outcome|censor|relaps|recur|progress|readmi|respon[sd]"
+    "|withdr[ae]w|discon|dropout|followup|complet|offstudy|endof|adverse|toxic|crossover|subsequent|cycles"
+    "|dose|reason|comment|remark).*|notes?|cause"
+    # CDISC's names for disposition and exposure
+    r"|dth.*|dc(decod|[st]?reas.*)|eo[st]stt|(dsrae|comp\d*|saf|eff|pprot)fl|trtdur.*|avgdd|visnumen"
+)
+_AFTER_ENTRY_WORDS = {"os", "pfs", "dfs", "rfs", "efs", "fu", "ae", "sae", "bor", "cod"}
+
+_MEANINGS = {
+    "yes": "yes|y|true|t|checked",
+    "no": "no|n|false|f|unchecked",
+    "dead": "dead|died|death|deceased",
+    "alive": "alive|living|censored|losttofollowup|ltfu",
+    "relapse": f"{_RELAPSE}|progressed|recurred",
+}
+
+
+def is_role_name(name: str) -> bool:
+    return matches(_ANY_ROLE, name)
+
+
+_ANY_ROLE = "|".join([*(pattern for role in ROLES.values() for pattern in role), RELAPSE_TIME, PLAIN_TIME])
+
+
+def names_a_date(name: str) -> bool:
+    return bool(words(name) & {"date", "dt"}) or matches(".*(date|dt|dtc)|dateof.*", name)
+
+
+def names_later_news(name: str) -> bool:
+    """Whether a column is named like an outcome, or anything else that is learnt after entry."""
+    if matches(_AT_ENTRY, name):
+        return False
+    outcomes = "|".join([_AFTER_ENTRY, *ROLES["status"], *ROLES["time"]])
+    return matches(outcomes, name) or bool(words(name) & _AFTER_ENTRY_WORDS)
+
+
+def named_unit(name: str) -> Unit | None:
+    units: dict[Unit, str] = {
+        "days": "days?",
+        "weeks": "weeks?",
+        "months": "months?|mos",
+        "years": "years?|yrs?",
+    }
+    return next((unit for unit, word in units.items() if matches(f".*({word})(to.*)?\\d*", name)), None)
+
+
+def meaning(value: str) -> str:
+    """One spelling for all the ways of writing yes, no, dead, alive and relapse."""
+    plain = re.sub(r"(?<=\d)[.,]0*$", "", value)
+    digits = {"1": "yes", "0": "no"}
+    return digits.get(plain) or next(
+        (name for name, pattern in _MEANINGS.items() if matches(pattern, plain)), level_key(plain)
+    )

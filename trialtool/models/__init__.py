@@ -1,0 +1,1 @@
+"""Joint models of relapse and death, behind one protocol."""

@@ -1,0 +1,97 @@
+"""A fitted joint frailty model and its estimates. It holds no patient's data."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from trialtool.models.frailty.penalty import Penalty
+from trialtool.models.frailty.structure import ALPHA, LOG_THETA, Structure
+from trialtool.support.arrays import Bools, Floats
+from trialtool.survival.estimates import NORMAL_975, Estimate
+
+RELAPSE_EFFECT = "after relapse"
+
+
+@dataclass(frozen=True, eq=False)
+class JointModel:
+    structure: Structure
+    parameters: Floats
+    covariance: Floats  # inverse Hessian or sandwich, as the settings ask
+    free: Bools
+    penalty: Penalty
+    loglik: float
+    penalised_loglik: float  # less the roughness, with time in years
+    degrees_of_freedom: Floats  # each parameter's share of the effective number
+
+    @property
+    def has_relapses(self) -> bool:
+        return bool(self.free[LOG_THETA])
+
+    @property
+    def log_theta(self) -> Estimate | None:
+        return self._estimate(LOG_THETA) if self.has_relapses else None
+
+    @property
+    def theta(self) -> float | None:
+        return math.exp(self.parameters[LOG_THETA]) if self.has_relapses else None
+
+    @property
+    def alpha(self) -> Estimate | None:
+        return self._estimate(ALPHA) if self.free[ALPHA] else None
+
+    @property
+    def relapse_terms(self) -> dict[str, Estimate]:
+        """Log rate ratios, for one unit of each covariate as recorded."""
+        return self._terms(self.structure.relapse_part)
+
+    @property
+    def death_terms(self) -> dict[str, Estimate]:
+        return self._terms(self.structure.death_part)
+
+    @property
+    def likelihood_cross_validation(self) -> float:
+        """The approximate leave-one-out log-likelihood: higher is better."""
+        return self.loglik - float(self.degrees_of_freedom.sum())
+
+    def baseline_band(self, part: slice, times: Floats) -> tuple[Floats, Floats, Floats]:
+        """The hazard of an average patient with a frailty of one and no relapse, and its pointwise 95% limits."""
+        structure = self.structure
+        baseline, rows = structure.baseline, structure.coefficients(part)
+        columns = np.zeros(structure.size)
+        if part == structure.death_part:
+            columns[structure.effects(part)] = structure.before_relapse(np.zeros(len(structure.terms)))
+        hazard = baseline.hazard(self.parameters[rows]).rate(times)
+        basis = baseline.event_basis(times)
+        if not baseline.knots:
+            basis = np.array([np.ones(len(times)), 1 + math.exp(self.parameters[rows][1]) * basis[0]])
+        else:
+            basis /= baseline.span * np.maximum(hazard, 1e-12)
+        slopes = np.tile(columns[:, None], len(times))  # of the log hazard
+        slopes[rows] = basis
+        margin = NORMAL_975 * np.sqrt((slopes * (self.covariance @ slopes)).sum(axis=0).clip(0))
+        hazard *= math.exp(columns @ self.parameters)
+        # On the log scale, but for the upper limit where a spline nears zero and that scale breaks down.
+        return hazard, hazard * np.exp(-margin), hazard * np.exp(margin.clip(max=1)) * margin.clip(min=1)
+
+    def normal_draw(self, random: np.random.Generator) -> Floats:
+        """Parameters from their normal approximation, with negative spline coefficients set to zero."""
+        draw = random.multivariate_normal(
+            self.parameters, self.covariance, method="eigh", check_valid="ignore"
+        )
+        return np.where(self.free, np.maximum(draw, self.structure.floor), self.parameters)
+
+    def _estimate(self, index: int, scale: float = 1.0) -> Estimate:
+        return Estimate(
+            float(self.parameters[index]) / scale, math.sqrt(self.covariance[index, index]) / scale
+        )
+
+    def _terms(self, part: slice) -> dict[str, Estimate]:
+        terms, rows = self.structure.terms, self.structure.effects(part)
+        columns = [(term.name, term.scale) for term in terms]
+        columns += [(RELAPSE_EFFECT, 1.0), *((f"{RELAPSE_EFFECT}, {term.name}", 1.0) for term in terms)]
+        return {
+            name: self._estimate(index, scale)
+            for index, (name, scale) in zip(range(rows.start, rows.stop), columns, strict=False)
+            if self.free[index]
+        }

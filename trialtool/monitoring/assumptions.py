@@ -1,0 +1,120 @@
+"""What a forecast assumes about the accrual and dropout still to come."""
+
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from trialtool.settings.monitoring import MonitoringSettings
+from trialtool.support.arrays import Bools, Floats
+from trialtool.support.errors import ModelError
+from trialtool.trial.cut import Cohort
+
+_RECENT_YEARS = 0.25
+_DELAYS_TRIED = 13
+_SAME_DAY = 1e-9  # years
+
+
+@dataclass(frozen=True)
+class Rate:
+    """Events a year. One estimated from a count is drawn from its gamma posterior; a given one is fixed."""
+
+    value: float
+    count: int | None = None
+
+    def draw(self, random: np.random.Generator, size: int) -> Floats:
+        factor = random.gamma(self.count, 1 / self.count, size) if self.count else np.ones(size)
+        return self.value * factor[:, None]
+
+
+@dataclass(frozen=True)
+class Outlook:
+    to_enrol: int  # in the arms analysed
+    accrual: Rate
+    dropout: Rate
+    lost: int  # alive when last seen, more than `lost_after` years before the data end
+    lost_after: float
+    may_be_recruiting: bool  # patients entered lately, but the plan gives no number to reach
+    data_age: float = 0.0  # years from the last entry, contact or death to the cut-off
+    longest_silence: float = math.inf  # years before the cut-off; nobody last seen earlier is followed again
+    reporting_delay: float | None = None  # years before the cut-off; earlier deaths are known without a visit
+
+    def still_followed(self, silence: Floats, died: Bools) -> Bools:
+        return ~died & (silence <= self.longest_silence + _SAME_DAY)
+
+    def presuming_alive(self, cohort: Cohort, since_entry: Floats) -> Cohort:
+        """Follow-up carried on to where a death would have been reported. Relapses stay known to the last visit."""
+        if self.reporting_delay is None:
+            return cohort
+        followed = self.still_followed(since_entry - cohort.time, cohort.died)
+        return replace(cohort, time=np.maximum(cohort.time, followed * (since_entry - self.reporting_delay)))
+
+    def draw_entries(self, random: np.random.Generator, futures: int) -> Floats:
+        """A Poisson process, in random order, from where the data end."""
+        gaps = random.standard_exponential((futures, self.to_enrol))
+        entries: Floats = gaps.cumsum(axis=1) / self.accrual.draw(random, futures) - self.data_age
+        return random.permuted(entries, axis=1)
+
+    def draw_stays(self, random: np.random.Generator, shape: tuple[int, ...]) -> Floats:
+        """Years until each patient drops out."""
+        if not self.dropout.value:
+            return np.full(shape, np.inf)
+        return random.standard_exponential(shape) / self.dropout.draw(random, shape[0])
+
+
+def outlook_of(cohort: Cohort, since_entry: Floats, randomised: int, settings: MonitoringSettings) -> Outlook:
+    """`randomised` counts the arms left out too, which take their share of the patients to come."""
+    share = len(cohort) / randomised
+    to_enrol = round(max((settings.target_patients or 0) - randomised, 0) * share)
+    # A cut-off later than the data neither loses the patients nor stops the accrual.
+    silence = since_entry - cohort.time
+    data_age = float(silence.min())
+    in_trial, living_silence = since_entry - data_age, np.sort(silence[~cohort.died])[::-1]
+    window = min(1.0, float(in_trial.max()))
+    recent = int((in_trial <= window).sum())
+    accrual = Rate(settings.accrual_rate * share) if settings.accrual_rate else Rate(recent / window, recent)
+    if to_enrol and not accrual.value:
+        raise ModelError(
+            "Nobody entered in the last year, yet the planned number of patients has not been reached. Set "
+            "'monitoring.accrual_rate', or remove 'monitoring.target_patients' if accrual is over."
+        )
+
+    # A dropout shows only once `lost_after` has passed, so only the follow-up before that counts.
+    lost = int((living_silence > data_age + settings.lost_after).sum())
+    exposure = float(np.clip(in_trial - settings.lost_after, 0, cohort.time).sum())
+    estimated = Rate(lost / exposure if exposure else 0.0, lost)
+    # The follow-up since then hides dropouts at the same rate. They are taken to be those unseen for longest.
+    gone = lost + round(estimated.value * (cohort.time.sum() - exposure))
+    outlook = Outlook(
+        to_enrol=to_enrol,
+        accrual=accrual,
+        dropout=estimated if settings.dropout_rate is None else Rate(settings.dropout_rate),
+        lost=lost,
+        lost_after=settings.lost_after,
+        may_be_recruiting=settings.target_patients is None and bool(in_trial.min() <= _RECENT_YEARS),
+        data_age=data_age,
+        longest_silence=float(living_silence[gone]) if gone < len(living_silence) else data_age,
+    )
+    return replace(outlook, reporting_delay=_reporting_delay(outlook, since_entry, silence, cohort.died))
+
+
+def _reporting_delay(outlook: Outlook, since_entry: Floats, silence: Floats, died: Bools) -> float | None:
+    """None if deaths are learnt of only at visits. They then thin out toward the cut-off as the contacts do.
+
+    The delay is that under which the recent dates of death are likeliest at a level hazard, if it earns its
+    parameter by Akaike's criterion. Times run backwards from the cut-off.
+    """
+    window = 2 * outlook.longest_silence - outlook.data_age
+    deaths = silence[died & (silence < window)] + _SAME_DAY
+    if outlook.longest_silence < outlook.data_age + _SAME_DAY or not len(deaths):
+        return None
+    followed, yet_to_enter = outlook.still_followed(silence, died), np.sort(since_entry).searchsorted(deaths)
+
+    def loglik(delay: float) -> float:
+        until = np.where(followed, np.minimum(silence, delay), silence)
+        exposure = (np.minimum(since_entry, window) - until).clip(0).sum()
+        return float(np.log((np.sort(until).searchsorted(deaths) - yet_to_enter) / exposure).sum())
+
+    delays = np.linspace(outlook.longest_silence, outlook.data_age, _DELAYS_TRIED).tolist()
+    best: float = max(delays, key=loglik)
+    return best if loglik(best) > loglik(delays[0]) + 1 else None

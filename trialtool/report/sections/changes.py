@@ -1,0 +1,52 @@
+"""What changed since the last look. It names no arm, so it may be shown to blinded staff."""
+
+from datetime import date
+
+from trialtool.report.content import Column, Section, Table
+from trialtool.support.words import counted, quoted
+from trialtool.trial.changes import compare
+from trialtool.trial.trial import Trial
+
+_MOST_ROWS = 20_000
+
+
+def changes_section(old: Trial, new: Trial, cutoff: date | None = None) -> Section:
+    """`cutoff` is that of the look at the `old` data."""
+    changes = compare(old, new, cutoff)
+    revisions, late = changes.revisions, cutoff is not None and new.entry is not None
+    counts = (
+        ("Patients", len(old.ids), len(new.ids), changes.new_patients, None),
+        ("Deaths", int(old.died.sum()), int(new.died.sum()), changes.new_deaths, changes.late_deaths),
+        ("Relapses", len(old.relapse_day), len(new.relapse_day), changes.new_relapses, changes.late_relapses),
+    )
+    titles = ("Earlier data", "New data", "New", *([f"New, but dated by {cutoff}"] if late else []))
+    blocks = [
+        Table(
+            "Counts",
+            (Column(""), *(Column(title, "count") for title in titles)),
+            tuple(row[: len(titles) + 1] for row in counts),
+            f"Follow-up is longer for {counted(changes.longer_follow_up, 'living patient')}.",
+        )
+    ]
+    warnings = []
+    if revisions:
+        blocks.append(
+            Table(
+                "Changes to earlier records",
+                tuple(map(Column, ("Patient", "Change", "Was", "Now"))),
+                tuple((each.patient, each.what, each.before, each.now) for each in revisions[:_MOST_ROWS]),
+                f"The first {_MOST_ROWS:,} are listed." if len(revisions) > _MOST_ROWS else "",
+            )
+        )
+        warnings.append(
+            f"The new data make {counted(len(revisions), 'change')} to earlier records. Ask the data manager "
+            "to confirm them. Recorded looks keep the numbers that the board saw."
+        )
+    if changes.lost_covariates:
+        warnings.append(f"The new data lack these covariates: {quoted(changes.lost_covariates)}.")
+    lead = (
+        f"{counted(changes.new_patients, 'new patient')}, {counted(changes.new_deaths, 'new death')} and "
+        f"{counted(changes.new_relapses, 'new relapse')}."
+        + ("" if revisions else " No earlier record changed.")
+    )
+    return Section("Changes since the last look", lead, tuple(blocks), tuple(warnings))

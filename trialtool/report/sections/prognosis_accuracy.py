@@ -1,0 +1,166 @@
+"""Prediction error and calibration."""
+
+import numpy as np
+
+from trialtool.prognosis.prediction_error import PredictionError, finite
+from trialtool.prognosis.validation import Validation
+from trialtool.report.content import NEUTRAL, Block, Cell, Chart, Column, Guide, Section, Series, Table
+from trialtool.report.sections.prognosis_prediction import (
+    LANDMARK,
+    LANDMARK_COLOUR,
+    between,
+    study_notes,
+    years,
+)
+from trialtool.support.arrays import Floats
+from trialtool.support.words import counted
+
+_NAMES = "Kaplan-Meier", "Joint model", LANDMARK, "Cox, no relapses"
+_COLOURS = NEUTRAL, 0, LANDMARK_COLOUR, 1
+_JOINT, _PLAIN = 1, 3
+_KINDS = {"apparent": "Apparent", "cross_validated": "Cross-validated", "external": "External"}
+
+
+def accuracy_section(validation: Validation) -> Section:
+    study, error = validation.study, validation.errors[-1]
+    brier, *explained = _error_charts(validation)
+    blocks: list[Block] = [brier, _scores(validation), *explained]
+    blocks += [_calibration_chart(error, model) for model in range(1, len(error.models))]
+    blocks.append(_calibration_table(error))
+    warnings = study.warnings + tuple(filter(None, [validation.problems.get("cross_validation")]))
+    return Section("Prediction error", _lead(validation), tuple(blocks), warnings, _notes(validation))
+
+
+def _lead(validation: Validation) -> str:
+    error, window, histories = validation.errors[-1], validation.windows[0], validation.study.histories
+    explained = f"the joint model's R-squared for death {between(window)} is {error.r_squared[_JOINT]:z.1%}"
+    if error.kind == "apparent":
+        return "Whether relapses improve prediction cannot be told, since cross-validation failed."
+    if len(error.models) <= _PLAIN:
+        return f"In this cohort {explained}; the saved model has nothing to compare it with in this window."
+    if not ((histories.first_relapse <= window.at) & (histories.time > window.at)).any():
+        return f"Relapses cannot improve prediction at year {years(window.at)}: nobody at risk had had one."
+    low, high = np.array(error.gain[_PLAIN].interval) / error.brier[0].value
+    verdict = "improve" if low > 0 else "do not improve" if high < 0 else "do not clearly improve"
+    where = "cohort: on external validation" if error.kind == "external" else "trial: cross-validated"
+    return (
+        f"Relapses {verdict} prediction in this {where}, {explained}, against {error.r_squared[_PLAIN]:z.1%} "
+        f"for a Cox model without them (difference {100 * (low + high) / 2:z.1f} points, "
+        f"95% CI {100 * low:z.1f} to {100 * high:z.1f})."
+    )
+
+
+def _explained(brier: Floats) -> Floats:
+    """Unknown until the first death."""
+    explained: Floats = 1 - brier / np.where(brier[0] > 0, brier[0], np.nan)
+    return explained
+
+
+def _error_charts(validation: Validation) -> list[Chart]:
+    (main, *moving), errors = validation.windows, validation.errors
+    key = "Solid lines are cross-validated, and dashed ones apparent."
+    key = key if len(errors) > 1 else f"{_KINDS[errors[0].kind]} error."
+    axis, start = "End of the window (years since entry)", f"Predicted at year {years(main.at)}"
+    brier = _lines(main.ends, [each.by_end for each in errors], 0)
+    explained = _lines(main.ends, [_explained(each.by_end) for each in errors], 1)
+    note, zero = f"{start}: the share of Kaplan-Meier's error that a model removes. {key}", (Guide("y", 0),)
+    charts = [
+        Chart("Prediction error", axis, "Brier score", brier, note=f"{start}; lower is better. {key}"),
+        Chart("Error explained", axis, "R-squared", explained, guides=zero, note=note),
+    ]
+    if moving:
+        starts = np.array([window.at for window in moving])
+        explained = _lines(starts, [_explained(each.by_start) for each in errors], 1)
+        title, axis = "Error explained, by time of prediction", "Time of prediction (years since entry)"
+        note = f"For a {years(main.width)}-year window. {key}"
+        charts.append(Chart(title, axis, "R-squared", explained, guides=zero, note=note))
+    return charts
+
+
+def _lines(x: Floats, curves: list[Floats], first: int) -> tuple[Series, ...]:
+    """A line for each model from `first`, under each kind of error. The last kind is solid, and named."""
+    return tuple(
+        Series(_NAMES[model] if solid else "", x, values[model], "line", _COLOURS[model], not solid)
+        for values, solid in ((values, values is curves[-1]) for values in curves)
+        for model in range(first, len(values))
+    )
+
+
+def _scores(validation: Validation) -> Table:
+    rows: list[tuple[Cell, ...]] = []
+    for error in reversed(validation.errors):
+        for model, (brier, gain) in enumerate(zip(error.brier, error.gain, strict=True)):
+            against = (None,) * 3 if model == _JOINT else (gain.value, *gain.interval)
+            ranking = (
+                (float(error.r_squared[model]), finite(float(error.concordance[model])))
+                if model
+                else (None, None)
+            )
+            rows.append((_KINDS[error.kind], _NAMES[model], brier.value, *ranking, *against))
+    columns = (
+        Column("Error"), Column("Model"), Column("Brier score", "0.0000"), Column("R-squared", "percent"),
+        Column("Uno's C", "0.000"),
+        *(Column(title, "0.0000") for title in ("Brier less joint", "Lower 95%", "Upper 95%")),
+    )  # fmt: skip
+    at_risk, deaths = validation.counts
+    note = (
+        f"For {counted(deaths, 'death')} {between(validation.windows[0])}, among {counted(at_risk, 'patient')} "
+        "at risk. A difference above zero favours the joint model."
+    )
+    return Table("Scores at the end of the window", columns, tuple(rows), note)
+
+
+def _calibration_chart(error: PredictionError, model: int) -> Chart:
+    top = max(np.fmax(each.high, each.predicted).max() for each in error.calibration)
+    groups, ends = error.calibration[model], np.array([0.0, np.ceil(10 * top) / 10])
+    series = (
+        Series("Perfect calibration", ends, ends, "line", NEUTRAL, True),
+        Series(
+            "Risk group",
+            groups.predicted,
+            groups.observed,
+            "points",
+            _COLOURS[model],
+            low=groups.low,
+            high=groups.high,
+        ),
+    )
+    note = (
+        f"{_KINDS[error.kind]} predictions against Kaplan-Meier's estimate in each group, with 95% intervals."
+    )
+    return Chart(
+        f"Calibration: {_NAMES[model]}",
+        "Predicted risk",
+        "Observed risk",
+        series,
+        y_range=(0, ends[1]),
+        note=note,
+    )
+
+
+def _calibration_table(error: PredictionError) -> Table:
+    rows: list[tuple[Cell, ...]] = []
+    for name, groups in zip(_NAMES[1:], error.calibration[1:], strict=False):
+        values = groups.patients, groups.deaths, groups.predicted, groups.observed, groups.low, groups.high
+        cells = zip(*(map(finite, each.tolist()) for each in values), strict=True)
+        rows += [(name, number, *row) for number, row in enumerate(cells, 1)]
+    columns = [Column("Model"), *(Column(title, "count") for title in ("Group", "Patients", "Deaths"))]
+    columns += [Column(title, "percent") for title in ("Predicted", "Observed", "Lower 95%", "Upper 95%")]
+    note = "Observed risk is blank where nobody in the group was followed to the end of the window."
+    return Table("Calibration by risk group", tuple(columns), tuple(rows), note)
+
+
+def _notes(validation: Validation) -> tuple[str, ...]:
+    study = validation.study
+    notes = [
+        "The joint model predicts from exactly the relapses seen (P1). The landmark model adds their number "
+        "to the covariates, among those at risk. The plain Cox model has the covariates alone.",
+        "Brier scores are weighted by the inverse of Kaplan-Meier's chance of being uncensored. Their "
+        "intervals take the fitted models and the weights as fixed.",
+    ]
+    if validation.errors[-1].kind == "cross_validated":
+        notes.append(
+            f"Cross-validation has {study.plan.prognosis.folds} folds of patients. Every model is fitted "
+            "afresh without each fold, knots and smoothing included. Cross-validated C compares patients of one fold."
+        )
+    return *notes, *study_notes(study)

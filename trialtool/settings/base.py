@@ -1,0 +1,101 @@
+"""The base of every table of settings that a user can write in TOML."""
+
+import difflib
+import re
+import tomllib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, Self, get_args
+
+import tomli_w
+from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic_core import ErrorDetails
+
+from trialtool.support.errors import InputError
+
+
+def read_toml(path: str | Path) -> dict[str, Any]:
+    try:
+        text = Path(path).read_text(encoding="utf-8-sig")
+        return tomllib.loads(text)
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}.") from None
+    except UnicodeDecodeError:
+        raise InputError(f"Cannot read the text of {path}. Save it as UTF-8.") from None
+    except tomllib.TOMLDecodeError as error:
+        place = re.search(r"line (\d+)", str(error))
+        line = text.rstrip().split("\n")[int(place[1]) - 1 if place else -1 :][:1]
+        raise InputError(
+            f"{path} is not valid TOML: {error}, in: {''.join(line).strip()}. Text needs straight quotes, as "
+            'control = "Placebo"; a date is written cutoff = 2025-06-30; and a key may stand only once.'
+        ) from None
+
+
+class Settings(BaseModel):
+    model_config = ConfigDict(
+        frozen=True, extra="forbid", allow_inf_nan=False, coerce_numbers_to_str=True, defer_build=True
+    )
+
+    @classmethod
+    def from_dict(cls, values: Mapping[str, Any]) -> Self:
+        try:
+            return cls.model_validate(values)
+        except ValidationError as error:
+            raise InputError("\n".join(cls._explain(detail) for detail in error.errors())) from None
+
+    @classmethod
+    def read(cls, path: str | Path) -> Self:
+        return cls.from_dict(read_toml(path))
+
+    def to_dict(self) -> dict[str, Any]:
+        """The settings that were given; `from_dict` reads them back."""
+        return self.model_dump(exclude_unset=True, exclude_none=True)
+
+    def to_toml(self) -> str:
+        return tomli_w.dumps(self.to_dict())
+
+    def changed(self, changes: Mapping[str, Any]) -> Self:
+        """A checked copy. Keys may be dotted ("model.knots"); None restores a default."""
+        values = self.to_dict()
+        for key, value in changes.items():
+            *tables, name = key.split(".")
+            table = values
+            for part in tables:
+                table = table.setdefault(part, {})
+            if value is None:
+                table.pop(name, None)
+            else:
+                table[name] = value
+        return self.from_dict(values)
+
+    @classmethod
+    def _explain(cls, detail: ErrorDetails) -> str:
+        path = [part for part in detail["loc"] if isinstance(part, str)]
+        key = ".".join(path)
+        if detail["type"] == "extra_forbidden":
+            known = cls._keys()
+            if path[-1] in cls.model_fields:
+                return f"The setting '{path[-1]}' is under [{path[0]}]. Move it above the first [table]."
+            near = difflib.get_close_matches(key, known, 1) or [
+                k for k in known if k.endswith(f".{path[-1]}")
+            ]
+            return f"Unknown setting '{key}'. " + (f"Did you mean '{near[0]}'?" if near else "Remove it.")
+        if detail["type"] == "missing":
+            return f"The setting '{key}' is missing. Add it."
+        if detail["type"] == "value_error":
+            return str(detail["ctx"]["error"])
+        reason = detail["msg"]
+        if detail["type"] == "tuple_type":
+            reason = "it should be a list, in square brackets"
+        elif detail["type"].startswith("date_"):
+            reason = "write it as year-month-day, such as 2025-06-30"
+        return f"The setting '{key}' cannot be {detail['input']!r}: {reason[0].lower()}{reason[1:]}."
+
+    @classmethod
+    def _keys(cls) -> list[str]:
+        keys = list(cls.model_fields)
+        for name, field in cls.model_fields.items():
+            for kind in (field.annotation, *get_args(field.annotation)):
+                if isinstance(kind, type) and issubclass(kind, Settings):
+                    keys += [f"{name}.{key}" for key in kind._keys()]
+        return keys

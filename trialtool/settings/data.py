@@ -1,0 +1,61 @@
+"""Which columns and values of a file play which role: the plan's [data] table."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import BeforeValidator
+
+from trialtool.settings.base import Settings
+
+Layout = Literal["patients", "start-stop", "adam", "redcap"]
+Unit = Literal["days", "weeks", "months", "years"]
+DateOrder = Literal["dmy", "mdy", "ymd"]
+
+
+def _as_list(value: Any) -> Any:
+    values = value if isinstance(value, list | tuple) else [value]
+    return [str(each) if isinstance(each, bool) else each for each in values]
+
+
+Names = Annotated[tuple[str, ...], BeforeValidator(_as_list)]
+
+
+class DataMapping(Settings):
+    """A key that is left out is proposed from the file. "" or [] says that the file has no such column."""
+
+    layout: Layout | None = None
+    sheet: str | None = None
+    relapse_sheet: str | None = None
+
+    id: str | None = None
+    arm: str | None = None
+    entry: str | None = None
+    last_contact: str | None = None  # a date
+    time: str | None = None  # in place of `last_contact`: the length of follow-up
+    start: str | None = None
+    stop: str | None = None
+
+    death: str | None = None  # a date
+    status: str | None = None
+    dead: Names | None = None
+    alive: Names | None = None
+
+    relapse_id: str | None = None
+    relapses: Names | None = None  # dates or times, in the relapse sheet if there is one
+    relapse_status: Names | None = None  # an indicator for each of `relapses`
+    relapsed: Names | None = None
+    not_relapsed: Names | None = None
+    relapse_end: str | None = None
+
+    death_parameter: str | None = None  # ADaM PARAMCD
+    relapse_parameters: Names | None = None
+
+    centre: str | None = None
+    population: str | None = None
+    included: Names | None = None
+    excluded: Names | None = None
+    ignore: Names | None = None
+
+    unit: Unit | None = None
+    date_order: DateOrder | None = None
+    partial_dates: Literal["first", "middle", "last"] | None = None
+    decimal: Literal[".", ","] | None = None

@@ -1,0 +1,1 @@
+"""The trial, its columns and endpoints, the cut-off, and changes between transfers."""

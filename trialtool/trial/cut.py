@@ -1,0 +1,142 @@
+"""The calendar cut-off. Everything after this stage sees only what was known on that date."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import date
+
+import numpy as np
+
+from trialtool.support.arrays import Bools, Dates, Floats, Ints, Texts
+from trialtool.support.errors import InputError
+from trialtool.support.names import find_name, is_number
+from trialtool.trial.trial import DAYS_A_YEAR, ColumnClass, Covariate, Trial
+
+POOLED_ARM = "All patients"
+
+
+@dataclass(frozen=True, eq=False)
+class Cohort:
+    """The patients at a cut-off, in order of follow-up whatever the file's order. Times are in years."""
+
+    cutoff: date | None
+    arms: tuple[str, ...]  # control first
+    ids: Texts
+    arm: Ints  # position in `arms`
+    entry: Dates | None
+    time: Floats
+    died: Bools
+    relapse_end: Floats  # end of relapse follow-up
+    relapse_patient: Ints  # sorted by patient, then time
+    relapse_time: Floats
+    relapsed_on_death_day: Bools  # such a relapse is modelled as the death alone
+    covariates: Mapping[str, Covariate]
+    withheld: Mapping[str, ColumnClass] = field(default_factory=dict)  # the columns that the cut left behind
+
+    def __len__(self) -> int:
+        return len(self.time)
+
+    @property
+    def relapse_counts(self) -> Ints:
+        return np.bincount(self.relapse_patient, minlength=len(self))
+
+    @property
+    def first_relapse(self) -> Floats:
+        """Infinite for a patient with none."""
+        first = np.full(len(self), np.inf)
+        np.minimum.at(first, self.relapse_patient, self.relapse_time)
+        return first
+
+    def covariate(self, name: str) -> Covariate:
+        return self.covariates[find_name(name, self.covariates, "covariate")]
+
+
+def cut(
+    trial: Trial, cutoff: date | None = None, control: str | None = None, arms: Sequence[str] | None = None
+) -> Cohort:
+    """Cut at `cutoff` (default: the latest date). With no `control`, all patients form one arm."""
+    cutoff = cutoff or trial.last_date
+    limit = _days_to_cutoff(trial, cutoff)
+    names, arm = _choose_arms(trial, limit >= 1, control, arms)
+    day = np.minimum(trial.follow_up, limit)
+    died = trial.died & (trial.follow_up <= limit)
+
+    owner, relapse_day = trial.relapse_patient, trial.relapse_day
+    with_death = died[owner] & (relapse_day == day[owner])
+    seen = (relapse_day <= day[owner]) & ~with_death & (arm[owner] >= 0)
+
+    rows = np.flatnonzero(arm >= 0)
+    rows = rows[np.lexsort((trial.ids[rows].astype(str), ~died[rows], day[rows]))]
+    position = np.empty(len(day), np.int64)
+    position[rows] = np.arange(len(rows))
+    patient, relapse_day = position[owner[seen]], relapse_day[seen]
+    by_patient = np.lexsort((relapse_day, patient))
+
+    relapse_end = day if trial.relapse_follow_up is None else np.fmin(trial.relapse_follow_up, day)
+    relapse_end = relapse_end[rows]
+    np.maximum.at(relapse_end, patient, relapse_day)
+    return Cohort(
+        cutoff=cutoff,
+        arms=names,
+        ids=trial.ids[rows],
+        arm=arm[rows],
+        entry=None if trial.entry is None else trial.entry[rows],
+        time=day[rows] / DAYS_A_YEAR,
+        died=died[rows],
+        relapse_end=relapse_end / DAYS_A_YEAR,
+        relapse_patient=patient[by_patient],
+        relapse_time=relapse_day[by_patient] / DAYS_A_YEAR,
+        relapsed_on_death_day=np.bincount(owner[with_death], minlength=len(day))[rows] > 0,
+        covariates={name: _restrict(column, rows) for name, column in trial.covariates.items()},
+    )
+
+
+def _days_to_cutoff(trial: Trial, cutoff: date | None) -> Floats:
+    if cutoff is None:
+        return np.full(len(trial.ids), np.inf)
+    if trial.entry is None:
+        raise InputError("The data have no entry dates, so they cannot be cut at a date. Remove the cut-off.")
+    days: Floats = (np.datetime64(cutoff) - trial.entry).astype(np.float64) + 1
+    if days.max() < 1:
+        raise InputError(f"Nobody had entered by {cutoff}. Choose a cut-off after {trial.first_date}.")
+    return days
+
+
+def _choose_arms(
+    trial: Trial, entered: Bools, control: str | None, others: Sequence[str] | None
+) -> tuple[tuple[str, ...], Ints]:
+    """The arms' names, and each patient's position among them (-1 for a patient left out)."""
+    if control is None:
+        return (POOLED_ARM,), np.where(entered, 0, -1)
+    if trial.arm is None or trial.arm.levels is None:
+        raise InputError(
+            f"The data have no arm column, so '{control}' cannot be the control. "
+            "Name the column under [data] as 'arm', or remove 'control' for a blinded run."
+        )
+    levels, codes = trial.arm.levels, trial.arm.values.astype(np.int64)
+    present = sorted((levels[code] for code in np.unique(codes[entered])), key=str.casefold)
+    control = find_name(control, trial.arms, "arm")
+    wanted = present if others is None else [find_name(name, trial.arms, "arm") for name in others]
+    names = tuple(dict.fromkeys([control, *wanted]))
+    for name in names:
+        if name not in present:
+            raise InputError(f"Nobody had entered the arm '{name}' by the cut-off. Choose a later cut-off.")
+    if len(names) < 2:
+        raise InputError(f"There is no arm to compare with '{control}'. Check the arms and the cut-off.")
+    positions = np.array([names.index(level) if level in names else -1 for level in levels])
+    return names, np.where(entered, positions[codes], -1)
+
+
+def _restrict(column: Covariate, rows: Ints) -> Covariate:
+    """A column as if only these rows existed: neither its levels nor its type depend on later patients."""
+    values = column.values[rows]
+    if column.levels is None:
+        return Covariate(values)
+    known = ~np.isnan(values)
+    codes, position = np.unique(values[known].astype(np.int64), return_inverse=True)
+    levels = [column.levels[code] for code in codes]
+    if all(map(is_number, levels)):
+        values[known] = np.array([float(level) for level in levels])[position]
+        return Covariate(values)
+    order = sorted(range(len(levels)), key=lambda index: levels[index].casefold())
+    values[known] = np.argsort(order)[position]
+    return Covariate(values, tuple(levels[index] for index in order))

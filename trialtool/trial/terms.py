@@ -1,0 +1,232 @@
+"""Covariates and arms as the centred, scaled columns of a model."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from trialtool.support.arrays import Bools, Floats, Ints
+from trialtool.support.errors import InputError, ModelError
+from trialtool.support.names import find_name, is_number
+from trialtool.support.words import counted
+from trialtool.trial.cut import Cohort
+from trialtool.trial.trial import Covariate
+
+MOST_TERMS = 100
+_FEWEST_EVENTS_IN_A_LEVEL = 5
+
+
+@dataclass(frozen=True)
+class Term:
+    """A numeric covariate, or one level of a factor or of the arm. A blank counts as the mean."""
+
+    column: str | None  # None for the arm
+    level: str | None
+    reference: str | None
+    mean: float
+    scale: float
+    blanks: int = 0
+    merged: tuple[str, ...] = ()  # small levels that form the reference together
+
+    @property
+    def name(self) -> str:
+        column = self.column or "arm"
+        return column if self.level is None else f"{column}={self.level}"
+
+    def standardise(self, values: Floats) -> Floats:
+        centred = (values - self.mean) / self.scale
+        centred[np.isnan(centred)] = 0.0
+        return centred
+
+
+def as_factor(covariate: Covariate) -> Covariate:
+    if covariate.levels is not None:
+        return covariate
+    known = ~np.isnan(covariate.values)
+    values = covariate.values.copy()
+    numbers, values[known] = np.unique(values[known], return_inverse=True)
+    return Covariate(values, tuple(f"{number:.15g}" for number in numbers))
+
+
+def strata_codes(cohort: Cohort, columns: Sequence[str]) -> Ints:
+    """A code for each combination of the columns' values. Blanks form a stratum of their own."""
+    codes = np.zeros(len(cohort), np.int64)
+    for column in columns:
+        values, position = np.unique(cohort.covariate(column).values, return_inverse=True)
+        codes = np.unique(codes * len(values) + position, return_inverse=True)[1]
+    return codes
+
+
+def arm_terms(cohort: Cohort) -> tuple[Term, ...]:
+    return _terms_of(None, Covariate(cohort.arm.astype(float), cohort.arms))
+
+
+def covariate_terms(cohort: Cohort, columns: Sequence[str], factors: Sequence[str] = ()) -> tuple[Term, ...]:
+    """`factors` are the columns whose numbers are codes; one with two values is the same either way."""
+    factors = [find_name(name, cohort.covariates, "covariate") for name in factors]
+    terms: list[Term] = []
+    for column in dict.fromkeys(find_name(name, cohort.covariates, "covariate") for name in columns):
+        covariate = cohort.covariates[column]
+        if column not in factors:
+            _refuse_stray_text(column, covariate)
+        elif len(as_factor(covariate).levels or ()) > 2:
+            covariate = as_factor(covariate)
+        if len(terms) + len(covariate.levels or "xx") - 1 > MOST_TERMS:
+            raise InputError(
+                f"With '{column}' the model would pass the limit of {MOST_TERMS} terms. "
+                "Leave it out, or merge its levels."
+            )
+        known = covariate.values[~np.isnan(covariate.values)]
+        if not len(known) or known.min() == known.max():
+            raise ModelError(
+                f"The covariate '{column}' is constant or blank for these patients. Leave it out."
+            )
+        terms += _terms_of(column, covariate)
+    return tuple(terms)
+
+
+def with_test_columns(
+    cohort: Cohort, terms: tuple[Term, ...], columns: Sequence[str], factors: Sequence[str]
+) -> tuple[Term, ...]:
+    """Add the columns that the test is stratified or adjusted by: deaths imputed without them would pull its
+    hazard ratio toward 1. They are fixed in advance, so they must never stop the model: levels with few events,
+    or past the limit of terms, are merged, and what adds nothing is left out.
+    """
+    given, relapsed = len(terms), cohort.relapse_counts > 0
+    factors = [find_name(name, cohort.covariates, "covariate") for name in factors]
+    for name in columns:
+        column = find_name(name, cohort.covariates, "covariate")
+        covariate = cohort.covariates[column]
+        factor = as_factor(covariate)
+        levels, known = factor.levels or (), ~np.isnan(factor.values)
+        if len(levels) < 2 or any(term.column == column for term in terms):
+            continue
+        if covariate.levels is None and len(levels) > 2 and column not in factors:
+            terms += _terms_of(column, covariate)
+            continue
+        codes = factor.values[known].astype(np.int64)
+        events = np.array(
+            [
+                np.bincount(codes, had[known], len(levels))
+                for had in (cohort.died, relapsed if relapsed.any() else cohort.died)
+            ]
+        )
+        by_size = np.argsort(events.min(axis=0), kind="stable")
+        alone, together = (
+            int((counts.min(axis=0) < _FEWEST_EVENTS_IN_A_LEVEL).sum())
+            for counts in (events, events[:, by_size].cumsum(axis=1))
+        )
+        room = MOST_TERMS - sum(term.column is not None for term in terms)
+        small = np.sort(by_size[: max(alone, together + 1, len(levels) - room)])
+        if len(small) == 1:
+            terms += _terms_of(column, covariate if len(levels) == 2 else factor)
+        else:
+            merged, kept = tuple(levels[code] for code in small), np.setdiff1d(np.arange(len(levels)), small)
+            each = _terms_of(column, factor, kept)
+            terms += tuple(replace(term, reference="the smallest levels", merged=merged) for term in each)
+    if len(terms) == given:
+        return terms
+    useful = independent(np.atleast_2d(np.corrcoef(term_matrix(cohort, terms))))
+    return terms[:given] + tuple(term for term, use in zip(terms[given:], useful[given:], strict=True) if use)
+
+
+def _terms_of(column: str | None, covariate: Covariate, codes: Ints | None = None) -> tuple[Term, ...]:
+    known = covariate.values[~np.isnan(covariate.values)]
+    blanks = len(covariate.values) - len(known)
+    if covariate.levels is None:
+        return (Term(column, None, None, float(known.mean()), float(known.std()), blanks),)
+    shares = np.bincount(known.astype(np.int64), minlength=len(covariate.levels)) / len(known)
+    return tuple(
+        Term(column, covariate.levels[code], covariate.levels[0], float(shares[code]), 1.0, blanks)
+        for code in (range(1, len(shares)) if codes is None else codes)
+    )
+
+
+def _refuse_stray_text(column: str, covariate: Covariate) -> None:
+    texts = [level for level in covariate.levels or () if not is_number(level)]
+    if texts and len(covariate.levels or ()) - len(texts) > max(5, len(texts)):
+        raise InputError(
+            f"The covariate '{column}' holds numbers, and also the text '{texts[0]}'. Correct or empty those "
+            f'cells, or add categorical = ["{column}"] to the plan if its values are codes.'
+        )
+
+
+def term_matrix(cohort: Cohort, terms: Sequence[Term]) -> Floats:
+    """Shape (terms, patients). The cohort need not be the one that the terms came from."""
+    matrix = np.empty((len(terms), len(cohort)))
+    for row, term in zip(matrix, terms, strict=True):
+        arm = Covariate(cohort.arm.astype(float), cohort.arms)
+        covariate = arm if term.column is None else cohort.covariate(term.column)
+        if term.level is None:
+            if covariate.levels is not None:
+                raise InputError(f"The covariate '{term.column}' should hold numbers only. Correct its text.")
+            row[:] = term.standardise(covariate.values)
+        else:
+            factor = as_factor(covariate)
+            levels = [level.casefold() for level in factor.levels or ()]
+            code = levels.index(term.level.casefold()) if term.level.casefold() in levels else -1
+            row[:] = term.standardise(np.where(np.isnan(factor.values), np.nan, factor.values == code))
+    return matrix
+
+
+def independent(products: Floats) -> Bools:
+    """Which columns add something to those before them, from their products on a scale near one."""
+    residual, adds = products.copy(), np.zeros(len(products), bool)
+    for index, row in enumerate(residual):
+        adds[index] = row[index] > 1e-9
+        if adds[index]:
+            residual -= np.outer(row, row / row[index])
+    return adds
+
+
+def refuse_collinear(terms: Sequence[Term], matrix: Floats) -> None:
+    if len(terms) > 1 and not (adds := independent(np.asarray(np.corrcoef(matrix)))).all():
+        raise ModelError(
+            f"The covariate '{terms[int(adds.argmin())].column}' is collinear with the arm or the covariates before "
+            "it: it adds nothing to them. Leave it out."
+        )
+
+
+def refuse_eventless_level(terms: Sequence[Term], matrix: Floats, events: Bools, kind: str) -> None:
+    """A level, or one value of a two-valued covariate, without events has no finite coefficient."""
+    among_events = matrix[:, events]
+    for index, term in enumerate(terms):
+        row, seen = matrix[index], among_events[index]
+        label = None
+        if term.level is None:
+            if seen.min() == seen.max() and len(np.unique(row[row != 0])) == 2:
+                other = row[(row != seen[0]) & (row != 0)][0]
+                label = f"{round(other * term.scale + term.mean, 10):zg}"
+        elif seen.max() <= 0:
+            label = term.level
+        elif (among_events[[other.column == term.column for other in terms]] >= 0).any(axis=0).all():
+            label = term.reference
+        if label is not None and term.column is None:
+            raise ModelError(
+                f"One arm has no {kind} yet, so the model cannot be fitted. Try a later cut-off."
+            )
+        if label is not None:
+            raise ModelError(
+                f"There are no {kind} among patients whose '{term.column}' is {label}. "
+                "Merge that level with another, or leave the covariate out."
+            )
+
+
+def blank_notes(terms: Sequence[Term]) -> tuple[str, ...]:
+    blanks = {term.column: term.blanks for term in terms if term.blanks}
+    return tuple(
+        f"'{column}' is blank for {counted(count, 'patient')}. They stay in the analysis, with the "
+        "covariate at its average over all arms."
+        for column, count in blanks.items()
+    )
+
+
+def merging_notes(cohort: Cohort, terms: Sequence[Term], columns: Sequence[str]) -> tuple[str, ...]:
+    notes = []
+    for column in (find_name(name, cohort.covariates, "covariate") for name in columns):
+        own = next((term for term in terms if term.column == column), None)
+        if own is None:
+            notes.append(f"The joint model leaves out '{column}', whose levels are too small or add nothing.")
+        elif own.merged:
+            notes.append(f"The joint model takes the {len(own.merged)} smallest levels of '{column}' as one.")
+    return tuple(f"{note} The comparison of the arms keeps every level." for note in notes)

@@ -1,0 +1,69 @@
+"""A trial's checked data, whatever file they came from, before any cut-off."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import date
+from typing import Literal
+
+import numpy as np
+
+from trialtool.support.arrays import Bools, Dates, Floats, Ints, Texts
+
+DAYS_A_YEAR = 365.25
+DAY_ZERO = date(1970, 1, 1).toordinal()
+
+# "unconfirmed": nothing says that it is not baseline, and nobody has said that it is.
+ColumnClass = Literal["baseline", "unconfirmed", "post-entry", "treatment-revealing"]
+
+
+@dataclass(frozen=True, eq=False)
+class Covariate:
+    """Numbers, or positions in `levels` for a factor. NaN is a blank."""
+
+    values: Floats
+    levels: tuple[str, ...] | None = None
+    column_class: ColumnClass = "unconfirmed"
+
+
+@dataclass(frozen=True)
+class Source:
+    path: str  # empty for a DataFrame
+    sha256: str
+
+
+@dataclass(frozen=True, eq=False)
+class Trial:
+    """One entry a patient, and one a relapse. Times are in days, and the day of entry is day 1."""
+
+    name: str
+    ids: Texts
+    arm: Covariate | None  # a factor with no blanks; None for blinded data
+    entry: Dates | None  # datetime64[D]; None where the file gives durations alone
+    follow_up: Floats  # to death, or to the last day known alive
+    died: Bools
+    relapse_patient: Ints  # position in `ids`
+    relapse_day: Floats  # relapses on the day of death included
+    relapse_follow_up: Floats | None = None  # where relapses stop being recorded before `follow_up`
+    covariates: Mapping[str, Covariate] = field(default_factory=dict)
+    centre: str | None = None  # the covariate that names the centre
+    sources: tuple[Source, ...] = ()
+    notes: tuple[str, ...] = ()  # how the file was read, in sentences that name no arm
+
+    @property
+    def arms(self) -> tuple[str, ...]:
+        return tuple(sorted(self.arm.levels or ())) if self.arm else ()
+
+    def entered_by(self, cutoff: date | None) -> int:
+        if self.entry is None or cutoff is None:
+            return len(self.ids)
+        return int((self.entry <= np.datetime64(cutoff)).sum())
+
+    @property
+    def first_date(self) -> date | None:
+        return None if self.entry is None else date.fromisoformat(str(self.entry.min()))
+
+    @property
+    def last_date(self) -> date | None:
+        if self.entry is None:
+            return None
+        return date.fromisoformat(str((self.entry + (np.ceil(self.follow_up).astype(np.int64) - 1)).max()))
