@@ -212,8 +212,10 @@ class Installed:
     def check_upgraded(self, reference: dict[str, Any]) -> None:
         check(self.version() == LATER_VERSION, "the upgrade replaces the program")
         check(not (self.folder / DROPPED_LATER).exists(), "it leaves no file of the earlier version")
+        earlier_kernels = set(self.kernels.iterdir())
         result = json.loads(self.run(self.command, "analyse", "étude 1.trialtool", "--json", "-"))
         check(not differences(result, reference["example"]), "the earlier project gives the same numbers")
+        check(set(self.kernels.iterdir()) - earlier_kernels, "the later version compiles its own kernels")
 
     def users_files(self) -> dict[Path, str]:
         return {path: sha256(path) for path in self.documents.rglob("*") if path.is_file()}

@@ -3,12 +3,11 @@
 import hashlib
 import json
 from contextlib import suppress
-from importlib.metadata import version
-from pathlib import Path
 
 import numpy as np
 
 from trialtool.simulation.study import WIDTH, Study
+from trialtool.support import sources
 from trialtool.support.arrays import Floats
 from trialtool.support.files import cache_folder
 
@@ -18,9 +17,8 @@ class Checkpoint:
 
     def __init__(self, study: Study) -> None:
         trial, digest = study.trial(0)[0], hashlib.sha256()
-        settings = version("trialtool"), study.plan.to_toml(), study.population.design.to_toml()
-        code = [path.read_bytes() for path in _numerical_sources()]
-        for part in (repr(settings).encode(), trial.follow_up.tobytes(), trial.relapse_day.tobytes(), *code):
+        settings = sources.DIGEST, study.plan.to_toml(), study.population.design.to_toml()
+        for part in (repr(settings).encode(), trial.follow_up.tobytes(), trial.relapse_day.tobytes()):
             digest.update(part)
         self._path = cache_folder() / "studies" / f"{digest.hexdigest()[:24]}.jsonl"
         self._shape = len(study.analyses), WIDTH
@@ -45,16 +43,3 @@ class Checkpoint:
     def remove(self) -> None:
         with suppress(OSError):
             self._path.unlink()
-
-
-def _numerical_sources() -> list[Path]:
-    root = Path(__file__).parents[1]
-    patterns = (
-        "survival/*.py",
-        "models/**/*.py",
-        "imputation/**/*.py",
-        "simulation/*.py",
-        "analysis.py",
-        "support/optimiser.py",
-    )
-    return sorted(path for pattern in patterns for path in root.glob(pattern))
