@@ -149,20 +149,30 @@ def test_baseline_follow_up_and_subgroup_counts_agree_with_pandas(written):
     assert ["sex: M", *men] in rows(path, "Subgroups")
 
 
-def test_shuffling_the_arms_leaves_the_open_workbook_as_it_was(written, tmp_path):
+def test_shuffling_the_arms_leaves_the_open_workbook_as_it_was(tmp_path):
+    """Each run also imputes, finds a tipping point and records a look by arm, so all of those could leak."""
+    plan = PLAN.replace("m = 20", 'm = 5\nmethods = ["parametric", "neighbours"]\ntipping_point = "arm"')
+    options = "--open-report open.xlsx --json result.json --looks looks.toml --record"
     shuffled = patients().assign(arm=lambda table: np.random.default_rng(1).permutation(table.arm))
-    assert analyse(tmp_path, "--open-report", "open.xlsx", table=shuffled) == 0
-    first, second = (
-        {
-            name: re.sub(r"[0-9a-f]{64}|[-\d]{10}[T ][\d:]+( UTC|Z)", "", text)
-            for name, text in parts(path).items()
-        }
-        for path in (written / "open.xlsx", tmp_path / "open.xlsx")
-    )
-    assert first == second
-    assert not re.search("|".join(ARMS), "".join(first.values()))
-    assert "450 patients" in str(rows(written / "open.xlsx", "Summary"))
-    assert "target of 300 deaths is expected" in str(rows(written / "open.xlsx", "Summary"))
+    workbooks, z = [], []
+    for folder, table in ((tmp_path / "true", patients()), (tmp_path / "shuffled", shuffled)):
+        folder.mkdir()
+        assert analyse(folder, *options.split(), table=table, plan=plan) == 0
+        (comparison,) = json.loads((folder / "result.json").read_text())["comparisons"]
+        assert len(comparison["imputed"]) == 2 and comparison["tipping_point"]["arm"] == "Zapamab"
+        z.append(comparison["monitoring"]["z"])
+        workbooks.append(
+            {
+                name: re.sub(r"[0-9a-f]{64}|[-\d]{10}[T ][\d:]+( UTC|Z)", "", text)
+                for name, text in parts(folder / "open.xlsx").items()
+            }
+        )
+    assert z[0] != z[1]
+    assert workbooks[0] == workbooks[1]
+    assert not re.search("|".join(ARMS), "".join(workbooks[0].values()))
+    summary = str(rows(tmp_path / "true" / "open.xlsx", "Summary"))
+    assert "450 patients" in summary
+    assert "target of 300 deaths is expected" in summary
 
 
 def test_every_sheet_is_marked(written):

@@ -1,4 +1,4 @@
-"""Saving, opening and comparing. `python tests/project/test_project.py` writes the format-1 fixture again."""
+"""Saving, opening and comparing."""
 
 import dataclasses
 import errno
@@ -254,11 +254,3 @@ def test_the_command_line_compares_with_a_project(tmp_path, capsys):
     )
     assert main(["check", str(tmp_path / "new.csv"), "--since", str(tmp_path / "t.trialtool")]) == 0
     assert "Death removed" in capsys.readouterr().out
-
-
-if __name__ == "__main__":
-    fixture = analysed()
-    save_project(fixture, FIXTURE)
-    result = fixture.result
-    numbers = {"theta": result.model.theta, "log_hr": result.imputations[0].log_hr[0].value}
-    FIXTURE.with_suffix(".json").write_text(json.dumps(numbers) + "\n")

@@ -33,7 +33,7 @@ def words(widget):
 
 def test_with_arms_hidden_nothing_on_screen_depends_on_who_is_in_which_arm(user, example):
     workspace = example.workspace
-    trial, plan = workspace.state.trial, workspace.state.plan
+    trial, plan = workspace.state.trial, workspace.state.plan.changed({"imputation.tipping_point": "arm"})
     shuffled = Covariate(np.random.default_rng(1).permutation(trial.arm.values), ("Placebo", "Drug"))
     seen = []
     for each, control in ((trial, plan.control), (replace(trial, arm=shuffled), "Drug")):
