@@ -23,6 +23,7 @@ from trialtool.importing.values.dates import ORDERS
 from trialtool.jobs import Job
 from trialtool.settings.data import DataMapping
 from trialtool.support.words import counted, quoted
+from trialtool.trial.columns import classified
 from trialtool.trial.trial import Trial
 
 
@@ -142,7 +143,8 @@ def _assemble(
     if unread := [each.name for each in transfer.sheets if each not in (sheet, table) and len(each)]:
         findings.note(f"These sheets were not read: {quoted(unread)}.")
     centre = mapping.centre if mapping.centre in trial.covariates else None
-    return replace(trial, centre=centre, notes=_notes(mapping, sheet, table, trial, findings))
+    trial = replace(trial, centre=centre, notes=_notes(mapping, sheet, table, trial, findings))
+    return classified(trial, mapping)
 
 
 def _has_dates(mapping: DataMapping, sheet: Sheet, table: Sheet | None) -> bool:

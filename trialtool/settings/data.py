@@ -1,10 +1,11 @@
 """Which columns and values of a file play which role: the plan's [data] table."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator
+from pydantic import BeforeValidator, model_validator
 
 from trialtool.settings.base import Settings
+from trialtool.support.names import typed_key
 
 Layout = Literal["patients", "start-stop", "adam", "redcap"]
 Unit = Literal["days", "weeks", "months", "years"]
@@ -55,7 +56,20 @@ class DataMapping(Settings):
     excluded: Names | None = None
     ignore: Names | None = None
 
+    baseline: Names | None = None  # only ever the user's word: no guess is saved here
+    post_entry: Names | None = None
+    treatment_revealing: Names | None = None
+
     unit: Unit | None = None
     date_order: DateOrder | None = None
     partial_dates: Literal["first", "middle", "last"] | None = None
     decimal: Literal[".", ","] | None = None
+
+    @model_validator(mode="after")
+    def _one_class_each(self) -> Self:
+        listed_in: dict[str, str] = {}
+        for key in ("baseline", "post_entry", "treatment_revealing"):
+            for name in getattr(self, key) or ():
+                if (first := listed_in.setdefault(typed_key(name), key)) != key:
+                    raise ValueError(f"Under [data], '{name}' is in both {first} and {key}. Keep it in one.")
+        return self

@@ -42,10 +42,15 @@ def level_key(value: str) -> str:
     )
 
 
+def typed_key(name: str) -> str:
+    """A name as the user may type it: without case, spaces or underscores."""
+    return "".join(name.casefold().replace("_", " ").split())
+
+
 def find_name(wanted: str, names: Iterable[str], kind: str) -> str:
     """The data's own spelling of a name that the user typed."""
     names = list(names)
-    for spelling in (str, lambda name: "".join(name.casefold().replace("_", " ").split())):
+    for spelling in (str, typed_key):
         for name in names:
             if spelling(name) == spelling(wanted):
                 return name

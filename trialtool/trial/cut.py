@@ -1,17 +1,21 @@
 """The calendar cut-off. Everything after this stage sees only what was known on that date."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import date
 
 import numpy as np
 
 from trialtool.support.arrays import Bools, Dates, Floats, Ints, Texts
 from trialtool.support.errors import InputError
-from trialtool.support.names import find_name, is_number
+from trialtool.support.names import find_name, is_number, typed_key
 from trialtool.trial.trial import DAYS_A_YEAR, ColumnClass, Covariate, Trial
 
 POOLED_ARM = "All patients"
+_WHY_WITHHELD = {
+    "post-entry": "is taken to be recorded after entry",
+    "treatment-revealing": "is taken to follow the arm, or to tell of the treatment",
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,8 +50,21 @@ class Cohort:
         np.minimum.at(first, self.relapse_patient, self.relapse_time)
         return first
 
+    def column_name(self, typed: str) -> str:
+        """The data's own spelling of a covariate. Raises `InputError` for one that is missing or withheld."""
+        if typed not in self.covariates:
+            for name, column_class in self.withheld.items():
+                if typed_key(name) == typed_key(typed):
+                    raise InputError(
+                        f"The column '{typed}' {_WHY_WITHHELD[column_class]}, so it cannot be a stratum, a "
+                        "covariate or a baseline characteristic. Leave it out. If it was in fact known before "
+                        "randomisation, set its class to baseline on the import page, or list it in the plan "
+                        f'under [data] as baseline = ["{typed}"].'
+                    )
+        return find_name(typed, self.covariates, "covariate")
+
     def covariate(self, name: str) -> Covariate:
-        return self.covariates[find_name(name, self.covariates, "covariate")]
+        return self.covariates[self.column_name(name)]
 
 
 def cut(
@@ -86,7 +103,8 @@ def cut(
         relapse_patient=patient[by_patient],
         relapse_time=relapse_day[by_patient] / DAYS_A_YEAR,
         relapsed_on_death_day=np.bincount(owner[with_death], minlength=len(day))[rows] > 0,
-        covariates={name: _restrict(column, rows) for name, column in trial.covariates.items()},
+        covariates={name: _restrict(column, rows) for name, column in trial.usable_covariates.items()},
+        withheld={name: column.column_class for name, column in trial.covariates.items() if column.withheld},
     )
 
 
@@ -130,13 +148,13 @@ def _restrict(column: Covariate, rows: Ints) -> Covariate:
     """A column as if only these rows existed: neither its levels nor its type depend on later patients."""
     values = column.values[rows]
     if column.levels is None:
-        return Covariate(values)
+        return replace(column, values=values)
     known = ~np.isnan(values)
     codes, position = np.unique(values[known].astype(np.int64), return_inverse=True)
     levels = [column.levels[code] for code in codes]
     if all(map(is_number, levels)):
         values[known] = np.array([float(level) for level in levels])[position]
-        return Covariate(values)
+        return replace(column, values=values, levels=None)
     order = sorted(range(len(levels)), key=lambda index: levels[index].casefold())
     values[known] = np.argsort(order)[position]
-    return Covariate(values, tuple(levels[index] for index in order))
+    return replace(column, values=values, levels=tuple(levels[index] for index in order))

@@ -24,6 +24,11 @@ class Covariate:
     levels: tuple[str, ...] | None = None
     column_class: ColumnClass = "unconfirmed"
 
+    @property
+    def withheld(self) -> bool:
+        """Whether no analysis may use it, and no report show it."""
+        return self.column_class in ("post-entry", "treatment-revealing")
+
 
 @dataclass(frozen=True)
 class Source:
@@ -52,6 +57,11 @@ class Trial:
     @property
     def arms(self) -> tuple[str, ...]:
         return tuple(sorted(self.arm.levels or ())) if self.arm else ()
+
+    @property
+    def usable_covariates(self) -> dict[str, Covariate]:
+        """The baseline and unconfirmed columns."""
+        return {name: column for name, column in self.covariates.items() if not column.withheld}
 
     def entered_by(self, cutoff: date | None) -> int:
         if self.entry is None or cutoff is None:
