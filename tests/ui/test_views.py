@@ -1,20 +1,16 @@
 import csv
 import io
 import time
-from datetime import date
 from xml.etree import ElementTree
 
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 from PySide6.QtCore import QPointF, Qt
 from PySide6.QtGui import QImage, QTextDocumentFragment
 from PySide6.QtWidgets import QApplication, QLabel
 
 from trialtool.report.content import Chart, Column, Forest, ForestRow, Guide, Section, Series, Table
 from trialtool_ui.app import prepare
-from trialtool_ui.views.chart import DateAxis, as_date, drawable
 from trialtool_ui.views.section import SectionView
 from trialtool_ui.views.table import TableView
 from trialtool_ui.widgets import plain_tip
@@ -168,22 +164,6 @@ def test_stale_results_cannot_be_saved_or_copied(draw):
     view.set_stale(True)
     assert not any(button.isEnabled() for card in view.cards for button in card.buttons)
     assert not view.cards[1].body.isEnabled()
-
-
-@given(st.integers(0, 2**32 - 1), st.integers(2, 20_000))
-def test_a_thinned_curve_stays_within_half_a_percent_of_the_whole(seed, count):
-    random = np.random.default_rng(seed)
-    x, y = np.cumsum(random.exponential(size=count)), -np.cumsum(random.exponential(size=count) ** 4)
-    thin = drawable(Series("", x, y, "step"))
-    drawn = thin.y[np.searchsorted(thin.x, x, side="right") - 1]
-    assert len(thin.x) <= 510
-    assert np.abs(drawn - y).max() <= 0.005 * np.ptp(y)
-
-
-def test_dates_are_ticked_on_the_first_of_a_period(qapp):
-    low, high = ((date(*day) - date(1970, 1, 1)).days for day in ((1984, 3, 5), (1988, 10, 1)))
-    [(_, ticks)] = DateAxis().tickValues(low, high, 600)
-    assert [as_date(tick) for tick in ticks] == [date(year, 1, 1) for year in range(1985, 1989)]
 
 
 def test_the_axes_stay_in_sight_as_the_legend_wraps_and_unwraps(draw):

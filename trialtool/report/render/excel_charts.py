@@ -1,4 +1,4 @@
-"""Charts and forest plots as native Excel charts."""
+"""The scenes of charts and forest plots, drawn as native Excel charts."""
 
 import math
 from collections.abc import Sequence
@@ -22,13 +22,15 @@ from openpyxl.drawing.line import LineProperties
 from openpyxl.drawing.text import CharacterProperties, Paragraph, ParagraphProperties, RegularTextRun
 from openpyxl.worksheet.worksheet import Worksheet
 
-from trialtool.report.content import PALETTE, Chart, Forest, Series
+from trialtool.report.axes import Axis, decimals
+from trialtool.report.content import PALETTE, Chart
 from trialtool.report.render.excel_cells import printable, put
+from trialtool.report.scene import Bars, ChartScene, ForestScene, Mark, Markers, Polyline
 from trialtool.support.arrays import Floats
 
-_EXCEL_DAY_OF_1970, _DAYS_A_MONTH = 25569, 365.25 / 12
-_MOST_VERTICES = 1500  # finer than a printed chart can show
+_EXCEL_DAY_OF_1970 = 25569
 _EMU_A_POINT = 12700
+_GUIDE_DASHES: tuple[Any, ...] = ("sysDot", "dashDot", "lgDash")
 
 
 class ChartData:
@@ -55,195 +57,182 @@ class ChartData:
         return NumDataSource(NumRef(self.add(title, values)))
 
 
-def x_extent(chart: Chart) -> tuple[float, float]:
-    values = [_outline(series)[0] for series in (*chart.series, *chart.at_risk)]
-    return _extent([*values, np.array([guide.value for guide in chart.guides if guide.axis == "x"])])
-
-
-def draw_chart(chart: Chart, data: ChartData, frame: tuple[float, float] | None = None) -> Any:
+def draw_chart(
+    chart: Chart, scene: ChartScene, data: ChartData, frame: tuple[float, float] | None = None
+) -> Any:
     """`frame` is the left edge and width of the plot, as fractions of the chart's width."""
-    drawing: Any = _category_chart(chart, data) if chart.x_names else _scatter_chart(chart, data)
-    _style_axis(drawing.x_axis, chart.x_label, "b")
-    _style_axis(drawing.y_axis, chart.y_label, "l")
+    draw = _category_chart if chart.x_names else _scatter_chart
+    drawing = draw(chart, scene, data)
+    _style_axis(drawing.y_axis, scene.y_axis.label, "l")
+    _scale(drawing.y_axis, scene.y_axis)
     drawing.y_axis.majorGridlines = ChartLines(GraphicalProperties(ln=_line("E6E6E6", 0.5)))
-    unnamed = [LegendEntry(index, True) for index, series in enumerate(drawing.series) if series.tx is None]
+    # A series with data labels has a name only so that it can be written beside its point.
+    hidden = [series.idx for series in _all_series(drawing) if series.tx is None or series.dLbls]
     drawing.legend = None
-    if len(unnamed) < len(drawing.series):
-        drawing.legend = Legend("t", unnamed, overlay=False, txPr=_rich_text())
-    return _finish(drawing, frame and (frame[0], 0.14, frame[1], 0.69))
+    if len(hidden) < len(_all_series(drawing)):
+        entries = [LegendEntry(index, delete=True) for index in hidden]
+        drawing.legend = Legend("t", entries, overlay=False, txPr=_rich_text())
+    if frame:
+        _fix_plot_area(drawing, left=frame[0], top=0.14, width=frame[1], height=0.69)
+    return _without_frame(drawing)
 
 
-def _category_chart(chart: Chart, data: ChartData) -> Any:
-    as_points = all(series.kind == "points" for series in chart.series)
-    drawing: Any = LineChart() if as_points else BarChart(gapWidth=80)
-    heights = [np.array([0.0] * (not as_points) + [guide.value for guide in chart.guides])]
+def _category_chart(chart: Chart, scene: ChartScene, data: ChartData) -> Any:
+    """Excel itself sets bars side by side here, so each value goes to the category that it is nearest."""
     names = AxDataSource(strRef=StrRef(data.add(chart.title, chart.x_names)))
-    for series in chart.series:
-        category = np.rint(series.x).astype(np.int64)
-        y, low, high = spread = np.full((3, len(chart.x_names)), np.nan)
-        for row, values in zip(spread, (series.y, series.low, series.high), strict=True):
-            row[category] = np.nan if values is None else values
-        bars = ExcelSeries(cat=names, val=data.numbers(series.label, y), invertIfNegative=False)
-        bars.spPr = GraphicalProperties(solidFill=_colour(series.colour, pale=series.dashed))
-        heights.append(spread.ravel())
-        if as_points:
-            _mark_points(bars, _colour(series.colour), 7)
-        if series.low is not None:
-            bars.errBars = _error_bars(data, "y", y - low, high - y, "333333")
-        _append(drawing, bars, series.label)
-    for guide in chart.guides if as_points else ():
-        level = ExcelSeries(
-            cat=names, val=data.numbers(guide.label, np.full(len(chart.x_names), guide.value))
-        )
-        level.spPr, level.marker = GraphicalProperties(ln=_line("555555", 1.0, dashed=True)), Marker("none")
-        _append(drawing, level, guide.label)
-    drawing.y_axis.crossBetween = "between"
-    _scale(drawing.y_axis, *(chart.y_range or _extent(heights)), rounded=not chart.y_range)
-    return drawing
 
+    def by_category(x: Floats, values: Floats) -> Floats:
+        placed = np.full(len(chart.x_names), np.nan)
+        placed[np.rint(x).astype(np.int64)] = values
+        return placed
 
-def _scatter_chart(chart: Chart, data: ChartData) -> Any:
-    drawing: Any = ScatterChart(scatterStyle="lineMarker", varyColors=False)
-    shift = _EXCEL_DAY_OF_1970 * chart.x_dates
-    heights = [np.array([guide.value for guide in chart.guides if guide.axis == "y"])]
-    for series in (series for series in chart.series if len(series.x)):
-        x, y = _outline(series)
-        heights += [y, *(limit for limit in (series.low, series.high) if limit is not None)]
-        colour = _colour(series.colour)
-        path = _path(data, series.label or chart.title, x + shift, y, _line(colour, 1.75, series.dashed))
-        if series.kind == "points" or len(x) == 1:
-            _mark_points(path, colour, 7 if len(x) < 100 else 3)
-        _append(drawing, path, series.label)
-        if series.low is None or series.high is None:
-            continue
-        if series.kind in ("line", "step"):
-            for limit in (series.low, series.high):
-                x, y = _outline(Series("", series.x, limit, series.kind))
-                pale = _line(_colour(series.colour, pale=True), 0.75, series.dashed)
-                _append(drawing, _path(data, f"{series.label} limit", x + shift, y, pale))
+    def series_of(mark: Mark) -> ExcelSeries:
+        y, colour = by_category(mark.x, mark.y), _colour(mark.colour)
+        series = ExcelSeries(cat=names, val=data.numbers(mark.label, y), invertIfNegative=False)
+        if isinstance(mark, Polyline):
+            _mark_line(series, _line(colour, 1.75, mark.dashed))
+            return series
+        if isinstance(mark, Bars):
+            series.spPr = GraphicalProperties(solidFill=_colour(mark.colour, mark.pale))
         else:
-            tops = _path(data, series.label, series.x + shift, series.y, LineProperties(noFill=True))
-            tops.errBars = _error_bars(data, "y", series.y - series.low, series.high - series.y, colour)
-            _append(drawing, tops)
+            _mark_points(series, colour, 7)
+        if spread := mark.error_bars:
+            low, high = by_category(spread.x, spread.low), by_category(spread.x, spread.high)
+            series.errBars = _error_bars(data, y - low, high - y, "333333")
+        return series
 
-    low, high = x_extent(chart)
-    x_limits = _scale(drawing.x_axis, low + shift, high + shift, rounded=not (chart.x_dates or chart.at_risk))
-    y_limits = _scale(drawing.y_axis, *(chart.y_range or _extent(heights)), rounded=not chart.y_range)
-    if chart.x_dates:
-        _date_ticks(drawing.x_axis, low, high)
-    if chart.at_risk and len(times := chart.at_risk[0].x) > 1:
-        drawing.x_axis.majorUnit = float(times[1] - times[0])
-    for position, guide in enumerate(chart.guides):
-        ends = np.full(2, guide.value + shift * (guide.axis == "x"))
-        x, y = (ends, y_limits) if guide.axis == "x" else (x_limits, ends)
-        line = _line("555555", 1.0)
-        line.prstDash = ("sysDot", "dashDot", "lgDash")[position % 3]
-        _append(drawing, _path(data, guide.label, x, y, line), guide.label)
+    bars, lines = BarChart(gapWidth=80), LineChart()
+    for mark in scene.marks:
+        if isinstance(mark, Bars):
+            _append(bars, series_of(mark), mark.label)
+        else:
+            _append(lines, series_of(mark), mark.label)
+    for guide in scene.guides:
+        if guide.axis == "y":
+            heights = np.full(len(chart.x_names), guide.value)
+            level = ExcelSeries(cat=names, val=data.numbers(guide.label, heights))
+            _mark_line(level, _line("555555", 1.0, dashed=True))
+            _append(lines, level, guide.label)
+    drawing: Any = bars if bars.series else lines
+    if bars.series and lines.series:
+        drawing += lines
+        for position, series in enumerate(_all_series(drawing)):
+            series.idx = series.order = position
+    _style_axis(drawing.x_axis, scene.x_axis.label, "b")
+    drawing.y_axis.crossBetween = "between"
     return drawing
 
 
-def _date_ticks(axis: NumericAxis, low: float, high: float) -> None:
-    """Ticks are evenly spaced, so each stands a little inside the year or month that it names."""
-    months = (high - low) / _DAYS_A_MONTH
-    if months > 36:
-        start, inset, step, pattern = (
-            np.datetime64(int(low), "D").astype("M8[Y]"),
-            0.8,
-            12 * math.ceil(months / 120),
-            "yyyy",
-        )
-    else:
-        start, inset, step, pattern = (
-            np.datetime64(int(low) - 4, "D").astype("M8[M]"),
-            4,
-            math.ceil(months / 8),
-            "mmm yyyy",
-        )
-    axis.scaling.min = int(start.astype("M8[D]").astype(np.int64)) + inset + _EXCEL_DAY_OF_1970
-    axis.majorUnit, axis.numFmt = step * _DAYS_A_MONTH, NumFmt(pattern, False)
-
-
-def draw_forest(forest: Forest, part: slice, heights: Sequence[float], axis: float, data: ChartData) -> Any:
-    """The rows in `part`, level with sheet rows of these heights, over an axis `axis` points high."""
+def _scatter_chart(chart: Chart, scene: ChartScene, data: ChartData) -> Any:
     drawing: Any = ScatterChart(scatterStyle="lineMarker", varyColors=False)
-    null, total = float(forest.ratio), sum(heights)
-    values = np.array([(row.estimate, row.low, row.high) for row in forest.rows], dtype=float)
-    low, high = _extent([values[values > 0] if forest.ratio else values.ravel(), np.array([null])])
-    _style_axis(drawing.x_axis, forest.x_label, "b")
-    if forest.ratio:
-        low, high = _ratio_axis(drawing, low, high, data)
-    else:
-        low, high = _scale(drawing.x_axis, low, high, rounded=True, ticks=4)
+    origin = _EXCEL_DAY_OF_1970 if chart.x_dates else 0
+
+    def add(title: str, x: Floats, y: Floats, line: LineProperties, label: str = "") -> XYSeries:
+        path = _path(data, title or chart.title, x + origin, y, line)
+        _append(drawing, path, label)
+        return path
+
+    for mark in scene.marks:
+        colour = _colour(mark.colour)
+        if isinstance(mark, Polyline):
+            add(mark.label, mark.x, mark.y, _line(colour, 1.75, mark.dashed), mark.label)
+            if mark.band:  # a scatter chart cannot fill an area, so a band is drawn as its edges
+                edge = _line(_colour(mark.colour, pale=True), 0.75, mark.dashed)
+                for limit in (mark.band.low, mark.band.high):
+                    add(f"{mark.label} limit", mark.band.x, limit, edge)
+            continue
+        if isinstance(mark, Markers):
+            points = add(mark.label, mark.x, mark.y, _no_line(), mark.label)
+            _mark_points(points, colour, 3 if mark.small else 7)
+        else:
+            add(mark.label, *_outline(mark), _line(colour, 1.75, dashed=mark.pale), mark.label)
+        if spread := mark.error_bars:
+            feet = add(f"{mark.label} limit", spread.x, spread.low, _no_line())
+            feet.errBars = _error_bars(data, np.zeros(len(spread.x)), spread.high - spread.low, colour)
+
+    x_axis, y_axis = scene.x_axis, scene.y_axis
+    for position, guide in enumerate(scene.guides):
+        line, level = _line("555555", 1.0), np.full(2, guide.value)
+        line.prstDash = _GUIDE_DASHES[position % len(_GUIDE_DASHES)]
+        if guide.axis == "x":
+            add(guide.label, level, np.array([y_axis.low, y_axis.high]), line, guide.label)
+        else:
+            add(guide.label, np.array([x_axis.low, x_axis.high]), level, line, guide.label)
+    _draw_x_axis(drawing, x_axis, y_axis.low, data, origin)
+    return drawing
+
+
+def _outline(bars: Bars) -> tuple[Floats, Floats]:
+    """Up, across and down each bar, since a scatter chart has none."""
+    x = bars.x[:, None] + bars.width / 2 * np.array([-1, -1, 1, 1])
+    return x.ravel(), np.outer(bars.y, [0, 1, 1, 0]).ravel()
+
+
+def draw_forest(
+    scene: ForestScene, part: slice, heights: Sequence[float], axis_height: float, data: ChartData
+) -> Any:
+    """The lines in `part`, level with sheet rows of these heights, over an axis. Heights are in points."""
+    drawing: Any = ScatterChart(scatterStyle="lineMarker", varyColors=False)
+    total = sum(heights)
+    _draw_x_axis(drawing, scene.axis, 0, data)
     drawing.y_axis.scaling.min, drawing.y_axis.scaling.max = 0, total
     drawing.y_axis.delete, drawing.y_axis.majorGridlines, drawing.legend = True, None, None
-    _append(drawing, _path(data, forest.title, np.full(2, null), np.array([0, total]), _line("555555", 0.75)))
+    upright = np.full(2, scene.no_effect), np.array([0, total])
+    _append(drawing, _path(data, "No effect", *upright, _line("555555", 0.75)))
     levels = total - np.cumsum(heights) + np.array(heights) / 2
-    for row, numbers, level in zip(forest.rows[part], values[part], levels, strict=True):
-        if row.estimate is not None:
-            colour = _colour(row.colour)
-            limits = np.clip(numbers[1:], low, high)
-            _append(drawing, _path(data, row.label, limits, np.full(2, level), _line(colour, 1.5)))
-            point = _path(data, row.label, numbers[:1], np.array([level]), _line(colour, 1.5))
-            _mark_points(point, colour, 7)
-            _append(drawing, point, row.label)
-    return _finish(drawing, (0.05, 0.0, 0.92, total / (total + axis)))
+    for line, level in zip(scene.lines[part], levels, strict=True):
+        if line.estimate is None:
+            continue
+        colour = _colour(line.colour)
+        if line.interval:
+            ends = np.array(line.interval)
+            _append(drawing, _path(data, line.label, ends, np.full(2, level), _line(colour, 1.5)))
+            for end, cut_off, arrow in zip(line.interval, line.cut_off, "<>", strict=True):
+                if cut_off:
+                    _write_at(drawing, data, end, level, arrow, "ctr")
+        point = _path(data, line.label, np.array([line.estimate]), np.array([level]), _no_line())
+        _mark_points(point, colour, 7)
+        _append(drawing, point, line.label)
+    _fix_plot_area(drawing, left=0.05, top=0.0, width=0.92, height=total / (total + axis_height))
+    return _without_frame(drawing)
 
 
-def _ratio_axis(drawing: ScatterChart, low: float, high: float, data: ChartData) -> tuple[float, float]:
-    """A log axis whose ticks are labelled points, since LibreOffice marks powers of ten alone."""
-    first, last = np.clip([math.floor(math.log2(low)), math.ceil(math.log2(high))], [-4, 1], [-1, 4]).tolist()
-    axis = drawing.x_axis
-    low, high = 2 ** (first - 0.1), 2 ** (last + 0.1)
-    axis.scaling.logBase, axis.scaling.min, axis.scaling.max = 2, low, high
-    axis.majorTickMark, axis.numFmt = None, NumFmt('" "', False)
-    for power in range(first, last + 1):
-        if last - first < 6 or power % 2 == 0:
-            name = f"{2.0**power:g}"
-            tick = _path(data, name, np.array([2.0**power]), np.zeros(1), LineProperties(noFill=True))
-            tick.marker = Marker("plus", 4, GraphicalProperties(ln=_line("808080", 0.75)))
-            tick.dLbls = DataLabelList(dLblPos="b", showSerName=True, txPr=_rich_text())
-            tick.dLbls.showVal = tick.dLbls.showCatName = tick.dLbls.showLegendKey = False
-            tick.dLbls.showPercent = tick.dLbls.showBubbleSize = False
-            _append(drawing, tick, name)
-    return low, high
+def _scale(drawn: NumericAxis, axis: Axis, origin: float = 0) -> None:
+    drawn.scaling.min, drawn.scaling.max = axis.low + origin, axis.high + origin
+    if axis.logarithmic:
+        drawn.scaling.logBase = 2
+    if axis.step:
+        places = decimals(axis.step)
+        drawn.majorUnit, drawn.numFmt = axis.step, NumFmt(f"#,##0.{'0' * places}".rstrip("."), False)
 
 
-def _outline(series: Series) -> tuple[Floats, Floats]:
-    """The vertices that draw a series: Excel's scatter charts have neither steps nor bars."""
-    x, y = np.asarray(series.x, float), np.asarray(series.y, float)
-    if len(x) > _MOST_VERTICES and np.all(np.diff(x) >= 0) and series.kind in ("line", "step"):
-        kept = np.unique(np.searchsorted(x, np.linspace(x[0], x[-1], _MOST_VERTICES), side="right") - 1)
-        x, y = x[np.union1d([0], kept)], y[np.union1d([0], kept)]
-    if series.kind == "step":
-        return np.repeat(x, 2)[1:], np.repeat(y, 2)[:-1]
-    if series.kind == "bars":
-        half = (np.diff(x).min() if len(x) > 1 else 1.0) / 2
-        return (x[:, None] + half * np.array([-1, -1, 1, 1])).ravel(), np.outer(y, [0, 1, 1, 0]).ravel()
-    return x, y
+def _draw_x_axis(drawing: Any, axis: Axis, bottom: float, data: ChartData, origin: float = 0) -> None:
+    """Excel's own ticks are evenly spaced from the start. Any others, as of dates or ratios, are labelled points."""
+    _style_axis(drawing.x_axis, axis.label, "b")
+    _scale(drawing.x_axis, axis, origin)
+    if axis.step:
+        return
+    drawing.x_axis.majorTickMark, drawing.x_axis.numFmt = None, NumFmt('" "', False)
+    for tick in axis.ticks:
+        point = _write_at(drawing, data, tick.value + origin, bottom, tick.label, "b")
+        point.marker = Marker("plus", 4, GraphicalProperties(ln=_line("808080", 0.75)))
 
 
-def _extent(arrays: Sequence[Floats]) -> tuple[float, float]:
-    values = np.concatenate(arrays)
-    values = values[np.isfinite(values)]
-    low, high = (float(values.min()), float(values.max())) if len(values) else (0.0, 1.0)
-    return (low, high) if high - low > 1e-9 * abs(high) else (low, low + 1)
-
-
-def _scale(axis: NumericAxis, low: float, high: float, rounded: bool, ticks: int = 7) -> Floats:
-    if rounded:
-        power = 10.0 ** math.floor(math.log10((high - low) / ticks))
-        step = next(size * power for size in (1, 2, 5, 10) if size * power * ticks >= (high - low) * 0.999)
-        low, high = round(math.floor(low / step) * step, 12), round(math.ceil(high / step) * step, 12)
-        axis.majorUnit = step
-        if step < 1 and low < 0:  # or rounding shows the tick at 0 as 2.8E-17
-            axis.numFmt = NumFmt("0." + "0" * -math.floor(math.log10(step) + 1e-9), False)
-    axis.scaling.min, axis.scaling.max = low, high
-    return np.array([low, high])
+def _write_at(drawing: ScatterChart, data: ChartData, x: float, y: float, text: str, side: Any) -> XYSeries:
+    point = _path(data, text, np.array([x]), np.array([y]), _no_line())
+    point.dLbls = DataLabelList(dLblPos=side, showSerName=True, txPr=_rich_text())
+    point.dLbls.showVal = point.dLbls.showCatName = point.dLbls.showLegendKey = False
+    point.dLbls.showPercent = point.dLbls.showBubbleSize = False
+    _append(drawing, point, text)
+    return point
 
 
 def _colour(position: int, pale: bool = False) -> str:
     colour = PALETTE[position % len(PALETTE)][1:]
-    return bytes((part + 255) // 2 for part in bytes.fromhex(colour)).hex().upper() if pale else colour
+    if not pale:
+        return colour
+    halfway_to_white = bytes((part + 255) // 2 for part in bytes.fromhex(colour))
+    return halfway_to_white.hex().upper()
 
 
 def _line(colour: str, points: float, dashed: bool = False) -> LineProperties:
@@ -252,32 +241,42 @@ def _line(colour: str, points: float, dashed: bool = False) -> LineProperties:
     )
 
 
+def _no_line() -> LineProperties:
+    return LineProperties(noFill=True)
+
+
 def _path(data: ChartData, title: str, x: Floats, y: Floats, line: LineProperties) -> XYSeries:
-    # With a blank among the x values, Excel would plot against 1, 2, 3, ...
-    known = np.isfinite(x)
-    x, y = np.where(known, x, x[known][0] if known.any() else 1.0), np.where(known, y, np.nan)
     path = XYSeries(
         xVal=AxDataSource(NumRef(data.add(f"{title}: x", x))), yVal=data.numbers(f"{title}: y", y)
     )
-    path.spPr, path.marker, path.smooth = GraphicalProperties(ln=line), Marker("none"), False
+    _mark_line(path, line)
     return path
+
+
+def _mark_line(path: ExcelSeries, line: LineProperties) -> None:
+    path.spPr, path.marker, path.smooth = GraphicalProperties(ln=line), Marker("none"), False
 
 
 def _mark_points(path: ExcelSeries, colour: str, size: int) -> None:
     path.marker = Marker("circle", size, GraphicalProperties(solidFill=colour, ln=_line(colour, 0.5)))
-    path.spPr = GraphicalProperties(solidFill=colour, ln=LineProperties(noFill=True))
+    path.spPr = GraphicalProperties(solidFill=colour, ln=_no_line())
 
 
-def _error_bars(data: ChartData, direction: Any, below: Floats, above: Floats, colour: str) -> ErrorBars:
+def _error_bars(data: ChartData, below: Floats, above: Floats, colour: str) -> ErrorBars:
     minus, plus = data.numbers("Below", below), data.numbers("Above", above)
-    look = GraphicalProperties(ln=_line(colour, 1.0))
-    return ErrorBars(direction, "both", "cust", noEndCap=False, plus=plus, minus=minus, spPr=look)
+    style = GraphicalProperties(ln=_line(colour, 1.0))
+    return ErrorBars("y", "both", "cust", noEndCap=False, plus=plus, minus=minus, spPr=style)
 
 
 def _append(drawing: Any, series: ExcelSeries, label: str = "") -> None:
     series.idx = series.order = len(drawing.series)
     series.tx = SeriesLabel(v=printable(label)[:250]) if label else None
     drawing.series.append(series)
+
+
+def _all_series(drawing: Any) -> list[Any]:
+    """With those of any chart that is laid over it."""
+    return [series for layer in drawing._charts for series in layer.series]
 
 
 def _rich_text(text: str = "") -> RichText:
@@ -295,12 +294,13 @@ def _style_axis(axis: NumericAxis | TextAxis, label: str, side: Any) -> None:
     axis.txPr, axis.spPr = _rich_text(), GraphicalProperties(ln=_line("808080", 0.75))
 
 
-def _finish(drawing: Any, plot: tuple[float, float, float, float] | None) -> Any:
-    """`plot` fixes the left, top, width and height of the area inside the axes."""
+def _fix_plot_area(drawing: Any, left: float, top: float, width: float, height: float) -> None:
+    """The area inside the axes, in fractions of the whole chart."""
+    drawing.layout = Layout(ManualLayout("inner", "edge", "edge", x=left, y=top, w=width, h=height))
+
+
+def _without_frame(drawing: Any) -> Any:
     drawing.roundedCorners = False
-    drawing.graphical_properties = GraphicalProperties(noFill=True, ln=LineProperties(noFill=True))
+    drawing.graphical_properties = GraphicalProperties(noFill=True, ln=_no_line())
     drawing.plot_area.spPr = GraphicalProperties(noFill=True)
-    if plot:
-        left, top, width, height = plot
-        drawing.layout = Layout(ManualLayout("inner", "edge", "edge", x=left, y=top, w=width, h=height))
     return drawing

@@ -16,14 +16,16 @@ from openpyxl.worksheet.worksheet import Worksheet
 from trialtool.jobs import Job
 from trialtool.report.content import Cell, Chart, Column, Forest, Format, Section, Table, as_text
 from trialtool.report.render.excel_cells import Align, CellStyle, put, text_height, text_width
-from trialtool.report.render.excel_charts import ChartData, draw_chart, draw_forest, x_extent
+from trialtool.report.render.excel_charts import ChartData, draw_chart, draw_forest
+from trialtool.report.scene import chart_scene, forest_scene
 
 _LABEL_WIDTH, _COLUMN_WIDTH, _FEWEST_COLUMNS = 24.0, 11.0, 9
 _POINTS_A_UNIT, _INDENT = 5.25, 1.3
 # Letter is the shorter paper in portrait and A4 in landscape; height over width, inside the margins.
 _PORTRAIT, _LANDSCAPE = 684 / 540, 487 / 770
 _MOST_PORTRAIT_COLUMNS = 12
-_CHART_HEIGHT, _FOREST_AXIS_HEIGHT, _GAP, _TALLEST_ROW = 235.0, 42.0, 10.0, 409.0
+# Heights, in points.
+_CHART_HEIGHT, _FOREST_AXIS_HEIGHT, _HEADER_HEIGHT, _GAP, _TALLEST_ROW = 235.0, 42.0, 16.0, 10.0, 409.0
 _LONGEST_PAGED_TABLE = 1000  # a longer one is a listing, left whole so that it can be sorted
 
 
@@ -169,29 +171,31 @@ class SheetLayout:
         self.sheet.add_chart(drawing)
 
     def _chart(self, chart: Chart) -> None:
-        if not any(len(series.x) for series in chart.series):
+        scene = chart_scene(chart)
+        if not scene.marks:
             self._paragraph(chart.title, "caption")
             self._paragraph("There is nothing to draw.", "note")
             return
-        labels = [text_height(series.label, self.widths[0], "bare") for series in chart.at_risk]
-        texts = self._height(chart.title, "caption") + self._height(chart.note, "note")
-        self._keep_together(texts + _CHART_HEIGHT + sum(labels) + 16 * bool(labels))
+        at_risk = [text_height(series.label, self.widths[0], "bare") for series in scene.at_risk]
+        height = self._height(chart.title, "caption") + _CHART_HEIGHT + self._height(chart.note, "note")
+        if at_risk:
+            height += _HEADER_HEIGHT + sum(at_risk)
+        self._keep_together(height)
         self._paragraph(chart.title, "caption")
         self._new_row(_CHART_HEIGHT)
-        if not chart.at_risk:
-            self._place(draw_chart(chart, self.data), 1, self.row)
+        if not scene.at_risk:
+            self._place(draw_chart(chart, scene, self.data), 1, self.row)
             return
         # The x axis is sized so that each tick stands over the middle of the cell with its numbers.
-        times = chart.at_risk[0].x
-        end = x_extent(chart)[1]
-        steps = end / (times[1] - times[0]) if len(times) > 1 else 1.0
+        x_axis, times = scene.x_axis, scene.at_risk[0].x
+        steps = (x_axis.high - x_axis.low) / (times[1] - times[0]) if len(times) > 1 else 1.0
         stride = max(1, int((len(self.widths) - 1.6) / steps))
         total, column = sum(self.widths), self.widths[1]
         frame = (self.widths[0] + column / 2) / total, steps * stride * column / total
-        self._place(draw_chart(chart, self.data, frame), 1, self.row)
-        self._new_row(16)
+        self._place(draw_chart(chart, scene, self.data, frame), 1, self.row)
+        self._new_row(_HEADER_HEIGHT)
         self._cell(1, 1, "Number at risk", "text", "note", "left")
-        for series, height in zip(chart.at_risk, labels, strict=True):
+        for series, height in zip(scene.at_risk, at_risk, strict=True):
             self._new_row(height)
             self._cell(1, 1, series.label, "text", "bare", "left")
             for position, count in enumerate(series.y.tolist()):
@@ -199,28 +203,28 @@ class SheetLayout:
 
     def _forest(self, forest: Forest) -> None:
         """Labels and numbers in cells, and beside them a chart with one interval in each row."""
-        format: Format = "0.00" if forest.ratio else "0.000"
-        columns = (Column(""), *(Column(title, format) for title in ("Estimate", "Lower", "Upper")))
+        scene = forest_scene(forest)
+        columns = (Column(""), *(Column(title, scene.format) for title in ("Estimate", "Lower", "Upper")))
         rows = tuple(
             (row.label, "not estimable" if row.estimate is None else row.estimate, row.low, row.high)
             for row in forest.rows
         )
         table, spans = Table(forest.title, columns, rows), (2, 1, 1, 1)
         heights = [self._row_height(table, spans, row, "body") for row in rows]
-        fixed = self._height(forest.title, "caption") + 16 + _FOREST_AXIS_HEIGHT
+        fixed = self._height(forest.title, "caption") + _HEADER_HEIGHT + _FOREST_AXIS_HEIGHT
         fixed += self._height(forest.note, "note")
         a_page = max(1, int((self.page_height - fixed) // max(heights, default=1)))
         for start in range(0, len(rows), a_page):
             part = slice(start, start + a_page)
             self._keep_together(fixed + sum(heights[part]))
-            self._paragraph(forest.title + " (continued)" * (start > 0), "caption")
+            self._paragraph(f"{forest.title} (continued)" if start else forest.title, "caption")
             self._table_row(table, spans, [column.title for column in columns], "header")
             first_row = self.row + 1
             for row in rows[part]:
                 self._table_row(table, spans, row, "body")
             if any(row.estimate is not None for row in forest.rows[part]):
                 self._new_row(_FOREST_AXIS_HEIGHT)
-                drawing = draw_forest(forest, part, heights[part], _FOREST_AXIS_HEIGHT, self.data)
+                drawing = draw_forest(scene, part, heights[part], _FOREST_AXIS_HEIGHT, self.data)
                 self._place(drawing, sum(spans) + 1, first_row)
 
 

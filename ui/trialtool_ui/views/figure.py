@@ -1,9 +1,10 @@
 """What every plot shares: themed axes, a legend, hover values and export."""
 
 import html
+import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import pyqtgraph as pg
 from PySide6.QtCore import QBuffer, QEvent, QPointF, QRect, QRectF, QSize, Qt, QTimer
@@ -11,6 +12,7 @@ from PySide6.QtGui import QColor, QImage, QMouseEvent, QPainter, QPen, QResizeEv
 from PySide6.QtSvg import QSvgGenerator
 from PySide6.QtWidgets import QGraphicsPathItem, QGraphicsView, QToolTip
 
+from trialtool.report.axes import Tick
 from trialtool.support.arrays import Floats
 from trialtool.support.files import replacing
 from trialtool_ui.theme import Theme
@@ -22,6 +24,7 @@ CENTRE = Qt.AlignmentFlag.AlignHCenter
 _EXPORT_WIDTH = 900
 _PNG_SCALE = 3
 _SWATCH = 26
+_LEFT_AXIS_WIDTH = 70  # about
 
 
 @dataclass(frozen=True)
@@ -52,10 +55,11 @@ class Stroke(QGraphicsPathItem):
 class Figure(pg.PlotWidget):  # type: ignore[misc]
     """Anything outside the axes is painted as plain text by `annotate`, in the margins kept by `margins`."""
 
-    def __init__(self, theme: Theme, title: str, plot_height: int, axes: dict[str, Any]) -> None:
-        super().__init__(background=theme.card, enableMenu=False, axisItems=axes)
+    def __init__(self, theme: Theme, title: str, plot_height: int) -> None:
+        super().__init__(background=theme.card, enableMenu=False)
         self.theme, self.plot_height = theme, plot_height
         self.keys: list[Key] = []
+        self.gridlines: list[float] = []  # their heights
         self.line = self.fontMetrics().height() + 4
         self.setAccessibleName(title)
         self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
@@ -70,9 +74,8 @@ class Figure(pg.PlotWidget):  # type: ignore[misc]
             axis.enableAutoSIPrefix(False)
             axis.setPen(line_pen(theme.field_border, width=1))
             axis.setTextPen(theme.muted)
-            axis.setStyle(
-                hideOverlappingLabels=False, maxTickLevel=0, tickLength=4, tickAlpha=255, tickTextOffset=5
-            )
+            axis.setStyle(maxTickLevel=0, tickLength=4, tickAlpha=255, tickTextOffset=5)
+            axis.setStyle(hideOverlappingLabels=40)  # the pixels by which a label may overhang the axis
 
     def margins(self) -> tuple[int, int, int]:
         """Room to keep on the left, on the right and below."""
@@ -90,6 +93,15 @@ class Figure(pg.PlotWidget):  # type: ignore[misc]
         if side == "left":
             axis.label.setTextWidth(self.plot_height - 40)
         axis.setLabel(f"<center>{html.escape(text)}</center>", color=self.theme.muted)
+
+    def tick_bottom(self, ticks: Sequence[Tick]) -> None:
+        """Where the figure is too narrow for every label, only every second or third is written."""
+        left, right, _ = self.margins()
+        room = max(self.width() - left - right - _LEFT_AXIS_WIDTH, 1)
+        wanted = sum(self.text_width(tick.label) + 10 for tick in ticks)
+        stride = max(math.ceil(wanted / room), 1)
+        labelled = [(tick.value, "" if number % stride else tick.label) for number, tick in enumerate(ticks)]
+        self.plotItem.getAxis("bottom").setTicks([labelled])
 
     def fit(self) -> None:
         """Take the height that the legend and the margins need at this width."""
@@ -142,12 +154,11 @@ class Figure(pg.PlotWidget):  # type: ignore[misc]
 
     def drawBackground(self, painter: QPainter, exposed: QRectF) -> None:
         super().drawBackground(painter, exposed)
-        axis, area = self.plotItem.getAxis("left"), self.box.sceneBoundingRect()
-        if axis.isVisible() and axis.style["showValues"]:
-            painter.setPen(line_pen(self.theme.border, width=0.6))
-            for _, values in axis.tickValues(*axis.range, area.height())[:1]:
-                for y in (self.place(0, value).y() for value in values):
-                    painter.drawLine(QPointF(area.left(), y), QPointF(area.right(), y))
+        area = self.box.sceneBoundingRect()
+        painter.setPen(line_pen(self.theme.border, width=0.6))
+        for height in self.gridlines:
+            y = self.place(0, height).y()
+            painter.drawLine(QPointF(area.left(), y), QPointF(area.right(), y))
 
     def drawForeground(self, painter: QPainter, exposed: QRectF) -> None:
         painter.setFont(self.font())

@@ -1,92 +1,70 @@
-"""A `Forest`: a row for each estimate, with its interval drawn and written out."""
-
-import math
+"""The scene of a `Forest`, drawn: a row for each estimate, with its interval also written out."""
 
 from PySide6.QtCore import QPointF, QRectF
 from PySide6.QtGui import QPainter
 
-from trialtool.report.content import Forest, ForestRow, as_text
+from trialtool.report.axes import Tick
+from trialtool.report.content import Forest
+from trialtool.report.scene import forest_scene
 from trialtool_ui.theme import Theme
-from trialtool_ui.views.chart import NumberAxis
 from trialtool_ui.views.figure import LEFT, RIGHT, Figure, Key, line_pen
 
-_WIDEST_RATIO = 50.0  # an interval past this ends in an arrow
-_RATIO_TICKS = (
-    (0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 1, 1.2, 1.4, 1.7, 2, 2.5),
-    (0.2, 0.3, 0.5, 0.7, 1, 1.5, 2, 3, 5),
-    (0.02, 0.05, 0.1, 0.2, 0.5, 1, 2, 5, 10, 20, 50),
-)
+_ARROWS = "t3", "t2"  # pyqtgraph's triangles that point left and right
 
 
 class ForestFigure(Figure):
+    """x runs from 0 to 1 along the axis, and y counts the rows down from 0."""
+
     def __init__(self, forest: Forest, theme: Theme) -> None:
-        super().__init__(theme, forest.title, 0, {"bottom": NumberAxis("bottom")})
+        super().__init__(theme, forest.title, 0)
         self.plotItem.hideAxis("left")
         self.show_block(forest)
 
     def show_block(self, forest: Forest) -> None:
-        self.forest = forest
-        self.plot_height = (self.line + 10) * len(forest.rows) + 48
-        self.name_axis("bottom", forest.x_label)
-        values = [value for row in forest.rows for value in (row.estimate, row.low, row.high)]
-        places = [0.0, *(self._x(value) for value in values if value is not None and math.isfinite(value))]
-        pad = 0.08 * (max(places) - min(places)) or 0.5
-        self.box.setRange(
-            xRange=(min(places) - pad, max(places) + pad), yRange=(0.5 - len(forest.rows), 0.5), padding=0
-        )
-        ticks = _RATIO_TICKS[_tick_set(min(places), max(places))]
-        named = [[(math.log(tick), f"{tick:g}") for tick in ticks]]
-        self.plotItem.getAxis("bottom").setTicks(named if forest.ratio else None)
+        self.drawn = forest_scene(forest)
+        rows = len(self.drawn.lines)
+        self.plot_height = (self.line + 10) * rows + 48
+        self.name_axis("bottom", self.drawn.axis.label)
+        self.box.setRange(xRange=(0, 1), yRange=(0.5 - rows, 0.5), padding=0)
         self.fit()
         self.viewport().update()
 
+    def fit(self) -> None:
+        axis = self.drawn.axis
+        self.tick_bottom([Tick(axis.fraction(tick.value), tick.label) for tick in axis.ticks])
+        super().fit()
+
     def margins(self) -> tuple[int, int, int]:
-        rows = self.forest.rows
-        left = max((self.text_width(row.label) for row in rows), default=0)
-        right = max((self.text_width(_written(row)) for row in rows), default=0)
+        left = max((self.text_width(line.label) for line in self.drawn.lines), default=0)
+        right = max((self.text_width(line.text) for line in self.drawn.lines), default=0)
         return min(left, int(self.width() * 0.42)) + 16, min(right, int(self.width() * 0.3)) + 16, 0
 
     def annotate(self, painter: QPainter, area: QRectF) -> None:
+        x = self._point(self.drawn.no_effect, 0).x()
         painter.setPen(line_pen(self.theme.muted, dashed=True, width=1))
-        painter.drawLine(self.place(0, 0.5), self.place(0, 0.5 - len(self.forest.rows)))
-        for number, row in enumerate(self.forest.rows):
-            top = self.place(0, -number).y() - self.line / 2
-            self.write(painter, QRectF(0, top, area.left() - 12, self.line), row.label, LEFT)
+        painter.drawLine(QPointF(x, area.top()), QPointF(x, area.bottom()))
+        for row, line in enumerate(self.drawn.lines):
+            top = self.place(0, -row).y() - self.line / 2
+            self.write(painter, QRectF(0, top, area.left() - 12, self.line), line.label, LEFT)
             box = QRectF(area.right() + 8, top, self.width() - area.right() - 10, self.line)
-            self.write(painter, box, _written(row), RIGHT)
-            if row.estimate is None or not math.isfinite(row.estimate):
-                continue
-            colour = self.theme.series(row.colour)
-            if row.low is not None and row.high is not None and not math.isnan(row.low + row.high):
-                ends = [self.place(self._x(value), -number) for value in (row.low, row.high)]
+            self.write(painter, box, line.text, RIGHT)
+            colour = self.theme.series(line.colour)
+            if line.interval:
+                ends = [self._point(value, row) for value in line.interval]
                 painter.setPen(line_pen(colour))
                 painter.drawLine(*ends)
-                for end, value, arrow in zip(ends, (row.low, row.high), ("t3", "t2"), strict=True):
-                    if self.forest.ratio and not 1 / _WIDEST_RATIO <= value <= _WIDEST_RATIO:
+                for end, cut_off, arrow in zip(ends, line.cut_off, _ARROWS, strict=True):
+                    if cut_off:
                         self.draw_mark(painter, Key("", colour, arrow), end)
-            self.draw_mark(painter, Key("", colour, "s"), self.place(self._x(row.estimate), -number))
+            if line.estimate is not None:
+                self.draw_mark(painter, Key("", colour, "s"), self._point(line.estimate, row))
 
     def values_at(self, point: QPointF) -> str:
-        number = round(-point.y())
-        if not 0 <= number < len(self.forest.rows):
+        row = round(-point.y())
+        if not 0 <= row < len(self.drawn.lines):
             return ""
-        row = self.forest.rows[number]
-        return f"{row.label}\n{self.forest.x_label}: {_written(row)}"
+        line = self.drawn.lines[row]
+        return f"{line.label}\n{self.drawn.axis.label}: {line.text}"
 
-    def _x(self, value: float) -> float:
-        if self.forest.ratio:
-            return math.log(min(max(value, 1 / _WIDEST_RATIO), _WIDEST_RATIO))
-        return min(max(value, -1e6), 1e6)
-
-
-def _tick_set(low: float, high: float) -> int:
-    """The finest set that spans these log ratios without crowding."""
-    reach = max(-low, high)
-    return 0 if reach < math.log(2.6) and high - low < 1.1 else 1 if reach < math.log(6) else 2
-
-
-def _written(row: ForestRow) -> str:
-    if row.estimate is None:
-        return "not estimable"
-    estimate, low, high = (as_text(value, "0.00") for value in (row.estimate, row.low, row.high))
-    return f"{estimate} ({low} to {high})" if low and high else estimate
+    def _point(self, value: float, row: int) -> QPointF:
+        return self.place(self.drawn.axis.fraction(value), -row)

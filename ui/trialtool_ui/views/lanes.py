@@ -3,17 +3,15 @@
 from PySide6.QtCore import QPointF, QRectF
 from PySide6.QtGui import QColor, QPainter
 
+from trialtool.report.axes import as_date, date_axis, number_axis, widened
 from trialtool_ui.swimmer import Swimmer
 from trialtool_ui.theme import Theme
-from trialtool_ui.views.chart import DateAxis, NumberAxis, as_date
 from trialtool_ui.views.figure import LEFT, Figure, Key, faded, line_pen
 
 
 class SwimmerFigure(Figure):
     def __init__(self, swimmer: Swimmer, theme: Theme) -> None:
-        dated = swimmer.cutoff is not None
-        super().__init__(theme, swimmer.title, 360, {"bottom": DateAxis() if dated else NumberAxis("bottom")})
-        self.name_axis("bottom", "Date" if dated else "Years since entry")
+        super().__init__(theme, swimmer.title, 360)
         self.name_axis("left", "Patients")
         self.plotItem.getAxis("left").setStyle(showValues=False, tickLength=0)
         self._relapse, self._death = (
@@ -25,12 +23,23 @@ class SwimmerFigure(Figure):
     def show_block(self, swimmer: Swimmer) -> None:
         self.swimmer = swimmer
         low, high = swimmer.x_range
-        pad = (high - low) * 0.015 or 1
-        self.box.setRange(xRange=(low - pad, high + pad), yRange=(-swimmer.positions - 0.5, 1.5), padding=0)
+        limits = widened(low, max(high, low + 1e-3), 0.015)
+        if swimmer.cutoff is None:
+            self.axis = number_axis("Years since entry", *limits)
+        else:
+            self.axis = date_axis("Date", *limits)
+        self.name_axis("bottom", self.axis.label)
+        self.box.setRange(
+            xRange=(self.axis.low, self.axis.high), yRange=(-swimmer.positions - 0.5, 1.5), padding=0
+        )
         self.keys = [Key(name, self.theme.series(arm), "line") for arm, name in enumerate(swimmer.arms)]
         self.keys += [self._relapse, self._death]
         self.fit()
         self.viewport().update()
+
+    def fit(self) -> None:
+        self.tick_bottom(self.axis.ticks)
+        super().fit()
 
     def annotate(self, painter: QPainter, area: QRectF) -> None:
         swimmer = self.swimmer

@@ -54,8 +54,7 @@ class Card(QFrame):
         self._note.setVisible(bool(block.note))
 
     def takes(self, block: Any) -> bool:
-        same_axes = getattr(block, "x_dates", None) == getattr(self.block, "x_dates", None)
-        return type(block) is type(self.block) and block.title == self.block.title and same_axes
+        return type(block) is type(self.block) and block.title == self.block.title
 
     def show_block(self, block: Any) -> None:
         if block is not self.block:
