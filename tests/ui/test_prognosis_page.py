@@ -142,3 +142,21 @@ def test_export_save_and_apply(page, settle, save_as, tmp_path, monkeypatch):
     press(page, "Use this trial's own model")
     settle()
     assert "cross-validated" in page.view.lead.text()
+
+
+@pytest.mark.parametrize("arms", ["named", "hidden"])
+def test_a_new_adjustment_greys_the_risks_which_it_changes(page, settle, arms):
+    page.workspace.show_arms(arms)
+    page.workspace.change({"model.covariates": []})
+    page.run()
+    turn(page, ALL, settle)
+    before = page.view.section.blocks[-1].rows
+    page.workspace.change({"imputation.m": 7})
+    settle()
+    assert not page.view.stale
+    page.workspace.change({"adjust": ["age"]})
+    settle()
+    assert page.view.stale and not page.export_button.isEnabled() and not page.save_button.isEnabled()
+    page.run()
+    settle()
+    assert not page.view.stale and page.view.section.blocks[-1].rows != before

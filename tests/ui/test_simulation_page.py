@@ -4,6 +4,7 @@ import sys
 
 import openpyxl
 import pytest
+from PySide6.QtWidgets import QPlainTextEdit
 
 from trialtool.cli import main
 from trialtool.report.content import Table
@@ -32,6 +33,7 @@ def page(user, window):
     user.choose(STEP, "source", "Scenario: thesis 2")
     user.type(STEP, "design.patients", "200")
     user.type(STEP, "trials", "6")
+    user.type(STEP, "seed", "9")
     return window.page
 
 
@@ -101,3 +103,30 @@ def test_a_study_of_the_fitted_model_and_a_replay_vanish_when_arms_are_hidden(us
         user.settle()
         assert page.view.section is None
         assert not page.export_button.isEnabled()
+
+
+@pytest.mark.parametrize("tab", [0, 1], ids=["study", "replay"])
+def test_the_page_starts_from_the_plan_and_never_changes_it(user, example, tab):
+    example.workspace.change({"imputation.methods": ["neighbours"]})
+    plan = example.workspace.state.plan
+    example.go(STEP)
+    example.stack.currentWidget().setCurrentIndex(tab)
+    page = example.page
+    assert user.field(STEP, "imputation.methods").value == ["neighbours"]
+    user.tick(STEP, "imputation.methods", "Parametric")
+    if tab == 0:
+        user.type(STEP, "seed", "x")
+        assert not example.workspace.state.mistakes
+        user.type(STEP, "seed", "77")
+        user.type(STEP, "trials", "2")
+    else:
+        user.type(STEP, "cutoffs", "2024-06-30")
+    user.run()
+    assert example.workspace.state.plan is plan
+    assert "Parametric" in repr(page.view.section) and not page.view.stale
+    example.show_plan()
+    dialog = example.findChild(PlanDialog)
+    assert '"parametric"' in dialog.findChild(QPlainTextEdit).toPlainText()
+    dialog.accept()
+    page.variant.reset()
+    assert user.field(STEP, "imputation.methods").value == ["neighbours"] and page.view.stale

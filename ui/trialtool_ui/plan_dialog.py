@@ -3,6 +3,7 @@
 import shlex
 import subprocess
 import sys
+from dataclasses import replace
 from functools import partial
 
 from PySide6.QtGui import QFontDatabase
@@ -25,7 +26,13 @@ class PlanDialog(QDialog):
         self.setWindowTitle("Plan")
         self.resize(680, 540)
         self._state, self._command = state, command
-        self._paths = {"plan": "plan.toml"} | ({"design": "design.toml"} if command.design else {})
+        self._names = {"plan": "plan.toml"}  # to offer when saving
+        if command.plan_changes:  # so that it is not saved over the trial's own
+            state = replace(state, plan=state.plan.changed(command.plan_changes))
+            self._names["plan"] = f"{command.name}-plan.toml"
+        if command.design:
+            self._names["design"] = "design.toml"
+        self._paths = dict(self._names)
         plan, self._concealed = with_looks(state.plan, state.looks), False
         if state.trial and state.trial.arm and not state.named:
             plan, self._concealed = blinded(state.trial, state.plan)[1], True
@@ -49,7 +56,7 @@ class PlanDialog(QDialog):
         self.finished.connect(self.deleteLater)
 
     def save(self, kind: str) -> None:
-        if path := ask_save_path(self, f"Save the {kind}", f"{kind}.toml", "TOML file"):
+        if path := ask_save_path(self, f"Save the {kind}", self._names[kind], "TOML file"):
             try:
                 with replacing(path, self._state.inputs) as stream:
                     stream.write(self._texts[kind].encode())

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, Literal, Self, TypeVar
 
 from trialtool.blinding.codes import ArmCodes
 from trialtool.blinding.pooled import blinded
+from trialtool.job_inputs import ANALYSIS
 from trialtool.plan import Plan
 from trialtool.project.looks import with_looks
 from trialtool.settings.base import Settings
@@ -22,11 +23,6 @@ if TYPE_CHECKING:
 
 ArmDisplay = Literal["named", "coded", "hidden"]
 Table = TypeVar("Table", bound=Settings)
-
-
-def deciding(plan: Plan, *ignored: str) -> dict[str, Any]:
-    """The plan's values, with defaults filled in, less the settings that a result does not depend on."""
-    return plan.with_preset().model_dump(exclude={"data", "report", *ignored})
 
 
 @dataclass(frozen=True)
@@ -122,9 +118,7 @@ class State:
     def stale(self) -> bool:
         if self.run is None:
             return False
-        return bool(self.mistakes) or (
-            deciding(self.run.plan, "prognosis") != deciding(self.shown_plan, "prognosis")
-        )
+        return bool(self.mistakes) or ANALYSIS.differ(self.run.plan, self.shown_plan)
 
     @property
     def result(self) -> "Analysis | None":

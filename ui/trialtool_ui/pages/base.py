@@ -1,10 +1,10 @@
 """What every page shares: options on the left, and a `Section` on the right that greys when stale."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QShowEvent
@@ -35,6 +35,7 @@ class Command:
     words: tuple[str, ...] = ()
     reads_data: bool = True
     design: str = ""  # the TOML of a second file, for --design
+    plan_changes: Mapping[str, Any] = field(default_factory=dict)  # the page's own
 
 
 class Page(QWidget):

@@ -10,13 +10,15 @@ from typing import TYPE_CHECKING, Any
 from PySide6.QtWidgets import QTabBar
 
 from trialtool.blinding.pooled import blinded
+from trialtool.job_inputs import POOLED_PROGNOSIS, POOLED_PROGNOSTIC_FIT, PROGNOSIS, PROGNOSTIC_FIT
 from trialtool.jobs import Job
+from trialtool.plan import Plan
 from trialtool.report.content import Section
 from trialtool.support.errors import InputError, TrialtoolError
 from trialtool_ui.options import covariates
 from trialtool_ui.pages.base import Command, Page
 from trialtool_ui.pages.patient_form import PatientForm
-from trialtool_ui.state import State, deciding
+from trialtool_ui.state import State
 from trialtool_ui.widgets import ask_open_path, ask_save_path, button, label
 from trialtool_ui.worker import Outcome, Worker
 from trialtool_ui.workspace import Workspace
@@ -33,7 +35,6 @@ TABS = ONE, ALL, ERROR, CONCORDANCE, MODELS = (
     "Concordance",
     "Models",
 )
-_NO_PART = ("imputation", "monitoring", "rmst_time", "adjust")  # of the plan, in prognosis
 
 
 class PrognosisPage(Page):
@@ -43,6 +44,7 @@ class PrognosisPage(Page):
         self._saved_path = Path()
         self.study: Study | None = None
         self.validation: Validation | None = None
+        self._run_plan = workspace.state.plan  # as it stood when the study was fitted and validated
         self._why_not = ""  # there is no validation
         self._origin: object = None  # of the results
         self._bands, self._banded = Worker(self), dict[object, Section | None]()
@@ -130,9 +132,9 @@ class PrognosisPage(Page):
             # Coded arms are left out as hidden ones are: a patient's predicted risk would give their arm away.
             return prepare(*(inputs if state.named else blinded(*inputs)), saved, job)
 
-        self._start("Fitting the model", fit, self._validate, self.workspace.complain)
+        self._start("Fitting the model", fit, partial(self._validate, state.plan), self.workspace.complain)
 
-    def _validate(self, study: "Study") -> None:
+    def _validate(self, plan: Plan, study: "Study") -> None:
         def validate(job: Job) -> "Validation":
             from trialtool.prognosis.validation import validate_study
 
@@ -142,7 +144,7 @@ class PrognosisPage(Page):
             self.validation, self._why_not = validation, str(why_not)
             self.update_page()
 
-        self.study, self.validation, self._why_not = study, None, ""
+        self._run_plan, self.study, self.validation, self._why_not = plan, study, None, ""
         self._start("Validating", validate, keep, partial(keep, None))
         self.form.offer(study)
 
@@ -162,22 +164,15 @@ class PrognosisPage(Page):
         self.workspace.start(title, work, if_current(done), if_current(failed))
 
     def refresh(self, state: State) -> None:
-        unused = _NO_PART if state.named else (*_NO_PART, "control", "arms")
-
-        def differs(study: "Study", *ignored: str) -> bool:
-            then, now = (deciding(plan, *unused, *ignored) for plan in (study.plan, state.plan))
-            return bool(state.mistakes) or then != now
-
-        stale = self.study is None or differs(self.study, "prognosis")
+        fit, whole = (PROGNOSTIC_FIT, PROGNOSIS) if state.named else (POOLED_PROGNOSTIC_FIT, POOLED_PROGNOSIS)
+        stale = self.study is None or bool(state.mistakes) or fit.differ(self._run_plan, state.plan)
         # Predictions follow these options with no new fit.
-        if self.study and not stale and differs(self.study):
-            self.study = replace(
-                self.study, plan=self.study.plan.changed({"prognosis": state.plan.prognosis.to_dict()})
-            )
-        judged = self.validation is not None and not differs(self.validation.study)
-        self.export_button.setEnabled(
-            judged or (not stale and self.validation is None and bool(self._why_not))
-        )
+        if self.study and not stale and self.study.plan.prognosis.to_dict() != state.plan.prognosis.to_dict():
+            followed = self.study.plan.changed({"prognosis": state.plan.prognosis.to_dict()})
+            self.study = replace(self.study, plan=followed)
+        judged = self.validation is not None and not stale and not whole.differ(self._run_plan, state.plan)
+        cannot_be_judged = not stale and self.validation is None and bool(self._why_not)
+        self.export_button.setEnabled(judged or cannot_be_judged)
         self.save_button.setEnabled(judged)
         if self.study is None:
             self.invite(

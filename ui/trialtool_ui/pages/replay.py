@@ -6,6 +6,7 @@ from datetime import date
 from pathlib import Path
 from typing import Any
 
+from trialtool.job_inputs import REPLAY
 from trialtool.jobs import Job
 from trialtool.report.content import Section
 from trialtool.settings.base import Settings
@@ -13,17 +14,18 @@ from trialtool.trial.trial import Trial
 from trialtool_ui.options import Binding
 from trialtool_ui.pages.base import Command, Page
 from trialtool_ui.pages.effect import add_methods
-from trialtool_ui.state import Mistake, State, amended, deciding
+from trialtool_ui.pages.plan_variant import PlanVariant
+from trialtool_ui.state import Mistake, State, amended
 from trialtool_ui.widgets import button
 from trialtool_ui.workspace import Workspace
 
 
-class _Form(Settings):
+class _ReplayForm(Settings):
     cutoffs: tuple[date, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)
-class _Finished:
+class _FinishedReplay:
     inputs: object
     trial: Trial
     section: Section
@@ -34,28 +36,29 @@ class ReplayPage(Page):
 
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace)
-        self.form = _Form()
+        self.form = _ReplayForm()
         self._mistakes: Mapping[str, Mistake] = {}
-        self._finished: _Finished | None = None
-        options, plan = self.options, self.options.binding
+        self._finished: _FinishedReplay | None = None
+        self.variant = PlanVariant(workspace, self.update_page)
+        options = self.options
         options.binding = Binding(lambda: self.form, lambda: self._mistakes, self._change)
         options.group("Replay")
         tip = "Dates such as 2023-06-30, 2024-06-30."
         options.entry("cutoffs", "Earlier cut-offs", "At 20% to 80% of the deaths", tip, several=True)
         options.note("What came later stops at the cut-off on the Data page.")
-        options.binding = plan
+        options.binding = self.variant.binding
         options.group("Analysis of each look")
         add_methods(options)
+        self.variant.add_reset(options)
         options.group("")
         self.export_button = options.add(button("Export to Excel…", self._export))
 
     def refresh(self, state: State) -> None:
-        finished = self._finished if self._finished and self._finished.trial is state.trial else None
-        stale = (
-            finished is None
-            or finished.inputs != self._inputs(state)
-            or bool(self._mistakes or state.mistakes)
-        )
+        finished = self._finished
+        if finished and finished.trial is not state.trial:
+            finished = None
+        mistaken = bool(self._mistakes or self.variant.mistakes or state.mistakes)
+        stale = finished is None or finished.inputs != self._inputs() or mistaken
         self.export_button.setEnabled(state.named and not stale)
         if state.trial is None:
             self.say("No trial is open", "A replay analyses your own trial as it stood at earlier dates.")
@@ -72,29 +75,32 @@ class ReplayPage(Page):
 
     def run(self) -> None:
         state, cutoffs = self.workspace.state, self.form.cutoffs
-        trial, inputs = state.trial, self._inputs(state)
-        if trial is None or not state.named or self._mistakes or not self.workspace.ready():
+        trial, plan, inputs = state.trial, self.variant.plan, self._inputs()
+        if trial is None or not state.named or self._mistakes or self.variant.mistakes:
+            return
+        if not self.workspace.ready():
             return
 
-        def work(job: Job) -> _Finished:
+        def work(job: Job) -> _FinishedReplay:
             from trialtool.replay import replay
             from trialtool.report.sections.replay import replay_section
 
-            return _Finished(inputs, trial, replay_section(replay(trial, state.plan, cutoffs, job)))
+            return _FinishedReplay(inputs, trial, replay_section(replay(trial, plan, cutoffs, job)))
 
         self.workspace.start("Replaying", work, self._keep)
 
     def command(self) -> Command:
-        return Command("replay", ("--cutoffs", *map(str, self.form.cutoffs)) if self.form.cutoffs else ())
+        words = ("--cutoffs", *map(str, self.form.cutoffs)) if self.form.cutoffs else ()
+        return Command("replay", words, plan_changes=self.variant.changes)
 
     def _change(self, changes: Mapping[str, Any]) -> None:
         self.form, self._mistakes = amended(self.form, self._mistakes, changes)
         self.update_page()
 
-    def _inputs(self, state: State) -> object:
-        return self.form.cutoffs, deciding(state.plan, "monitoring", "prognosis", "rmst_time")
+    def _inputs(self) -> object:
+        return self.form.cutoffs, REPLAY.of(self.variant.plan)
 
-    def _keep(self, finished: _Finished) -> None:
+    def _keep(self, finished: _FinishedReplay) -> None:
         self._finished = finished
         self.update_page()
 

@@ -8,6 +8,7 @@ from typing import Any
 import tomli_w
 from pydantic import Field, PositiveFloat, PositiveInt
 
+from trialtool.job_inputs import FITTED_SIMULATION, SCENARIO_SIMULATION
 from trialtool.jobs import Job
 from trialtool.report.content import Section
 from trialtool.settings.base import Settings
@@ -16,7 +17,8 @@ from trialtool.trial.trial import Trial
 from trialtool_ui.options import Binding
 from trialtool_ui.pages.base import Command, Page
 from trialtool_ui.pages.effect import add_methods
-from trialtool_ui.state import Mistake, State, amended, deciding
+from trialtool_ui.pages.plan_variant import PlanVariant
+from trialtool_ui.state import Mistake, State, amended
 from trialtool_ui.widgets import button
 from trialtool_ui.workspace import Workspace
 
@@ -56,7 +58,7 @@ class _FittedDesign(Settings):
     unrecorded: float | None = None
 
 
-class _Form(Settings):
+class _StudyForm(Settings):
     source: str = _FIRST_SCENARIO
     null: bool = False
     trials: int = 500
@@ -65,7 +67,7 @@ class _Form(Settings):
 
 
 @dataclass(frozen=True, eq=False)
-class _Finished:
+class _FinishedStudy:
     inputs: object
     fitted_to: Trial | None
     section: Section
@@ -80,11 +82,12 @@ class SimulationPage(Page):
 
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace)
-        self.form = _Form.from_dict({"design": SCENARIOS[_FIRST_SCENARIO]})
+        self.form = _StudyForm.from_dict({"design": SCENARIOS[_FIRST_SCENARIO]})
         self._mistakes: Mapping[str, Mistake] = {}
-        self._finished: _Finished | None = None
+        self._finished: _FinishedStudy | None = None
         self._interrupted: object = None  # the inputs of a study that was cancelled
-        options, plan = self.options, self.options.binding
+        self.variant = PlanVariant(workspace, self.update_page)
+        options = self.options
         options.binding = own = Binding(lambda: self.form, lambda: self._mistakes, self._change)
         options.group("Study")
         options.choice(
@@ -92,10 +95,11 @@ class SimulationPage(Page):
         )
         options.tick("null", "No treatment effect", "To measure the type I error.")
         options.entry("trials", "Number of trials")
-        options.binding = plan
+        options.binding = self.variant.binding
         options.group("Analysis of each trial")
         add_methods(options)
         options.entry("seed", "Random seed")
+        self.variant.add_reset(options)
         options.note(
             "The rest is as on the Model and Treatment effect pages.", when=lambda state: bool(state.trial)
         )
@@ -112,7 +116,7 @@ class SimulationPage(Page):
         if finished and finished.fitted_to and not (_can_fit(state) and finished.fitted_to is state.trial):
             finished = None
         inputs = self._inputs(state)
-        stale = finished is None or finished.inputs != inputs or bool(self._mistakes or state.mistakes)
+        stale = finished is None or finished.inputs != inputs or bool(self._all_mistakes(state))
         self.export_button.setEnabled(not stale)
         if stale and self._interrupted == inputs and not self.workspace.worker.busy:
             self.say("The study was stopped", "The trials done so far are kept, even if you quit.", True)
@@ -127,14 +131,15 @@ class SimulationPage(Page):
 
     def run(self) -> None:
         state, form = self.workspace.state, self.form
-        trial, inputs = state.trial if form.source == FITTED else None, self._inputs(state)
-        if mistakes := {**state.mistakes, **self._mistakes}:
-            self.workspace.problem.emit("\n".join(mistake.why for mistake in mistakes.values()))
+        trial = state.trial if form.source == FITTED else None
+        plan, inputs = self.variant.plan, self._inputs(state)
+        if mistakes := self._all_mistakes(state):
+            self.workspace.problem.emit("\n".join(mistake.why for mistake in mistakes))
             return
         if trial and not self.workspace.ready():
             return
 
-        def work(job: Job) -> _Finished:
+        def work(job: Job) -> _FinishedStudy:
             from trialtool.report.sections.simulation import simulation_section
             from trialtool.simulation.fitted import fitted_population
             from trialtool.simulation.generator import Population
@@ -142,26 +147,31 @@ class SimulationPage(Page):
             from trialtool.simulation.study import Study
 
             if trial:
-                population = fitted_population(trial, state.plan, form.fitted.to_dict(), form.null, job)
+                population = fitted_population(trial, plan, form.fitted.to_dict(), form.null, job)
             else:
                 population = Population.of(
                     form.design.changed({"relapse_hr": 1, "death_hr": 1}) if form.null else form.design
                 )
-            result = simulate(Study.of(population, state.plan, form.trials), job)
-            return _Finished(inputs, trial, simulation_section(result))
+            result = simulate(Study.of(population, plan, form.trials), job)
+            return _FinishedStudy(inputs, trial, simulation_section(result))
 
         self.workspace.start(
             "Simulating", work, self._keep, cancelled=lambda: self._keep(self._finished, inputs)
         )
 
     def command(self) -> Command:
-        form = self.form
-        words = ("--trials", str(form.trials), *["--null"] * form.null)
+        form, changes = self.form, self.variant.changes
+        words = ["--trials", str(form.trials)]
+        if form.null:
+            words.append("--null")
         if form.source == FITTED:
-            return Command("simulate", words, design=form.fitted.to_toml())
+            return Command("simulate", tuple(words), design=form.fitted.to_toml(), plan_changes=changes)
         usual = scenario(form.source).model_dump()
         changed = {key: value for key, value in form.design.model_dump().items() if value != usual[key]}
-        return Command("simulate", ("--scenario", form.source, *words), False, tomli_w.dumps(changed))
+        words = ["--scenario", form.source, *words]
+        return Command(
+            "simulate", tuple(words), reads_data=False, design=tomli_w.dumps(changed), plan_changes=changes
+        )
 
     def _add_design(self) -> None:
         options = self.options
@@ -198,12 +208,14 @@ class SimulationPage(Page):
         self.update_page()
 
     def _inputs(self, state: State) -> object:
-        fitted = self.form.source == FITTED
-        unused = () if fitted else ("control", "arms", "cutoff", "strata", "adjust", "categorical")
-        plan = deciding(state.plan, "monitoring", "prognosis", *unused)
-        return self.form.model_dump(), plan, fitted and state.trial
+        if self.form.source == FITTED:
+            return self.form.model_dump(), FITTED_SIMULATION.of(self.variant.plan), state.trial
+        return self.form.model_dump(), SCENARIO_SIMULATION.of(self.variant.plan)
 
-    def _keep(self, finished: _Finished | None, interrupted: object = None) -> None:
+    def _all_mistakes(self, state: State) -> list[Mistake]:
+        return [*state.mistakes.values(), *self.variant.mistakes.values(), *self._mistakes.values()]
+
+    def _keep(self, finished: _FinishedStudy | None, interrupted: object = None) -> None:
         self._finished, self._interrupted = finished, interrupted
         self.update_page()
 

@@ -1,0 +1,157 @@
+"""By brute force: each job is run again with the settings that it claims to ignore changed."""
+
+from dataclasses import replace
+from datetime import date
+
+import numpy as np
+import pytest
+
+from trialtool import Plan, analyse, job_inputs, predict, validate
+from trialtool.blinding.pooled import blinded
+from trialtool.job_inputs import JobInputs
+from trialtool.jobs import Job
+from trialtool.prognosis.study import prepare
+from trialtool.replay import replay
+from trialtool.simulation.fitted import fitted_population
+from trialtool.simulation.generator import CONTROL, Population, date_after, simulate_trial
+from trialtool.simulation.scenarios import scenario
+from trialtool.simulation.study import Study
+from trialtool.trial.trial import Covariate
+
+TRIAL = simulate_trial(scenario("cancer benefit", patients=300, theta=0.8, relapse_rate=0.3), 5)
+NOISE = np.random.default_rng(1).integers(3, size=(2, 300)).astype(float)
+TRIAL = replace(TRIAL, covariates={**TRIAL.covariates, "y": Covariate(NOISE[0]), "z": Covariate(NOISE[1])})
+[TREATED] = set(TRIAL.arms) - {CONTROL}
+PLAN = Plan.from_dict(
+    {
+        "control": CONTROL,
+        "cutoff": date_after(5),
+        "model": {"covariates": ["x", "y"], "baseline": "weibull"},
+        "imputation": {"m": 2},
+        "prognosis": {"draws": 100, "folds": 2, "bootstraps": 50},
+    }
+)
+LOOK = {"control": CONTROL, "comparisons": [{"arm": TREATED, "deaths": 10, "z": 1.0}]}
+# A value other than PLAN's for every setting that some job ignores. Together they make a valid plan.
+OTHER = {
+    **{"control": TREATED, "arms": [CONTROL], "cutoff": date_after(4.5), "rmst_time": 1.5},
+    **{"strata": ["z"], "adjust": ["z"], "categorical": ["y"], "model.covariates": ["z"]},
+    **{
+        f"{table}.{key}": value
+        for table, values in {
+            "data": {
+                **dict.fromkeys(
+                    ["sheet", "relapse_sheet", "id", "arm", "entry", "last_contact", "time"], "y"
+                ),
+                **dict.fromkeys(["start", "stop", "death", "status", "dead", "alive", "relapse_id"], "y"),
+                **dict.fromkeys(
+                    ["relapses", "relapse_status", "relapsed", "not_relapsed", "relapse_end"], "y"
+                ),
+                **dict.fromkeys(["death_parameter", "relapse_parameters", "centre", "population"], "y"),
+                **dict.fromkeys(["included", "excluded", "ignore"], "y"),
+                **{"baseline": "z", "post_entry": "x", "treatment_revealing": "y", "layout": "adam"},
+                **{"unit": "weeks", "date_order": "mdy", "partial_dates": "last", "decimal": ","},
+            },
+            "imputation": {
+                **{"methods": ["mean"], "m": 3, "horizon": 2, "variance": "bootstrap", "bootstraps": 20},
+                **{"tipping_point": "arm", "neighbours": 5},
+            },
+            "monitoring": {
+                **{"target_deaths": 200, "alpha": 0.01, "spending": "power", "spending_parameter": 2},
+                **{"multiplicity": "none", "comparisons": 2, "earlier_looks": [5], "later_looks": [190]},
+                **{"looks": [LOOK], "final": True, "design_hazard_ratio": 0.7, "beta": 0.3},
+                **{"futility_spending": "power", "futility_parameter": 2, "harm_alpha": 0.05},
+                **{"harm_spending": "power", "harm_parameter": 2, "target_patients": 400, "accrual_rate": 50},
+                **{"dropout_rate": 0.1, "lost_after": 2, "open_target_deaths": 210, "forecast_draws": 100},
+            },
+            "prognosis": {
+                **{"at": 0.5, "window": 1, "draws": 101, "folds": 3, "risk_groups": 3, "centre": "z"},
+                **{"concordance_time": 2, "bootstraps": 51},
+            },
+            "report": {"title": "Other", "arms": "named", "baseline": ["z"], "subgroups": ["z"]},
+        }.items()
+        for key, value in values.items()
+    },
+}
+TWO_SIDED = {"monitoring.target_deaths": 200, "monitoring.sides": 2}  # which rules out a harm boundary
+
+
+def timeless(result):
+    return {key: value for key, value in result.items() if key != "seconds"}
+
+
+def validated(trial, plan):
+    return validate(trial, plan).to_dict(), predict(trial, plan).to_list()
+
+
+def fitted(trial, plan):
+    """What the window does with a fit: it predicts under options that came later."""
+    study = prepare(trial, plan)
+    return study.model.parameters.tolist(), study.cohort.ids.tolist(), study.notes, study.warnings
+
+
+def simulated(population, plan):
+    study = Study.of(population, plan, 2)
+    return study.run_trials([0]).tobytes(), study.plan.model_dump()
+
+
+JOBS = {
+    "ANALYSIS": lambda plan: timeless(analyse(TRIAL, plan, Job(threads=1)).to_dict()),
+    "REPLAY": lambda plan: [
+        timeless(look) for look in replay(TRIAL, plan, [date_after(4)]).to_dict()["looks"]
+    ],
+    "PROGNOSIS": lambda plan: validated(TRIAL, plan),
+    "PROGNOSTIC_FIT": lambda plan: fitted(TRIAL, plan),
+    "POOLED_PROGNOSIS": lambda plan: validated(*blinded(TRIAL, plan)),
+    "POOLED_PROGNOSTIC_FIT": lambda plan: fitted(*blinded(TRIAL, plan)),
+    "FITTED_SIMULATION": lambda plan: simulated(fitted_population(TRIAL, plan), plan),
+    "SCENARIO_SIMULATION": lambda plan: simulated(Population.of(scenario("thesis 1", patients=200)), plan),
+}
+
+
+def test_every_job_is_tried():
+    assert set(JOBS) == {name for name, value in vars(job_inputs).items() if isinstance(value, JobInputs)}
+
+
+@pytest.mark.parametrize("name", JOBS)
+def test_no_setting_that_a_job_ignores_changes_its_result(name):
+    inputs, run = getattr(job_inputs, name), JOBS[name]
+    settings = [key for key in Plan._keys() if not key.startswith("monitoring.looks.")]
+    tables = {key.rpartition(".")[0] for key in settings}
+    ignored = {key for key in settings if inputs.ignores(key) and key not in tables}
+    assert set(inputs.ignored) <= set(settings)
+    assert ignored <= {*OTHER, *TWO_SIDED}, "Give each new setting a value in OTHER."
+    changes = [{key: OTHER[key] for key in ignored & set(OTHER)}]
+    # Then a table or a setting at a time, lest one change mask another.
+    for first in sorted({key.partition(".")[0] for key in ignored}):
+        changes.append({key: value for key, value in changes[0].items() if key.partition(".")[0] == first})
+    if "monitoring.sides" in ignored:
+        changes.append(TWO_SIDED)
+    expected = run(PLAN)
+    for change in changes:
+        plan = PLAN.changed(change)
+        assert plan != PLAN and not inputs.differ(PLAN, plan)
+        assert run(plan) == expected, list(change)
+    assert run(PLAN.changed({"model.baseline": "splines"})) != expected
+
+
+@pytest.mark.parametrize("name", sorted(set(JOBS) - {"SCENARIO_SIMULATION"}))
+@pytest.mark.parametrize("key", ["adjust", "data.baseline", "data.post_entry", "data.treatment_revealing"])
+def test_the_adjustment_and_the_columns_classes_decide_every_job_on_real_data(name, key):
+    assert getattr(job_inputs, name).differ(PLAN, PLAN.changed({key: OTHER[key]}))
+
+
+def test_a_setting_that_no_job_has_heard_of_makes_every_result_stale():
+    class LaterPlan(Plan):
+        lock_date: date | None = None
+
+    for name in JOBS:
+        assert getattr(job_inputs, name).differ(LaterPlan(), LaterPlan(lock_date=date(2030, 1, 1)))
+
+
+def test_a_default_written_out_changes_nothing_unless_the_job_has_another():
+    written = PLAN.changed({"imputation.bootstraps": PLAN.imputation.bootstraps})
+    population = Population.of(scenario("thesis 1"))
+    assert not job_inputs.ANALYSIS.differ(PLAN, written)
+    assert len({Study.of(population, plan).plan.imputation.bootstraps for plan in (PLAN, written)}) == 2
+    assert job_inputs.SCENARIO_SIMULATION.differ(PLAN, written)
