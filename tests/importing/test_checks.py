@@ -102,7 +102,7 @@ def test_same_day_events_are_kept_and_queried(load, tmp_path):
 def test_stale_contacts_by_arm_stay_out_of_the_queries(tmp_path, capsys):
     rows = [f"{n},Placebo,2020-01-01,2023-01-01," for n in range(9)] + ["9,Secret,2020-01-01,2020-06-01,"]
     (path := tmp_path / "t.csv").write_text("\n".join([HEAD, *rows]))
-    by_arm, stale = inspect(read([path])).problems
+    by_arm, stale = inspect(read([path])).unblinded_problems
     assert by_arm.by_arm and "Placebo, 0 of 9; Secret, 1 of 1" in by_arm.message
     assert (stale.patient, stale.blocks) == ("9", False)
     run_check(path)
@@ -243,7 +243,10 @@ NAMES = st.sampled_from(
 def loads_soundly_or_is_refused(files, mapping=None):
     try:
         found = inspect(read(files), mapping)
-        menus(found)
+        menus(found, named=False)
+        for sheet in found.tables.values():
+            found.mask.visible_columns(sheet)
+        assert bool(found.errors) == any(problem.blocks for problem in found.unblinded_problems)
         trial = found.trial()
     except trialtool.InputError as error:
         assert error.__cause__ is None, "a library's error must not stand in for a cause"
@@ -288,7 +291,7 @@ def test_any_choices_from_the_menus_load_or_are_refused(truth, data):
     layout = data.draw(st.sampled_from(LAYOUTS))
     tables, keys = getattr(type(truth)(6), layout)(), {}
     for _ in range(data.draw(st.integers(1, 4))):
-        offered = menus(inspect(read(tables), DataMapping.from_dict(keys)))
+        offered = menus(inspect(read(tables), DataMapping.from_dict(keys)), named=True)
         key = data.draw(st.sampled_from(["layout", *offered]))
         choices = get_args(Layout) if key == "layout" else ["", *offered[key]]
         keys[key] = data.draw(st.sampled_from(choices)) or ([] if key.endswith("ses") else "")

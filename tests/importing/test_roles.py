@@ -1,5 +1,6 @@
 """What is inferred, what is asked, and how a saved mapping meets the next transfer."""
 
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -25,7 +26,7 @@ def saved(*tables):
 def test_near_names_are_not_relapses(load):
     trial = load(f"{HEAD},relapse1_date,relapse1_date_surgery,relapses\n1,A,{ROW},2020-02-01,2020-03-01,2")
     assert trial.relapse_day.tolist() == [32]
-    assert "'relapse1_date_surgery'" in " ".join(trial.notes)
+    assert trial.notes == ("Columns that hold dates or have no name, and were not used: 1.",)
 
 
 @pytest.mark.parametrize(
@@ -58,7 +59,11 @@ def test_an_arm_is_known_by_its_control(load):
 
 def test_copies_of_the_arm_are_not_covariates(load):
     text = f"{HEAD},TRT01AN,arm_code\n1,X,{ROW},1,a\n2,Y,{ROW},2,b"
-    assert load(text).covariates == load(text, arm="").covariates == {}
+    blinded = load(text, arm="")
+    assert load(text).usable_covariates == blinded.usable_covariates == {}
+    assert all(
+        column.levels is None and np.isnan(column.values).all() for column in blinded.covariates.values()
+    )
 
 
 def test_notes_do_not_depend_on_the_arms(load):

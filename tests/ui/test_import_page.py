@@ -5,12 +5,13 @@ from dataclasses import replace
 import openpyxl
 import pytest
 from PySide6.QtCore import QSettings, Qt
-from PySide6.QtWidgets import QComboBox, QFileDialog, QLabel, QMessageBox, QTableView, QWidget
+from PySide6.QtWidgets import QComboBox, QFileDialog, QLabel, QMessageBox, QTableView, QTextEdit, QWidget
 
 from trialtool.project import open_project
 from trialtool.settings.monitoring import RecordedLook
 from trialtool_resources import EXAMPLE_TRIAL
 from trialtool_ui.app import prepare
+from trialtool_ui.options import covariates
 from trialtool_ui.projects import projects as module
 from trialtool_ui.worker import Worker
 from trialtool_ui.workspace import Workspace
@@ -155,16 +156,69 @@ def test_an_unreadable_file_leaves_the_open_work(app):
     assert app.workspace.state.trial is trial and app.projects.unsaved
 
 
+def shown_text(page):
+    texts = [label.text() for label in page.findChildren(QLabel)]
+    texts += [text for box in page.findChildren(QComboBox) for text in items(box)]
+    texts += [box.toPlainText() for box in page.findChildren(QTextEdit)]
+    for model in (view.model() for view in page.findChildren(QTableView)):
+        texts += [str(model.headerData(c, Qt.Horizontal)) for c in range(model.columnCount())]
+        cells = (model.index(r, c) for r in range(model.rowCount()) for c in range(model.columnCount()))
+        texts += [str(cell.data(role)) for cell in cells for role in (Qt.DisplayRole, Qt.ToolTipRole)]
+    return " ".join(texts)
+
+
 @pytest.mark.parametrize(("arms", "seen"), [("named", True), ("coded", False), ("hidden", False)])
 def test_arms_are_shown_only_when_named(app, arms, seen):
     app.workspace.show_arms(arms)
-    page = app.open(app.file(CODED + "3,Placebo,2020-01-01,2020-12-31,2,,,72"))
-    texts = [label.text() for label in page.findChildren(QLabel)]
-    texts += [text for box in page.findChildren(QComboBox) for text in items(box)]
-    for model in (view.model() for view in page.findChildren(QTableView)):
-        cells = (model.index(r, c) for r in range(model.rowCount()) for c in range(model.columnCount()))
-        texts += [str(cell.data(role)) for cell in cells for role in (Qt.DisplayRole, Qt.ToolTipRole)]
-    assert ("Wonderdrug" in " ".join(texts)) == ("Placebo" in " ".join(texts)) == seen
+    planted = """id,arm,entry_date,last_contact_date,death_date,relapse_1_date,Wonderdrug given,dose,age
+    1,Placebo,2020-01-01,2020-12-31,,2020-02-01,,placebo,50
+    2,Wonderdrug,2020-01-01,2020-12-31,,,2020-07-07,1250,61
+    3,,Wonderdrug,2020-01-01,2020-12-31,,,2020-07-07,1250
+    4,Placebo,2020-01-01,2020-12-31,,,,0,72"""
+    page = app.open(app.file(planted.replace("    ", "")))
+    text = shown_text(page)
+    assert [secret in text for secret in ("Wonderdrug", "lacebo", "2020-07-07", "1250")] == [seen] * 4
+    assert "2020-02-01" in text and "The arm is missing" in text
+
+
+CLASSED = """id,arm,os_days,died,age,albumin,dose
+1,Placebo,50,1,60,41,0
+2,Wonderdrug,70,0,61,38,20
+"""
+
+
+def test_a_columns_class_is_shown_changed_and_kept(app):
+    page = app.open(app.file(CLASSED))
+
+    def classes():
+        return [page.classes.grid.model().index(row, 1).data() for row in range(3)]
+
+    def choose(row, text):
+        page.classes.grid.selectRow(row)
+        page.classes.choice.setCurrentText(text)
+        app.settle()
+
+    assert classes() == ["Baseline", "Unconfirmed", "Treatment-revealing"]
+    choose(0, "Post-entry")
+    choose(1, "Baseline")
+    choose(2, "Baseline")
+    assert classes() == ["Post-entry", "Baseline", "Baseline"]
+    choose(2, "Decide from the data")
+    app.pick("control", "Placebo")
+    page.use.click()
+    mapping = app.workspace.state.plan.data
+    assert (mapping.post_entry, mapping.baseline) == (("age",), ("albumin",))
+    assert mapping.treatment_revealing == ("dose",)
+    assert list(covariates(app.workspace.state)) == ["albumin"]
+
+
+def test_with_arms_hidden_no_column_can_be_released(app):
+    app.workspace.show_arms("hidden")
+    classes = app.open(app.file(CLASSED)).classes
+    classes.grid.selectRow(1)
+    assert items(classes.choice) == ["Unconfirmed", "Post-entry", "Treatment-revealing"]
+    classes.grid.selectRow(2)
+    assert items(classes.choice) == ["Treatment-revealing"]
 
 
 def test_work_is_not_lost_without_asking(app):

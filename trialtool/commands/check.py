@@ -1,8 +1,8 @@
-"""`trialtool check`: how a file is read, and everything that is wrong or odd in it."""
+"""`trialtool check`: how a file is read, and all that is wrong or odd in it. Fit for blinded staff."""
 
 from argparse import ArgumentParser, Namespace
 from dataclasses import asdict
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from trialtool.commands.common import (
     add_input_arguments,
@@ -14,8 +14,9 @@ from trialtool.commands.common import (
 from trialtool.support.errors import InputError
 
 if TYPE_CHECKING:
+    from trialtool.importing.loading import Inspection
     from trialtool.settings.data import DataMapping
-    from trialtool.trial.trial import Trial
+    from trialtool.trial.trial import ColumnClass, Trial
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -35,35 +36,70 @@ def run(arguments: Namespace) -> None:
     from trialtool.report.queries import write_queries
     from trialtool.report.render.text import section_text
     from trialtool.report.sections.changes import changes_section
+    from trialtool.trial.columns import CLASS_MEANINGS, with_confirmed
 
     check_outputs(arguments)
     project = open_project(arguments.since) if arguments.since and is_project(arguments.since) else None
-    plan = Plan.read(arguments.plan) if arguments.plan else project.plan if project else Plan.from_dict({})
+    plan = project.plan if project else Plan.from_dict({})
+    if arguments.plan:
+        plan = Plan.read(arguments.plan)
     with terminal_job(arguments) as job:
-        transfer = read([path for path in (arguments.file, arguments.relapses) if path], job)
+        transfer = read({"patients": arguments.file, "relapses": arguments.relapses}, job)
         found = inspect(transfer, plan.data, job)
         if arguments.queries:
             write_queries(arguments.queries, transfer.name, found.problems, input_paths(arguments), job)
-    problems = [problem for problem in found.problems if not problem.by_arm]
+    mapping, classes = _shown_mapping(found), _shown_classes(found)
     write_json(
         arguments,
         {
-            "data": found.mapping.to_dict(),
+            "data": mapping,
+            "classes": classes,
             "questions": [asdict(question) for question in found.questions],
-            "problems": [asdict(problem) for problem in problems],
+            "problems": [asdict(problem) for problem in found.problems],
         },
     )
     trial = found.trial()
     if arguments.json == "-":
         return
-    print(found.counts, *trial.notes, *listing(problems, "Check: "), sep="\n")
-    print(f"\nThe file was read with this mapping:\n\n{data_table(found.mapping.to_dict())}")
+    print(found.counts, *trial.notes, *found.unused(), *listing(found.problems, "Check: "), sep="\n")
+    if classes:
+        print()
+    for column_class, names in classes.items():
+        print(f"{column_class.capitalize()} ({CLASS_MEANINGS[column_class]}): {', '.join(names)}")
+    print(f"\nThe file was read with this mapping:\n\n{data_table(mapping)}")
+    if mapping != found.mapping.to_dict():
+        print("# Names that may tell of a treatment are left out.")
     if project:
         earlier = project.baseline()
-        print(f"\n{section_text(changes_section(earlier.trial, trial, earlier.cutoff))}")
+        old = with_confirmed(earlier.trial, found.mapping)
+        print(f"\n{section_text(changes_section(old, trial, earlier.cutoff))}")
     elif arguments.since:
         old = _earlier_transfer(arguments.since, plan.data)
         print(f"\n{section_text(changes_section(old, trial, old.last_date))}")
+
+
+def _shown_classes(found: "Inspection") -> dict["ColumnClass", list[str]]:
+    """The columns of each class that has any. One whose name may hold a drug's goes by its letter."""
+    from trialtool.trial.columns import CLASS_MEANINGS
+
+    classes: dict[ColumnClass, list[str]] = {column_class: [] for column_class in CLASS_MEANINGS}
+    for name, column_class in found.mask.classes.items():
+        classes[column_class].append(found.mask.column_label(found.sheet("patients"), name))
+    return {column_class: names for column_class, names in classes.items() if names}
+
+
+def _shown_mapping(found: "Inspection") -> dict[str, Any]:
+    """Without the names that may tell of a treatment. What is left out is proposed again."""
+    tells_arm, shown = found.mask.arm_words.found_in, dict[str, Any]()
+    for key, value in found.mapping.to_dict().items():
+        if key == "treatment_revealing":
+            continue
+        if key in ("baseline", "post_entry", "ignore"):
+            if names := tuple(name for name in value if not tells_arm(name)):
+                shown[key] = names
+        elif not any(map(tells_arm, [value] if isinstance(value, str) else value)):
+            shown[key] = value
+    return shown
 
 
 def _earlier_transfer(path: str, mapping: "DataMapping | None") -> "Trial":
@@ -71,10 +107,11 @@ def _earlier_transfer(path: str, mapping: "DataMapping | None") -> "Trial":
     from trialtool.importing.files.reading import read
     from trialtool.importing.loading import inspect
 
-    transfer = read([path])
+    transfer = read({"patients": path})
     found = inspect(transfer, mapping, oddities=False)
-    if stale := [key for question in found.questions for key in question.suggestion]:
-        found = inspect(transfer, mapping and mapping.changed(dict.fromkeys(stale)), oddities=False)
+    stale = [key for question in found.questions for key in question.suggestion]
+    if mapping and stale:
+        found = inspect(transfer, mapping.changed(dict.fromkeys(stale)), oddities=False)
     try:
         return found.trial()
     except InputError as error:

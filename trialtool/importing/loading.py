@@ -1,7 +1,8 @@
 """From files or DataFrames to a checked `Trial`. The window, the command line and Python all come this way."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -15,32 +16,67 @@ from trialtool.importing.layouts.covariates import arm, covariates
 from trialtool.importing.layouts.follow_up import entry_dates, follow_up
 from trialtool.importing.layouts.patients import gather
 from trialtool.importing.layouts.relapses import Relapses, add_columns, relapse_follow_up
+from trialtool.importing.masking import Mask
 from trialtool.importing.oddities import flag_oddities
 from trialtool.importing.problems import DataError, Findings, Problem, Question
 from trialtool.importing.roles.proposal import is_dates
 from trialtool.importing.roles.propose import propose
+from trialtool.importing.tables import TableName
 from trialtool.importing.values.dates import ORDERS
 from trialtool.jobs import Job
 from trialtool.settings.data import DataMapping
-from trialtool.support.words import counted, quoted
-from trialtool.trial.columns import classified
-from trialtool.trial.trial import Trial
+from trialtool.support.words import counted
+from trialtool.trial.columns import classified, with_classes_kept
+from trialtool.trial.trial import Covariate, Trial
 
 
 @dataclass(frozen=True, eq=False)
 class Inspection:
-    """What a mapping makes of a transfer. Where there are questions, their suggestions were assumed."""
+    """What a mapping makes of a transfer. Where there are questions, their suggestions were assumed.
+
+    `questions` and `problems` are fit for blinded staff. Their `unblinded_` forms are not.
+    """
 
     mapping: DataMapping  # completed
-    patients: Sheet
-    relapses: Sheet | None
-    questions: tuple[Question, ...]
-    problems: tuple[Problem, ...]  # errors first
+    tables: Mapping[TableName, Sheet]
+    mask: Mask
+    unblinded_questions: tuple[Question, ...]
+    unblinded_problems: tuple[Problem, ...]  # errors first
+    unused_columns: tuple[str, ...]  # of the patients' sheet: dates with no role, and those with no name
     draft: Trial | None  # for counting only: it has holes wherever there is an error
+
+    def sheet(self, table: TableName) -> Sheet:
+        """The sheet that holds a table's columns: its own, or else the patients'."""
+        return self.tables.get(table, self.tables["patients"])
+
+    @cached_property
+    def questions(self) -> tuple[Question, ...]:
+        return tuple(map(self.mask.question, self.unblinded_questions))
+
+    @cached_property
+    def problems(self) -> tuple[Problem, ...]:
+        return self.mask.problems(self.unblinded_problems)
 
     @property
     def errors(self) -> tuple[Problem, ...]:
+        if not any(problem.blocks for problem in self.unblinded_problems):
+            return ()  # and loading is spared the masking
         return tuple(problem for problem in self.problems if problem.blocks)
+
+    def unused(self, named: bool = False) -> list[str]:
+        """A sentence for the columns that were not used, and one for the sheets that were not read."""
+        patients, lines = self.tables["patients"], []
+        columns = list(self.unused_columns)
+        unread = _unread(self.mask.sheets, self.tables)
+        sheets = [sheet.name for sheet in unread]
+        if not named:
+            columns = [self.mask.column_label(patients, name) for name in columns]
+            sheets = [self.mask.sheet_label(sheet) for sheet in unread]
+        if columns:
+            lines.append(f"Columns not used: {', '.join(columns)}.")
+        if sheets:
+            lines.append(f"Sheets not read: {', '.join(sheets)}.")
+        return lines
 
     @property
     def counts(self) -> str:
@@ -64,7 +100,7 @@ def load(
     """Read and check a trial. `mapping` is the plan's [data] table; what it leaves out is proposed."""
     if isinstance(mapping, Mapping):
         mapping = DataMapping.from_dict(mapping)
-    transfer = read([patients] if relapses is None else [patients, relapses], job)
+    transfer = read({"patients": patients, "relapses": relapses}, job)
     return inspect(transfer, mapping, job, oddities=False).trial()
 
 
@@ -74,29 +110,36 @@ def inspect(
     job = job or Job()
     job.report("Checking the data")
     findings = Findings()
-    mapping, sheet, table = propose(transfer, given or DataMapping(), findings)
-    draft = None if findings.problems else _assemble(transfer, mapping, sheet, table, findings, job, oddities)
-    for each in filter(None, (sheet, table)):
-        text = (
-            "This row has {} cells, unlike the header, so its values may be in the wrong columns. Correct it."
-        )
-        findings.problems += [Problem(text.format(cells), True, each.name, row) for row, cells in each.ragged]
-    position = {each.name: index for index, each in enumerate(transfer.sheets)}
+    mapping, tables = propose(transfer, given or DataMapping(), findings)
+    draft = None if findings.problems else _assemble(transfer, mapping, tables, findings, job, oddities)
+    text = "This row has {} cells, unlike the header, so its values may be in the wrong columns. Correct it."
+    for sheet in tables.values():
+        findings.problems += [
+            Problem(text.format(cells), True, sheet.name, row) for row, cells in sheet.ragged
+        ]
+    position = {sheet.name: index for index, sheet in enumerate(transfer.sheets)}
     problems = sorted(
-        dict.fromkeys(findings.problems), key=lambda p: (not p.blocks, position[p.sheet], p.row or 0)
+        dict.fromkeys(findings.problems),
+        key=lambda problem: (0 if problem.blocks else 1, position[problem.sheet], problem.row or 0),
     )
-    return Inspection(mapping, sheet, table, tuple(findings.questions), tuple(problems), draft)
+    classes = {name: column.column_class for name, column in draft.covariates.items()} if draft else {}
+    mask = Mask(transfer.sheets, tables, mapping, classes)
+    if draft:
+        mapping = with_classes_kept(mapping, draft)
+        draft = replace(draft, notes=tuple(map(mask.text, draft.notes)))
+    questions, unused = tuple(findings.questions), tuple(findings.unused_columns)
+    return Inspection(mapping, tables, mask, questions, tuple(problems), unused, draft)
 
 
 def _assemble(
     transfer: Transfer,
     mapping: DataMapping,
-    sheet: Sheet,
-    table: Sheet | None,
+    tables: Mapping[TableName, Sheet],
     findings: Findings,
     job: Job,
     oddities: bool,
 ) -> Trial | None:
+    sheet, table = tables["patients"], tables.get("relapses")
     if table is None:
         mapping = mapping.changed({"relapse_id": None})
     assert mapping.id
@@ -140,25 +183,40 @@ def _assemble(
         findings.problems.append(Problem(text, sheet=sheet.name))
     if oddities:
         flag_oddities(patients, trial)
-    if unread := [each.name for each in transfer.sheets if each not in (sheet, table) and len(each)]:
-        findings.note(f"These sheets were not read: {quoted(unread)}.")
+    if unread := _unread(transfer.sheets, tables):
+        findings.note(f"Sheets that were not read: {len(unread)}.")
     centre = mapping.centre if mapping.centre in trial.covariates else None
-    trial = replace(trial, centre=centre, notes=_notes(mapping, sheet, table, trial, findings))
-    return classified(trial, mapping)
+    trial = replace(trial, centre=centre, notes=_notes(mapping, tables, trial, findings))
+    trial = classified(trial, mapping)
+    return trial if trial.arm else _without_revealing_values(trial)
+
+
+def _without_revealing_values(trial: Trial) -> Trial:
+    """A trial that was read without its arms must not carry them into a saved project in another column."""
+    emptied = {
+        name: Covariate(np.full(len(trial.ids), np.nan), column_class=column.column_class)
+        for name, column in trial.covariates.items()
+        if column.column_class == "treatment-revealing"
+    }
+    return replace(trial, covariates={**trial.covariates, **emptied})
+
+
+def _unread(sheets: Sequence[Sheet], tables: Mapping[TableName, Sheet]) -> list[Sheet]:
+    return [sheet for sheet in sheets if sheet not in tables.values() and len(sheet)]
 
 
 def _has_dates(mapping: DataMapping, sheet: Sheet, table: Sheet | None) -> bool:
     times = [(sheet, mapping.relapse_end)]
     if mapping.layout != "adam":
         times += [(table or sheet, name) for name in mapping.relapses or ()]
-    return any(name and len(each.columns[name].filled) and is_dates(each, name) for each, name in times)
+    return any(is_dates(each, name) for each, name in times if name and len(each.columns[name].filled))
 
 
 def _notes(
-    mapping: DataMapping, sheet: Sheet, table: Sheet | None, trial: Trial, findings: Findings
+    mapping: DataMapping, tables: Mapping[TableName, Sheet], trial: Trial, findings: Findings
 ) -> tuple[str, ...]:
-    """Reports carry these, so they state rules and count nothing: a row may lie past the cut-off."""
-    notes = [*sheet.notes, *(table.notes if table else ())]
+    """Reports carry these, so they state rules and count no rows: a row may lie past the cut-off."""
+    notes = [note for sheet in tables.values() for note in sheet.notes]
     if mapping.date_order:
         notes.append(f"Dates written in numbers were read {ORDERS[mapping.date_order]}.")
     if trial.entry is None:

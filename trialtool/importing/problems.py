@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 MAX_LISTED = 5_000  # of one kind
 _MAX_ALIKE = 10  # in a message
+_DIGITS = re.compile(r"\d")
 
 
 @dataclass(frozen=True)
@@ -37,15 +38,23 @@ class Problem:
     def kind(self) -> str:
         return "Error" if self.blocks else "Check"
 
+    @property
+    def group(self) -> tuple[str, str, str]:
+        """What problems that are alike, but for their rows, have in common."""
+        return self.sheet, self.column, _DIGITS.sub("", self.message)
+
     def __str__(self) -> str:
-        place = (
-            self.sheet,
-            self.row and f"row {self.row}",
-            self.column and f"column '{self.column}'",
-            self.patient and f"patient {self.patient}",
-            self.value and f"value '{self.value[:60]}'",
-        )
-        return ": ".join(filter(None, [", ".join(part for part in place if part), self.message]))
+        place = [self.sheet] if self.sheet else []
+        if self.row:
+            place.append(f"row {self.row}")
+        if self.column:
+            is_letter = re.fullmatch("column [A-Z]+", self.column)
+            place.append(self.column if is_letter else f"column '{self.column}'")
+        if self.patient:
+            place.append(f"patient {self.patient}")
+        if self.value:
+            place.append(f"value '{self.value[:60]}'")
+        return f"{', '.join(place)}: {self.message}" if place else self.message
 
 
 @dataclass(frozen=True)
@@ -74,9 +83,8 @@ def listing(problems: Sequence[Problem], prefix: str) -> list[str]:
     """A line for the first few of each kind, so that one slip in a whole column does not bury the others."""
     seen, lines = Counter[tuple[str, str, str]](), []
     for problem in problems:
-        kind = problem.sheet, problem.column, re.sub(r"\d", "", problem.message)
-        seen[kind] += 1
-        if seen[kind] <= _MAX_ALIKE:
+        seen[problem.group] += 1
+        if seen[problem.group] <= _MAX_ALIKE:
             lines.append(f"{prefix}{problem}")
     if rest := len(problems) - len(lines):
         lines.append(
@@ -96,6 +104,7 @@ class Findings:
     problems: list[Problem] = field(default_factory=list)
     questions: list[Question] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)  # for the reports: none may depend on arms or count rows
+    unused_columns: list[str] = field(default_factory=list)  # no note names them: a name may hold a drug's
 
     def ask(self, text: str, **suggestion: Any) -> None:
         if not any(question.suggestion.keys() == suggestion.keys() for question in self.questions):
@@ -113,13 +122,13 @@ class Findings:
         column: str,
         message: str | Callable[[int], str],
         blocks: bool = True,
-        secret: bool = False,
+        quote_cell: bool = True,
     ) -> None:
         """A problem in each of these rows. A callable `message` receives the row's position."""
         positions = np.flatnonzero(rows) if rows.dtype == bool else rows
         for row in positions[:MAX_LISTED].tolist():
             text = message if isinstance(message, str) else message(row)
-            value = sheet.columns[column][row] if column and not secret else ""
+            value = sheet.columns[column][row] if column and quote_cell else ""
             patient = sheet.columns[identifier][row]
             self.problems.append(
                 Problem(text, blocks, sheet.name, int(sheet.rows[row]), column, patient, value)

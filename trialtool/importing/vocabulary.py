@@ -84,6 +84,7 @@ PLAIN_TIME = f"(event|onset)?({_DATE}|{_TIME})"
 EVENT_KIND = "event|status|(event)?(type|kind)|outcome|confirmed"
 OTHER_SHEET = ".*(visit|adverse|death|lab|dose|contact|follow|withdraw|toxic).*|s?aes?"
 BOOKKEEPING = f"redcap.*|enum|(gap)?{_TIME}|interval|subjid|studyid|repeatins.*|eventname"
+ENTRY_EVENT = "(baseline|screen|enrol|consent|randomi).*"  # of a REDCap project
 ADTTE_COLUMNS = "param.*|aval.*|cnsr|cnsdtdsc|evntdesc|src(dom|var|seq)|anl\\d+fl"
 ANOTHER_ARM = r"(act)?arm(cd|n|code|name|label)?|trt\d*[pa]g?\d*n?|(treatment|trt)(code|name|label|received)"
 ARM_WORDS = {

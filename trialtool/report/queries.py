@@ -10,18 +10,18 @@ from trialtool.support.words import counted
 
 
 def queries_section(problems: Sequence[Problem]) -> Section:
-    listed = [problem for problem in problems if not problem.by_arm]
-    errors = sum(problem.blocks for problem in listed)
+    """`problems` are an inspection's, which are already fit for blinded staff."""
+    errors = sum(problem.blocks for problem in problems)
     table = Table(
         "Queries",
         tuple(map(Column, ("Column", "Sheet", "Row", "Patient", "Value", "Kind", "Query"))),
         tuple(
             (each.column, each.sheet, each.row, each.patient, each.value, each.kind, each.message)
-            for each in listed
+            for each in problems
         ),
     )
-    lead = f"{counted(errors, 'error')} to correct before analysis, and {len(listed) - errors:,} to check."
-    return Section("Data queries", lead, (table,) if listed else ())
+    lead = f"{counted(errors, 'error')} to correct before analysis, and {len(problems) - errors:,} to check."
+    return Section("Data queries", lead, (table,) if problems else ())
 
 
 def write_queries(

@@ -1,4 +1,4 @@
-"""How a new transfer of data differs from an earlier one. Nothing here names an arm."""
+"""How a new transfer of data differs from an earlier one. Nothing here names an arm, or tells a patient's."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -9,7 +9,8 @@ import pandas as pd
 
 from trialtool.support.arrays import Bools, Floats, Ints, Texts
 from trialtool.support.names import key, level_key
-from trialtool.trial.trial import Covariate, Trial
+from trialtool.trial.column_values import singles_out_an_arm
+from trialtool.trial.trial import ColumnClass, Covariate, Trial
 
 
 @dataclass(frozen=True)
@@ -31,7 +32,9 @@ class Changes:
     late_relapses: int
     longer_follow_up: int  # living patients
     revisions: tuple[Revision, ...]
-    lost_covariates: tuple[str, ...]
+    lost_covariates: tuple[str, ...]  # baseline columns
+    unlisted_revisions: int  # in unconfirmed columns, or to the patients of one arm alone
+    lost_unconfirmed: int
 
 
 def compare(old: Trial, new: Trial, cutoff: date | None = None) -> Changes:
@@ -66,10 +69,21 @@ def compare(old: Trial, new: Trial, cutoff: date | None = None) -> Changes:
     if old.arm and new.arm:
         arms = _texts(old.arm)[was], _texts(new.arm)[now]
         revise("Arm changed", _differ(*arms), *arms, lambda _: "")
+    arm = new.arm.values[now].astype(np.int64) if new.arm else np.zeros(len(now), np.int64)
     respelt = {key(name): column for name, column in new.covariates.items()}
-    for name in (name for name in old.covariates if key(name) in respelt):
-        values = _texts(old.covariates[name])[was], _texts(new.covariates.get(name, respelt[key(name)]))[now]
-        revise(f"'{name}' changed", _differ(*values) & (values[0] != ""), *values, str)
+    lost, unlisted_revisions = dict[str, ColumnClass](), 0
+    for name, old_column in old.usable_covariates.items():
+        new_column = new.covariates.get(name, respelt.get(key(name)))
+        if new_column is None:
+            lost[name] = old_column.column_class
+        elif not new_column.withheld:
+            values = _texts(old_column)[was], _texts(new_column)[now]
+            revised = _differ(*values) & (values[0] != "")
+            baseline = old_column.column_class == new_column.column_class == "baseline"
+            if baseline and not singles_out_an_arm(revised, arm):
+                revise(f"'{name}' changed", revised, *values, str)
+            else:
+                unlisted_revisions += int(revised.sum())
 
     gone, added = _unmatched(
         _relapses(position[old.relapse_patient], old_zero[old.relapse_patient] + old.relapse_day),
@@ -93,7 +107,9 @@ def compare(old: Trial, new: Trial, cutoff: date | None = None) -> Changes:
         late_relapses=int((fresh <= limit).sum()),
         longer_follow_up=int((~had_died & ~has_died & (after > before)).sum()),
         revisions=tuple(revisions),
-        lost_covariates=tuple(name for name in old.covariates if key(name) not in respelt),
+        lost_covariates=tuple(name for name, column_class in lost.items() if column_class == "baseline"),
+        unlisted_revisions=unlisted_revisions,
+        lost_unconfirmed=list(lost.values()).count("unconfirmed"),
     )
 
 

@@ -4,9 +4,9 @@ A pattern is matched against the whole name without case, spaces or punctuation.
 """
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
-from trialtool.support.names import key, matches, words
+from trialtool.support.names import key, level_key, matches, words
 
 _AT_ENTRY = (
     ".*(baseline|screening|history|pretreat|prerand|preop|stratum|strata|stratif"
@@ -38,14 +38,14 @@ _LATER_NEWS = (
     ".*(death|deceased|vitalstat|surviv|outcome|censor|relaps|recurr|progressi?[oe]|readmi|respon[sd]|withdr[ae]w"
     "|discon|dropout|followup|offstudy|offtreat|endof|adverseevent|subsequent|salvage|postrand|postbaseline"
     "|posttreat|ontreatment|onstudy|treatmentduration|complian|adherence).*"
-    "|(patient|fu)?status|event|notes?|cause|reason|complet(ed|er|ion).*|.*completed|n?cycles.*|toxicit.*"
+    "|(patient|fu)?status|event|notes?|cause|reason|complet(ed|ion).*|.*complete(d|rs?)|n?cycles.*|toxicit.*"
     # CDISC's names for disposition and exposure
     r"|dth.*|dc(decod|[st]?reas.*)|eo[st]stt|(dsrae|comp\d*|saf|eff|pprot|nact)fl|trtdur.*|visnumen"
 )
 _LATER_NEWS_WORDS = {
     "died", "dead", "alive", "os", "pfs", "dfs", "rfs", "efs", "fu", "ae", "aes", "sae", "saes", "bor", "cod",
     "cens", "cnsr", "recur", "cycles", "toxicity", "comment", "comments", "remark", "remarks", "eot", "eos",
-    "worst", "nadir",
+    "nadir",
 }  # fmt: skip
 # They sound like later news, but may describe the disease with which a patient enters.
 _EITHER = (
@@ -116,13 +116,34 @@ def _says_since_entry(name: str) -> bool:
     return matches(_SINCE_ENTRY, name) or bool(parts & _SINCE_ENTRY_WORDS and parts & {"baseline", "bl"})
 
 
-def arm_words(arms: Sequence[str]) -> re.Pattern[str]:
-    """Finds "placebo", or a word that tells one arm from another, in casefolded text."""
-    by_arm = [words(arm.casefold()) for arm in arms]
-    shared = set.intersection(*by_arm) if len(by_arm) > 1 else set()
-    distinctive = {word for each in by_arm for word in each if len(word) > 2} - shared - _COMMON_WORDS
-    patterns = [
-        re.escape(word) if len(word) >= _LONG_WORD else rf"(?<![^\W\d_]){re.escape(word)}(?![^\W\d_])"
-        for word in sorted(distinctive | {"placebo"})
-    ]
-    return re.compile("|".join(patterns))
+class ArmWords:
+    """Recognises "placebo", a word that tells one arm from another, and an arm's whole name."""
+
+    def __init__(self, arms: Sequence[str]) -> None:
+        by_arm = [words(arm.casefold()) for arm in arms]
+        in_every_arm = set.intersection(*by_arm) if len(by_arm) > 1 else set()
+        distinctive = (
+            {word for each in by_arm for word in each if len(word) > 2} - in_every_arm - _COMMON_WORDS
+        )
+        self._words = sorted(distinctive | {"placebo"})
+        # Stages and grades are also called A, 1 or III.
+        self._names = {level_key(arm) for arm in arms if len(arm) > 3}
+
+    def word_among(self, texts: Iterable[str]) -> bool:
+        text = "\n".join(texts).casefold()
+        return any(
+            len(word) >= _LONG_WORD or re.search(rf"(?<![^\W\d_]){word}(?![^\W\d_])", text)
+            for word in self._words
+            if word in text
+        )
+
+    def found_among(self, texts: Iterable[str]) -> bool:
+        """A distinctive word, or a whole name however common, such as Control."""
+        texts = list(texts)
+        if self.word_among(texts):
+            return True
+        initials = {name[0] for name in self._names}  # spares most of a long column the slower comparison
+        return any(level_key(text) in self._names for text in texts if text[:1].casefold() in initials)
+
+    def found_in(self, text: str) -> bool:
+        return self.found_among([text])

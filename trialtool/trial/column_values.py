@@ -7,6 +7,7 @@ factor passes it.
 
 from dataclasses import dataclass
 from enum import IntEnum
+from functools import cached_property
 
 import numpy as np
 
@@ -15,9 +16,10 @@ from trialtool.trial.trial import Covariate, Trial
 
 _MOST_PATIENTS = 10_000  # a larger trial is judged on an even sample
 _MOST_BINS = 40
-_BEYOND_CHANCE = np.log(1e4)  # a log likelihood ratio, before allowing for the number of splits
+_BEYOND_CHANCE = np.log(1e4)  # a log likelihood ratio
+_BEYOND_PROGNOSIS = np.log(1e9)  # against outcomes, which a baseline factor may truly predict
 _NEARLY_ALL = 0.97
-_FEWEST_DEATHS = 15  # for a rank correlation
+_FEWEST_DEATHS = 25  # for a rank correlation
 
 
 class Tie(IntEnum):
@@ -64,9 +66,9 @@ class _Splits:
     in_group: Floats
     patients: float
 
-    @property
-    def beyond_chance(self) -> Bools:
-        """By the log likelihood ratio against independence, sum(observed * log(observed / expected))."""
+    @cached_property
+    def strength(self) -> Floats:
+        """The log likelihood ratio against independence, sum(O log(O / E)), less the log of the number of splits."""
         out_split, out_group = self.patients - self.in_split, self.patients - self.in_group
         cells = (
             self.both,
@@ -76,7 +78,11 @@ class _Splits:
         )
         margins = (self.in_split, out_split, self.in_group, out_group)
         ratio = sum(map(_x_log_x, cells)) - sum(map(_x_log_x, margins)) + _x_log_x(self.patients)
-        return np.asarray(ratio > _BEYOND_CHANCE + np.log(len(self.both)))
+        return np.asarray(ratio - np.log(len(self.both)))
+
+    @property
+    def beyond_chance(self) -> Bools:
+        return self.strength > _BEYOND_CHANCE
 
     @property
     def r_squared(self) -> Floats:
@@ -90,6 +96,20 @@ class _Splits:
         by_chance = self.in_split * (1 - self.in_group / self.patients)
         outside = self.in_split - self.both
         return np.asarray((self.both >= _NEARLY_ALL * self.in_split) & (outside <= by_chance / 10))
+
+    @property
+    def gives_group(self) -> bool:
+        """Whether some split tells its patients' group."""
+        return bool((self.beyond_chance & (self.only_in_group | (self.r_squared > 0.8))).any())
+
+
+def singles_out_an_arm(chosen: Bools, arm: Ints) -> bool:
+    """Whether a list of the chosen patients would tell their arms, or those of the others."""
+    if chosen.all() or not chosen.any():
+        return False
+    in_arm = np.bincount(arm).astype(np.float64)
+    both = np.array([np.bincount(arm, each) for each in (chosen, ~chosen)], np.float64)
+    return _Splits(both, both.sum(axis=1, keepdims=True), in_arm, len(arm)).gives_group
 
 
 def _x_log_x(count: Floats | float) -> Floats:
@@ -112,11 +132,10 @@ class Evidence:
         if arm is None or not self._distinct or arm.min() == arm.max():
             return Tie.NONE
         splits = self._splits(arm)
-        real = splits.beyond_chance
-        if (real & (splits.only_in_group | (splits.r_squared > 0.8))).any() or self._values_keep_to_arms(arm):
+        if splits.gives_group or self._values_keep_to_arms(arm):
             return Tie.TIGHT
         never_in_an_arm = splits.both == 0
-        if (real & (never_in_an_arm | (splits.r_squared > 0.2))).any():
+        if (splits.beyond_chance & (never_in_an_arm | (splits.r_squared > 0.2))).any():
             return Tie.LOOSE
         return Tie.NONE
 
@@ -137,9 +156,8 @@ class Evidence:
         """Filled cells, blank cells, each common value, and for numbers the values on each side of a limit."""
         counts, in_group = self._counts(group), np.bincount(group).astype(np.float64)
         filled, sizes = counts.sum(axis=0), counts.sum(axis=1)
-        splits = [filled[None], (in_group - filled)[None], counts[sizes * _MOST_BINS >= sizes.sum()]]
-        if self._distinct <= _MOST_BINS:
-            splits[-1] = counts
+        common = counts if self._distinct <= _MOST_BINS else counts[sizes * _MOST_BINS >= sizes.sum()]
+        splits = [filled[None], (in_group - filled)[None], common]
         if self._numeric and self._distinct > 2:
             limits = np.searchsorted(sizes.cumsum(), np.arange(10) / 10 * sizes.sum())
             below = counts.cumsum(axis=0)[np.unique(limits)]
@@ -160,12 +178,13 @@ class Evidence:
         if event.all() or not event.any():
             return False
         splits = self._splits(event.astype(np.int64))
-        real, only_after_event = splits.beyond_chance[:, 1], splits.only_in_group[:, 1]
-        r_squared = splits.r_squared[:, 1]
-        filled_by_event = real[0] and (only_after_event[0] or r_squared[0] > 0.6)
+        r_squared, only_after_event = splits.r_squared[:, 1], splits.only_in_group[:, 1]
+        if splits.beyond_chance[0, 1] and only_after_event[0]:  # filled in only for those who had the event
+            return True
         # The worst stage may be fatal to all, but it does not also account for most of the deaths.
-        marks_event = (splits.both[:, 0] == 0) & only_after_event & (r_squared > 0.5)
-        return bool(filled_by_event or (real & (marks_event | (r_squared > 0.85))).any())
+        close = (r_squared > 0.85) | ((splits.both[:, 0] == 0) & (r_squared > 0.5))
+        close[0] |= r_squared[0] > 0.6
+        return bool((close & (splits.strength[:, 1] > _BEYOND_PROGNOSIS)).any())
 
     def _needs_survival(self) -> bool:
         """Blank for all who died early, as a measurement at month 6 is. The living say nothing here, since

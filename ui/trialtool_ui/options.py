@@ -25,6 +25,7 @@ from PySide6.QtWidgets import (
 from trialtool.settings.base import Settings
 from trialtool.support.errors import InputError
 from trialtool.support.names import find_name
+from trialtool.trial.columns import with_confirmed
 from trialtool_ui.state import Mistake, State
 from trialtool_ui.theme import ICONS
 from trialtool_ui.widgets import button, label, plain_tip, set_role
@@ -37,7 +38,10 @@ _TICKS_IN_SIGHT = 7
 
 
 def covariates(state: State) -> dict[str, str]:
-    return {name: name for name in state.trial.covariates} if state.trial else {}
+    """The columns that an analysis may use: the baseline and the unconfirmed."""
+    if state.trial is None:
+        return {}
+    return {name: name for name in with_confirmed(state.trial, state.plan.data).usable_covariates}
 
 
 class Choice(QComboBox):

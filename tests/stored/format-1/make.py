@@ -8,15 +8,15 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from trialtool.monitoring.blinding import blinded
+from trialtool.monitoring.record import LookFile, with_looks
+from trialtool.report.codes import ArmCodes
+from trialtool.report.views import TITLES, View
 
 import trialtool
 from trialtool.cli import main
-from trialtool.monitoring.blinding import blinded
-from trialtool.monitoring.record import LookFile, with_looks
 from trialtool.project import Project, save_project
-from trialtool.report.codes import ArmCodes
 from trialtool.report.content import Table, as_text
-from trialtool.report.views import TITLES, View
 
 FIRST_DAY = pd.Timestamp("2019-01-01")
 

@@ -3,7 +3,7 @@
 import hashlib
 import os
 import zipfile
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import date
 from pathlib import Path
@@ -14,6 +14,7 @@ import pandas as pd
 from trialtool.importing.files import formats
 from trialtool.importing.files.sheets import CHUNK_CELLS, Sheet, build_sheet
 from trialtool.importing.files.text_files import read_text
+from trialtool.importing.tables import TABLES, TableName
 from trialtool.importing.values.cells import Cells, as_text
 from trialtool.jobs import Job
 from trialtool.support.errors import Cancelled, InputError
@@ -31,21 +32,31 @@ class Transfer:
     sheets: tuple[Sheet, ...]
     sources: tuple[Source, ...]
 
+    def sheets_given_as(self, *tables: TableName) -> list[Sheet]:
+        return [sheet for sheet in self.sheets if sheet.given_as in tables]
 
-def read(files: Sequence[Given], job: Job | None = None) -> Transfer:
-    """The patients' file, then the relapses' if there is one."""
+
+def read(files: Mapping[TableName, Given | None] | Sequence[Given], job: Job | None = None) -> Transfer:
+    """The file for each table, by the table's name or in the order of `TABLES`."""
     job = job or Job()
+    if not isinstance(files, Mapping):
+        if len(files) > len(TABLES):
+            raise InputError(f"Give at most {len(TABLES)} files, of {' and of '.join(TABLES)}.")
+        files = dict(zip(TABLES, files, strict=False))
     sheets: list[Sheet] = []
     sources = []
-    for file, given in enumerate(files):
+    for given_as in TABLES:
+        given = files.get(given_as)
+        if given is None:
+            continue
         if isinstance(given, pd.DataFrame):
-            name = "relapses" if file else "patients"
+            name: str = given_as
             frame = given.reset_index() if given.index.name not in (None, *given.columns) else given
-            found = [_from_frames(name, file, list(frame.columns), [frame])]
+            found = [_from_frames(name, given_as, list(frame.columns), [frame])]
             sources.append(Source("", _digest(found[0])))
         else:
             path = Path(given)
-            name, found = path.name, _read_file(path, file, job)
+            name, found = path.name, _read_file(path, given_as, job)
             with path.open("rb") as stream:
                 sources.append(Source(str(path.resolve()), hashlib.file_digest(stream, "sha256").hexdigest()))
         found = [sheet for sheet in found if sheet.columns]
@@ -56,7 +67,7 @@ def read(files: Sequence[Given], job: Job | None = None) -> Transfer:
     return Transfer(Path(sources[0].path).stem or "Trial", tuple(sheets), tuple(sources))
 
 
-def _read_file(path: Path, file: int, job: Job) -> list[Sheet]:
+def _read_file(path: Path, given_as: TableName, job: Job) -> list[Sheet]:
     suffix = path.suffix.lower()
     job.report(f"Reading {path.name}")
     try:
@@ -68,13 +79,13 @@ def _read_file(path: Path, file: int, job: Job) -> list[Sheet]:
         if not size:
             return []
         if suffix in formats.STATISTICAL:
-            return [_read_statistical(path, file, job)]
+            return [_read_statistical(path, given_as, job)]
         if suffix in formats.TEXT and not zipfile.is_zipfile(path):
-            return [read_text(path, file, job)]
+            return [read_text(path, given_as, job)]
         from trialtool.importing.files import workbooks
 
         old = suffix == ".xls" and not zipfile.is_zipfile(path)
-        return (workbooks.read_xls if old else workbooks.read_xlsx)(path, file, job)
+        return (workbooks.read_xls if old else workbooks.read_xlsx)(path, given_as, job)
     except (InputError, Cancelled):
         raise
     except MemoryError:
@@ -90,7 +101,7 @@ def _read_file(path: Path, file: int, job: Job) -> list[Sheet]:
         ) from error
 
 
-def _read_statistical(path: Path, file: int, job: Job) -> Sheet:
+def _read_statistical(path: Path, given_as: TableName, job: Job) -> Sheet:
     import pyreadstat
 
     suffix = path.suffix.lower()
@@ -110,14 +121,16 @@ def _read_statistical(path: Path, file: int, job: Job) -> Sheet:
             if len(frame) < size:
                 return
 
-    sheet = _from_frames(path.name, file, about.column_names, frames())
+    sheet = _from_frames(path.name, given_as, about.column_names, frames())
     return sheet if suffix.endswith("sav") else replace(sheet, epoch=_SAS_EPOCH)
 
 
-def _from_frames(name: str, file: int, header: Sequence[object], frames: Iterable[pd.DataFrame]) -> Sheet:
+def _from_frames(
+    name: str, given_as: TableName, header: Sequence[object], frames: Iterable[pd.DataFrame]
+) -> Sheet:
     """Rows are numbered from 1, as there is no header row."""
     chunks = ([_cells(column) for _, column in frame.items()] for frame in frames if header)
-    return build_sheet(name, file, [as_text(title) for title in header], 0, chunks)
+    return build_sheet(name, given_as, [as_text(title) for title in header], 0, chunks)
 
 
 def _cells(column: pd.Series) -> Cells:

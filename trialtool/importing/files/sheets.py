@@ -9,6 +9,7 @@ from datetime import date
 import numpy as np
 
 from trialtool.importing.files import formats
+from trialtool.importing.tables import TableName
 from trialtool.importing.values.cells import Cells, tidy
 from trialtool.importing.values.dates import EXCEL_EPOCH
 from trialtool.importing.vocabulary import ROLES, is_role_name
@@ -24,8 +25,9 @@ _VALUE = re.compile(r"[-+]?\d[-\d.,/: T]*")
 @dataclass(frozen=True, eq=False)
 class Sheet:
     name: str  # the sheet's own, or its file's
-    file: int  # 0 for the patients' file, 1 for the relapses'
+    given_as: TableName  # the table that its file was given for; a workbook may hold others too
     columns: dict[str, Cells]
+    letters: dict[str, str]  # each column's, as a spreadsheet shows it
     rows: Ints  # as a spreadsheet numbers them
     unnamed: tuple[str, ...] = ()  # columns that have values and no name
     repeated: tuple[str, ...] = ()  # columns whose name the header has twice
@@ -65,8 +67,10 @@ def column_letter(position: int) -> str:
     return ("" if position < 26 else column_letter(position // 26 - 1)) + chr(65 + position % 26)
 
 
-def build_sheet(name: str, file: int, header: Sequence[str], at: int, chunks: Iterable[list[Cells]]) -> Sheet:
-    """Gather the chunks of rows below a header on row `at`, refusing as soon as they pass a limit."""
+def build_sheet(
+    name: str, given_as: TableName, header: Sequence[str], header_row: int, chunks: Iterable[list[Cells]]
+) -> Sheet:
+    """Gather the chunks of rows below a header, refusing as soon as they pass a limit."""
     header = [tidy(cell) for cell in header]
     parts = [[Cells.of(np.array([], object))] for _ in header]
     identifier, count = id_position(header), 0
@@ -82,6 +86,7 @@ def build_sheet(name: str, file: int, header: Sequence[str], at: int, chunks: It
             formats.check_patients(name, len(parts[identifier][0].filled))
 
     columns: dict[str, Cells] = {}
+    letters = {}
     unnamed, repeated, uses = [], [], Counter(header)
     used = np.zeros(count, bool)
     for position, title in enumerate(header):
@@ -97,9 +102,11 @@ def build_sheet(name: str, file: int, header: Sequence[str], at: int, chunks: It
         elif uses[title] > 1:
             repeated.append(label)
         columns[label] = cells.packed() if wide else cells
+        letters[label] = column_letter(position)
         used |= (cells.texts != "")[cells.codes]
-    notes = (f"The header of '{name}' is on row {at}. The rows above it were not read.",) if at > 1 else ()
-    sheet = Sheet(
-        name, file, columns, np.arange(count) + at + 1, tuple(unnamed), tuple(repeated), notes=notes
-    )
+    notes = []
+    if header_row > 1:
+        notes.append(f"The header of '{name}' is on row {header_row}. The rows above it were not read.")
+    rows = np.arange(count) + header_row + 1
+    sheet = Sheet(name, given_as, columns, letters, rows, tuple(unnamed), tuple(repeated), notes=tuple(notes))
     return sheet if used.all() else sheet.take(used)

@@ -39,7 +39,8 @@ class Columns:
         self, rows: Bools | Ints, name: str, text: str | Callable[[int], str], blocks: bool = True
     ) -> None:
         """An arm is never quoted, since the list may go to blinded staff."""
-        self.findings.flag(self.sheet, self.identifier, rows, name, text, blocks, name == self.mapping.arm)
+        quote_cell = name != self.mapping.arm
+        self.findings.flag(self.sheet, self.identifier, rows, name, text, blocks, quote_cell)
 
     def blank(self, name: str) -> Bools:
         cells = self.sheet.columns[name]
@@ -105,12 +106,17 @@ class Columns:
         example = ambiguous_number(cells)
         if example is None or ("." in example and not separator):
             return "."
-        evidence = evident_mark([cells]) or (separator and evident_mark(self.sheet.columns.values()))
-        usual = "," if separator == ";" else "."
-        if mark := self.mapping.decimal or evidence or (usual in example and usual):
+        evidence = evident_mark([cells])
+        if not evidence and separator:
+            evidence = evident_mark(self.sheet.columns.values())
+        if mark := self.mapping.decimal or evidence:
             return mark
+        usual = "," if separator == ";" else "."
+        if usual in example:
+            return usual
+        like = "1,234" if "," in example else "1.234"  # not the cell itself, which may be a dose
         self.findings.ask(
-            f"Is the decimal mark a point or a comma? '{example}' in '{name}' could have either.",
+            f"Is the decimal mark a point or a comma? '{name}' has numbers like {like}, which could have either.",
             decimal=usual,
         )
         return usual

@@ -1,4 +1,6 @@
-"""The arm and the baseline covariates."""
+"""The arm, and the columns that have no other role."""
+
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -7,13 +9,12 @@ from trialtool.importing import vocabulary as words
 from trialtool.importing.layouts.patients import Patients
 from trialtool.importing.problems import Problem
 from trialtool.importing.roles.proposal import DESCRIPTIONS, column_like, columns_of
-from trialtool.importing.roles.propose_patients import PATIENT_ROLES
-from trialtool.importing.roles.propose_sheets import INSTRUMENT
+from trialtool.importing.roles.propose_sheets import EVENT, INSTRUMENT
+from trialtool.importing.tables import PATIENT_ROLES
 from trialtool.importing.values.cells import Cells, is_error
-from trialtool.importing.vocabulary import ROLES
-from trialtool.support.arrays import Bools, Floats
-from trialtool.support.names import best_names, level_key, matches
-from trialtool.support.words import quoted
+from trialtool.settings.data import DataMapping
+from trialtool.support.arrays import Bools, Floats, Ints
+from trialtool.support.names import level_key, matches
 from trialtool.trial.trial import Covariate
 
 _SPELLERS = 15  # the first entrants of an arm, whose commonest spelling names it at every cut-off
@@ -58,71 +59,86 @@ def _merge(texts: list[str], blank: Bools, order: list[int]) -> tuple[tuple[str,
 
 
 def covariates(patients: Patients, entry: Floats, start: Floats | None) -> dict[str, Covariate]:
-    """Every column with no other role. `start` orders the rows of a patient who has intervals."""
+    """Every column with no other role, whatever its class. `start` orders a patient's intervals."""
     columns = patients.columns
     sheet, mapping = columns.sheet, columns.mapping
-    own_relapses = not mapping.relapse_id
-    roles = (*(DESCRIPTIONS if own_relapses else PATIENT_ROLES), "ignore")
-    used = set(columns_of(mapping.to_dict(), roles)) - {mapping.centre}
+    roles = PATIENT_ROLES if mapping.relapse_id else tuple(DESCRIPTIONS)
+    used = set(columns_of(mapping.to_dict(), (*roles, "ignore"))) - {mapping.centre}
     instrument = column_like(sheet, INSTRUMENT)
-    baseline = sheet.columns[instrument].blank if instrument else np.ones(len(sheet), bool)
-    by_entry = np.argsort(entry, kind="stable")
+    main_form = sheet.columns[instrument].blank if instrument else np.ones(len(sheet), bool)
+    by_entry, until_entry = np.argsort(entry, kind="stable"), _rows_until_entry(patients)
     found, unused = {}, list(sheet.unnamed)
     for name, cells in sheet.columns.items():
-        if (
-            name in used
-            or name in sheet.unnamed
-            or (name != mapping.centre and _is_structure(patients, name))
-        ):
+        if name in used or name in sheet.unnamed:
             continue
-        if cells.dated or (
-            words.names_a_date(name) and (not len(cells.filled) or matches(words.RELAPSE_TIME + ".+", name))
-        ):
+        if name != mapping.centre and _is_bookkeeping(mapping, name):
+            continue
+        if _holds_dates(name, cells):
             unused.append(name)
             continue
-        rows = patients.pick(
-            np.where(baseline & ~cells.blank, 0.0, np.where(baseline, 1, 2)) if start is None else start
-        )
+        recorded = main_form & ~cells.blank
+        # Each patient's first interval; or else their first value, or first row, outside a repeating form.
+        rows = patients.pick(np.select([recorded, main_form], [0.0, 1.0], 2.0) if start is None else start)
         if len(rows) < len(sheet):
-            if not (baseline & ~cells.blank).any():
+            if not recorded.any():
                 continue
-            if (baseline & ~cells.blank & (cells.codes != cells.codes[rows][patients.owner])).any():
+            if (recorded & (cells.codes != cells.codes[rows][patients.owner])).any():
                 text = "This changes within patients. Each patient's first value is used."
                 columns.findings.problems.append(Problem(text, False, sheet.name, column=name))
-        numbers = columns.numbers(name)
-        blank = cells.missing.copy()
-        if (np.isnan(numbers) & ~blank).any():
-            blank |= _flag_strays(patients, name, numbers)
-        codes = cells.codes[rows]
-        if not (np.isnan(numbers) & ~blank).any():
-            values = Covariate(numbers[codes])
-        else:
-            spelt = [
-                t if np.isnan(n) else repr(n) for t, n in zip(cells.texts, numbers.tolist(), strict=True)
-            ]
-            # The earliest entrant's spelling, so that no later patient can rename a level.
-            levels, positions = _merge(spelt, blank, pd.unique(codes[by_entry]).tolist())
-            values = Covariate(positions[codes], levels)
-        found[name] = Covariate(np.where(baseline[rows], values.values, np.nan), values.levels)
+        column = _covariate(patients, name, rows, by_entry)
+        found[name] = replace(column, values=np.where(main_form[rows], column.values, np.nan))
+        if recorded.any() and not (recorded & until_entry).any():
+            found[name] = replace(found[name], column_class="post-entry")
     if start is not None:
         columns.findings.note("Covariates come from each patient's first interval.")
     if unused:
-        columns.findings.note(
-            f"These columns hold dates or have no name, and were not used: {quoted(unused)}."
-        )
+        columns.findings.unused_columns += unused
+        columns.findings.note(f"Columns that hold dates or have no name, and were not used: {len(unused)}.")
     return found
 
 
-def _is_structure(patients: Patients, name: str) -> bool:
-    """Columns that would give the arm or the outcome away, or that only number the rows."""
-    layout = patients.columns.mapping.layout
-    if best_names(ROLES["arm"][:2], [name]) or matches(words.ANOTHER_ARM, name):
+def _covariate(patients: Patients, name: str, rows: Ints, by_entry: Ints) -> Covariate:
+    """Numbers if every cell is one, and otherwise a factor."""
+    cells, numbers = patients.columns.sheet.columns[name], patients.columns.numbers(name)
+    blank, codes = cells.missing.copy(), cells.codes[rows]
+    if (np.isnan(numbers) & ~blank).any():
+        blank |= _flag_strays(patients, name, numbers)
+    if not (np.isnan(numbers) & ~blank).any():
+        return Covariate(numbers[codes])
+    spelt = [
+        text if np.isnan(number) else repr(number)
+        for text, number in zip(cells.texts, numbers.tolist(), strict=True)
+    ]
+    # The earliest entrant's spelling, so that no later patient can rename a level.
+    levels, positions = _merge(spelt, blank, pd.unique(codes[by_entry]).tolist())
+    return Covariate(positions[codes], levels)
+
+
+def _holds_dates(name: str, cells: Cells) -> bool:
+    if cells.dated:
         return True
-    if not patients.columns.mapping.arm and best_names(ROLES["arm"], [name]):
+    return words.names_a_date(name) and (not len(cells.filled) or matches(words.RELAPSE_TIME + ".+", name))
+
+
+def _is_bookkeeping(mapping: DataMapping, name: str) -> bool:
+    """Columns that belong to the layout: they number its rows, or repeat its times and events."""
+    if mapping.layout == "redcap" and name.endswith("_complete"):
         return True
-    if layout == "redcap" and name.endswith("_complete"):
-        return True
-    return layout != "patients" and matches(f"{words.BOOKKEEPING}|{words.ADTTE_COLUMNS}", name)
+    return mapping.layout != "patients" and matches(f"{words.BOOKKEEPING}|{words.ADTTE_COLUMNS}", name)
+
+
+def _rows_until_entry(patients: Patients) -> Bools:
+    """The rows of a REDCap project's events up to the one that records entry. Elsewhere, every row."""
+    sheet, mapping = patients.columns.sheet, patients.columns.mapping
+    name = column_like(sheet, EVENT) if mapping.layout == "redcap" else ""
+    if not name:
+        return np.ones(len(sheet), bool)
+    events, entry_rows = sheet.columns[name], patients.first_rows
+    if marker := mapping.entry or mapping.arm:
+        entry_rows = patients.pick(sheet.columns[marker].blank.astype(np.float64))
+    early = np.array([matches(words.ENTRY_EVENT, text) for text in events.texts], bool)
+    earlier_rows = np.arange(len(sheet)) <= entry_rows[patients.owner]
+    return np.asarray(early[events.codes] | earlier_rows)
 
 
 def _flag_strays(patients: Patients, name: str, numbers: Floats) -> Bools:

@@ -16,6 +16,7 @@ from trialtool.importing.vocabulary import DOUBTFUL, ROLES, meaning
 from trialtool.settings.data import DataMapping
 from trialtool.support.names import best_names, key, matches
 from trialtool.support.words import quoted
+from trialtool.trial.column_names import ArmWords
 
 DESCRIPTIONS = {
     "id": "the patient's id",
@@ -80,6 +81,7 @@ class Proposal:
     def __init__(self, given: DataMapping, findings: Findings) -> None:
         self.keys: dict[str, Any] = given.to_dict()
         self.findings = findings
+        self.arm_words = ArmWords(())  # until the patients' sheet is known
 
     def ask(self, text: str, **suggestion: Any) -> None:
         self.findings.ask(text, **suggestion)
@@ -148,6 +150,7 @@ class Proposal:
         values = {text for name in names for text in sheet.columns[name].filled[: 3 * MAX_CODES]}
         given = self.keys.get(coding.yes_key), self.keys.get(coding.no_key)
         yes, no, either = sort_values(coding, values, *given, one_is_yes)
+        either = [value for value in either if not self._is_stray_arm(value, sheet, names)]
         if both := {*map(meaning, yes)} & {*map(meaning, no)}:
             twice = [value for value in yes if meaning(value) in both]
             self.refuse(sheet, f"{quoted(twice)} is in both {coding.yes_key} and {coding.no_key}.", names[0])
@@ -164,10 +167,24 @@ class Proposal:
                 **{coding.yes_key: yes + guess, coding.no_key: no + [v for v in either if v not in guess]},
             )
 
+    def _is_stray_arm(self, value: str, sheet: Sheet, names: list[str]) -> bool:
+        """No question may quote it. "Active" may be both an arm and a status, but is then no rarity."""
+        if not self.arm_words.found_in(value):
+            return False
+        columns = [sheet.columns[name] for name in names]
+        rows = sum(int((cells.texts == value)[cells.codes].sum()) for cells in columns)
+        return self.arm_words.word_among([value]) or rows <= max(1, len(sheet) // 20)
+
 
 def columns_of(keys: dict[str, Any], roles: tuple[str, ...]) -> list[str]:
     values = [keys.get(role) or () for role in roles]
     return [name for value in values for name in ([value] if isinstance(value, str) else value) if name]
+
+
+def arm_cells(patients: Sheet, name: str | None) -> list[str]:
+    """The arms as the file spells them, even where the mapping leaves their column out."""
+    names = [name] if name and name in patients.columns else best_names(ROLES["arm"], list(patients.columns))
+    return [text for each in names for text in patients.columns[each].filled[: 3 * MAX_CODES]]
 
 
 def column_like(sheet: Sheet, pattern: str) -> str:

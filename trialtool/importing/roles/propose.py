@@ -7,19 +7,27 @@ from trialtool.importing.files.reading import Transfer
 from trialtool.importing.files.sheets import Sheet
 from trialtool.importing.problems import Findings
 from trialtool.importing.roles import propose_sheets
-from trialtool.importing.roles.proposal import DESCRIPTIONS, Proposal, column_like, columns_of, is_dates
+from trialtool.importing.roles.proposal import (
+    DESCRIPTIONS,
+    Proposal,
+    arm_cells,
+    column_like,
+    columns_of,
+    is_dates,
+)
 from trialtool.importing.roles.propose_patients import (
-    PATIENT_ROLES,
     propose_death,
     propose_follow_up,
     propose_groups,
 )
 from trialtool.importing.roles.propose_relapses import propose_relapse_id, propose_relapses
+from trialtool.importing.tables import PATIENT_ROLES, TableName
 from trialtool.importing.values.dates import ORDERS, are_dates, likely_orders, numeric_dates
 from trialtool.importing.values.numbers import parse_numbers
 from trialtool.settings.data import DataMapping
 from trialtool.support.names import key, matches
 from trialtool.support.words import quoted
+from trialtool.trial.column_names import ArmWords
 
 _TIME_ROLES = ("time", "stop", "start", "entry", "last_contact", "death", "relapse_end")
 _SURELY_DAYS = 1_100  # in weeks, over 21 years
@@ -27,23 +35,27 @@ _SURELY_DAYS = 1_100  # in weeks, over 21 years
 
 def propose(
     transfer: Transfer, given: DataMapping, findings: Findings
-) -> tuple[DataMapping, Sheet, Sheet | None]:
-    """The mapping, the sheet of patients, and the sheet of relapses if they have their own."""
+) -> tuple[DataMapping, dict[TableName, Sheet]]:
+    """The mapping, and the sheet of each table that the transfer holds."""
     proposal = Proposal(given, findings)
     keys = proposal.keys
     patients = propose_sheets.patient_sheet(proposal, transfer)
     table = propose_sheets.relapse_sheet(proposal, transfer, patients)
+    tables: dict[TableName, Sheet] = {"patients": patients}
+    if table:
+        tables["relapses"] = table
     if keys.get("layout", "patients") == "patients":
         keys["layout"] = propose_sheets.layout(patients, table, keys)
     if not len(patients):
         proposal.refuse(patients, "There are no patients below the header. Add one row for each.")
-        return DataMapping.from_dict(keys), patients, table
+        return DataMapping.from_dict(keys), tables
 
     spelling = {key(name): name for sheet in (table or patients, patients) for name in sheet.columns}
     if "ignore" in keys:
         keys["ignore"] = [spelling.get(key(name), name) for name in keys["ignore"]]
     for role in PATIENT_ROLES:
         proposal.respell(patients, role)
+    proposal.arm_words = ArmWords(arm_cells(patients, keys.get("arm")))
     proposal.choose(patients, "id")
     proposal.require(patients, "id")
     if table:
@@ -68,7 +80,7 @@ def propose(
     _propose_unit(proposal, [(sheet, name) for sheet, name in times if not is_dates(sheet, name)])
     _propose_date_order(proposal, times)
     _check_roles(proposal, patients, table)
-    return DataMapping.from_dict(keys), patients, table
+    return DataMapping.from_dict(keys), tables
 
 
 def _propose_parameters(proposal: Proposal, adtte: Sheet) -> None:

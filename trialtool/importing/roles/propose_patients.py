@@ -12,11 +12,6 @@ from trialtool.importing.vocabulary import DOUBTFUL, ROLES, meaning
 from trialtool.support.names import best_names, matches
 from trialtool.support.names import words as name_words
 
-PATIENT_ROLES = (
-    *("id", "arm", "entry", "last_contact", "time", "start", "stop"),
-    *("death", "status", "relapse_end", "centre", "population"),
-)
-
 
 def propose_follow_up(proposal: Proposal, sheet: Sheet) -> None:
     keys = proposal.keys

@@ -9,6 +9,7 @@ from trialtool.support.names import best_names, key, matches
 from trialtool.support.words import quoted
 
 INSTRUMENT = "(redcap)?repeatinstrument"
+EVENT = "(redcap)?eventname"
 
 
 def is_adtte(sheet: Sheet) -> bool:
@@ -49,7 +50,7 @@ def _given(proposal: Proposal, role: str, sheets: list[Sheet]) -> Sheet | None:
 
 
 def patient_sheet(proposal: Proposal, transfer: Transfer) -> Sheet:
-    sheets = list(transfer.sheets)
+    sheets = transfer.sheets_given_as("patients", "relapses")  # the two may come in either order
     if chosen := _given(proposal, "sheet", sheets):
         return chosen
     best = max(sheets, key=lambda sheet: (_likeness(sheet), len(sheet) > 0))
@@ -75,10 +76,10 @@ def _is_relapses(sheet: Sheet, by_name: bool = False) -> bool:
 
 
 def relapse_sheet(proposal: Proposal, transfer: Transfer, patients: Sheet) -> Sheet | None:
-    others = [sheet for sheet in transfer.sheets if sheet is not patients]
+    others = [sheet for sheet in transfer.sheets_given_as("patients", "relapses") if sheet is not patients]
     if "relapse_sheet" in proposal.keys:
         return _given(proposal, "relapse_sheet", others)
-    second = [sheet for sheet in others if sheet.file != patients.file]
+    second = [sheet for sheet in others if sheet.given_as != patients.given_as]
     likely = second if len(second) == 1 else [sheet for sheet in second or others if _is_relapses(sheet)]
     likely = [sheet for sheet in likely if len(sheet)] or likely[:1]
     if len(likely) == 1:
@@ -108,7 +109,7 @@ def relapse_sheet(proposal: Proposal, transfer: Transfer, patients: Sheet) -> Sh
 def layout(patients: Sheet, relapses: Sheet | None, keys: dict[str, object]) -> str:
     if is_adtte(relapses or patients):
         return "adam"
-    if column_like(patients, f"{INSTRUMENT}|(redcap)?eventname"):
+    if column_like(patients, f"{INSTRUMENT}|{EVENT}"):
         return "redcap"
     stop = _named(patients, "stop")
     if keys.get("stop") or (

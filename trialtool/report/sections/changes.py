@@ -13,13 +13,15 @@ _MOST_ROWS = 20_000
 def changes_section(old: Trial, new: Trial, cutoff: date | None = None) -> Section:
     """`cutoff` is that of the look at the `old` data."""
     changes = compare(old, new, cutoff)
-    revisions, late = changes.revisions, cutoff is not None and new.entry is not None
+    revisions = changes.revisions
     counts = (
         ("Patients", len(old.ids), len(new.ids), changes.new_patients, None),
         ("Deaths", int(old.died.sum()), int(new.died.sum()), changes.new_deaths, changes.late_deaths),
         ("Relapses", len(old.relapse_day), len(new.relapse_day), changes.new_relapses, changes.late_relapses),
     )
-    titles = ("Earlier data", "New data", "New", *([f"New, but dated by {cutoff}"] if late else []))
+    titles = ["Earlier data", "New data", "New"]
+    if cutoff is not None and new.entry is not None:
+        titles.append(f"New, but dated by {cutoff}")
     blocks = [
         Table(
             "Counts",
@@ -42,11 +44,19 @@ def changes_section(old: Trial, new: Trial, cutoff: date | None = None) -> Secti
             f"The new data make {counted(len(revisions), 'change')} to earlier records. Ask the data manager "
             "to confirm them. Recorded looks keep the numbers that the board saw."
         )
+    if changes.unlisted_revisions:
+        warnings.append(
+            f"The new data make {counted(changes.unlisted_revisions, 'unlisted change')} to covariates. Changes "
+            "are listed only for baseline columns, and only where the list cannot tell the patients' arms."
+        )
+    if changes.lost_unconfirmed:
+        warnings.append(f"The new data lack {counted(changes.lost_unconfirmed, 'unconfirmed column')}.")
     if changes.lost_covariates:
         warnings.append(f"The new data lack these covariates: {quoted(changes.lost_covariates)}.")
     lead = (
         f"{counted(changes.new_patients, 'new patient')}, {counted(changes.new_deaths, 'new death')} and "
         f"{counted(changes.new_relapses, 'new relapse')}."
-        + ("" if revisions else " No earlier record changed.")
     )
+    if not revisions and not changes.unlisted_revisions:
+        lead += " No earlier record changed."
     return Section("Changes since the last look", lead, tuple(blocks), tuple(warnings))

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from PySide6.QtCore import QSize, Qt, Signal
 from PySide6.QtWidgets import (
@@ -20,23 +20,22 @@ from PySide6.QtWidgets import (
 )
 
 from trialtool.importing.files.formats import SUFFIXES
-from trialtool.importing.problems import Question
+from trialtool.importing.tables import TABLES
 from trialtool.jobs import Job
 from trialtool.plan import Plan
 from trialtool.project.archive import EarlierData
 from trialtool.report.queries import write_queries
 from trialtool.settings.data import DataMapping
-from trialtool.support.words import counted
-from trialtool.trial.trial import Trial
+from trialtool.support.words import counted, quoted
+from trialtool.trial.columns import with_class
+from trialtool.trial.trial import ColumnClass, Trial
+from trialtool_ui.importing.classes import ColumnClasses
 from trialtool_ui.importing.review import Review, review
 from trialtool_ui.importing.roles import TITLES, Roles
 from trialtool_ui.importing.tables import GridView, Preview, Problems
 from trialtool_ui.views.section import SectionView
 from trialtool_ui.widgets import Notice, ask_open_path, ask_save_path, button, label
 from trialtool_ui.worker import Worker
-
-if TYPE_CHECKING:
-    from trialtool.importing.files.reading import Transfer
 
 DATA_FILES = f"Trial data ({' '.join(f'*{suffix}' for suffix in SUFFIXES)});;All files (*)"
 _CAPTIONS = {"time": "Follow-up", "relapses": "Relapse", "relapse_status": "Relapse indicator"}
@@ -74,6 +73,7 @@ class ImportDialog(QDialog):
         self.roles, self._sheets = Roles(), QTabBar(expanding=False, drawBase=False)
         self.preview, self.problems = GridView("Preview of the file"), GridView("Problems")
         self._notes, self.changes, self._tabs = QTextEdit(readOnly=True), SectionView(), QTabWidget()
+        self.classes = ColumnClasses(named)
         self._progress = QProgressBar(maximum=100, textVisible=False)
         self._status = label("", "muted")
         self.add = button("Add a relapse file…", self._add_file)
@@ -82,6 +82,7 @@ class ImportDialog(QDialog):
         self._lay_out(parent)
 
         self.roles.chosen.connect(self.choose)
+        self.classes.chosen.connect(self.choose_class)
         self._sheets.currentChanged.connect(self._show_sheet)
         self.worker.busy_changed.connect(self._show_readiness)
         self.worker.progressed.connect(self._show_progress)
@@ -90,12 +91,12 @@ class ImportDialog(QDialog):
 
     def read(self) -> None:
         """Read the files afresh, as after a correction."""
-        paths, given, earlier = list(self.paths), self._given, self._earlier
+        paths, given, earlier, named = list(self.paths), self._given, self._earlier, self._named
 
         def work(job: Job) -> Review:
             from trialtool.importing.files.reading import read
 
-            return review(read(paths, job), given, earlier, job)
+            return review(read(paths, job), given, earlier, named, job)
 
         self.setWindowTitle(f"Import {' and '.join(path.name for path in paths)}")
         self.counts.setText(f"Reading {paths[-1].name}…")
@@ -106,13 +107,18 @@ class ImportDialog(QDialog):
         if "control" in changes:
             self._control = changes["control"]
             self._show_readiness()
-        elif self.review:
-            self._given = self._given.changed(changes)
-            transfer: Transfer = self.review.transfer
+        else:
+            self._check_again(self._given.changed(changes))
+
+    def choose_class(self, name: str, column_class: ColumnClass | None) -> None:
+        self._check_again(with_class(self._given, name, column_class))
+
+    def _check_again(self, given: DataMapping) -> None:
+        if self.review:
+            self._given = given
+            work = partial(review, self.review.transfer, given, self._earlier, self._named)
             self.worker.cancel()
-            self.worker.start(
-                "Checking", partial(review, transfer, self._given, self._earlier), self._show, self._fail
-            )
+            self.worker.start("Checking", work, self._show, self._fail)
 
     def confirm(self) -> None:
         """Accept the suggested answer to the first question."""
@@ -126,10 +132,12 @@ class ImportDialog(QDialog):
         for widget, title in (
             (self.problems, "Problems"),
             (self._notes, "How it was read"),
-            (self.changes, ""),
+            (self.classes, "Covariates"),
+            (self.changes, "Changes since the last look"),
         ):
-            self._tabs.addTab(widget, title or "Changes since the last look")
-        self._tabs.setTabVisible(2, False)
+            self._tabs.addTab(widget, title)
+        self._show_tab(self.classes, False)
+        self._show_tab(self.changes, False)
         split = QSplitter(Qt.Orientation.Vertical, childrenCollapsible=False, handleWidth=10)
         split.addWidget(self.preview)
         split.addWidget(self._tabs)
@@ -155,6 +163,9 @@ class ImportDialog(QDialog):
         self.roles.hide()
         self.resize(QSize(1240, 780).boundedTo(parent.screen().availableSize() - QSize(30, 50)))
 
+    def _show_tab(self, widget: QWidget, visible: bool) -> None:
+        self._tabs.setTabVisible(self._tabs.indexOf(widget), visible)
+
     def _fail(self, error: Exception) -> None:
         self.counts.setText("These data cannot be read")
         self._span.clear()
@@ -170,35 +181,37 @@ class ImportDialog(QDialog):
             self._control = arms.get((self._control or "").casefold())
         self.counts.setText(found.counts or "Choose the columns on the left")
         self._span.setText(latest.span or "The counts are provisional until the errors are corrected.")
-        self.failure.say("" if found.draft else "\n".join(each.message for each in found.errors[:2]))
-        self.question.say(_worded(found.questions) if found.questions else "")
+        errors = [each for each in latest.problems if each.blocks]
+        self.failure.say("" if found.draft else "\n".join(each.message for each in errors[:2]))
+        self.question.say(_first_question(latest, self._named) if latest.questions else "")
         self.roles.show_review(latest, self._control, self._named)
         self.roles.show()
-        self._notes.setPlainText(
-            "\n".join(found.draft.notes if found.draft else ()) or "Nothing needs a note."
-        )
+        self._notes.setPlainText("\n".join(latest.notes) or "Nothing needs a note.")
 
-        listed = [each for each in found.problems if self._named or not each.by_arm]
-        self.problems.show_grid(Problems(listed))
+        self.problems.show_grid(Problems(latest.problems))
         self._detail.say("")
         self.problems.selectionModel().currentRowChanged.connect(lambda at: self._go_to(at.row()))
-        errors = len(found.errors)
-        tally = f"{counted(errors, 'error')}, {len(listed) - errors:,} to check"
-        self._tabs.setTabText(0, tally if listed else "No problems")
+        tally = f"{counted(len(errors), 'error')}, {len(latest.problems) - len(errors):,} to check"
+        self._tabs.setTabText(0, tally if latest.problems else "No problems")
+        self.classes.show_review(latest, self._given)
+        self._show_tab(self.classes, bool(found.mask.classes))
+        self._tabs.setTabText(self._tabs.indexOf(self.classes), _class_tally(latest))
         self.changes.show_section(latest.changes)
-        self._tabs.setTabVisible(2, latest.changes is not None)
-        if errors or (first and latest.changes):
-            self._tabs.setCurrentIndex(0 if errors else 2)
+        self._show_tab(self.changes, latest.changes is not None)
+        if errors and self._tabs.currentWidget() is not self.classes:
+            self._tabs.setCurrentWidget(self.problems)
+        elif first and latest.changes:
+            self._tabs.setCurrentWidget(self.changes)
 
-        names = [sheet.name for sheet in latest.transfer.sheets]
-        shown = (
-            names.index(found.patients.name) if first else min(self._sheets.currentIndex(), len(names) - 1)
-        )
+        names = list(latest.sheets)
+        shown = names.index(latest.patients.sheet.name)
+        if not first:
+            shown = min(self._sheets.currentIndex(), len(names) - 1)
         self._sheets.blockSignals(True)
         while self._sheets.count():
             self._sheets.removeTab(0)
-        for name in names:
-            self._sheets.addTab(name.replace("&", "&&"))
+        for sheet in latest.sheets.values():
+            self._sheets.addTab(sheet.label.replace("&", "&&"))
         self._sheets.setCurrentIndex(shown)
         self._sheets.blockSignals(False)
         self._show_sheet(shown)
@@ -206,17 +219,16 @@ class ImportDialog(QDialog):
 
     def _show_sheet(self, position: int) -> None:
         assert self.review
-        found, sheet = self.review.found, self.review.transfer.sheets[position]
+        found, shown = self.review.found, list(self.review.sheets.values())[position]
         keys = found.mapping.to_dict()
         roles: dict[str, str] = {}
-        for key in self.review.menus:
-            of_events = key in ("relapse_id", "relapses", "relapse_status")
-            if sheet is ((of_events and found.relapses) or found.patients):
-                names = keys.get(key, ())
-                caption = f"→ {_CAPTIONS.get(key, TITLES[key])}"
-                roles |= dict.fromkeys([names] if isinstance(names, str) else names, caption)
-        hidden = set() if self._named else self.review.revealing[sheet.name]
-        self.preview.show_grid(Preview(sheet, roles, hidden, found.problems))
+        for table, table_keys in TABLES.items():
+            for key in table_keys.roles:
+                if key in self.review.menus and found.sheet(table) is shown.sheet:
+                    names = keys.get(key, ())
+                    caption = f"→ {_CAPTIONS.get(key, TITLES[key])}"
+                    roles |= dict.fromkeys([names] if isinstance(names, str) else names, caption)
+        self.preview.show_grid(Preview(shown, roles, self.review.problems))
 
     def _go_to(self, row: int) -> None:
         listed = self.problems.model()
@@ -224,7 +236,7 @@ class ImportDialog(QDialog):
             problem = listed.problems[row]
             self._detail.say(str(problem))
             self._sheets.setCurrentIndex(
-                [each.name for each in self.review.transfer.sheets].index(problem.sheet)
+                [each.label for each in self.review.sheets.values()].index(problem.sheet)
             )
             cells = self.preview.model()
             if isinstance(cells, Preview) and problem.row:
@@ -246,7 +258,7 @@ class ImportDialog(QDialog):
         self._status.setText(self._obstacle())
         self._progress.setVisible(not idle)
         self.use.setEnabled(not self._obstacle() and self.failure.isHidden())
-        self.export.setEnabled(idle and bool(self.review and self.review.found.problems))
+        self.export.setEnabled(idle and self.review is not None and bool(self.review.queries))
         self.add.setVisible(len(self.paths) == 1)
 
     def _show_progress(self, stage: str, done: float) -> None:
@@ -255,13 +267,13 @@ class ImportDialog(QDialog):
     def _add_file(self) -> None:
         if path := ask_open_path(self, "Choose the file of relapses, or ADTTE", DATA_FILES):
             self.paths.append(path)
-            if self.review and self.review.found.relapses is None and self._given.relapse_sheet == "":
+            if self.review and "relapses" not in self.review.found.tables and self._given.relapse_sheet == "":
                 self._given = self._given.changed({"relapse_sheet": None})
             self.read()
 
     def _export(self) -> None:
         assert self.review
-        name, problems = self.review.transfer.name, self.review.found.problems
+        name, problems = self.review.transfer.name, self.review.queries
         if path := ask_save_path(self, "Save the queries", f"{name} queries.xlsx", "Excel workbook"):
             self.worker.start(
                 "Writing the queries",
@@ -287,11 +299,22 @@ class ImportDialog(QDialog):
         self.deleteLater()
 
 
-def _worded(questions: Sequence[Question]) -> str:
-    def answer(key: str, value: Any) -> str:
-        text = value if isinstance(value, str) else ", ".join(value)
-        return f"{key.replace('_', ' ')}: {text or 'none'}"
+def _class_tally(latest: Review) -> str:
+    """The title of the tab, which draws the eye to the columns that are not baseline."""
+    classes = list(latest.found.mask.classes.values())
+    unconfirmed = classes.count("unconfirmed")
+    withheld = len(classes) - unconfirmed - classes.count("baseline")
+    counts = {"unconfirmed": unconfirmed, "withheld": withheld}
+    tally = ", ".join(f"{count:,} {what}" for what, count in counts.items() if count)
+    return f"Covariates: {tally}" if tally else "Covariates"
 
-    suggestion = "; ".join(answer(key, value) for key, value in questions[0].suggestion.items())
-    more = f" ({counted(len(questions) - 1, 'more question')})" if len(questions) > 1 else ""
-    return f"{questions[0].text}\nThe counts assume {suggestion}.{more}"
+
+def _first_question(latest: Review, named: bool) -> str:
+    question, answers = latest.questions[0], []
+    for key, value in question.suggestion.items():
+        values = [value] if isinstance(value, str) else value
+        answers.append(f"{key.replace('_', ' ')}: {quoted(filter(None, values), len(values)) or 'none'}")
+    text = f"{question.text}\nThe counts assume {'; '.join(answers)}."
+    if len(latest.questions) > 1:
+        text += f" ({counted(len(latest.questions) - 1, 'more question')})"
+    return text if named else latest.found.mask.text(text)

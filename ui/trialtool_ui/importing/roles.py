@@ -7,6 +7,8 @@ from typing import Any
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QFormLayout, QFrame, QScrollArea, QWidget
 
+from trialtool.importing.tables import TABLES
+from trialtool.trial.columns import CLASS_KEYS
 from trialtool_ui.importing.review import Review
 from trialtool_ui.options import Choice, Ticks
 from trialtool_ui.widgets import label, set_role
@@ -117,11 +119,11 @@ class Roles(QScrollArea):
     def show_review(self, review: Review, control: str | None, named: bool) -> None:
         self._review, found = review, review.found
         values: dict[str, Any] = found.mapping.to_dict() | {
-            "sheet": found.patients.name,
-            "relapse_sheet": found.relapses.name if found.relapses else "",
             "relapse_status": next(iter(found.mapping.relapse_status or ()), ""),
             "control": control,
         }
+        for table, keys in TABLES.items():
+            values[keys.sheet] = found.tables[table].name if table in found.tables else ""
         for question in found.questions:
             values |= {key: value for key, value in question.suggestion.items() if key == "decimal"}
         offers: dict[str, Mapping[Any, str]] = {
@@ -129,8 +131,8 @@ class Roles(QScrollArea):
             for key, menu in review.menus.items()
         }
         offers |= {key: menu for key, menu in _FIXED.items() if key in values or key == "partial_dates"}
-        if len(sheets := {sheet.name: sheet.name for sheet in review.transfer.sheets}) > 1:
-            others = {name: name for name in sheets if name != found.patients.name}
+        if len(sheets := {name: shown.label for name, shown in review.sheets.items()}) > 1:
+            others = {name: caption for name, caption in sheets.items() if name != values["sheet"]}
             offers |= {"sheet": sheets, "relapse_sheet": {"": "The same sheet"} | others}
         if named and found.draft and found.draft.arms:
             offers["control"] = {name: name for name in found.draft.arms}
@@ -146,7 +148,9 @@ class Roles(QScrollArea):
         value, mapping = self.fields[key].value, self._review.found.mapping
         changes: dict[str, Any] = dict.fromkeys(_VOIDS.get(key, ())) | {key: value}
         if key in ("sheet", "layout"):
-            kept = ("sheet", "relapse_sheet") if key == "layout" else ()
+            kept = list(CLASS_KEYS.values())
+            if key == "layout":
+                kept += [keys.sheet for keys in TABLES.values()]
             changes = {name: None for name in type(mapping).model_fields if name not in kept} | changes
         elif key in _OPPOSITE:
             changes[_OPPOSITE[key]] = [each for each in self._review.menus[key] if each not in value]

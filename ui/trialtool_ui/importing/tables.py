@@ -1,7 +1,7 @@
 """The preview of a sheet and the list of problems. Only the rows in sight are ever formatted."""
 
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from PySide6.QtCore import QAbstractTableModel, Qt
@@ -10,17 +10,15 @@ from PySide6.QtWidgets import QTableView
 
 from trialtool.importing.problems import Problem
 from trialtool_ui import theme
+from trialtool_ui.importing.review import ShownSheet
 from trialtool_ui.views.table import Index
 from trialtool_ui.widgets import plain_tip
-
-if TYPE_CHECKING:
-    from trialtool.importing.files.sheets import Sheet
 
 HIDDEN = "(hidden)"
 _ROLE = Qt.ItemDataRole
 
 
-class _Grid(QAbstractTableModel):
+class Grid(QAbstractTableModel):
     """Text under `titles`."""
 
     def __init__(self, titles: Sequence[str], rows: int) -> None:
@@ -40,23 +38,25 @@ class _Grid(QAbstractTableModel):
         return self._titles[section] if role == _ROLE.DisplayRole and across else None
 
 
-class Preview(_Grid):
-    def __init__(
-        self, sheet: "Sheet", roles: Mapping[str, str], hidden: set[str], problems: Sequence[Problem]
-    ) -> None:
-        self.sheet, self.names, self._hidden = sheet, list(sheet.columns), hidden
-        super().__init__([f"{name}\n{roles.get(name, '')}" for name in self.names], len(sheet))
+class Preview(Grid):
+    def __init__(self, shown: ShownSheet, roles: Mapping[str, str], problems: Sequence[Problem]) -> None:
+        self._shown, self.sheet, self.names = shown, shown.sheet, list(shown.sheet.columns)
+        self._labels = [shown.column_labels[name] for name in self.names]
+        titles = [f"{shown.column_labels[name]}\n{roles.get(name, '')}" for name in self.names]
+        super().__init__(titles, len(self.sheet))
         self._problems = {
-            (each.row, each.column): each for each in reversed(problems) if each.sheet == sheet.name
+            (each.row, each.column): each for each in reversed(problems) if each.sheet == shown.label
         }
 
     def data(self, index: Index, role: int = _ROLE.DisplayRole) -> Any:
-        name = self.names[index.column()]
+        name, row = self.names[index.column()], int(self.sheet.rows[index.row()])
         if role == _ROLE.DisplayRole:
-            return HIDDEN if name in self._hidden else self.sheet.columns[name][index.row()][:200]
+            if name not in self._shown.visible_columns or row in self._shown.hidden_rows:
+                return HIDDEN
+            return self.sheet.columns[name][index.row()][:200]
         if role not in (_ROLE.BackgroundRole, _ROLE.ToolTipRole):
             return None
-        problem = self._problems.get((int(self.sheet.rows[index.row()]), name))
+        problem = self._problems.get((row, self._labels[index.column()]))
         if problem is None:
             return None
         if role == _ROLE.ToolTipRole:
@@ -70,10 +70,10 @@ class Preview(_Grid):
 
     def place(self, problem: Problem) -> Index:
         row = min(int(np.searchsorted(self.sheet.rows, problem.row or 0)), len(self.sheet) - 1)
-        return self.index(row, self.names.index(problem.column) if problem.column in self.names else 0)
+        return self.index(row, self._labels.index(problem.column) if problem.column in self._labels else 0)
 
 
-class Problems(_Grid):
+class Problems(Grid):
     def __init__(self, problems: Sequence[Problem]) -> None:
         super().__init__(("Kind", "Sheet", "Row", "Column", "Patient", "Problem"), len(problems))
         self.problems = problems
@@ -102,9 +102,9 @@ class GridView(QTableView):
         self.verticalHeader().setDefaultSectionSize(self.fontMetrics().height() + 8)
         self.horizontalHeader().setHighlightSections(False)
         self.horizontalHeader().setStretchLastSection(True)
-        self._grid: _Grid | None = None
+        self._grid: Grid | None = None
 
-    def show_grid(self, grid: _Grid) -> None:
+    def show_grid(self, grid: Grid) -> None:
         place = self.horizontalScrollBar().value(), self.verticalScrollBar().value()
         self.setModel(grid)
         self._grid = grid  # the view does not own its model
