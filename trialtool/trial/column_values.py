@@ -82,7 +82,7 @@ class _Splits:
 
     @property
     def beyond_chance(self) -> Bools:
-        return self.strength > _BEYOND_CHANCE
+        return np.asarray(self.strength > _BEYOND_CHANCE)
 
     @property
     def r_squared(self) -> Floats:
