@@ -12,6 +12,9 @@ Objective = Callable[[Floats], tuple[float, Floats, Floats]]  # value, gradient,
 
 _MOST_EVALUATIONS = 150
 _LONGEST_STEP = 1.5  # in any unbounded parameter; all are on log or standardised scales
+_SUFFICIENT_INCREASE = 1e-4  # Armijo's constant
+_BACKTRACKING_FACTOR = 0.4
+_OBJECTIVE_ERROR = 1e-9  # relative: its own rounding and quadrature error
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,64 +42,72 @@ def maximise(
     floor: Floats | None = None,
     free: Bools | None = None,
 ) -> Optimum:
-    """Climb until the next step's squared length, in standard errors, is under `tolerance`; then take it.
+    """Newton-Raphson with a backtracking line search.
 
-    `floor` is each parameter's lower limit: zero, or minus infinity.
+    With gradient g and information I, the step is I^-1 g. The search ends, after one last step, when Newton's
+    decrement g' I^-1 g is under `tolerance`. That is the step's squared length in standard errors, and twice the
+    increase to be expected from it.
+
+    `floor` is each parameter's lower limit: zero, or minus infinity. Those not `free` stay at their `start`.
     """
     floor = np.full(len(start), -np.inf) if floor is None else floor
     free = np.ones(len(start), bool) if free is None else free
-    capped = np.isinf(floor) / _LONGEST_STEP
+    inverse_step_limit = np.where(np.isinf(floor), 1 / _LONGEST_STEP, 0.0)
     point, moving = start, free
     value, gradient, hessian = objective(point)
     evaluations = 1
     while evaluations < _MOST_EVALUATIONS and np.isfinite(value + hessian.sum()):
         moving = free & ((point > floor) | (gradient > 0))
         step = _bounded_step(-hessian, gradient, floor - point, moving)
-        gain = float(gradient @ step)
-        if gain < tolerance:
-            point = np.maximum(point + step, floor)
-            return Optimum(point, value + gain / 2, -hessian, moving & (point > floor), True, evaluations)
-        length = 1 / max(1.0, float(np.abs(step * capped).max()))
+        decrement = float(gradient @ step)
+        if decrement < tolerance:
+            point, value = np.maximum(point + step, floor), value + decrement / 2
+            return Optimum(point, value, -hessian, moving & (point > floor), True, evaluations)
+        length = 1 / max(1.0, float(np.abs(step * inverse_step_limit).max()))
         while evaluations < _MOST_EVALUATIONS:
-            trial = np.maximum(point + length * step, floor)
-            outcome = objective(trial)
+            candidate = np.maximum(point + length * step, floor)
+            new_value, new_gradient, new_hessian = objective(candidate)
             evaluations += 1
-            # The slack is the objective's own rounding and quadrature error.
-            if outcome[0] >= value + 1e-4 * length * gain - 1e-9 * abs(value):
-                point, (value, gradient, hessian) = trial, outcome
+            if new_value >= value + _SUFFICIENT_INCREASE * length * decrement - _OBJECTIVE_ERROR * abs(value):
+                point, value, gradient, hessian = candidate, new_value, new_gradient, new_hessian
                 break
-            length *= 0.4
+            length *= _BACKTRACKING_FACTOR
     return Optimum(point, value, -hessian, moving, False, evaluations)
 
 
-def _bounded_step(information: Floats, gradient: Floats, room: Floats, moving: Bools) -> Floats:
-    """Newton's step, bent along each limit that it meets. `room` (negative) is the way down to the limits."""
+def _bounded_step(information: Floats, gradient: Floats, to_floor: Floats, moving: Bools) -> Floats:
+    """Newton's step within the limits, by an active-set method. `to_floor` is the floor less the point.
+
+    Go along Newton's direction until a parameter meets its floor, hold that one there, and solve again for the
+    rest. Having gone a share s of the way, the quadratic's gradient is (1 - s) times what it was.
+    """
     step = np.zeros(len(gradient))
     rows = np.flatnonzero(moving)
-    matrix, slope = information.take(rows, 0).take(rows, 1), gradient[rows]
+    information, gradient = information.take(rows, 0).take(rows, 1), gradient[rows]
     while len(rows):
-        _, direction, failed = dposv(matrix, slope)
+        _, direction, failed = dposv(information, gradient)
         if failed:
-            matrix = _made_positive(matrix)
-            direction = np.linalg.solve(matrix, slope)
-        left = room[rows] - step[rows]
-        blocked = np.flatnonzero(direction < left)
+            information = _positive_definite(information)
+            direction = np.linalg.solve(information, gradient)
+        still_to_floor = to_floor[rows] - step[rows]
+        blocked = np.flatnonzero(direction < still_to_floor)
         if not len(blocked):
             step[rows] += direction
             break
-        shares = left[blocked] / direction[blocked]
-        first, share = blocked[shares.argmin()], shares.min()
+        shares = still_to_floor[blocked] / direction[blocked]
+        held, share = rows[blocked[shares.argmin()]], shares.min()
         step[rows] += share * direction
-        step[rows[first]] = room[rows[first]]
-        rest = np.flatnonzero(rows != rows[first])
-        rows, matrix, slope = rows[rest], matrix.take(rest, 0).take(rest, 1), (1 - share) * slope[rest]
+        step[held] = to_floor[held]
+        rest = np.flatnonzero(rows != held)
+        rows = rows[rest]
+        information, gradient = information.take(rest, 0).take(rest, 1), (1 - share) * gradient[rest]
     return step
 
 
-def _made_positive(matrix: Floats) -> Floats:
-    """The matrix with its eigenvalues, at unit diagonal, turned positive and kept off zero."""
+def _positive_definite(matrix: Floats) -> Floats:
+    """Scale to a unit diagonal, replace each eigenvalue e by max(|e|, 1e-6), and scale back."""
     scale = np.sqrt(np.maximum(np.abs(matrix.diagonal()), 1e-8))
     scales = np.outer(scale, scale)
-    values, vectors = np.linalg.eigh(matrix / scales)
-    positive: Floats = (vectors * np.maximum(np.abs(values), 1e-6)) @ vectors.T * scales
+    eigenvalues, eigenvectors = np.linalg.eigh(matrix / scales)
+    positive: Floats = (eigenvectors * np.maximum(np.abs(eigenvalues), 1e-6)) @ eigenvectors.T * scales
     return positive

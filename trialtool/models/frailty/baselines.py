@@ -26,13 +26,15 @@ class Baseline:
 
     @property
     def roughness(self) -> Floats:
-        """The integral of the products of the splines' second derivatives, on the unit interval."""
+        """R[j, k], the integral over (0, 1) of M_j''(x) M_k''(x). Coefficients c have the roughness c' R c."""
         return _splines(self.knots).roughness
 
     def constant(self, rate: float) -> Floats:
         """The coefficients of a constant hazard."""
         total = rate * self.span
-        return total * _splines(self.knots).of_unit_rate if self.knots else np.array([np.log(total), 0.0])
+        if self.knots:
+            return total * _splines(self.knots).unit_rate_coefficients
+        return np.array([np.log(total), 0.0])
 
     def event_basis(self, times: Floats) -> Floats:
         """Shape (size, times): each spline, or for Weibull one row of log time."""
@@ -45,8 +47,8 @@ class Baseline:
         if self.knots:
             integrals = _splines(self.knots).integrals
             basis = _evaluate(integrals, stop / self.span)
-            late = np.flatnonzero(start)
-            basis[:, late] -= _evaluate(integrals, start[late] / self.span)
+            late_entries = np.flatnonzero(start)
+            basis[:, late_entries] -= _evaluate(integrals, start[late_entries] / self.span)
             return basis
         ends = np.array([stop, start]) / self.span
         logs: Floats = np.log(ends, out=np.full(ends.shape, _LOG_ZERO), where=ends > 0)
@@ -85,8 +87,8 @@ class _Splines:
     rates: Floats
     integrals: Floats
     roughness: Floats
-    of_unit_rate: Floats
-    on_grid: Floats
+    unit_rate_coefficients: Floats
+    integrals_on_grid: Floats
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,12 +98,12 @@ class SplineHazard:
     coefficients: Floats
 
     @cached_property
-    def _on_grid(self) -> Floats:
-        return self.coefficients @ self.splines.on_grid
+    def _cumulative_on_grid(self) -> Floats:
+        return self.coefficients @ self.splines.integrals_on_grid
 
     @cached_property
     def tail_rate(self) -> float:
-        rise = self._on_grid[-1] - self._on_grid[round(_TAIL_FROM * (len(_GRID) - 1))]
+        rise = self._cumulative_on_grid[-1] - self._cumulative_on_grid[round(_TAIL_FROM * (len(_GRID) - 1))]
         return max(float(rise) / ((1 - _TAIL_FROM) * self.span), 1e-12)
 
     def _within_span(self, pieces: Floats, times: Floats) -> Floats:
@@ -119,31 +121,39 @@ class SplineHazard:
         return total
 
     def inverse(self, cumulative: Floats) -> Floats:
-        beyond = np.maximum(cumulative - self._on_grid[-1], 0) / self.tail_rate
-        times: Floats = self.span * np.interp(cumulative, self._on_grid, _GRID) + beyond
+        beyond = np.maximum(cumulative - self._cumulative_on_grid[-1], 0) / self.tail_rate
+        times: Floats = self.span * np.interp(cumulative, self._cumulative_on_grid, _GRID) + beyond
         return times
 
 
 @cache
 def _splines(knots: int) -> _Splines:
-    """By the Cox-de Boor recursion on coefficients; scipy.interpolate would add its import to every start."""
+    """Cubic M-splines on equally spaced knots t, by the Cox-de Boor recursion on polynomials' coefficients:
+
+        B[j, d] = w[j] B[j, d - 1] + (1 - w[j + 1]) B[j + 1, d - 1],  where w[j] = (x - t[j]) / (t[j + d] - t[j])
+
+    An M-spline is a B-spline over its area. scipy.interpolate would add its import to every start.
+    """
     intervals = knots - 1
-    edges = np.clip(np.arange(-3, knots + 3), 0, intervals)
-    pieces = np.zeros((intervals, 4, len(edges) - 1))
-    pieces[np.arange(intervals), 0, np.arange(intervals) + 3] = 1
-    left_edge = np.arange(intervals)[:, None, None]
+    padded_knots = np.clip(np.arange(-3, knots + 3), 0, intervals)
+    b_splines = np.zeros((intervals, 4, len(padded_knots) - 1))
+    b_splines[np.arange(intervals), 0, np.arange(intervals) + 3] = 1
+    interval_start = np.arange(intervals)[:, None, None]
     for degree in (1, 2, 3):
-        ramped = np.roll(pieces, 1, axis=1) + (left_edge - edges[:-degree]) * pieces
-        ramped /= np.maximum(edges[degree:] - edges[:-degree], 1)
-        pieces = ramped[:, :, :-1] + (pieces - ramped)[:, :, 1:]
-    areas = (edges[4:] - edges[:-4]) / (4 * intervals)
-    rates = pieces / areas
+        times_x = np.roll(b_splines, 1, axis=1)  # each power goes up by one
+        weighted = times_x + (interval_start - padded_knots[:-degree]) * b_splines
+        weighted /= np.maximum(padded_knots[degree:] - padded_knots[:-degree], 1)
+        b_splines = weighted[:, :, :-1] + (b_splines - weighted)[:, :, 1:]
+    areas = (padded_knots[4:] - padded_knots[:-4]) / (4 * intervals)
+    rates = b_splines / areas
 
     integrals = np.zeros((intervals, 5, knots + 2))
     integrals[:, 1:] = rates / np.arange(1, 5)[:, None] / intervals
     integrals[1:, 0] = integrals.sum(axis=1).cumsum(axis=0)[:-1]
-    bends = rates[:, 2:] * np.array([2, 6])[:, None] * intervals**2
-    roughness = np.einsum("iaj,ab,ibk->jk", bends, np.array([[1, 1 / 2], [1 / 2, 1 / 3]]), bends) / intervals
+
+    second_derivatives = rates[:, 2:] * np.array([2, 6])[:, None] * intervals**2  # linear in each interval
+    moments = np.array([[1, 1 / 2], [1 / 2, 1 / 3]])  # the integral over (0, 1) of x^(a + b)
+    roughness = np.einsum("iaj,ab,ibk->jk", second_derivatives, moments, second_derivatives) / intervals
     return _Splines(np.ascontiguousarray(rates), integrals, roughness, areas, _evaluate(integrals, _GRID))
 
 
@@ -155,14 +165,15 @@ def _evaluate(pieces: Floats, fractions: Floats) -> Floats:
 
 @kernel
 def _horner(pieces: Floats, fractions: Floats, values: Floats) -> None:
+    """values[j, i] is spline j, a cubic or a quartic, at fraction i of the span, by Horner's rule."""
     intervals, powers, count = pieces.shape
     for i in range(len(fractions)):
         position = (fractions[i] if fractions[i] < 1 else 1.0) * intervals
         interval = min(max(int(position), 0), intervals - 1)
         x = position - interval
         for j in range(count):
-            top = pieces[interval, 3, j] + (x * pieces[interval, 4, j] if powers == 5 else 0.0)
+            cubic_and_quartic = pieces[interval, 3, j] + (x * pieces[interval, 4, j] if powers == 5 else 0.0)
             value = pieces[interval, 0, j] + x * (
-                pieces[interval, 1, j] + x * (pieces[interval, 2, j] + x * top)
+                pieces[interval, 1, j] + x * (pieces[interval, 2, j] + x * cubic_and_quartic)
             )
             values[j, i] = max(value, 0.0)

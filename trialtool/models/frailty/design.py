@@ -15,7 +15,11 @@ class Rows(NamedTuple):
 
 
 class Design(NamedTuple):
-    """The last units may be alternatives: other histories that an earlier unit could have had, unseen."""
+    """The design matrices of the relapse and death parts.
+
+    A patient whose relapses stopped being recorded may have had a first one since. Each time at which that could
+    have happened is an alternative history. The alternatives are numbered as further units, after the real ones.
+    """
 
     relapse_exposure: Rows
     relapses: Rows
@@ -23,8 +27,8 @@ class Design(NamedTuple):
     deaths: Rows
     relapse_counts: Floats
     death_counts: Floats
-    alternative_of: Ints
-    log_weight: Floats  # of each alternative
+    alternative_of: Ints  # each alternative's real unit
+    log_weight: Floats  # each alternative's weight in the quadrature over the unseen relapse's time
     weibull: bool
     lognormal: bool
 

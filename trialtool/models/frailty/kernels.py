@@ -1,20 +1,28 @@
 """The joint log-likelihood with its gradient and Hessian, in one pass over blocks of patients.
 
-The frailty integral depends on the parameters through four channels: the two cumulative hazards, alpha and
-log theta. Its derivatives in them are posterior means and covariances, and the chain rule does the rest.
+The log of the frailty integral, L, depends on the parameters only through four arguments x: the cumulative hazards
+of relapse and of death, alpha, and log theta. With l the log integrand, and moments taken over the posterior frailty,
+
+    dL/dx = E[dl/dx]    and    d2L/dx dx' = Cov[dl/dx, dl/dx'] + E[d2l/dx dx'].
+
+With J the Jacobian of x in the parameters, the chain rule gives the gradient J' dL/dx, and the Hessian
+J' (d2L/dx dx') J plus each x's own Hessian times dL/dx. The log hazards at the events are added to these.
+Only the Hessian's lower triangle is summed.
 """
 
 import numpy as np
 
-from trialtool.models.frailty import quadrature as q
+from trialtool.models.frailty import quadrature as slot
 from trialtool.models.frailty.design import Design, Rows
 from trialtool.models.frailty.elementary import exp, log
-from trialtool.models.frailty.quadrature import BLOCK
+from trialtool.models.frailty.quadrature import BLOCK, posterior_moments
 from trialtool.support.arrays import Floats, Ints
 from trialtool.support.kernels import helper, kernel
 
-# Rows of a part's workspace. The derivatives start at JACOBIAN, one row for each parameter.
-_VALUE, _RISK, _BEND, _WEIGHT, _PRODUCT, JACOBIAN = range(6)
+# The arguments of L, in the order of the parameters.
+_RELAPSE, _DEATH, _ALPHA, _LOG_THETA = range(4)
+# Rows of a part's workspace. The first derivatives start at JACOBIAN, one row for each parameter.
+_VALUE, _RISK, _SECOND_IN_SHAPE, _WEIGHT, _PRODUCT, JACOBIAN = range(6)
 
 
 @kernel
@@ -22,7 +30,7 @@ def sum_exposure(exposure: Rows, part: Floats, weibull: bool, work: Floats, tota
     for block in range(len(exposure.blocks) - 1):
         _exposure_rows(exposure, block, part, weibull, work)
         unit = exposure.unit[exposure.blocks[block] : exposure.blocks[block + 1]]
-        _scatter(totals, 0, unit, work[_VALUE])
+        _add_by_unit(totals, 0, unit, work[_VALUE])
 
 
 @helper
@@ -40,7 +48,7 @@ def _multiply(out: Floats, x: Floats, y: Floats, count: int) -> None:
 
 
 @helper
-def _combine(out: Floats, coefficients: Floats, matrix: Floats, start: int, count: int) -> None:
+def _linear_combination(out: Floats, coefficients: Floats, matrix: Floats, start: int, count: int) -> None:
     for i in range(count):
         out[i] = 0.0
     for j in range(len(matrix)):
@@ -50,57 +58,73 @@ def _combine(out: Floats, coefficients: Floats, matrix: Floats, start: int, coun
 
 
 @helper
-def _scatter(out: Floats, first_unit: int, unit: Ints, values: Floats) -> None:
+def _add_by_unit(out: Floats, first_unit: int, unit: Ints, values: Floats) -> None:
     for i in range(len(unit)):
         out[np.uint64(unit[i] - first_unit)] += values[i]
 
 
 @helper
-def _gather(out: Floats, first_unit: int, unit: Ints, values: Floats) -> None:
+def _spread_to_rows(out: Floats, first_unit: int, unit: Ints, values: Floats) -> None:
     for i in range(len(unit)):
         out[i] = values[np.uint64(unit[i] - first_unit)]
 
 
 @helper
 def _exposure_rows(rows: Rows, block: int, part: Floats, weibull: bool, work: Floats) -> None:
-    """Each interval's cumulative hazard and its derivatives."""
+    """Each interval's cumulative hazard, risk (H0(stop) - H0(start)), and its derivatives in the part.
+
+    The risk is exp(terms . effects). For Weibull, H0(t) = exp(log scale + shape log t), and the shape's parameter is
+    its logarithm. For splines, H0 is linear in the coefficients.
+    """
     start, size = rows.blocks[block], len(rows.basis)
     count = rows.blocks[block + 1] - start
     value, risk = work[_VALUE], work[_RISK]
-    _combine(risk, part[size:], rows.terms, start, count)
+    _linear_combination(risk, part[size:], rows.terms, start, count)
     for i in range(count):
         risk[i] = exp(risk[i])
     if weibull:
         log_scale, shape = part[0], exp(part[1])
         log_stop, log_start = rows.basis[0, start:], rows.basis[1, start:]
-        for_scale, for_shape, bend = work[JACOBIAN], work[JACOBIAN + 1], work[_BEND]
+        first_in_scale, first_in_shape, second_in_shape = (
+            work[JACOBIAN],
+            work[JACOBIAN + 1],
+            work[_SECOND_IN_SHAPE],
+        )
         for i in range(count):
-            high, low = shape * log_stop[i], shape * log_start[i]
-            upper, lower = risk[i] * exp(log_scale + high), risk[i] * exp(log_scale + low)
-            value[i] = for_scale[i] = upper - lower
-            for_shape[i] = upper * high - lower * low
-            bend[i] = upper * high * (1 + high) - lower * low * (1 + low)
+            power_stop, power_start = shape * log_stop[i], shape * log_start[i]
+            at_stop, at_start = risk[i] * exp(log_scale + power_stop), risk[i] * exp(log_scale + power_start)
+            value[i] = first_in_scale[i] = at_stop - at_start
+            first_in_shape[i] = at_stop * power_stop - at_start * power_start
+            second_in_shape[i] = at_stop * power_stop * (1 + power_stop) - at_start * power_start * (
+                1 + power_start
+            )
     else:
         for j in range(size):
             _multiply(work[JACOBIAN + j], risk, rows.basis[j, start:], count)
-        _combine(value, part, work[JACOBIAN : JACOBIAN + size], 0, count)
+        _linear_combination(value, part, work[JACOBIAN : JACOBIAN + size], 0, count)
     for j in range(len(rows.terms)):
         _multiply(work[JACOBIAN + size + j], value, rows.terms[j, start:], count)
 
 
 @helper
-def _add_exposure_bend(
-    rows: Rows, block: int, weibull: bool, work: Floats, slopes: Floats, hessian: Floats, offset: int
+def _add_exposure_hessian(
+    rows: Rows,
+    block: int,
+    weibull: bool,
+    work: Floats,
+    first_derivatives: Floats,
+    hessian: Floats,
+    offset: int,
 ) -> None:
-    """The cumulative hazards' second derivatives, times the likelihood's slope in them."""
+    """Add the Hessian of each unit's cumulative hazard, times L's weighted first derivative in that hazard."""
     start, size = rows.blocks[block], len(rows.basis)
     count = rows.blocks[block + 1] - start
     weight, product = work[_WEIGHT], work[_PRODUCT]
-    _gather(weight, block * BLOCK, rows.unit[start : start + count], slopes)
+    _spread_to_rows(weight, block * BLOCK, rows.unit[start : start + count], first_derivatives)
     if weibull:
         hessian[offset, offset] += _dot(weight, work[JACOBIAN], count)
         hessian[offset + 1, offset] += _dot(weight, work[JACOBIAN + 1], count)
-        hessian[offset + 1, offset + 1] += _dot(weight, work[_BEND], count)
+        hessian[offset + 1, offset + 1] += _dot(weight, work[_SECOND_IN_SHAPE], count)
     for j in range(size, size + len(rows.terms)):
         _multiply(product, weight, rows.terms[j - size, start:], count)
         for k in range(j + 1):
@@ -112,13 +136,13 @@ def _add_events(
     rows: Rows, block: int, part: Floats, weibull: bool, work: Floats, weights: Floats,
     scores: Floats, values: Floats, hessian: Floats, offset: int,
 ) -> None:  # fmt: skip
-    """The log hazards at the events."""
+    """Add the log hazard at each event to its unit's value, with its derivatives in the part."""
     start, size = rows.blocks[block], len(part) - len(rows.terms)
     count = rows.blocks[block + 1] - start
     unit = rows.unit[start : start + count]
-    value, other, weight, product = work[_VALUE], work[_RISK], work[_WEIGHT], work[_PRODUCT]
-    _gather(weight, block * BLOCK, unit, weights)
-    _combine(value, part[size:], rows.terms, start, count)
+    value, weight, product = work[_VALUE], work[_WEIGHT], work[_PRODUCT]
+    _spread_to_rows(weight, block * BLOCK, unit, weights)
+    _linear_combination(value, part[size:], rows.terms, start, count)
     if weibull:
         shape, log_time = exp(part[1]), rows.basis[0, start:]
         for i in range(count):
@@ -126,106 +150,127 @@ def _add_events(
             work[JACOBIAN, i], work[JACOBIAN + 1, i] = 1.0, 1 + shape * log_time[i]
         hessian[offset + 1, offset + 1] += shape * _dot(weight, log_time, count)
     else:
-        _combine(other, part, rows.basis, start, count)
+        rates = reciprocals = work[_RISK]  # each reciprocal takes its rate's place
+        _linear_combination(rates, part, rows.basis, start, count)
         for i in range(count):
-            rate = other[i] if weight[i] else 1.0  # an event outside the sample may have no hazard
+            rate = rates[i] if weight[i] else 1.0  # an event outside the sample may have no hazard
             value[i] += log(rate)
-            other[i] = 1 / rate
+            reciprocals[i] = 1 / rate
         for j in range(size):
-            _multiply(work[JACOBIAN + j], other, rows.basis[j, start:], count)
+            _multiply(work[JACOBIAN + j], reciprocals, rows.basis[j, start:], count)
             _multiply(product, weight, work[JACOBIAN + j], count)
             for k in range(max(0, j - 3), j + 1):  # splines further apart do not overlap
                 hessian[offset + j, offset + k] -= _dot(product, work[JACOBIAN + k], count)
     for j in range(len(part)):
         derivative = work[JACOBIAN + j] if j < size else rows.terms[j - size, start:]
-        _scatter(scores[offset + j], block * BLOCK, unit, derivative)
-    _scatter(values, block * BLOCK, unit, value)
+        _add_by_unit(scores[offset + j], block * BLOCK, unit, derivative)
+    _add_by_unit(values, block * BLOCK, unit, value)
 
 
 @helper
-def _channel_curvature(s: Floats, weights: Floats, out: Floats, channel: int) -> None:
-    """The weighted second derivatives in `channel` and each channel up to it."""
+def _second_derivatives(scratch: Floats, weights: Floats, out: Floats, argument: int) -> None:
+    """out[other] is the weighted second derivative of L in `argument` and `other`, for each other up to it.
+
+    The log integrand's first derivatives are -u, -w and the two scores. Its second derivatives are -v w in the
+    death hazard and alpha, -death_hazard v^2 w in alpha, minus theta's score in log theta, and otherwise zero.
+    """
     products = (
-        q.UU, q.UW, q.US, q.UT,
-        q.UW, q.WW, q.WS, q.WT,
-        q.US, q.WS, q.SS, q.ST,
-        q.UT, q.WT, q.ST, q.TT,
+        slot.U_U, slot.U_W, slot.U_ALPHA, slot.U_THETA,
+        slot.U_W, slot.W_W, slot.W_ALPHA, slot.W_THETA,
+        slot.U_ALPHA, slot.W_ALPHA, slot.ALPHA_ALPHA, slot.ALPHA_THETA,
+        slot.U_THETA, slot.W_THETA, slot.ALPHA_THETA, slot.THETA_THETA,
     )  # fmt: skip
-    first = s[q.U + channel * BLOCK :]
-    for other in range(channel + 1):
-        second, product, row = s[q.U + other * BLOCK :], s[products[4 * channel + other] :], out[other]
-        sign = -1.0 if other < 2 <= channel else 1.0  # the cumulative hazards' scores are -u and -u^alpha
+    mean = scratch[slot.U + argument * BLOCK :]
+    for other in range(argument + 1):
+        other_mean = scratch[slot.U + other * BLOCK :]
+        mean_product, row = scratch[products[4 * argument + other] :], out[other]
+        sign = -1.0 if other <= _DEATH < argument else 1.0  # where just one of the two is a hazard
         for i in range(BLOCK):
-            row[i] = sign * weights[i] * (product[i] - first[i] * second[i])
+            row[i] = sign * weights[i] * (mean_product[i] - mean[i] * other_mean[i])
     for i in range(BLOCK):
-        if channel == 2:
-            out[1, i] -= weights[i] * s[q.VW + i]
-            out[2, i] -= weights[i] * s[q.C + i] * s[q.VVW + i]
-        if channel == 3:
-            out[3, i] -= weights[i] * s[q.T + i]
+        if argument == _ALPHA:
+            out[_DEATH, i] -= weights[i] * scratch[slot.V_W + i]
+            out[_ALPHA, i] -= weights[i] * scratch[slot.DEATH_HAZARD + i] * scratch[slot.V_V_W + i]
+        if argument == _LOG_THETA:
+            out[_LOG_THETA, i] -= weights[i] * scratch[slot.THETA_SCORE + i]
 
 
 @kernel
 def accumulate(
-    design: Design, all_weights: Floats, parameters: Floats, split: int,
-    shape: float, precision: float, theta_slope: float,
-    s: Floats, work: Floats, in_block: Floats,
+    design: Design, all_weights: Floats, parameters: Floats, death_start: int,
+    shape: float, precision: float, constant_score: float,
+    scratch: Floats, row_work: Floats, unit_work: Floats,
     gradient: Floats, hessian: Floats, by_unit: Floats,
 ) -> float:  # fmt: skip
-    """`by_unit`, unless it has no rows, receives each unit's scores and then its log-likelihood."""
+    """Return the weighted log-likelihood, and add to its `gradient` and `hessian`.
+
+    The frailty density's normalising constant is left to the caller, but for `constant_score`, its share of each
+    unit's score in log theta. `by_unit`, unless it has no rows, receives each unit's scores and then its
+    log-likelihood.
+    """
     size, alpha, weibull = len(parameters), parameters[-2], design.weibull
-    edges = (0, split, size - 2, size - 1, size)  # of the channels' parameters
+    starts = (0, death_start, size - 2, size - 1, size)  # of each argument's parameters, and then their end
     exposures, events = (design.relapse_exposure, design.death_exposure), (design.relapses, design.deaths)
-    jacobian, scores, curvature = in_block[0], in_block[1], in_block[2]
-    weights, slopes, product = curvature[4], curvature[5], curvature[6]
-    value, values = 0.0, s[q.LOG_INTEGRAL :]
+    # Each row of these has a place for each unit of the block.
+    jacobian, scores, second_derivatives = unit_work[0], unit_work[1], unit_work[2]
+    weights, first_derivatives, product = unit_work[2, 4], unit_work[2, 5], unit_work[2, 6]
+    total, values = 0.0, scratch[slot.LOG_INTEGRAL :]
     for block in range(len(design.deaths.blocks) - 1):
-        first = block * BLOCK
-        count = min(BLOCK, len(all_weights) - first)
+        first_unit = block * BLOCK
+        count = min(BLOCK, len(all_weights) - first_unit)
+
+        # The integral's inputs, and their Jacobian. The last block is padded with units of no weight.
         for i in range(BLOCK):
-            row = first + min(i, count - 1)
+            row = first_unit + min(i, count - 1)
             weights[i] = all_weights[row] if i < count else 0.0
-            s[q.DIED + i] = design.death_counts[row] if i < count else 0.0
-            s[q.A + i] = design.relapse_counts[row] + alpha * s[q.DIED + i] + shape
-            s[q.B + i], s[q.C + i] = shape, 0.0
+            scratch[slot.DIED + i] = design.death_counts[row] if i < count else 0.0
+            scratch[slot.EXPONENT + i] = design.relapse_counts[row] + alpha * scratch[slot.DIED + i] + shape
+            scratch[slot.RATE + i], scratch[slot.DEATH_HAZARD + i] = shape, 0.0
         for j in range(size):
             for i in range(BLOCK):
-                jacobian[j, i] = 1.0 if j >= size - 2 else 0.0
+                jacobian[j, i] = 1.0 if j >= starts[_ALPHA] else 0.0
         for part in range(2):
-            rows = exposures[part]
+            rows, start, stop = exposures[part], starts[part], starts[part + 1]
             unit = rows.unit[rows.blocks[block] : rows.blocks[block + 1]]
-            _exposure_rows(rows, block, parameters[edges[part] : edges[part + 1]], weibull, work[part])
-            _scatter(s[q.B + part * BLOCK :], first, unit, work[part, _VALUE])
-            for j in range(edges[part], edges[part + 1]):
-                _scatter(jacobian[j], first, unit, work[part, JACOBIAN + j - edges[part]])
+            _exposure_rows(rows, block, parameters[start:stop], weibull, row_work[part])
+            hazards = scratch[slot.RATE if part == _RELAPSE else slot.DEATH_HAZARD :]
+            _add_by_unit(hazards, first_unit, unit, row_work[part, _VALUE])
+            for j in range(start, stop):
+                _add_by_unit(jacobian[j], first_unit, unit, row_work[part, JACOBIAN + j - start])
 
-        q.posterior_moments(s, alpha, shape, precision)
+        posterior_moments(scratch, alpha, shape, precision)
 
-        for channel in range(4):
-            low, high, mean = edges[channel], edges[channel + 1], s[q.U + channel * BLOCK :]
+        # The chain rule, an argument at a time.
+        for argument in range(4):
+            start, stop, mean = starts[argument], starts[argument + 1], scratch[slot.U + argument * BLOCK :]
+            is_hazard = argument <= _DEATH
+            constant = constant_score if argument == _LOG_THETA else 0.0
             for i in range(BLOCK):
-                slopes[i] = -mean[i] if channel < 2 else mean[i] + theta_slope * (channel == 3)
-            _channel_curvature(s, weights, curvature, channel)
-            for j in range(low, high):
-                _multiply(scores[j], slopes, jacobian[j], count)
-                for other in range(channel + 1):
-                    _multiply(product, curvature[other], jacobian[j], count)
-                    for k in range(edges[other], min(edges[other + 1], j + 1)):
+                first_derivatives[i] = -mean[i] if is_hazard else mean[i] + constant
+            _second_derivatives(scratch, weights, second_derivatives, argument)
+            for j in range(start, stop):
+                _multiply(scores[j], first_derivatives, jacobian[j], count)
+                for other in range(argument + 1):
+                    _multiply(product, second_derivatives[other], jacobian[j], count)
+                    for k in range(starts[other], min(starts[other + 1], j + 1)):
                         hessian[j, k] += _dot(product, jacobian[k], count)
-            if channel < 2:
-                _multiply(product, slopes, weights, count)
-                _add_exposure_bend(exposures[channel], block, weibull, work[channel], product, hessian, low)
-                own = parameters[low:high]
-                _add_events(
-                    events[channel], block, own, weibull, work[2], weights, scores, values, hessian, low
+            if is_hazard:
+                _multiply(product, first_derivatives, weights, count)
+                _add_exposure_hessian(
+                    exposures[argument], block, weibull, row_work[argument], product, hessian, start
                 )
-        value += _dot(weights, values, count)
+                _add_events(
+                    events[argument], block, parameters[start:stop], weibull, row_work[2],
+                    weights, scores, values, hessian, start,
+                )  # fmt: skip
+
+        total += _dot(weights, values, count)
         for j in range(size):
             gradient[j] += _dot(weights, scores[j], count)
         for j in range(len(by_unit)):
             for i in range(count):
-                by_unit[j, first + i] = scores[j, i] if j < size else values[i]
+                by_unit[j, first_unit + i] = scores[j, i] if j < size else values[i]
     for j in range(size):
         for k in range(j):
             hessian[k, j] = hessian[j, k]
-    return value
+    return total

@@ -1,4 +1,11 @@
-"""The joint model's log-likelihood."""
+"""The joint model's log-likelihood.
+
+A unit with n relapses, d deaths, and cumulative hazards R of relapse and D of death at a frailty of one, gives
+
+    the sum of the log hazards at its events + log of the integral of u^(n + alpha d) exp(-u R - u^alpha D) f(u) du,
+
+where f is the frailty's density. A unit with alternative histories gives the log of their weighted sum.
+"""
 
 import math
 
@@ -9,6 +16,8 @@ from trialtool.models.frailty.design import Design, Rows
 from trialtool.models.frailty.kernels import JACOBIAN, accumulate, sum_exposure
 from trialtool.models.frailty.quadrature import BLOCK, SCRATCH
 from trialtool.support.arrays import Floats
+
+_NO_ROWS = np.empty((0, 0))
 
 
 def frailty_form(log_theta: float, lognormal: bool) -> tuple[float, float]:
@@ -22,13 +31,14 @@ class Likelihood:
 
     def __init__(self, design: Design, weights: Floats | None = None) -> None:
         self.design = design
-        self._split = _part_size(design.relapse_exposure)
-        self._size = self._split + _part_size(design.death_exposure) + 2
+        self._death_start = _part_size(design.relapse_exposure)  # among the parameters
+        self._size = self._death_start + _part_size(design.death_exposure) + 2
         self._weights = np.ones(design.units) if weights is None else weights
         self._total_weight = float(self._weights.sum())
-        widest = max(BLOCK, *(int((rows.blocks[1:] - rows.blocks[:-1]).max()) for rows in design[:4]))
-        self._work = np.empty((3, JACOBIAN + self._size - self._split, widest))
-        self._in_block = np.empty((3, self._size + 4, BLOCK))
+        all_rows = design.relapse_exposure, design.relapses, design.death_exposure, design.deaths
+        most_rows = max(BLOCK, *(int((rows.blocks[1:] - rows.blocks[:-1]).max()) for rows in all_rows))
+        self._row_work = np.empty((3, JACOBIAN + self._size - self._death_start, most_rows))
+        self._unit_work = np.empty((3, self._size + 4, BLOCK))
         self._scratch = np.empty(SCRATCH)
 
     def __call__(self, parameters: Floats) -> tuple[float, Floats, Floats]:
@@ -39,48 +49,64 @@ class Likelihood:
             return self._sum_over_alternatives(parameters)
 
     def _sum_over_alternatives(self, parameters: Floats) -> tuple[float, Floats, Floats]:
-        """The Hessian is the alternatives' posterior mean Hessian, plus the covariance of their scores."""
-        each, chance, scores = self._mixture(parameters)
-        weights = np.append(self._weights, self._weights[self.design.alternative_of]) * chance
+        """With posterior probabilities p over a unit's histories, its log-likelihood is sum p (l + log w - log p).
+
+        Here l and w are each history's log-likelihood and weight. The gradient is the posterior mean score. The
+        Hessian is the posterior mean Hessian plus the covariance of the scores, which is Louis's formula.
+        """
+        scores, posterior, mean_scores = self._mixture(parameters)
+        weights = np.append(self._weights, self._weights[self.design.alternative_of]) * posterior
         value, gradient, hessian = self._sum(parameters, weights)
-        hessian += (each * weights) @ each.T - (scores * self._weights) @ scores.T
-        log_prior = np.append(np.zeros(self.design.units), self.design.log_weight)
-        return value + float(weights @ (log_prior - np.log(np.maximum(chance, 1e-300)))), gradient, hessian
+        hessian += (scores * weights) @ scores.T - (mean_scores * self._weights) @ mean_scores.T
+        log_weight = np.append(np.zeros(self.design.units), self.design.log_weight)
+        log_posterior = np.log(np.maximum(posterior, 1e-300))
+        return value + float(weights @ (log_weight - log_posterior)), gradient, hessian
 
     def scores(self, parameters: Floats) -> Floats:
         """Shape (parameters, units)."""
-        return self._mixture(parameters)[2]
+        _, _, mean_scores = self._mixture(parameters)
+        return mean_scores
 
     def _mixture(self, parameters: Floats) -> tuple[Floats, Floats, Floats]:
-        """The scores and posterior chance of every unit and alternative, then each unit's mean score."""
-        units, others = self.design.units, self.design.alternative_of
-        by_unit, owner = np.empty((self._size + 1, units + len(others))), np.append(np.arange(units), others)
-        self._sum(parameters, self._weights[owner], by_unit)
-        each, log_chance = by_unit[:-1], by_unit[-1]
-        log_chance[units:] += self.design.log_weight
-        highest = log_chance[:units].copy()
-        np.maximum.at(highest, others, log_chance[units:])
-        chance = np.exp(log_chance - highest[owner])
-        chance /= np.bincount(owner, chance)[owner]
-        return each, chance, np.array([np.bincount(owner, row) for row in each * chance])
+        """The scores and posterior probability of every history, then each unit's posterior mean score."""
+        units, alternative_of = self.design.units, self.design.alternative_of
+        unit = np.append(np.arange(units), alternative_of)  # of each history
+        by_history = np.empty((self._size + 1, len(unit)))
+        self._sum(parameters, self._weights[unit], by_history)
+        scores, log_likelihood = by_history[:-1], by_history[-1]
+        log_likelihood[units:] += self.design.log_weight
+        highest = log_likelihood[:units].copy()
+        np.maximum.at(highest, alternative_of, log_likelihood[units:])
+        posterior = np.exp(log_likelihood - highest[unit])
+        posterior /= np.bincount(unit, posterior)[unit]
+        return scores, posterior, np.array([np.bincount(unit, row) for row in scores * posterior])
 
     def _sum(
         self, parameters: Floats, weights: Floats, by_unit: Floats | None = None
     ) -> tuple[float, Floats, Floats]:
         shape, precision = frailty_form(parameters[-1], self.design.lognormal)
-        if precision:
-            constant, slope, bend = 0.5 * math.log(precision / (2 * math.pi)), -0.5, 0.0
-        else:
-            constant = shape * math.log(shape) - math.lgamma(shape)
-            slope = -shape * (math.log(shape) - digamma(shape))
-            bend = shape - slope - shape**2 * zeta(2.0, shape)
+        constant, constant_score, constant_hessian = _log_normalising_constant(shape, precision)
         gradient, hessian = np.zeros(self._size), np.zeros((self._size, self._size))
         value = accumulate(
-            self.design, weights, parameters, self._split, shape, precision, slope,
-            self._scratch, self._work, self._in_block, gradient, hessian, hessian[:0] if by_unit is None else by_unit,
+            self.design, weights, parameters, self._death_start, shape, precision, constant_score,
+            self._scratch, self._row_work, self._unit_work,
+            gradient, hessian, _NO_ROWS if by_unit is None else by_unit,
         )  # fmt: skip
-        hessian[-1, -1] += bend * self._total_weight
+        hessian[-1, -1] += constant_hessian * self._total_weight
         return value + constant * self._total_weight, gradient, hessian
+
+
+def _log_normalising_constant(shape: float, precision: float) -> tuple[float, float, float]:
+    """Of the density of log frailty, with its first and second derivatives in log theta.
+
+    Normal: log(precision / 2 pi) / 2. Gamma, with k = 1 / theta: k log k - log Gamma(k). The gamma's first
+    derivative here has k added, which the quadrature's score for theta takes away again.
+    """
+    if precision:
+        return 0.5 * math.log(precision / (2 * math.pi)), -0.5, 0.0
+    trigamma = zeta(2.0, shape)
+    first = -shape * (math.log(shape) - digamma(shape))
+    return shape * math.log(shape) - math.lgamma(shape), first, shape - first - shape**2 * trigamma
 
 
 def _part_size(exposure: Rows) -> int:

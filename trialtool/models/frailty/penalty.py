@@ -36,20 +36,18 @@ class Penalty:
         level, mean, precision = np.zeros((3, structure.size))
         baseline, events = structure.baseline, np.array(design.events)
         if settings.kappa is not None:
-            strengths = np.array(settings.kappa) / baseline.span**5 * (events > 0)
-            zeros = np.array([-term.mean / term.scale for term in structure.terms])
-            level[structure.effects(structure.relapse_part)] = -zeros
-            level[structure.effects(structure.death_part)] = -structure.before_relapse(zeros)
+            strengths = np.where(events > 0, np.array(settings.kappa) / baseline.span**5, 0.0)
+            standardised_zero = np.array([-term.mean / term.scale for term in structure.terms])
+            level[structure.effects(structure.relapse_part)] = -standardised_zero
+            level[structure.effects(structure.death_part)] = -structure.before_relapse(standardised_zero)
         else:
             strengths = FIRST_STRENGTH * events
-            for part, rows in zip(
-                structure.parts, (design.relapse_exposure, design.death_exposure), strict=True
-            ):
-                if baseline.knots:
+            if baseline.knots:  # the average over the time at risk, on a scale where the span is 1
+                exposures = design.relapse_exposure, design.death_exposure
+                unit_rate = baseline.constant(1 / baseline.span)
+                for part, rows in zip(structure.parts, exposures, strict=True):
                     exposure = rows.basis.sum(axis=1)
-                    level[structure.coefficients(part)] = exposure / (
-                        exposure @ baseline.constant(1 / baseline.span)
-                    )
+                    level[structure.coefficients(part)] = exposure / (exposure @ unit_rate)
         if settings.prior:
             last = structure.death_part.stop
             priors = {LOG_THETA: _LOG_THETA_PRIOR, ALPHA: _ALPHA_PRIOR}
@@ -60,7 +58,7 @@ class Penalty:
 
     def subtract(self, structure: Structure, parameters: Floats, gradient: Floats, hessian: Floats) -> float:
         """Take the penalty's derivatives from the likelihood's, in place, and return its value."""
-        roughness = structure.baseline.roughness if structure.baseline.knots else hessian[:0]
+        roughness = structure.baseline.roughness if structure.baseline.knots else np.empty((0, 0))
         return _subtract(
             parameters, structure.death_part.start, roughness, self.automatic,
             self.strengths, self.level, self.prior_mean, self.prior_precision, gradient, hessian,
@@ -72,35 +70,46 @@ class Penalty:
 
 @kernel
 def _subtract(
-    x: Floats, split: int, roughness: Floats, automatic: bool,
-    strengths: Floats, level: Floats, mean: Floats, precision: Floats, gradient: Floats, hessian: Floats,
+    parameters: Floats, death_start: int, roughness: Floats, automatic: bool, strengths: Floats, level: Floats,
+    prior_mean: Floats, prior_precision: Floats, gradient: Floats, hessian: Floats,
 ) -> float:  # fmt: skip
+    """A prior costs precision (x - mean)^2 / 2. A spline baseline with coefficients c costs
+
+        P = strength c' R c / divisor^2.
+
+    Let q be P's gradient with the divisor held still, and m `level` the gradient of log divisor^2. Then P has the
+    gradient q - m P level, and the Hessian 2 strength R / divisor^2 - m (q level' + level q') + h m^2 P level level'.
+    Automatic smoothing has m = 2 / divisor and h = 3/2; a given kappa has m = 2 and h = 1.
+    """
     total = 0.0
-    for j in range(len(x)):
-        total += precision[j] * (x[j] - mean[j]) ** 2 / 2
-        gradient[j] -= precision[j] * (x[j] - mean[j])
-        hessian[j, j] -= precision[j]
-    size = len(roughness)
-    for part in range(2 if size else 0):
-        low, high = part * split, len(x) - 2 if part else split
-        linear = value = 0.0
-        for j in range(low, high):
-            linear += level[j] * x[j]
+    for j in range(len(parameters)):
+        total += prior_precision[j] * (parameters[j] - prior_mean[j]) ** 2 / 2
+        gradient[j] -= prior_precision[j] * (parameters[j] - prior_mean[j])
+        hessian[j, j] -= prior_precision[j]
+    splines = len(roughness)
+    if not splines:
+        return total
+    for part in range(2):
+        start = death_start if part else 0
+        stop = len(parameters) - 2 if part else death_start
+        linear = penalty = 0.0
+        for j in range(start, stop):
+            linear += level[j] * parameters[j]
         strength = strengths[part] * (1 / linear**2 if automatic else np.exp(-2 * linear))
-        pull = 2 / linear if automatic else 2.0  # times `level`, the gradient of the log squared divisor
-        for j in range(low, low + size):
-            slope = 0.0
-            for k in range(low, low + size):
-                slope += 2 * strength * roughness[j - low, k - low] * x[k]
-                hessian[j, k] -= 2 * strength * roughness[j - low, k - low]
-            gradient[j] -= slope
-            value += slope * x[j] / 2
-            for k in range(low, high):
-                hessian[j, k] += pull * level[k] * slope
-                hessian[k, j] += pull * level[k] * slope
-        for j in range(low, high):
-            gradient[j] += pull * level[j] * value
-            for k in range(low, high):
-                hessian[j, k] -= (1.5 if automatic else 1.0) * pull**2 * level[j] * level[k] * value
-        total += value
+        m = 2 / linear if automatic else 2.0
+        for j in range(start, start + splines):
+            q = 0.0
+            for k in range(start, start + splines):
+                q += 2 * strength * roughness[j - start, k - start] * parameters[k]
+                hessian[j, k] -= 2 * strength * roughness[j - start, k - start]
+            gradient[j] -= q
+            penalty += q * parameters[j] / 2
+            for k in range(start, stop):
+                hessian[j, k] += m * level[k] * q
+                hessian[k, j] += m * level[k] * q
+        for j in range(start, stop):
+            gradient[j] += m * level[j] * penalty
+            for k in range(start, stop):
+                hessian[j, k] -= (1.5 if automatic else 1.0) * m**2 * level[j] * level[k] * penalty
+        total += penalty
     return total

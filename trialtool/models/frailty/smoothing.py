@@ -12,8 +12,9 @@ from trialtool.support.arrays import Floats
 
 # Strengths are for each event, from no visible smoothing to a straight line.
 _WEAKEST, FIRST_STRENGTH, _STRONGEST = 1e-8, 1e-3, 0.16
-_FACTORS = 10.0 ** np.arange(0, 2.01, 0.125)
-_SETTLED = 1.5  # a smaller change is not worth a refit
+_FACTORS = 10.0 ** np.arange(0, 2.01, 0.125)  # by which the strength may change
+_GREATEST_FALL = 11
+_LEAST_CHANGE = 1.5  # a smaller factor is not worth a refit
 
 
 @dataclass
@@ -28,26 +29,44 @@ class StrengthSearch:
     high: float = _STRONGEST
 
     def propose(self, parameters: Floats, covariance: Floats, current: float) -> tuple[float, Floats]:
-        """The next strength, and the change in the parameters that it should bring."""
+        """The next strength, and the change in the parameters that it should bring.
+
+        The penalty is s sum(z^2) / 2 for a strength s, where the z are contrasts of the coefficients, chosen to be
+        uncorrelated. With v their variances at the current strength s0, twice the log marginal likelihood is, but
+        for a constant,
+
+            sum(log(s / shrinkage) - (s - s0) z^2 / shrinkage),  where shrinkage = 1 + (s - s0) v.
+
+        At s0 its slope in log s is sum(1 - s0 (v + z^2)).
+        """
         coefficients = parameters[self.rows]
         average = self.level @ coefficients
-        values, vectors = np.linalg.eigh(2 * self.roughness)
-        root = vectors[:, 2:] * np.sqrt(values[2:]) / average  # straight lines are not penalised
-        slopes = root - np.outer(self.level / average, coefficients @ root)
-        variances, directions = np.linalg.eigh(slopes.T @ covariance[self.rows, self.rows] @ slopes)
-        variances, bends = np.clip(variances, 0, 1 / current), coefficients @ root @ directions
+        eigenvalues, eigenvectors = np.linalg.eigh(2 * self.roughness)
+        # A square root of the penalty. The first two eigenvectors are straight lines, which are not penalised.
+        root = eigenvectors[:, 2:] * np.sqrt(eigenvalues[2:]) / average
+        jacobian = root - np.outer(self.level / average, coefficients @ root)
+        variances, rotation = np.linalg.eigh(jacobian.T @ covariance[self.rows, self.rows] @ jacobian)
+        variances, contrasts = np.clip(variances, 0, 1 / current), coefficients @ root @ rotation
 
-        if (1 - current * (variances + bends**2)).sum() > 0:
-            self.low = current / self.events
-            strengths = current * _FACTORS[: _FACTORS.searchsorted(self.high / self.low / _SETTLED)]
-        else:
-            self.high = current / self.events
-            strengths = current / _FACTORS[: _FACTORS.searchsorted(min(self.high / self.low / _SETTLED, 11))]
+        slope = (1 - current * (variances + contrasts**2)).sum()
+        strengths = self._candidates(current, rising=slope > 0)
         change = strengths[:, None] - current
         shrinkage = 1 + change * variances
-        criterion = (np.log(strengths[:, None] / shrinkage) - change * bends**2 / shrinkage).sum(axis=1)
-        best = int(np.argmax(np.append(np.diff(criterion) < 0, True)))  # the nearest peak
-        if _FACTORS[best] < _SETTLED:
+        criterion = (np.log(strengths[:, None] / shrinkage) - change * contrasts**2 / shrinkage).sum(axis=1)
+        falls = np.flatnonzero(np.diff(criterion) < 0)
+        nearest_peak = int(falls[0]) if len(falls) else max(len(strengths) - 1, 0)
+        if _FACTORS[nearest_peak] < _LEAST_CHANGE:
             return current, np.zeros(len(parameters))
-        pull = slopes @ directions @ (change[best] * bends / shrinkage[best])
-        return float(strengths[best]), -covariance[:, self.rows] @ pull
+        gradient_change = jacobian @ rotation @ (change[nearest_peak] * contrasts / shrinkage[nearest_peak])
+        return float(strengths[nearest_peak]), -covariance[:, self.rows] @ gradient_change
+
+    def _candidates(self, current: float, rising: bool) -> Floats:
+        """Narrow the bracket to the uphill side of `current`, and give strengths from there towards its far end."""
+        if rising:
+            self.low = current / self.events
+            return current * _FACTORS[: _FACTORS.searchsorted(self.high / self.low / _LEAST_CHANGE)]
+        self.high = current / self.events
+        return (
+            current
+            / _FACTORS[: _FACTORS.searchsorted(min(self.high / self.low / _LEAST_CHANGE, _GREATEST_FALL))]
+        )
