@@ -240,3 +240,14 @@ MainWindow().grab()
 print(sorted({"pandas", "numba", "scipy", "pyqtgraph", "openpyxl"} & set(sys.modules)))
 """
     assert subprocess.check_output([sys.executable, "-c", code, tmp_path], text=True).strip() == "[]"
+
+
+@pytest.mark.parametrize("arms", ["named", "hidden"])
+def test_a_change_to_a_columns_class_makes_the_analysis_stale(user, example, arms):
+    workspace = example.workspace
+    workspace.show_arms(arms)
+    user.run()
+    workspace.change({"data.unit": "days", "prognosis.folds": 3})
+    assert workspace.state.result is not None
+    workspace.change({"data.post_entry": ["age"]})
+    assert workspace.state.stale and workspace.state.result is None

@@ -49,9 +49,18 @@ def _collect_on_this_thread(application: QApplication) -> None:
     timer = QTimer(application, interval=500)
 
     def collect() -> None:
-        due = [count > limit for count, limit in zip(gc.get_count(), gc.get_threshold(), strict=True)]
-        if due[0]:
-            gc.collect(2 if due[2] else 1 if due[1] else 0)
+        """The oldest generation that is due, as Python itself would."""
+        young, middle, old = (
+            count > limit for count, limit in zip(gc.get_count(), gc.get_threshold(), strict=True)
+        )
+        if not young:
+            return
+        if old:
+            gc.collect(2)
+        elif middle:
+            gc.collect(1)
+        else:
+            gc.collect(0)
 
     timer.timeout.connect(collect)
     timer.start()

@@ -83,9 +83,10 @@ class Header(QFrame):
 
     def _show_progress(self, stage: str, fraction: float) -> None:
         now = time.monotonic()
-        if stage != self._stage_start[0] or not 0 < self._stage_start[2] <= fraction:
-            self._stage_start = (stage, now, fraction)
-        _, since, start = self._stage_start
+        timed_stage, since, start = self._stage_start
+        if stage != timed_stage or not 0 < start <= fraction:
+            since, start = now, fraction
+            self._stage_start = (stage, since, start)
         self.stage.setText(stage)
         self.left.setText(time_left(now - since, fraction - start, 1 - fraction))
         self.bar.setMaximum(_STEPS if fraction else 0)

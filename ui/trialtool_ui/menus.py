@@ -115,7 +115,7 @@ class Menus:
         self._add(menu, "&About trialtool", self._about)
 
     def _reachable(self, row: int) -> bool:
-        return bool(self._window.rail.item(row).flags().value)
+        return self._window.rail.allows(row)
 
     def _toggle_arms(self) -> None:
         workspace = self._window.workspace

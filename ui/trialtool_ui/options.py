@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date
-from functools import reduce
 from typing import Any, TypeVar
 
 from PySide6.QtCore import QSignalBlocker, Qt
@@ -35,6 +34,7 @@ Widget = TypeVar("Widget", bound=QWidget)
 Choices = Mapping[Any, str] | Callable[[State], Mapping[Any, str]]
 Condition = Callable[[State], bool]
 _TICKS_IN_SIGHT = 7
+_CHECKED, _UNCHECKED = Qt.CheckState.Checked, Qt.CheckState.Unchecked
 
 
 def covariates(state: State) -> dict[str, str]:
@@ -81,8 +81,8 @@ class Ticks(QListWidget):
 
     @property
     def value(self) -> list[Any]:
-        states = (self.item(row).checkState() for row in range(self.count()))
-        return [value for value, state in zip(self._choices or (), states, strict=False) if state.value]
+        choices = enumerate(self._choices or ())
+        return [value for row, value in choices if self.item(row).checkState() == _CHECKED]
 
     def offer(self, choices: Mapping[Any, str], chosen: Sequence[Any]) -> None:
         with QSignalBlocker(self):
@@ -93,13 +93,13 @@ class Ticks(QListWidget):
                 for item in map(self.item, range(self.count())):
                     item.setFlags(Qt.ItemFlag.ItemIsEnabled if choices else Qt.ItemFlag.NoItemFlags)
             for row, value in enumerate(choices):
-                self.item(row).setCheckState(Qt.CheckState(2 * (value in chosen)))
+                self.item(row).setCheckState(_CHECKED if value in chosen else _UNCHECKED)
         self.ensurePolished()
         self.setFixedHeight(self.sizeHintForRow(0) * min(self.count(), _TICKS_IN_SIGHT) + 2)
 
     def toggle(self, item: QListWidgetItem) -> None:
         if self._choices:
-            item.setCheckState(Qt.CheckState(2 - item.checkState().value))
+            item.setCheckState(_UNCHECKED if item.checkState() == _CHECKED else _CHECKED)
 
     def keyPressEvent(self, event: Any) -> None:
         if event.key() == Qt.Key.Key_Space and self.currentItem():
@@ -119,8 +119,10 @@ class Binding:
     def value(self, key: str) -> Any:
         if mistake := self.mistakes().get(key):
             return mistake.value
-        settings: Any = self.settings()
-        return reduce(lambda table, name: getattr(table, name, None), key.split("."), settings)
+        value: Any = self.settings()
+        for name in key.split("."):
+            value = getattr(value, name, None)  # a table may be absent
+        return value
 
 
 class Options(QFrame):
@@ -166,7 +168,7 @@ class Options(QFrame):
 
     def group(self, title: str, folded: bool = False, when: Condition | None = None) -> None:
         whole, body = QWidget(), QWidget()
-        layout, self._group = _tight(whole, 8), _tight(body, 10)
+        layout, self._group = _column_without_margins(whole, 8), _column_without_margins(body, 10)
         if folded:
 
             def toggle() -> None:
@@ -188,7 +190,7 @@ class Options(QFrame):
     ) -> Widget:
         """Any widget, bound to the plan or not, under its title."""
         row = QWidget()
-        layout = _tight(row, 3)
+        layout = _column_without_margins(row, 3)
         if title:
             layout.addWidget(label(title, "muted"))
             widget.setAccessibleName(title)
@@ -314,7 +316,7 @@ class Options(QFrame):
             )
 
 
-def _tight(widget: QWidget, spacing: int) -> QVBoxLayout:
+def _column_without_margins(widget: QWidget, spacing: int) -> QVBoxLayout:
     layout = QVBoxLayout(widget)
     layout.setContentsMargins(0, 0, 0, 0)
     layout.setSpacing(spacing)
@@ -332,4 +334,6 @@ def spelt(value: Any, choices: Mapping[Any, str]) -> Any:
 def _written(value: float | str | date | Sequence[Any] | None) -> str:
     if isinstance(value, tuple | list):
         return ", ".join(map(_written, value))
-    return "" if value is None else f"{value:.12g}" if isinstance(value, float) else str(value)
+    if isinstance(value, float):
+        return f"{value:.12g}"
+    return "" if value is None else str(value)

@@ -70,7 +70,8 @@ class PlanDialog(QDialog):
     def _write_command(self) -> None:
         command = self._command
         words = ["trialtool", command.name, *(self._state.inputs if command.reads_data else ())]
-        words += [word for kind, path in self._paths.items() for word in (f"--{kind}", path)]
+        for kind, path in self._paths.items():
+            words += [f"--{kind}", path]
         join = subprocess.list2cmdline if sys.platform == "win32" else shlex.join
         self.command.setPlainText(join([*words, *command.words]))
 

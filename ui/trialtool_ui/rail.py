@@ -34,3 +34,6 @@ class Rail(QListWidget):
     def allow(self, row: int, allowed: bool) -> None:
         usable = Qt.ItemFlag.ItemIsEnabled | Qt.ItemFlag.ItemIsSelectable
         self.item(row).setFlags(usable if allowed else Qt.ItemFlag.NoItemFlags)
+
+    def allows(self, row: int) -> bool:
+        return Qt.ItemFlag.ItemIsEnabled in self.item(row).flags()

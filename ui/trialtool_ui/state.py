@@ -37,8 +37,7 @@ def amended(
     settings: Table, mistakes: Mapping[str, Mistake], changes: Mapping[str, Any]
 ) -> tuple[Table, dict[str, Mistake]]:
     """Settings with `changes` made, and what is still refused. A change may mend an earlier mistake."""
-    replaced = tuple(f"{key}." for key in changes)
-    earlier = {key: each.value for key, each in mistakes.items() if not f"{key}.".startswith(replaced)}
+    earlier = {key: each.value for key, each in mistakes.items() if not _is_replaced(key, changes)}
     with suppress(InputError):
         return settings.changed(earlier | dict(changes)), {}
     refused = {}
@@ -52,9 +51,19 @@ def amended(
     return settings, refused
 
 
+def _is_replaced(key: str, changes: Mapping[str, Any]) -> bool:
+    """By a change to the key itself, or to the whole of its table."""
+    return any(key == changed or key.startswith(f"{changed}.") for changed in changes)
+
+
+def with_data_table(plan: Plan, source: Plan) -> Plan:
+    """`plan` with the [data] table of `source`."""
+    return plan.changed({"data": source.to_dict().get("data")})
+
+
 @dataclass(frozen=True, eq=False)
 class Run:
-    plan: Plan
+    plan: Plan  # with its [data] table, which the result of a blinded run lacks
     result: "Analysis"
 
 
@@ -118,7 +127,8 @@ class State:
     def stale(self) -> bool:
         if self.run is None:
             return False
-        return bool(self.mistakes) or ANALYSIS.differ(self.run.plan, self.shown_plan)
+        wanted = with_data_table(self.shown_plan, self.plan)
+        return bool(self.mistakes) or ANALYSIS.differ(self.run.plan, wanted)
 
     @property
     def result(self) -> "Analysis | None":

@@ -162,7 +162,8 @@ class MainWindow(QMainWindow):
 
     def _turn_to(self, title: str) -> None:
         if title not in self._pages:
-            self._pages[title] = self.steps[title][1](self.workspace)
+            _, make_page = self.steps[title]
+            self._pages[title] = make_page(self.workspace)
             self.stack.addWidget(self._pages[title])
         self.stack.setCurrentWidget(self._pages[title])
         self._refresh()
@@ -173,9 +174,13 @@ class MainWindow(QMainWindow):
             self.rail.allow(row, state.trial is not None or title in _NEED_NO_TRIAL)
         runnable = state.trial is not None or isinstance(page, SimulationPage)
         self.header.run.setEnabled(runnable and not self.workspace.worker.busy)
-        self.header.run.setText((page or Page).run_title)
-        name = state.project.stem if state.project else state.trial and state.trial.name
-        self.setWindowTitle(f"{name}[*] - trialtool" if name else "trialtool[*]")
+        self.header.run.setText(page.run_title if page else Page.run_title)
+        if state.project:
+            self.setWindowTitle(f"{state.project.stem}[*] - trialtool")
+        elif state.trial:
+            self.setWindowTitle(f"{state.trial.name}[*] - trialtool")
+        else:
+            self.setWindowTitle("trialtool[*]")
         self.setWindowModified(self.projects.unsaved)
         self.menus.refresh()
 

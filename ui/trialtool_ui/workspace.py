@@ -10,7 +10,7 @@ import trialtool
 from trialtool.jobs import Job
 from trialtool.plan import Plan
 from trialtool.support.errors import TrialtoolError
-from trialtool_ui.state import ArmDisplay, Run, State
+from trialtool_ui.state import ArmDisplay, Run, State, with_data_table
 from trialtool_ui.worker import Failed, Outcome, Worker
 
 CHOOSE_CONTROL = "Choose the control arm first. Every result compares an arm with it."
@@ -48,8 +48,7 @@ class Workspace(QObject):
     def adopt(self, plan: Plan) -> None:
         """Take a whole plan. The data stay as they were read, and so does the record of how."""
         self.problem.emit("")
-        mapping = self.state.plan.to_dict().get("data")
-        self.set_state(replace(self.state, plan=plan.changed({"data": mapping}), mistakes={}))
+        self.set_state(replace(self.state, plan=with_data_table(plan, self.state.plan), mistakes={}))
         self.announced.emit("Loaded the plan")
 
     def show_arms(self, arms: ArmDisplay) -> None:
@@ -69,10 +68,10 @@ class Workspace(QObject):
         began_hidden = self.state.blinded
 
         def complain(error: TrialtoolError) -> None:
-            discreet = self.state.blinded and not began_hidden
-            self.problem.emit(
-                f"{title} failed. Show the arms and try again to see why." if discreet else str(error)
-            )
+            if self.state.blinded and not began_hidden:  # the message may name an arm
+                self.problem.emit(f"{title} failed. Show the arms and try again to see why.")
+            else:
+                self.problem.emit(str(error))
 
         self.worker.start(title, work, done, failed or complain, cancelled)
 
@@ -91,7 +90,8 @@ class Workspace(QObject):
     def analyse(self) -> None:
         trial, plan = self.state.shown_trial, self.state.shown_plan
         if trial is not None and self.ready():
-            self.start("Analysing", lambda job: Run(plan, trialtool.analyse(trial, plan, job)), self._keep)
+            asked = with_data_table(plan, self.state.plan)
+            self.start("Analysing", lambda job: Run(asked, trialtool.analyse(trial, plan, job)), self._keep)
 
     def _keep(self, run: Run) -> None:
         self.set_state(self.state.with_run(run))

@@ -1,4 +1,4 @@
-"""One worksheet cell: its value, its look, and the room that its text needs."""
+"""One worksheet cell: its value, its style, and the room that its text needs."""
 
 import math
 import re
@@ -37,7 +37,7 @@ def put(
     column: int,
     value: Cell,
     format: Format = "text",
-    look: CellStyle = "bare",
+    style: CellStyle = "bare",
     align: Align = "left",
 ) -> None:
     if isinstance(value, date):
@@ -47,11 +47,11 @@ def put(
         if isinstance(value, float) and not math.isfinite(value):
             value = as_text(value, format) or None
     cell = sheet.cell(row, column)
-    name = f"{look} {align} {number_format}"
+    name = f"{style} {align} {number_format}"
     book = sheet.parent
     assert book is not None
     if name not in book.named_styles:
-        book.add_named_style(_style(name, look, align, number_format))
+        book.add_named_style(_named_style(name, style, align, number_format))
     cell.style = name
     if isinstance(value, str) and value:
         cell.value = printable(value)
@@ -61,63 +61,71 @@ def put(
         cell.value = value
 
 
-def _style(name: str, look: CellStyle, align: Align, number_format: str) -> NamedStyle:
-    ink = {"banner": "555555", "note": "555555", "title": "1F3864", "caption": "1F3864", "warning": "7A3E00"}
-    paper = {"header": "E4EAF3", "warning": "FFF3DC"}
-    rule = {"header": "1F3864", "banner": "1F3864", "body": "D9D9D9"}
+def _named_style(name: str, style: CellStyle, align: Align, number_format: str) -> NamedStyle:
+    text_colours = {
+        "banner": "555555",
+        "note": "555555",
+        "title": "1F3864",
+        "caption": "1F3864",
+        "warning": "7A3E00",
+    }
+    fill_colours = {"header": "E4EAF3", "warning": "FFF3DC"}
+    border_colours = {"header": "1F3864", "banner": "1F3864", "body": "D9D9D9"}
     return NamedStyle(
         name,
         font=Font(
             "Calibri",
-            font_size(look),
-            b=look in ("title", "caption", "header"),
-            color=ink.get(look, "000000"),
+            font_size(style),
+            b=style in ("title", "caption", "header"),
+            color=text_colours.get(style, "000000"),
         ),
-        fill=PatternFill("solid", paper[look]) if look in paper else PatternFill(),
+        fill=PatternFill("solid", fill_colours[style]) if style in fill_colours else PatternFill(),
         border=Border(
-            left=Side("medium", "FFFFFF") if look == "header" and align == "right" else Side(),
-            bottom=Side("thin", rule[look]) if look in rule else Side(),
+            left=Side("medium", "FFFFFF") if style == "header" and align == "right" else Side(),
+            bottom=Side("thin", border_colours[style]) if style in border_colours else Side(),
         ),
         alignment=Alignment(
             horizontal="left" if align == "indented" else align,
-            vertical="bottom" if look in ("header", "caption") else "center",
+            vertical="bottom" if style in ("header", "caption") else "center",
             wrap_text=True,
-            indent=int(align == "indented"),
+            indent=1 if align == "indented" else 0,
         ),
         number_format=number_format,
         hidden=True,
     )
 
 
-def font_size(look: CellStyle) -> int:
-    return _FONT_SIZES.get(look, 10)
+def font_size(style: CellStyle) -> int:
+    return _FONT_SIZES.get(style, 10)
 
 
 @cache
 def _letter_width(letter: str) -> float:
-    if unicodedata.east_asian_width(letter) in "WF" or letter in "MWmw@%":
-        return 1.9 if letter > "z" else 1.7
+    if unicodedata.east_asian_width(letter) in ("W", "F"):
+        return 1.9
+    if letter in "MWmw@%":
+        return 1.7
     if letter in " .,:;'|!()[]-/ijlIftr":
         return 0.62
     return 1.25 if letter.isupper() or not letter.isascii() else 1.02
 
 
 @lru_cache(maxsize=4096)
-def text_width(text: str, look: CellStyle = "body") -> float:
+def text_width(text: str, style: CellStyle = "body") -> float:
     """In Excel's unit of column width, a digit of 11 points. Errs on the wide side."""
-    bold = 1.04 if look in ("title", "caption", "header") else 1.0
-    return sum(map(_letter_width, text)) * bold * font_size(look) / 11
+    bold = 1.04 if style in ("title", "caption", "header") else 1.0
+    return sum(map(_letter_width, text)) * bold * font_size(style) / 11
 
 
-def text_height(text: str, width: float, look: CellStyle) -> float:
+def text_height(text: str, width: float, style: CellStyle) -> float:
     """In points, once wrapped. Excel does not fit the height of a merged cell by itself."""
     room, lines = width - 1, 0
     for paragraph in text.split("\n"):
         lines, used = lines + 1, 0.0
         for word in paragraph.split(" "):
-            size = text_width(word, look)
+            size = text_width(word, style)
             if used and used + size > room:
                 lines, used = lines + 1, 0.0
             lines += int(size // room)
-            used += size % room + text_width(" ", look)
-    return lines * font_size(look) * 1.3 + 3
+            used += size % room + text_width(" ", style)
+    return lines * font_size(style) * 1.3 + 3

@@ -2,7 +2,6 @@
 
 import textwrap
 from collections.abc import Sequence
-from itertools import accumulate
 
 from openpyxl.chart._chart import ChartBase
 from openpyxl.drawing.spreadsheet_drawing import AnchorMarker, TwoCellAnchor
@@ -35,8 +34,9 @@ class SheetLayout:
     def __init__(self, sheet: Worksheet, section: Section, data: ChartData, job: Job) -> None:
         self.sheet, self.section, self.data, self.job = sheet, section, data, job
         tables = [block for block in section.blocks if isinstance(block, Table)]
-        ticks = [len(b.at_risk[0].x) + 2 for b in section.blocks if isinstance(b, Chart) and b.at_risk]
-        count = max([_FEWEST_COLUMNS, *ticks, *(_columns_wanted(table) for table in tables)])
+        charts = [block for block in section.blocks if isinstance(block, Chart)]
+        for_at_risk = [len(chart.at_risk[0].x) + 2 for chart in charts if chart.at_risk]
+        count = max([_FEWEST_COLUMNS, *for_at_risk, *(_columns_wanted(table) for table in tables)])
         width = max([_COLUMN_WIDTH, *(_unbreakable_width(table) for table in tables)])
         self.widths = [max(_LABEL_WIDTH, width), *[width] * (count - 1)]
         self.landscape = count > _MOST_PORTRAIT_COLUMNS
@@ -89,42 +89,40 @@ class SheetLayout:
             self.sheet.row_breaks.append(Break(self.row))
             self.used = 0.0
 
-    def _height(self, text: str, look: CellStyle) -> float:
-        return text_height(text, sum(self.widths), look) if text else 0.0
+    def _height(self, text: str, style: CellStyle) -> float:
+        return text_height(text, sum(self.widths), style) if text else 0.0
 
     def _cell(
-        self, first: int, span: int, value: Cell, format: Format, look: CellStyle, align: Align
+        self, first: int, span: int, value: Cell, format: Format, style: CellStyle, align: Align
     ) -> None:
         for offset in range(span):
-            put(self.sheet, self.row, first + offset, None if offset else value, format, look, align)
+            put(self.sheet, self.row, first + offset, None if offset else value, format, style, align)
         if span > 1:  # merge_cells would compare the range with every earlier one
             self.sheet.merged_cells.ranges.add(CellRange(None, first, self.row, first + span - 1, self.row))
 
-    def _paragraph(self, text: str, look: CellStyle) -> None:
+    def _paragraph(self, text: str, style: CellStyle) -> None:
         for part in textwrap.wrap(text, 1800, replace_whitespace=False):
-            self._keep_together(self._height(part, look))
-            self._new_row(self._height(part, look))
-            self._cell(1, len(self.widths), part, "text", look, "left")
+            self._keep_together(self._height(part, style))
+            self._new_row(self._height(part, style))
+            self._cell(1, len(self.widths), part, "text", style, "left")
 
     def _row_height(
-        self, table: Table, spans: Sequence[int], cells: Sequence[Cell], look: CellStyle
+        self, table: Table, spans: Sequence[int], cells: Sequence[Cell], style: CellStyle
     ) -> float:
-        starts = accumulate(spans, initial=0)
-        return max(
-            text_height(
-                as_text(cell, column.format),
-                sum(self.widths[start : start + span]) - _INDENT * (start > 0 and column.format == "text"),
-                look,
-            )
-            for cell, column, start, span in zip(cells, table.columns, starts, spans, strict=False)
-        )
+        heights, start = [], 0
+        for cell, column, span in zip(cells, table.columns, spans, strict=True):
+            width = sum(self.widths[start : start + span])
+            if _alignment(column, is_first=start == 0) == "indented":
+                width -= _INDENT
+            heights.append(text_height(as_text(cell, column.format), width, style))
+            start += span
+        return max(heights)
 
-    def _table_row(self, table: Table, spans: Sequence[int], cells: Sequence[Cell], look: CellStyle) -> None:
-        self._new_row(self._row_height(table, spans, cells, look))
+    def _table_row(self, table: Table, spans: Sequence[int], cells: Sequence[Cell], style: CellStyle) -> None:
+        self._new_row(self._row_height(table, spans, cells, style))
         first = 1
         for cell, column, span in zip(cells, table.columns, spans, strict=True):
-            align: Align = "left" if first == 1 else "indented" if column.format == "text" else "right"
-            self._cell(first, span, cell, column.format, look, align)
+            self._cell(first, span, cell, column.format, style, _alignment(column, is_first=first == 1))
             first += span
 
     def _spans(self, table: Table) -> list[int]:
@@ -134,10 +132,10 @@ class SheetLayout:
         for _ in range(len(self.widths) - len(spans)):
             rooms = [span * self.widths[1] for span in spans]
             rooms[0] += self.widths[0] - self.widths[1]
-            cramping = [need / room for need, room in zip(needs, rooms, strict=True)]
-            if max(cramping) <= 1:
+            crowding = [need / room for need, room in zip(needs, rooms, strict=True)]
+            if max(crowding) <= 1:
                 break
-            spans[cramping.index(max(cramping))] += 1
+            spans[crowding.index(max(crowding))] += 1
         return spans
 
     def _table(self, table: Table) -> None:
@@ -213,9 +211,9 @@ class SheetLayout:
         heights = [self._row_height(table, spans, row, "body") for row in rows]
         fixed = self._height(forest.title, "caption") + _HEADER_HEIGHT + _FOREST_AXIS_HEIGHT
         fixed += self._height(forest.note, "note")
-        a_page = max(1, int((self.page_height - fixed) // max(heights, default=1)))
-        for start in range(0, len(rows), a_page):
-            part = slice(start, start + a_page)
+        rows_a_page = max(1, int((self.page_height - fixed) // max(heights, default=1)))
+        for start in range(0, len(rows), rows_a_page):
+            part = slice(start, start + rows_a_page)
             self._keep_together(fixed + sum(heights[part]))
             self._paragraph(f"{forest.title} (continued)" if start else forest.title, "caption")
             self._table_row(table, spans, [column.title for column in columns], "header")
@@ -226,6 +224,12 @@ class SheetLayout:
                 self._new_row(_FOREST_AXIS_HEIGHT)
                 drawing = draw_forest(scene, part, heights[part], _FOREST_AXIS_HEIGHT, self.data)
                 self._place(drawing, sum(spans) + 1, first_row)
+
+
+def _alignment(column: Column, is_first: bool) -> Align:
+    if is_first:
+        return "left"
+    return "indented" if column.format == "text" else "right"
 
 
 def _text_widths(table: Table) -> list[float]:
@@ -241,9 +245,11 @@ def _text_widths(table: Table) -> list[float]:
 def _columns_wanted(table: Table) -> int:
     """Long text in a crowded table gets a second column, while the sheet still fits a portrait page."""
     first, *others = _text_widths(table)
-    extra = (first > 2 * _LABEL_WIDTH) + sum(width > 1.5 * _COLUMN_WIDTH for width in others)
     count = len(table.columns)
-    return count + extra if count > _MOST_PORTRAIT_COLUMNS else min(count + extra, _MOST_PORTRAIT_COLUMNS)
+    wanted = count + sum(width > 1.5 * _COLUMN_WIDTH for width in others)
+    if first > 2 * _LABEL_WIDTH:
+        wanted += 1
+    return wanted if count > _MOST_PORTRAIT_COLUMNS else min(wanted, _MOST_PORTRAIT_COLUMNS)
 
 
 def _unbreakable_width(table: Table) -> float:

@@ -69,12 +69,12 @@ class Page(QWidget):
             words.addWidget(text)
         words.addWidget(self.action, 0, Qt.AlignmentFlag.AlignHCenter)
         words.addStretch(1)
-        self._faces = QStackedLayout()
-        self._faces.addWidget(empty)
-        self._faces.addWidget(self.view)
+        self._words_or_results = QStackedLayout()
+        self._words_or_results.addWidget(empty)
+        self._words_or_results.addWidget(self.view)
         self.results = QVBoxLayout()  # a page may insert its own widgets above or below the section
         self.results.addWidget(self.stale_notice)
-        self.results.addLayout(self._faces, 1)
+        self.results.addLayout(self._words_or_results, 1)
         layout = QHBoxLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)
         layout.setSpacing(0)
@@ -122,7 +122,7 @@ class Page(QWidget):
     def export(self, what: str, suffix: str, write: Callable[[Path, Job], object]) -> None:
         """Ask where to save `what`, and write it there off the window's thread."""
         state = self.workspace.state
-        words = (state.trial and state.trial.name, state.cutoff, what)
+        words = (state.trial.name if state.trial else None, state.cutoff, what)
         name = " ".join(str(word) for word in words if word) + suffix
         if path := ask_save_path(self, f"Save the {what}", name, _FILE_KINDS[suffix]):
             self.workspace.start(
@@ -158,12 +158,12 @@ class Page(QWidget):
         self.detail.setText(detail)
         self.action.setText(self.run_title)
         self.action.setVisible(offer_run)
-        self._faces.setCurrentIndex(0)
+        self._words_or_results.setCurrentIndex(0)
 
     def _show(self, section: Section) -> None:
         self.view.show_section(replace(section, warnings=tuple(map(self.options.in_words, section.warnings))))
         self.view.set_stale(self._stale)
-        self._faces.setCurrentIndex(1)
+        self._words_or_results.setCurrentIndex(1)
 
     def _fail(self, error: TrialtoolError) -> None:
         self.view.show_section(None)

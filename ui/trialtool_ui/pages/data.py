@@ -26,6 +26,10 @@ def _other_arms(state: State) -> dict[str, str]:
     return {name: name for name in _arms(state) if name != control}
 
 
+def _has_arms(state: State) -> bool:
+    return state.trial is not None and state.trial.arm is not None
+
+
 def _dated(state: State) -> bool:
     return state.trial is not None and state.trial.entry is not None
 
@@ -47,11 +51,11 @@ class DataPage(Page):
         )
         options.note(
             "Name the arms, at the top right, to choose the control.",
-            when=lambda state: not state.named and bool(state.trial and state.trial.arm),
+            when=lambda state: _has_arms(state) and not state.named,
         )
         options.note(
             "These data have no arm column, so all patients are analysed as one group.",
-            when=lambda state: bool(state.trial and state.trial.arm is None),
+            when=lambda state: state.trial is not None and not _has_arms(state),
         )
 
         options.group("Cut-off", when=_dated)

@@ -18,12 +18,12 @@ _SPENDING = {
 }
 
 
-def _on(state: State) -> bool:
+def _is_monitored(state: State) -> bool:
     return state.plan.monitoring is not None
 
 
 def _unblinded(state: State) -> bool:
-    return _on(state) and not state.blinded
+    return _is_monitored(state) and not state.blinded
 
 
 class MonitoringPage(AnalysisPage):
@@ -38,12 +38,14 @@ class MonitoringPage(AnalysisPage):
         self._add_looks()
         self._add_other_boundaries()
         self._add_forecast()
-        self.options.group("", when=lambda state: _on(state) or "monitoring.target_deaths" in state.mistakes)
+        self.options.group(
+            "", when=lambda state: _is_monitored(state) or "monitoring.target_deaths" in state.mistakes
+        )
         self.options.add(button("Turn monitoring off", self._turn_off, "quiet"))
 
     def refresh(self, state: State) -> None:
         self.record.setEnabled(state.result is not None and not self.workspace.worker.busy)
-        if not _on(state):
+        if not _is_monitored(state):
             self.say(
                 "Enter the target number of deaths",
                 "With the deaths planned for the final analysis, this page shows whether a boundary is "
@@ -77,7 +79,7 @@ class MonitoringPage(AnalysisPage):
             "Patients planned, in all arms",
             "Accrual is over",
             "The forecast adds the patients still to come.",
-            when=_on,
+            when=_is_monitored,
         )
 
     def _add_looks(self) -> None:
@@ -123,7 +125,7 @@ class MonitoringPage(AnalysisPage):
 
     def _add_forecast(self) -> None:
         options = self.options
-        options.group("Forecast", folded=True, when=_on)
+        options.group("Forecast", folded=True, when=_is_monitored)
         options.entry("monitoring.accrual_rate", "Accrual (patients a year)", "As in the last year")
         options.entry("monitoring.dropout_rate", "Dropout (per patient-year)", "From the data")
         options.entry("monitoring.lost_after", "Lost after (years unseen)")
@@ -171,5 +173,7 @@ class MonitoringPage(AnalysisPage):
 
     def _turn_off(self) -> None:
         detail = "The design is removed from the plan. Recorded looks are kept."
-        if not _on(self.workspace.state) or confirm(self, "Turn monitoring off?", detail, "Turn off"):
+        if not _is_monitored(self.workspace.state) or confirm(
+            self, "Turn monitoring off?", detail, "Turn off"
+        ):
             self.workspace.change({"monitoring": None})

@@ -68,10 +68,12 @@ class PatientForm(QWidget):
 
     def words(self) -> list[str]:
         """The same patient and time, as `trialtool predict` takes them."""
-        if id := self.id.text().strip():
-            return ["--at", f"{self.at:g}", "--patient", id]
-        values = (word for name, text in self._values().items() for word in ("--set", f"{name}={text}"))
-        return ["--at", f"{self.at:g}", *values, f"--relapsed-at={self.relapses.text()}"]
+        words = ["--at", f"{self.at:g}"]
+        if patient_id := self.id.text().strip():
+            return [*words, "--patient", patient_id]
+        for name, text in self._values().items():
+            words += ["--set", f"{name}={text}"]
+        return [*words, f"--relapsed-at={self.relapses.text()}"]
 
     def offer(self, study: "Study | None") -> None:
         """Fields for this model. What was typed stays from one fit to the next; None empties the form."""

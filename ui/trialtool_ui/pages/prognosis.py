@@ -45,9 +45,12 @@ class PrognosisPage(Page):
         self.study: Study | None = None
         self.validation: Validation | None = None
         self._run_plan = workspace.state.plan  # as it stood when the study was fitted and validated
-        self._why_not = ""  # there is no validation
+        self._validation_problem = ""
         self._origin: object = None  # of the results
-        self._bands, self._banded = Worker(self), dict[object, Section | None]()
+        self._bands = Worker(self)
+        self._banded: dict[
+            object, Section | None
+        ] = {}  # the latest patient's section; None until it is ready
         self.tabs = QTabBar(expanding=False)
         self.tabs.setAccessibleName("Prognosis results")
         for title in TABS:
@@ -100,8 +103,11 @@ class PrognosisPage(Page):
         options.entry("prognosis.concordance_time", "Uno's time limit (years)", "A tenth still at risk")
 
     def command(self) -> Command:
-        words = ["--pooled"] * (not self.workspace.state.named)
-        words += ["--model", str(self._saved_path)] * bool(self.saved)
+        words = []
+        if not self.workspace.state.named:
+            words.append("--pooled")
+        if self.saved:
+            words += ["--model", str(self._saved_path)]
         if self.tab == ONE and self.study:
             with suppress(InputError):
                 words += ["--window", f"{self.study.window_from(self.form.at).width:.12g}", "--bands"]
@@ -112,7 +118,7 @@ class PrognosisPage(Page):
         state = self.workspace.state
         origin = (state.trial, state.named, self.saved)
         if origin != self._origin:
-            self._origin, self.study, self.validation, self._why_not = origin, None, None, ""
+            self._origin, self.study, self.validation, self._validation_problem = origin, None, None, ""
             self._bands.cancel()
             self.form.offer(None)
             self.say("")
@@ -120,9 +126,10 @@ class PrognosisPage(Page):
 
     def run(self) -> None:
         state, saved = self.workspace.state, self.saved
-        if state.trial is None or (
-            ((state.named and not saved) or state.mistakes) and not self.workspace.ready()
-        ):
+        if state.trial is None:
+            return
+        needs_arms = state.named and not saved
+        if (needs_arms or state.mistakes) and not self.workspace.ready():
             return
         inputs = state.trial, state.plan
 
@@ -140,11 +147,11 @@ class PrognosisPage(Page):
 
             return validate_study(study, job)
 
-        def keep(validation: "Validation | None", why_not: object = "") -> None:
-            self.validation, self._why_not = validation, str(why_not)
+        def keep(validation: "Validation | None", problem: object = "") -> None:
+            self.validation, self._validation_problem = validation, str(problem)
             self.update_page()
 
-        self._run_plan, self.study, self.validation, self._why_not = plan, study, None, ""
+        self._run_plan, self.study, self.validation, self._validation_problem = plan, study, None, ""
         self._start("Validating", validate, keep, partial(keep, None))
         self.form.offer(study)
 
@@ -158,10 +165,11 @@ class PrognosisPage(Page):
         """Whatever comes of the job is dropped if the arms were hidden, or the model swapped, meanwhile."""
         origin = self._origin
 
-        def if_current(take: Callable[[Any], object]) -> Callable[[Any], object]:
-            return lambda outcome: origin == self._origin and take(outcome)
+        def if_current(take: Callable[[Any], object], outcome: object) -> None:
+            if origin == self._origin:
+                take(outcome)
 
-        self.workspace.start(title, work, if_current(done), if_current(failed))
+        self.workspace.start(title, work, partial(if_current, done), partial(if_current, failed))
 
     def refresh(self, state: State) -> None:
         fit, whole = (PROGNOSTIC_FIT, PROGNOSIS) if state.named else (POOLED_PROGNOSTIC_FIT, POOLED_PROGNOSIS)
@@ -170,10 +178,10 @@ class PrognosisPage(Page):
         if self.study and not stale and self.study.plan.prognosis.to_dict() != state.plan.prognosis.to_dict():
             followed = self.study.plan.changed({"prognosis": state.plan.prognosis.to_dict()})
             self.study = replace(self.study, plan=followed)
-        judged = self.validation is not None and not stale and not whole.differ(self._run_plan, state.plan)
-        cannot_be_judged = not stale and self.validation is None and bool(self._why_not)
-        self.export_button.setEnabled(judged or cannot_be_judged)
-        self.save_button.setEnabled(judged)
+        validated = self.validation is not None and not stale and not whole.differ(self._run_plan, state.plan)
+        cannot_be_validated = not stale and self.validation is None and bool(self._validation_problem)
+        self.export_button.setEnabled(validated or cannot_be_validated)
+        self.save_button.setEnabled(validated)
         if self.study is None:
             self.invite(
                 "Run fits the model, predicts each patient's risk of death, and validates the predictions."
@@ -181,13 +189,15 @@ class PrognosisPage(Page):
         elif self.tab == ONE:
             self._present_patient(self.study, stale)
         elif self.tab == ALL:
-            self.present((ALL, self.study), partial(_everyone, self.study), stale)
+            self.present((ALL, self.study), partial(_cohort_section, self.study), stale)
         elif self.validation:
             self.present(
-                (self.tab, self.validation), partial(_judgement, self.validation, self.tab), not judged
+                (self.tab, self.validation),
+                partial(_validation_section, self.validation, self.tab),
+                not validated,
             )
-        elif self._why_not:
-            self.say("The predictions cannot be validated", self._why_not, offer_run=True)
+        elif self._validation_problem:
+            self.say("The predictions cannot be validated", self._validation_problem, offer_run=True)
         else:
             self.invite("Run validates the predictions.")
 
@@ -209,11 +219,11 @@ class PrognosisPage(Page):
                 self.workspace.announced.emit(str(error))
 
         banded = self._banded.get(key)
-        self.present((key, banded), lambda: banded or _one(study, patient, at), stale)
+        self.present((key, banded), lambda: banded or _patient_section(study, patient, at), stale)
         if key not in self._banded:
             self._banded = {key: None}
             self._bands.cancel()
-            self._bands.start("", partial(_one, study, patient, at), arrived, failed)
+            self._bands.start("", partial(_patient_section, study, patient, at), arrived, failed)
 
     def _export(self) -> None:
         study, validation, at, patient = self.study, self.validation, self.form.at, None
@@ -224,9 +234,9 @@ class PrognosisPage(Page):
         def write(path: Path, job: Job) -> None:
             from trialtool.report.prognosis_workbook import validation_sections, write_prognosis
 
-            sections = [*(validation_sections(validation) if validation else ()), _everyone(study)]
+            sections = [*(validation_sections(validation) if validation else ()), _cohort_section(study)]
             if patient:
-                sections.append(_one(study, patient, at, job))
+                sections.append(_patient_section(study, patient, at, job))
             write_prognosis(path, study, sections, job=job)
 
         self.export("prognosis", ".xlsx", write)
@@ -260,7 +270,7 @@ class PrognosisPage(Page):
         self.run()
 
 
-def _one(study: "Study", patient: "Patient", at: float, job: Job | None = None) -> Section:
+def _patient_section(study: "Study", patient: "Patient", at: float, job: Job | None = None) -> Section:
     """With a job to cancel them by, the bands are drawn too."""
     from trialtool.prognosis.prediction import predict_patient
     from trialtool.report.sections.prognosis_prediction import prediction_section
@@ -268,17 +278,16 @@ def _one(study: "Study", patient: "Patient", at: float, job: Job | None = None) 
     return prediction_section(predict_patient(study, patient, study.window_from(at), job is not None, job))
 
 
-def _everyone(study: "Study") -> Section:
+def _cohort_section(study: "Study") -> Section:
     from trialtool.prognosis.prediction import predict_cohort
     from trialtool.report.sections.prognosis_prediction import prediction_section
 
     return prediction_section(predict_cohort(study, study.window))
 
 
-def _judgement(validation: "Validation", tab: str) -> Section:
+def _validation_section(validation: "Validation", tab: str) -> Section:
     from trialtool.report.sections.prognosis_accuracy import accuracy_section
     from trialtool.report.sections.prognosis_frailty import alternatives_section, concordance_section
 
-    return {ERROR: accuracy_section, CONCORDANCE: concordance_section, MODELS: alternatives_section}[tab](
-        validation
-    )
+    sections = {ERROR: accuracy_section, CONCORDANCE: concordance_section, MODELS: alternatives_section}
+    return sections[tab](validation)

@@ -18,17 +18,17 @@ class StartPage(QScrollArea):
         self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self._opening = opening
         self._recent = QWidget()
-        ways = QHBoxLayout()
-        ways.addWidget(
-            _way(
+        cards = QHBoxLayout()
+        cards.addWidget(
+            _starting_card(
                 "New here?",
                 "See a whole interim analysis on a simulated cancer trial.",
                 "Open the example",
                 opening.example,
             )
         )
-        ways.addWidget(
-            _way(
+        cards.addWidget(
+            _starting_card(
                 "Preparing data?",
                 "A workbook in this layout opens with no columns to match.",
                 "Save a blank template…",
@@ -41,7 +41,7 @@ class StartPage(QScrollArea):
         self._column.setSpacing(14)
         self._column.addLayout(self._brand())
         self._column.addWidget(self._drop_zone())
-        self._column.addLayout(ways)
+        self._column.addLayout(cards)
         self._column.addWidget(self._recent)
         across = QHBoxLayout()
         across.addStretch(1)
@@ -101,7 +101,7 @@ class StartPage(QScrollArea):
         self._recent = card
 
 
-def _way(title: str, text: str, action: str, chosen: Callable[[], object]) -> QFrame:
+def _starting_card(title: str, text: str, action: str, chosen: Callable[[], object]) -> QFrame:
     card, layout = frame("card")
     layout.addWidget(label(title, "heading"))
     layout.addWidget(label(text, "muted"), 1)

@@ -14,7 +14,7 @@ from trialtool.project import SUFFIX, Project, is_project, open_project, save_pr
 from trialtool.project.archive import EarlierData
 from trialtool.report.content import Section
 from trialtool_ui.importing.dialog import DATA_FILES, ImportDialog, Imported
-from trialtool_ui.state import Run, State
+from trialtool_ui.state import Run, State, with_data_table
 from trialtool_ui.views.section import SectionView
 from trialtool_ui.widgets import ask_open_path, ask_save_path
 from trialtool_ui.worker import Worker
@@ -159,7 +159,7 @@ class Projects(QObject):
     def _imported(self, paths: Sequence[Path], plan: Plan, data: Imported) -> None:
         plan = _with_control(plan, data).changed({"data": data.mapping.to_dict()})
         self._workspace.open(State(data.trial, plan))
-        self._mark(None)
+        self._mark_saved(None)
         if len(paths) == 1:
             self.used.emit(paths[0])
 
@@ -167,10 +167,10 @@ class Projects(QObject):
         assert self.project
         project = self.project.with_transfer(data.trial, data.mapping)
         self._adopt(replace(project, plan=_with_control(project.plan, data)), self._workspace.state.project)
-        self._mark(None)
+        self._mark_saved(None)
         self._workspace.announced.emit("New data loaded. The cut-off is now their latest date.")
 
-    def _mark(self, saved: Project | None) -> None:
+    def _mark_saved(self, saved: Project | None) -> None:
         self._saved = saved
         self._workspace.changed.emit()
 
@@ -178,14 +178,16 @@ class Projects(QObject):
         order = ("named", "coded", "hidden")  # opening a project never shows more than the user has chosen to
         project = replace(project, arms=max(project.arms, self._workspace.state.arms, key=order.index))
         self._adopt(project, path)
-        self._mark(self.project)
+        self._mark_saved(self.project)
         if plan:
             self._workspace.adopt(plan)
         self.used.emit(path)
 
     def _adopt(self, project: Project, path: Path | None) -> None:
         results = (project.result, project.blinded_result)
-        by_arm, pooled = (Run(each.plan, each) if each else None for each in results)
+        by_arm, pooled = (
+            Run(with_data_table(each.plan, project.plan), each) if each else None for each in results
+        )
         self._workspace.show_arms(project.arms)
         self._workspace.open(
             State(

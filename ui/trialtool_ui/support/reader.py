@@ -17,7 +17,7 @@ from trialtool_resources import FOLDER
 
 # A wheel carries the pages among its resources; a checkout has them at its root.
 DOCS = FOLDER / "docs" if (FOLDER / "docs").is_dir() else FOLDER.parents[1] / "docs"
-_FIRST_PAGE = "guide.md"
+_FIRST_PAGE = DOCS / "guide.md"
 _WIDEST_PICTURE = 720
 
 
@@ -51,8 +51,9 @@ class HelpWindow(QDialog):
         super().__init__(parent)
         self.setWindowTitle("trialtool help")
         self.resize(1040, 700)
-        self._paths = sorted(DOCS.glob("*.md"), key=lambda path: (path.name != _FIRST_PAGE, _title(path)))
-        self.contents, self.page = QListWidget(), _Page()
+        others = [path for path in DOCS.glob("*.md") if path != _FIRST_PAGE]
+        self._paths = [_FIRST_PAGE, *sorted(others, key=_title)]
+        self.contents, self.page = QListWidget(), _HelpPage()
         self.contents.setFixedWidth(230)
         self.contents.setWordWrap(True)
         self.contents.setSpacing(3)
@@ -77,7 +78,7 @@ def _title(path: Path) -> str:
     return path.read_text("utf-8").partition("\n")[0].lstrip("# ")
 
 
-class _Page(QTextBrowser):
+class _HelpPage(QTextBrowser):
     def __init__(self) -> None:
         super().__init__(openLinks=False)
         self.document().setDocumentMargin(16)

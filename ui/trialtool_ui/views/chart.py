@@ -139,7 +139,8 @@ class ChartFigure(Figure):
                 self.write(painter, box, f"{count:,.0f}", CENTRE)
 
     def values_at(self, point: QPointF) -> str:
-        x, lines = point.x(), []
+        x = point.x()
+        lines: dict[str, list[str]] = {}  # under the text of their x
         reach = 14 * self.box.viewPixelSize()[0]
         for series in self.chart.series:
             if not len(series.x):
@@ -154,9 +155,9 @@ class ChartFigure(Figure):
             text = f"{series.label or self.chart.y_label}: {_number(series.y[nearest])}"
             if series.low is not None and series.high is not None:
                 text += f" ({_number(series.low[nearest])} to {_number(series.high[nearest])})"
-            lines.append((self._x_text(x if series.kind == "step" else series.x[nearest]), text))
-        places = dict.fromkeys(place for place, _ in lines)
-        return "\n".join(row for place in places for row in (place, *(t for p, t in lines if p == place)))
+            place = self._x_text(x if series.kind == "step" else series.x[nearest])
+            lines.setdefault(place, []).append(text)
+        return "\n".join("\n".join([place, *texts]) for place, texts in lines.items())
 
     def _x_text(self, x: float) -> str:
         chart = self.chart

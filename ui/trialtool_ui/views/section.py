@@ -53,7 +53,7 @@ class Card(QFrame):
         layout.addWidget(self._note)
         self._note.setVisible(bool(block.note))
 
-    def takes(self, block: Any) -> bool:
+    def can_show(self, block: Any) -> bool:
         return type(block) is type(self.block) and block.title == self.block.title
 
     def show_block(self, block: Any) -> None:
@@ -88,7 +88,7 @@ class Card(QFrame):
             figure.deleteLater()
 
 
-class _Veil(QWidget):
+class _StaleOverlay(QWidget):
     def paintEvent(self, event: QPaintEvent) -> None:
         colour = QColor(theme.current().window)
         colour.setAlphaF(0.62)
@@ -122,9 +122,9 @@ class SectionView(QScrollArea):
         layout.addWidget(self._notes)
         layout.addStretch(1)
         self.setWidget(content)
-        self._veil = _Veil(self)
-        self._veil.setAttribute(Qt.WidgetAttribute.WA_TransparentForMouseEvents)
-        self._veil.hide()
+        self._overlay = _StaleOverlay(self)
+        self._overlay.setAttribute(Qt.WidgetAttribute.WA_TransparentForMouseEvents)
+        self._overlay.hide()
         self._built = 0
         self._builder = QTimer(self, interval=1, singleShot=True)
         self._builder.timeout.connect(self._build_next)
@@ -135,12 +135,12 @@ class SectionView(QScrollArea):
 
     @property
     def stale(self) -> bool:
-        return not self._veil.isHidden()
+        return not self._overlay.isHidden()
 
     def set_stale(self, stale: bool) -> None:
         """Grey the results, and stop them being copied or saved."""
-        self._veil.setVisible(stale)
-        self._column_enabled(not stale)
+        self._overlay.setVisible(stale)
+        self._allow_export(not stale)
 
     def show_section(self, section: Section | None) -> None:
         self.section = section
@@ -149,7 +149,7 @@ class SectionView(QScrollArea):
         self._warnings.say("\n\n".join(section.warnings) if section else "")
         self._notes.setText("\n\n".join(section.notes) if section else "")
         kept = 0
-        while kept < min(len(blocks), len(self.cards)) and self.cards[kept].takes(blocks[kept]):
+        while kept < min(len(blocks), len(self.cards)) and self.cards[kept].can_show(blocks[kept]):
             kept += 1
         while len(self.cards) > kept:
             self.cards.pop().discard()
@@ -163,12 +163,14 @@ class SectionView(QScrollArea):
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         super().resizeEvent(event)
-        self._veil.setGeometry(self.viewport().geometry())
+        self._overlay.setGeometry(self.viewport().geometry())
 
-    def _column_enabled(self, enabled: bool) -> None:
+    def _allow_export(self, enabled: bool) -> None:
         for card in self.cards:
-            for widget in card.buttons + ([card.body] if isinstance(card.block, Table) else []):
-                widget.setEnabled(enabled)
+            for each in card.buttons:
+                each.setEnabled(enabled)
+            if isinstance(card.block, Table):  # its cells can be copied
+                card.body.setEnabled(enabled)
 
     def _build_next(self) -> None:
         if self.section is None or self._built == len(self.section.blocks):
@@ -179,6 +181,6 @@ class SectionView(QScrollArea):
         else:
             self.cards.append(Card(block, self.announced.emit, self.problem.emit))
             self._column.addWidget(self.cards[-1])
-            self._column_enabled(not self.stale)
+            self._allow_export(not self.stale)
         self._built += 1
         self._builder.start()

@@ -2,8 +2,9 @@
 
 import csv
 import io
+import math
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelIndex, QSize, Qt, QTimer
 from PySide6.QtGui import QAction, QKeySequence, QResizeEvent
@@ -58,8 +59,11 @@ class TableModel(QAbstractTableModel):
             return None
         if role == _ALIGNMENT:
             return self._alignments[section] | Qt.AlignmentFlag.AlignBottom | Qt.TextFlag.TextWordWrap
+        title = self.table.columns[section].title
         column, descending = self.sorted_by
-        return self.table.columns[section].title + ("" if section != column else " ↓" if descending else " ↑")
+        if section != column:
+            return title
+        return f"{title} ↓" if descending else f"{title} ↑"
 
     def sort(self, column: int, order: Qt.SortOrder = Qt.SortOrder.AscendingOrder) -> None:
         """By value. Text follows the numbers in a column, and blanks come last either way."""
@@ -67,18 +71,34 @@ class TableModel(QAbstractTableModel):
         self.rows, descending = self.table.rows, order == Qt.SortOrder.DescendingOrder
         self.sorted_by = (column, descending)
         if column >= 0:
-            kinds: tuple[list[Any], ...] = ([], [], [])
+            numbers: list[Any] = []
+            texts: list[Any] = []
+            blanks = []
             for row in self.rows:
                 cell = row[column]
-                kinds[1 if isinstance(cell, str) else 2 if cell is None or cell != cell else 0].append(row)
-            kinds[0].sort(key=lambda row: row[column], reverse=descending)
-            kinds[1].sort(key=lambda row: _text_order(row[column]), reverse=descending)
-            self.rows = [*kinds[0], *kinds[1], *kinds[2]]
+                if isinstance(cell, str):
+                    texts.append(row)
+                elif cell is None or (isinstance(cell, float) and math.isnan(cell)):
+                    blanks.append(row)
+                else:
+                    numbers.append(row)
+            numbers.sort(key=lambda row: row[column], reverse=descending)
+            texts.sort(key=lambda row: _text_order(row[column]), reverse=descending)
+            self.rows = [*numbers, *texts, *blanks]
         self.endResetModel()
 
 
 def _text_order(text: str) -> str:
     return text.zfill(20) if text.isdigit() else text.casefold()
+
+
+class _ColumnWidths(NamedTuple):
+    """In pixels, from the least that will do to the most that is of use."""
+
+    wrapped: int
+    cells_unwrapped: int
+    title_unwrapped: int
+    roomy: int
 
 
 class TableView(QTableView):
@@ -139,7 +159,8 @@ class TableView(QTableView):
         writer = csv.writer(text, "excel-tab", lineterminator="\n")
         if titles:
             writer.writerow(_for_excel(headings[column].title, "text") for column in columns)
-        writer.writerows([_for_excel(cells[row][c], headings[c].format) for c in columns] for row in rows)
+        for row in rows:
+            writer.writerow(_for_excel(cells[row][column], headings[column].format) for column in columns)
         QApplication.clipboard().setText(text.getvalue())
 
     def minimumSizeHint(self) -> QSize:
@@ -155,37 +176,51 @@ class TableView(QTableView):
             self.cells.sort(column, order)
             self._fit()
 
-    def _measure(self, column: int) -> tuple[int, int, int]:
-        """A column's least width, its width with no cell wrapped, and with its title on one line too."""
+    def _measure(self, column: int) -> _ColumnWidths:
         width, count = self.fontMetrics().horizontalAdvance, len(self.cells.rows)
         sample = range(0, count, 1 + count // 60)
-        cell = max((width(self.cells.text(row, column)) for row in sample), default=0)
+        widest_cell = max((width(self.cells.text(row, column)) for row in sample), default=0)
         title = self.cells.table.columns[column].title
-        word = max(map(width, title.split()), default=0)
-        least, whole = max(min(cell, _LONG_TEXT), word), max(cell, word)
-        return least + _PADDING, whole + _PADDING, max(whole, width(title)) + _PADDING
+        widest_word = max(map(width, title.split()), default=0)
+        wrapped = max(min(widest_cell, _LONG_TEXT), widest_word) + _PADDING
+        cells_unwrapped = max(widest_cell, widest_word) + _PADDING
+        title_unwrapped = max(cells_unwrapped, width(title) + _PADDING)
+        return _ColumnWidths(wrapped, cells_unwrapped, title_unwrapped, title_unwrapped + 90)
 
     def _fit(self) -> None:
+        """Spare room goes to each of the columns' wider widths in turn, in proportion to what each lacks."""
         room = self.viewport().width()
-        widths = [float(least) for least, _, _ in self._widths]
-        roomy = [widest + 90 for _, _, widest in self._widths]
-        for wanted in ([w[1] for w in self._widths], [w[2] for w in self._widths], roomy):
+        widths = [float(each.wrapped) for each in self._widths]
+        for wanted in zip(*self._widths, strict=True):
             share = min(max(room - sum(widths), 0) / max(sum(wanted) - sum(widths), 1), 1)
             widths = [width + share * (want - width) for width, want in zip(widths, wanted, strict=True)]
         for column, width in enumerate(widths):
             self.setColumnWidth(column, int(width))
-        titles = [self.cells.headerData(c, Qt.Orientation.Horizontal) for c in range(len(widths))]
-        header = 12 + max(map(self._wrapped_height, titles, (width - 14 for width in widths)), default=0)
-        header *= any(titles)
+        header = self._header_height(widths)
         self.horizontalHeader().setFixedHeight(header)
         rows = _SCROLLING_ROWS * self.verticalHeader().defaultSectionSize()
         if self._short:
-            tight = [c for c, width in enumerate(widths) if width < self._widths[c][1] - 1]
-            for row in range(len(self.cells.rows)):
-                heights = (self._wrapped_height(self.cells.text(row, c), widths[c] - 18) for c in tight)
-                self.setRowHeight(row, max([self.fontMetrics().height(), *heights]) + 10)
+            self._fit_rows(widths)
             rows = self.verticalHeader().length()
-        self.setFixedHeight(header + rows + (14 if sum(map(int, widths)) > room else 2))
+        scroll_bar = 14 if sum(map(int, widths)) > room else 2
+        self.setFixedHeight(header + rows + scroll_bar)
+
+    def _header_height(self, widths: Sequence[float]) -> int:
+        titles = [self.cells.headerData(column, Qt.Orientation.Horizontal) for column in range(len(widths))]
+        if not any(titles):
+            return 0
+        pairs = zip(titles, widths, strict=True)
+        return 12 + max(self._wrapped_height(title, width - 14) for title, width in pairs)
+
+    def _fit_rows(self, widths: Sequence[float]) -> None:
+        wrapping = [
+            column for column, width in enumerate(widths) if width < self._widths[column].cells_unwrapped - 1
+        ]
+        for row in range(len(self.cells.rows)):
+            heights = [
+                self._wrapped_height(self.cells.text(row, column), widths[column] - 18) for column in wrapping
+            ]
+            self.setRowHeight(row, max([self.fontMetrics().height(), *heights]) + 10)
 
     def _wrapped_height(self, text: str, width: float) -> int:
         return self.fontMetrics().boundingRect(0, 0, int(width), 0, Qt.TextFlag.TextWordWrap, text).height()
