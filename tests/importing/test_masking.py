@@ -198,3 +198,8 @@ def test_files_are_given_by_the_name_of_their_table(truth):
         "relapses": len(relapses),
     }
     truth.check(found.trial())
+
+
+def test_screen_failures_are_no_arm_and_are_listed(table, check):
+    table.loc[[3, 8, 11], ["arm", "entry_date"]] = "Screen Failure", ""
+    assert patients_in(check(table)) == {"P003", "P008", "P011"}

@@ -15,6 +15,7 @@ from trialtool.importing.problems import Problem, Question
 from trialtool.importing.roles.proposal import arm_cells, columns_of
 from trialtool.importing.tables import TABLES, TableName
 from trialtool.importing.values.indicators import MAX_CODES
+from trialtool.importing.vocabulary import NOT_AN_ARM
 from trialtool.settings.data import DataMapping
 from trialtool.support.arrays import Bools, Ints
 from trialtool.support.names import level_key, matches
@@ -96,8 +97,10 @@ class Mask:
             return pd.Series([], dtype=np.int64)
         ids, cells = sheet.columns[identifier], sheet.columns[name]
         arm = pd.factorize(np.array([level_key(text) for text in cells.texts], object))[0][cells.codes]
-        patients, first = np.unique(ids.codes[~cells.blank], return_index=True)
-        return pd.Series(arm[~cells.blank][first], pd.Index(ids.texts[patients].astype(object), dtype=object))
+        no_arm = cells.missing | np.array([matches(NOT_AN_ARM, text) for text in cells.texts], bool)
+        randomised = ~no_arm[cells.codes]
+        patients, first = np.unique(ids.codes[randomised], return_index=True)
+        return pd.Series(arm[randomised][first], pd.Index(ids.texts[patients].astype(object), dtype=object))
 
     def _positions(self, ids: Iterable[str]) -> Ints:
         """In `_arm_by_id`, with -1 for a patient whose arm is not known."""

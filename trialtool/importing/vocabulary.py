@@ -96,6 +96,7 @@ NOT_ARM_WORDS = {"age", "prior", "previous", "prev", "risk", "blood", "ethnic", 
 ARM_VALUE = (
     "placebo.*|control.*|(non|un)?treated|obs|observation|experimental|active|sham|soc|arm.+|usualcare"
 )
+NOT_AN_ARM = "screen(ing)?fail.*|scrnfail|not(assigned|randomi[sz]ed)|notassgn"
 CONTROL_VALUE = "placebo.*|control.*|(non|un)treated|obs|observation|sham|soc|standard.*|usualcare"
 _AT_ENTRY = ".*(prior|prev|baseline|history|family|atentry|atdiagnosis|atrandom).*"
 _AFTER_ENTRY = (
@@ -149,6 +150,6 @@ def meaning(value: str) -> str:
     """One spelling for all the ways of writing yes, no, dead, alive and relapse."""
     plain = re.sub(r"(?<=\d)[.,]0*$", "", value)
     digits = {"1": "yes", "0": "no"}
-    return digits.get(plain) or next(
-        (name for name, pattern in _MEANINGS.items() if matches(pattern, plain)), level_key(plain)
-    )
+    if plain in digits:
+        return digits[plain]
+    return next((name for name, pattern in _MEANINGS.items() if matches(pattern, plain)), level_key(plain))

@@ -53,7 +53,9 @@ def compare(old: Trial, new: Trial, cutoff: date | None = None) -> Changes:
         what: str, who: Bools, before: Floats | Texts, after: Floats | Texts, text: Callable[..., str]
     ) -> None:
         rows = zip(old.ids[was][who], before[who], after[who], strict=True)
-        revisions.extend(Revision(patient, what, text(a), text(b)) for patient, a, b in rows)
+        revisions.extend(
+            Revision(patient, what, text(earlier), text(later)) for patient, earlier, later in rows
+        )
 
     old_zero, new_zero = _day_zero(old, dated), _day_zero(new, dated)
     new_end = new_zero + new.follow_up
@@ -128,7 +130,7 @@ def _texts(column: Covariate) -> Texts:
 def _differ(before: Texts, after: Texts) -> Bools:
     differ: Bools = before != after
     differ[differ] = [
-        level_key(a) != level_key(b) for a, b in zip(before[differ], after[differ], strict=True)
+        level_key(old) != level_key(new) for old, new in zip(before[differ], after[differ], strict=True)
     ]
     return differ
 

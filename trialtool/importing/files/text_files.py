@@ -43,7 +43,7 @@ def read_text(path: Path, given_as: TableName, job: Job) -> Sheet:
     del data, readings
 
     try:
-        sheet = build_sheet(path.name, given_as, text.header, text.at + 1, text.chunks(job))
+        sheet = build_sheet(path.name, given_as, text.header, text.rows_above + 1, text.chunks(job))
     except pd.errors.ParserError:
         long = [row for row, cells in text.ragged(job) if cells > text.width]
         if not long:
@@ -70,7 +70,7 @@ class _Text:
     encoding: str
     separator: str
     header: list[str]
-    at: int  # rows above the header
+    rows_above: int  # the header
     width: int
 
     @classmethod
@@ -85,7 +85,7 @@ class _Text:
     def chunks(self, job: Job) -> Iterator[list[Cells]]:
         size = self.path.stat().st_size
         with self.path.open(encoding=self.encoding) as stream:
-            list(islice(_records(stream, self.separator), self.at + 1))
+            list(islice(_records(stream, self.separator), self.rows_above + 1))
             for frame in pd.read_csv(
                 stream,
                 sep=self.separator,
@@ -109,7 +109,7 @@ class _Text:
                 for number, row in enumerate(_records(stream, self.separator), 1):
                     if number % 50_000 == 0:
                         job.check()
-                    if number <= self.at + 1:
+                    if number <= self.rows_above + 1:
                         continue
                     if "\n" in (line := "".join(row)) and self._holds_a_row(row):
                         raise self.unclosed_quote(f" on row {number}")

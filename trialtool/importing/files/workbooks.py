@@ -85,7 +85,7 @@ def read_xls(path: Path, given_as: TableName, job: Job) -> list[Sheet]:
         if cell.ctype == xlrd.XL_CELL_DATE and 1 <= value < 2e6:
             value = xlrd.xldate_as_datetime(value, book.datemode)
         style = book.format_map.get(book.xf_list[cell.xf_index].format_key)
-        return _shown(value, style and style.format_str)
+        return _shown(value, style.format_str if style else None)
 
     epoch = _MAC_EPOCH if book.datemode else EXCEL_EPOCH
     return [

@@ -79,9 +79,9 @@ class Columns:
             self.flag(partial, name, f"This date is incomplete. {remedy}")
             return np.where(partial, np.nan, first)
         self.flag(partial, name, f"This date is incomplete, and is set by the rule '{rule}'.", blocks=False)
-        day = np.where(
-            (rule == "middle") & (last - first < 31), first + 14, first + (last - first) * _RULES[rule]
-        )
+        day = first + (last - first) * _RULES[rule]
+        if rule == "middle":  # of a month, the 15th
+            day = np.where(last - first < 31, first + 14, day)
         day = np.fmin(np.fmax(day // 1, floor), ceiling)
         return np.asarray(np.clip(np.ceil(day), first, last))
 

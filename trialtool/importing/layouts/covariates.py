@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from trialtool.importing import vocabulary as words
+from trialtool.importing import vocabulary
 from trialtool.importing.layouts.patients import Patients
 from trialtool.importing.problems import Problem
 from trialtool.importing.roles.proposal import DESCRIPTIONS, column_like, columns_of
@@ -17,7 +17,7 @@ from trialtool.support.arrays import Bools, Floats, Ints
 from trialtool.support.names import level_key, matches
 from trialtool.trial.trial import Covariate
 
-_SPELLERS = 15  # the first entrants of an arm, whose commonest spelling names it at every cut-off
+_FIRST_ENTRANTS = 15  # the first entrants of an arm, whose commonest spelling names it at every cut-off
 
 
 def arm(patients: Patients, entry: Floats) -> Covariate | None:
@@ -31,10 +31,10 @@ def arm(patients: Patients, entry: Floats) -> Covariate | None:
     ]
     errors = np.array([is_error(text) for text in cells.texts], bool)
     columns.flag(errors[cells.codes], name, "This cell holds a spreadsheet error. Enter the arm.")
-    columns.flag(patients.first_rows[~patients.any(~cells.blank)], name, "The arm is missing. Enter it.")
+    columns.flag(patients.first_rows[~patients.having(~cells.blank)], name, "The arm is missing. Enter it.")
     commonest_first = np.lexsort((np.array(spelt, object), -_early_uses(cells, spelt, entry[patients.owner])))
     levels, codes = _merge(spelt, cells.missing | errors, commonest_first.tolist())
-    return Covariate(patients.only(name, codes[cells.codes])[0], levels)
+    return Covariate(patients.single_value(name, codes[cells.codes])[0], levels)
 
 
 def _early_uses(cells: Cells, spelt: list[str], entry: Floats) -> Floats:
@@ -43,7 +43,7 @@ def _early_uses(cells: Cells, spelt: list[str], entry: Floats) -> Floats:
     if len(keys) == len(spelt):
         return np.zeros(len(spelt))
     rank = pd.Series(np.nan_to_num(entry)).groupby(arms[cells.codes]).rank(method="min")
-    return np.bincount(cells.codes, rank <= _SPELLERS).astype(np.float64)
+    return np.bincount(cells.codes, rank <= _FIRST_ENTRANTS).astype(np.float64)
 
 
 def _merge(texts: list[str], blank: Bools, order: list[int]) -> tuple[tuple[str, ...], Floats]:
@@ -76,9 +76,13 @@ def covariates(patients: Patients, entry: Floats, start: Floats | None) -> dict[
         if _holds_dates(name, cells):
             unused.append(name)
             continue
+        if len(patients) == len(sheet) and main_form.all() and until_entry.all():
+            found[name] = _covariate(patients, name, patients.first_rows, by_entry)
+            continue
         recorded = main_form & ~cells.blank
         # Each patient's first interval; or else their first value, or first row, outside a repeating form.
-        rows = patients.pick(np.select([recorded, main_form], [0.0, 1.0], 2.0) if start is None else start)
+        order = np.select([recorded, main_form], [0.0, 1.0], 2.0) if start is None else start
+        rows = patients.row_with_least(order)
         if len(rows) < len(sheet):
             if not recorded.any():
                 continue
@@ -117,14 +121,18 @@ def _covariate(patients: Patients, name: str, rows: Ints, by_entry: Ints) -> Cov
 def _holds_dates(name: str, cells: Cells) -> bool:
     if cells.dated:
         return True
-    return words.names_a_date(name) and (not len(cells.filled) or matches(words.RELAPSE_TIME + ".+", name))
+    return vocabulary.names_a_date(name) and (
+        not len(cells.filled) or matches(vocabulary.RELAPSE_TIME + ".+", name)
+    )
 
 
 def _is_bookkeeping(mapping: DataMapping, name: str) -> bool:
     """Columns that belong to the layout: they number its rows, or repeat its times and events."""
     if mapping.layout == "redcap" and name.endswith("_complete"):
         return True
-    return mapping.layout != "patients" and matches(f"{words.BOOKKEEPING}|{words.ADTTE_COLUMNS}", name)
+    return mapping.layout != "patients" and matches(
+        f"{vocabulary.BOOKKEEPING}|{vocabulary.ADTTE_COLUMNS}", name
+    )
 
 
 def _rows_until_entry(patients: Patients) -> Bools:
@@ -135,8 +143,8 @@ def _rows_until_entry(patients: Patients) -> Bools:
         return np.ones(len(sheet), bool)
     events, entry_rows = sheet.columns[name], patients.first_rows
     if marker := mapping.entry or mapping.arm:
-        entry_rows = patients.pick(sheet.columns[marker].blank.astype(np.float64))
-    early = np.array([matches(words.ENTRY_EVENT, text) for text in events.texts], bool)
+        entry_rows = patients.row_with_least(sheet.columns[marker].blank.astype(np.float64))
+    early = np.array([matches(vocabulary.ENTRY_EVENT, text) for text in events.texts], bool)
     earlier_rows = np.arange(len(sheet)) <= entry_rows[patients.owner]
     return np.asarray(early[events.codes] | earlier_rows)
 

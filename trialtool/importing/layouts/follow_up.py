@@ -30,11 +30,11 @@ def entry_dates(patients: Patients) -> Floats:
     columns, mapping = patients.columns, patients.columns.mapping
     if mapping.entry and mapping.entry != mapping.start and not matches("startdt", mapping.entry):
         patients.require(mapping.entry, "The date of entry is missing. Enter it.")
-        return patients.only(mapping.entry, columns.dates(mapping.entry))[0]
+        return patients.single_value(mapping.entry, columns.dates(mapping.entry))[0]
     if (name := mapping.entry or mapping.start) and is_dates(columns.sheet, name):
         patients.require(name, "The date of entry is missing. Enter it.")
         dates = columns.dates(name)
-        return dates[patients.pick(dates)]
+        return dates[patients.row_with_least(dates)]
     return np.full(len(patients), np.nan)
 
 
@@ -44,7 +44,7 @@ def follow_up(patients: Patients, entry: Floats, covered: Bools | None = None) -
     start, nobody = entry[patients.owner], np.zeros(len(patients), bool)
     name = mapping.stop if mapping.layout == "start-stop" else mapping.last_contact or mapping.time
     seen = columns.days(name, start) if name else np.full(len(start), np.nan)
-    last_rows = patients.pick(-seen)
+    last_rows = patients.row_with_least(-seen)
     last = seen[last_rows]
     if name:
         columns.flag(seen <= 0, name, "This is before the date of entry. Correct one of them.")
@@ -54,8 +54,10 @@ def follow_up(patients: Patients, entry: Floats, covered: Bools | None = None) -
 
     death, dated = np.full(len(patients), np.nan), nobody
     if mapping.death:
-        dated = patients.any(~columns.blank(mapping.death))
-        death, rows = patients.only(mapping.death, columns.days(mapping.death, start, last[patients.owner]))
+        dated = patients.having(~columns.blank(mapping.death))
+        death, rows = patients.single_value(
+            mapping.death, columns.days(mapping.death, start, last[patients.owner])
+        )
         times = FollowUp(entry, last, dated)
         columns.flag(
             rows[death <= 0], mapping.death, "Death is before the date of entry. Correct one of them."
@@ -72,13 +74,13 @@ def follow_up(patients: Patients, entry: Floats, covered: Bools | None = None) -
     died = dated
     if mapping.status:
         status = columns.indicator(mapping.status, DEATH)
-        died = patients.any(status == 1)
+        died = patients.having(status == 1)
         contradicted = (status[last_rows] == 0) & (died | dated) & ~(died & dated)
         columns.flag(
             last_rows[contradicted], mapping.status, "The patient's death is recorded elsewhere. Correct one."
         )
         if mapping.death:
-            rows = patients.pick(-status)[died & ~dated]
+            rows = patients.row_with_least(-status)[died & ~dated]
             columns.flag(rows, mapping.death, f"'{mapping.status}' says that the patient died. Enter when.")
         elif (status == 0).any() or not matches(ROLES["status"][0], mapping.status):
             patients.require(mapping.status, "It is not known whether the patient died. Enter it.", covered)

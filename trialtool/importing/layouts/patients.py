@@ -54,7 +54,7 @@ class Patients:
     def __len__(self) -> int:
         return len(self._cells.texts)
 
-    def pick(self, values: Floats) -> Ints:
+    def row_with_least(self, values: Floats) -> Ints:
         """Each patient's row with the least value, or their first row if all are blank."""
         if len(values) == len(self):
             return np.argsort(self.owner, kind="stable")
@@ -63,11 +63,11 @@ class Patients:
 
     @cached_property
     def first_rows(self) -> Ints:
-        return self.pick(np.zeros(len(self.owner)))
+        return self.row_with_least(np.zeros(len(self.owner)))
 
-    def only(self, name: str, values: Floats) -> tuple[Floats, Ints]:
+    def single_value(self, name: str, values: Floats) -> tuple[Floats, Ints]:
         """The one value that each patient has, and its row."""
-        rows = self.pick(np.where(np.isnan(values), np.nan, 0))
+        rows = self.row_with_least(np.where(np.isnan(values), np.nan, 0))
         noun = "arm" if name == self.columns.mapping.arm else "value"
         sheet, chosen = self.columns.sheet, rows[self.owner]
         self.columns.flag(
@@ -77,11 +77,12 @@ class Patients:
         )
         return values[rows], rows
 
-    def any(self, rows: Bools) -> Bools:
+    def having(self, rows: Bools) -> Bools:
+        """The patients who have any of these rows."""
         return np.bincount(self.owner[rows], minlength=len(self)) > 0
 
     def require(self, name: str, text: str, unless: Bools | None = None) -> None:
-        has = self.any(~self.columns.blank(name))
+        has = self.having(~self.columns.blank(name))
         self.columns.flag(self.first_rows[~has if unless is None else ~has & ~unless], name, text)
 
     def find(self, events: Columns) -> tuple[Columns, Ints]:
@@ -119,7 +120,7 @@ def gather(columns: Columns, one_row_each: bool) -> Patients:
         )
     if not name:
         return everyone
-    flags, rows = everyone.only(name, columns.indicator(name, POPULATION))
+    flags, rows = everyone.single_value(name, columns.indicator(name, POPULATION))
     if (flags == 0).any():
         everyone.require(
             name, "It is not known whether this patient is in the analysis population. Enter it."

@@ -74,7 +74,7 @@ def relapse_follow_up(patients: Patients, times: FollowUp) -> Floats | None:
     days = columns.days(name, times.entry[patients.owner])
     columns.flag(days <= 0, name, "This is before the date of entry. Correct one of them.")
     columns.findings.note(f"Relapse follow-up ends at '{name}' or, where that is blank, at the last contact.")
-    return np.fmin(days[patients.pick(-days)], times.days)
+    return np.fmin(days[patients.row_with_least(-days)], times.days)
 
 
 def add_columns(relapses: Relapses, patients: Patients, events: Columns) -> None:

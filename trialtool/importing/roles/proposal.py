@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from trialtool.importing import vocabulary as words
+from trialtool.importing import vocabulary
 from trialtool.importing.files.sheets import Sheet
 from trialtool.importing.problems import Findings, Problem
 from trialtool.importing.values.cells import Cells, is_error
@@ -43,7 +43,7 @@ def is_dates(sheet: Sheet, name: str) -> bool:
     if cells.dated or all(map(is_error, cells.filled)):
         return True
     numbers = np.array([parse_number(text.replace(",", "."), ".") for text in cells.filled[:60]])
-    named = words.names_a_date(name) and not words.named_unit(name)
+    named = vocabulary.names_a_date(name) and not vocabulary.named_unit(name)
     return named or are_serials(numbers)
 
 
@@ -67,7 +67,7 @@ def suits(sheet: Sheet, name: str, role: str) -> bool:
 
 def names_a_relapse_time(name: str) -> bool:
     """Such a column is read whatever it holds, so that a bad cell is reported and not passed over."""
-    return matches(words.RELAPSE_TIME, name) and not matches(words.RELAPSE_FLAG, name)
+    return matches(vocabulary.RELAPSE_TIME, name) and not matches(vocabulary.RELAPSE_FLAG, name)
 
 
 def is_flag(cells: Cells) -> bool:
@@ -90,32 +90,34 @@ class Proposal:
     def refuse(self, sheet: Sheet, text: str, column: str = "") -> None:
         self.findings.problems.append(Problem(text, sheet=sheet.name, column=column))
 
-    def free(self, sheet: Sheet, role: str, taken: bool = True) -> list[str]:
-        """The columns that suit a role and, unless `taken` is false, have none yet."""
-        used = columns_of(self.keys, (*DESCRIPTIONS, "ignore") if taken else ("ignore",))
+    def candidates(self, sheet: Sheet, role: str, unused_only: bool = True) -> list[str]:
+        """The columns that suit a role and, if `unused_only`, have none yet."""
+        used = columns_of(self.keys, (*DESCRIPTIONS, "ignore") if unused_only else ("ignore",))
         return [
             name for name in sheet.columns if name not in (*used, *sheet.unnamed) and suits(sheet, name, role)
         ]
 
-    def respell(self, sheet: Sheet, role: str) -> None:
+    def match_spelling(self, sheet: Sheet, role: str) -> None:
         """Match the plan's columns for a role to the file's, and name any that has gone."""
         given = self.keys.get(role)
         if not given:
             return
         spelling = {key(name): name for name in sheet.columns}
-        found = []
+        found, gone = [], []
         for wanted in [given] if isinstance(given, str) else given:
             name = wanted if wanted in sheet.columns or not wanted else spelling.get(key(wanted))
             if name is None:
-                free = self.free(sheet, role)
-                near = best_names(ROLES.get(role, ()), free) or difflib.get_close_matches(wanted, free, 1)
+                gone.append(wanted)
+                candidates = self.candidates(sheet, role)
+                near = best_names(ROLES.get(role, ()), candidates)
+                near = near or difflib.get_close_matches(wanted, candidates, 1)
                 name = near[0] if near else ""
-                found.append((name, wanted))
-            else:
-                found.append((name, ""))
-        names = [name for name, _ in found if name or role == "relapse_status"]
-        self.keys[role] = found[0][0] if isinstance(given, str) else names
-        if gone := [wanted for _, wanted in found if wanted]:
+            found.append(name)
+        if isinstance(given, str):
+            self.keys[role] = found[0]
+        else:  # an indicator keeps its place beside its column of times, even if it is blank
+            self.keys[role] = [name for name in found if name or role == "relapse_status"]
+        if gone:
             self.ask(
                 f"The plan takes {DESCRIPTIONS[role]} from {quoted(gone)}, but '{sheet.name}' has no such "
                 f"column. Which is it now? The columns are {quoted(sheet.columns, 40)}.",
@@ -125,7 +127,7 @@ class Proposal:
     def choose(self, sheet: Sheet, role: str, found: list[str] | None = None) -> str:
         """The column for a role: the plan's, or the one whose name says so."""
         if role not in self.keys:
-            found = best_names(ROLES[role], self.free(sheet, role)) if found is None else found
+            found = best_names(ROLES[role], self.candidates(sheet, role)) if found is None else found
             if len(found) > 1:
                 self.ask(f"Which of {quoted(found)} holds {DESCRIPTIONS[role]}?", **{role: found[0]})
             elif found:
@@ -135,7 +137,7 @@ class Proposal:
     def require(self, sheet: Sheet, role: str, otherwise: str = "") -> None:
         if self.keys.get(role):
             return
-        guess = best_names(DOUBTFUL.get(role.removeprefix("relapse_"), ()), self.free(sheet, role))
+        guess = best_names(DOUBTFUL.get(role.removeprefix("relapse_"), ()), self.candidates(sheet, role))
         if guess and role not in self.keys:
             self.ask(f"Does '{guess[0]}' hold {DESCRIPTIONS[role]}?", **{role: guess[0]})
         else:
@@ -145,7 +147,7 @@ class Proposal:
                 f'as {role} = "COLUMN"{otherwise}. The columns are {quoted(sheet.columns, 40)}.',
             )
 
-    def code(self, coding: Coding, sheet: Sheet, names: list[str], one_is_yes: bool | None) -> None:
+    def sort_indicator(self, coding: Coding, sheet: Sheet, names: list[str], one_is_yes: bool | None) -> None:
         """Sort the values of indicator columns. A stray value is left for the checks to name by cell."""
         values = {text for name in names for text in sheet.columns[name].filled[: 3 * MAX_CODES]}
         given = self.keys.get(coding.yes_key), self.keys.get(coding.no_key)
@@ -159,8 +161,10 @@ class Proposal:
             text = f"Is it right that {quoted(either)} in {quoted(names)} does not mean {coding.means}?"
             self.findings.ask(text, **{coding.yes_key: yes, coding.no_key: no + either})
         elif either:
-            top = "2" if "2" in map(meaning, either) else "yes"
-            guess = [] if yes else [value for value in either if meaning(value) == top] or either[-1:]
+            highest = "2" if "2" in map(meaning, either) else "yes"
+            guess = []
+            if not yes:
+                guess = [value for value in either if meaning(value) == highest] or either[-1:]
             self.ask(
                 f"Which values of {quoted(names)} mean {coding.means}? It holds "
                 f"{quoted(sorted(value for value in values if not is_error(value)))}.",

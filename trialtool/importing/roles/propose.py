@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from trialtool.importing import vocabulary as words
+from trialtool.importing import vocabulary
 from trialtool.importing.files.reading import Transfer
 from trialtool.importing.files.sheets import Sheet
 from trialtool.importing.problems import Findings
@@ -54,7 +54,7 @@ def propose(
     if "ignore" in keys:
         keys["ignore"] = [spelling.get(key(name), name) for name in keys["ignore"]]
     for role in PATIENT_ROLES:
-        proposal.respell(patients, role)
+        proposal.match_spelling(patients, role)
     proposal.arm_words = ArmWords(arm_cells(patients, keys.get("arm")))
     proposal.choose(patients, "id")
     proposal.require(patients, "id")
@@ -93,9 +93,9 @@ def _propose_parameters(proposal: Proposal, adtte: Sheet) -> None:
     for role in ("death_parameter", "relapse_parameters"):
         if gone := [code for code in columns_of(keys, (role,)) if key(code) not in spelling]:
             proposal.refuse(adtte, f"{role} names {quoted(gone)}, but PARAMCD holds only {quoted(codes)}.")
-    in_adsl = keys.get("last_contact") and (keys.get("death") or keys.get("status"))
+    in_adsl = bool(keys.get("last_contact")) and bool(keys.get("death") or keys.get("status"))
     if "death_parameter" not in keys:
-        found = [code for code in codes if matches(words.DEATH_PARAMETER, code)]
+        found = [code for code in codes if matches(vocabulary.DEATH_PARAMETER, code)]
         if len(found) == 1:
             keys["death_parameter"] = found[0]
         elif codes and (found or not in_adsl):
@@ -108,7 +108,7 @@ def _propose_parameters(proposal: Proposal, adtte: Sheet) -> None:
         )
     others = [code for code in codes if key(code) != key(keys.get("death_parameter", ""))]
     if "relapse_parameters" not in keys and others:
-        found = [code for code in others if matches(words.RELAPSE_PARAMETER, code)]
+        found = [code for code in others if matches(vocabulary.RELAPSE_PARAMETER, code)]
         if len({code.rstrip("0123456789") for code in found}) == 1:
             keys["relapse_parameters"] = found
         else:
@@ -121,7 +121,7 @@ def _propose_parameters(proposal: Proposal, adtte: Sheet) -> None:
         later = [code for code in others if key(code).rstrip("0123456789") in series]
         keys["relapse_parameters"] = [
             *keys["relapse_parameters"],
-            *(c for c in later if key(c) not in skipped),
+            *(code for code in later if key(code) not in skipped),
         ]
 
 
@@ -130,10 +130,10 @@ def _propose_unit(proposal: Proposal, durations: list[tuple[Sheet, str]]) -> Non
         return
     sheet, name = durations[0]
     stated = column_like(sheet, "avalu|(time)?units?")
-    units = {words.named_unit(text) for text in sheet.columns[stated].filled} if stated else set()
+    units = {vocabulary.named_unit(text) for text in sheet.columns[stated].filled} if stated else set()
     longest = np.nanmax([0, *parse_numbers(sheet.columns[name], ".")])
     typical = np.nanquantile([0, *parse_numbers(sheet.columns[name], ".")], 0.95, method="lower")
-    if unit := words.named_unit(name) or (units.pop() if len(units) == 1 else None):
+    if unit := vocabulary.named_unit(name) or (units.pop() if len(units) == 1 else None):
         proposal.keys["unit"] = unit
     elif typical > _SURELY_DAYS:
         proposal.keys["unit"] = "days"

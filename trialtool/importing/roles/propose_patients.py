@@ -4,13 +4,12 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from trialtool.importing import vocabulary as words
+from trialtool.importing import vocabulary
 from trialtool.importing.files.sheets import Sheet
 from trialtool.importing.roles.proposal import Proposal, is_dates
 from trialtool.importing.values.indicators import DEATH, MAX_CODES, POPULATION
 from trialtool.importing.vocabulary import DOUBTFUL, ROLES, meaning
-from trialtool.support.names import best_names, matches
-from trialtool.support.names import words as name_words
+from trialtool.support.names import best_names, matches, words
 
 
 def propose_follow_up(proposal: Proposal, sheet: Sheet) -> None:
@@ -23,7 +22,7 @@ def propose_follow_up(proposal: Proposal, sheet: Sheet) -> None:
     elif keys["layout"] == "adam":
         proposal.choose(sheet, "last_contact")
     else:
-        timed = best_names(ROLES["time"], proposal.free(sheet, "time"))
+        timed = best_names(ROLES["time"], proposal.candidates(sheet, "time"))
         if not keys.get("time") and (entry or not timed):
             proposal.choose(sheet, "last_contact")
         if not keys.get("last_contact"):
@@ -36,12 +35,14 @@ def propose_follow_up(proposal: Proposal, sheet: Sheet) -> None:
 
 
 def propose_death(proposal: Proposal, sheet: Sheet) -> None:
-    keys, free = proposal.keys, proposal.free(sheet, "death")
-    found = best_names(ROLES["death"], free) or [
+    keys, candidates = proposal.keys, proposal.candidates(sheet, "death")
+    found = best_names(ROLES["death"], candidates) or [
         name
-        for name in free
-        if (matches(words.DEATH_WORD, name) and len(sheet.columns[name].filled) and is_dates(sheet, name))
-        or (keys.get("time") and matches(words.DEATH_TIME, name))
+        for name in candidates
+        if (
+            matches(vocabulary.DEATH_WORD, name) and len(sheet.columns[name].filled) and is_dates(sheet, name)
+        )
+        or (keys.get("time") and matches(vocabulary.DEATH_TIME, name))
     ]
     death = proposal.choose(sheet, "death", found)
     if death and "status" not in keys:
@@ -49,12 +50,12 @@ def propose_death(proposal: Proposal, sheet: Sheet) -> None:
     elif keys["layout"] != "adam":
         proposal.choose(sheet, "status")
     if status := keys.get("status"):
-        proposal.code(DEATH, sheet, [status], _one_is_dead(status))
+        proposal.sort_indicator(DEATH, sheet, [status], _one_is_dead(status))
     elif not death and keys["layout"] != "adam":
-        guess = best_names(DOUBTFUL["death"], proposal.free(sheet, "status"))
+        guess = best_names(DOUBTFUL["death"], proposal.candidates(sheet, "status"))
         if guess and "status" not in keys and not sheet.columns[guess[0]].dated:
             proposal.ask(f"Does '{guess[0]}' say whether the patient died?", status=guess[0])
-            proposal.code(DEATH, sheet, guess[:1], None)
+            proposal.sort_indicator(DEATH, sheet, guess[:1], None)
         else:
             proposal.require(sheet, "death", ', or whether the patient died as status = "COLUMN"')
 
@@ -68,16 +69,16 @@ def _one_is_dead(name: str) -> bool | None:
 def _status_beside_dates(proposal: Proposal, sheet: Sheet, death: str) -> None:
     """Beside a date of death, a status serves only to find deaths whose date is missing."""
     dated = ~sheet.columns[death].blank
-    for name in best_names(ROLES["status"], proposal.free(sheet, "status")):
+    for name in best_names(ROLES["status"], proposal.candidates(sheet, "status")):
         cells = sheet.columns[name]
         meanings = np.array([meaning(text) for text in cells.texts], object)
         dead = {"dead", "yes"} if _one_is_dead(name) else {"dead"}
         coded = len(cells.filled) > 1 and not matches(ROLES["status"][-1], name)
         for candidate in set(meanings[~cells.missing]) if coded else ():
             having = (meanings == candidate)[cells.codes]
-            if (having & dated).sum() > 0.7 * (having | dated).sum() and not (
-                dated & ~having & ~cells.blank
-            ).any():
+            mostly_agree = (having & dated).sum() > 0.7 * (having | dated).sum()
+            contradicted = (dated & ~having & ~cells.blank).any()
+            if mostly_agree and not contradicted:
                 dead.add(candidate)
         if dead & set(meanings):
             proposal.keys["status"] = name
@@ -90,7 +91,7 @@ def _status_beside_dates(proposal: Proposal, sheet: Sheet, death: str) -> None:
 def propose_groups(proposal: Proposal, sheet: Sheet) -> None:
     """The arm, the centre and the analysis population."""
     if not proposal.choose(sheet, "arm") and "arm" not in proposal.keys:
-        suspects = [name for name in proposal.free(sheet, "arm") if may_be_arm(sheet, name)]
+        suspects = [name for name in proposal.candidates(sheet, "arm") if may_be_arm(sheet, name)]
         if len(suspects) == 1 and _has_control(sheet.columns[suspects[0]].filled):
             proposal.keys["arm"] = suspects[0]
         elif suspects:
@@ -101,22 +102,22 @@ def propose_groups(proposal: Proposal, sheet: Sheet) -> None:
             )
         elif named := best_names(ROLES["arm"], list(sheet.columns)):
             proposal.keys["arm"] = named[0]
-    centres = best_names(ROLES["centre"], proposal.free(sheet, "centre"))
+    centres = best_names(ROLES["centre"], proposal.candidates(sheet, "centre"))
     proposal.choose(sheet, "centre", centres[:1])
     if population := proposal.choose(sheet, "population"):
-        proposal.code(POPULATION, sheet, [population], True)
+        proposal.sort_indicator(POPULATION, sheet, [population], True)
 
 
 def may_be_arm(sheet: Sheet, name: str) -> bool:
-    values, parts = sheet.columns[name].filled, name_words(name)
-    if not 2 <= len(values) <= MAX_CODES or sheet.columns[name].dated or parts & words.NOT_ARM_WORDS:
+    values, parts = sheet.columns[name].filled, words(name)
+    if not 2 <= len(values) <= MAX_CODES or sheet.columns[name].dated or parts & vocabulary.NOT_ARM_WORDS:
         return False
     return bool(
-        parts & words.ARM_WORDS
-        or matches(words.ANOTHER_ARM, name)
-        or any(matches(words.ARM_VALUE, value) for value in values)
+        parts & vocabulary.ARM_WORDS
+        or matches(vocabulary.ANOTHER_ARM, name)
+        or any(matches(vocabulary.ARM_VALUE, value) for value in values)
     )
 
 
 def _has_control(arms: Iterable[str]) -> bool:
-    return any(matches(words.CONTROL_VALUE, name) for name in arms)
+    return any(matches(vocabulary.CONTROL_VALUE, name) for name in arms)

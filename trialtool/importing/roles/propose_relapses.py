@@ -5,7 +5,7 @@ import re
 
 import numpy as np
 
-from trialtool.importing import vocabulary as words
+from trialtool.importing import vocabulary
 from trialtool.importing.files.sheets import Sheet
 from trialtool.importing.roles.proposal import (
     DESCRIPTIONS,
@@ -23,7 +23,7 @@ from trialtool.support.names import best_names, key, matches
 from trialtool.support.words import quoted
 
 
-def family(name: str) -> str:
+def series_of(name: str) -> str:
     """What relapse_1_date and relapse_2_date have in common."""
     return re.sub(r"\d+(st|nd|rd|th)?|first|second|third", "", key(name))
 
@@ -33,13 +33,13 @@ def propose_relapses(proposal: Proposal, patients: Sheet, table: Sheet | None) -
     if not table and column_like(sheet, "recordid") and not column_like(sheet, INSTRUMENT):
         _drop_vanished_form(proposal, sheet)
     for role in ("relapses", "relapse_status"):
-        proposal.respell(sheet, role)
+        proposal.match_spelling(sheet, role)
     if table:
         _propose_table(proposal, patients, table)
     elif keys["layout"] == "start-stop":
         _propose_intervals(proposal, sheet)
     elif "relapses" in keys:
-        _add_siblings(proposal, sheet)
+        _extend_series(proposal, sheet)
     else:
         _propose_columns(proposal, sheet)
     if keys.get("relapses") and "relapse_status" not in keys and not table:
@@ -49,8 +49,8 @@ def propose_relapses(proposal: Proposal, patients: Sheet, table: Sheet | None) -
     if indicators and len(indicators) != len(keys.get("relapses") or ()):
         proposal.refuse(sheet, "relapse_status must name one indicator for each column in relapses.")
     elif named := [name for name in indicators if name]:
-        plain = all(matches(f"{words.RELAPSE_FLAG}|event|confirmed", name) for name in named)
-        proposal.code(RELAPSE, sheet, named, True if plain else None)
+        plain = all(matches(f"{vocabulary.RELAPSE_FLAG}|event|confirmed", name) for name in named)
+        proposal.sort_indicator(RELAPSE, sheet, named, True if plain else None)
 
 
 def _drop_vanished_form(proposal: Proposal, sheet: Sheet) -> None:
@@ -61,45 +61,61 @@ def _drop_vanished_form(proposal: Proposal, sheet: Sheet) -> None:
             proposal.keys.pop(role, None)
 
 
-def _named_times(proposal: Proposal, sheet: Sheet, taken: bool = True) -> list[str]:
+def _named_times(proposal: Proposal, sheet: Sheet, unused_only: bool = True) -> list[str]:
     """Columns such as `relapses`, a count, or `relapse`, an indicator, are not among them."""
     return [
         name
-        for name in proposal.free(sheet, "relapses", taken)
-        if matches(words.RELAPSE_TIME, name)
-        and (is_dates(sheet, name) or not matches(words.RELAPSE_FLAG, name))
+        for name in proposal.candidates(sheet, "relapses", unused_only)
+        if matches(vocabulary.RELAPSE_TIME, name)
+        and (is_dates(sheet, name) or not matches(vocabulary.RELAPSE_FLAG, name))
     ]
 
 
 def _propose_columns(proposal: Proposal, sheet: Sheet) -> None:
     found = _named_times(proposal, sheet) or _on_relapse_form(proposal, sheet)
     found = [
-        name for name in found if len(sheet.columns[name].filled) or not matches(words.RELAPSE_FLAG, name)
+        name
+        for name in found
+        if len(sheet.columns[name].filled) or not matches(vocabulary.RELAPSE_FLAG, name)
     ]
-    found += _siblings(proposal, sheet, found)
-    free = [name for name in proposal.free(sheet, "relapses") if name not in found]
-    free = [name for name in free if len(sheet.columns[name].filled) and not matches(words.BASELINE, name)]
+    found += _rest_of_series(proposal, sheet, found)
+    candidates = [name for name in proposal.candidates(sheet, "relapses") if name not in found]
+    candidates = [
+        name
+        for name in candidates
+        if len(sheet.columns[name].filled) and not matches(vocabulary.BASELINE, name)
+    ]
     if found:
         misspelt = [
-            name for name in free if difflib.get_close_matches(family(name), map(family, found), 1, 0.9)
+            name
+            for name in candidates
+            if difflib.get_close_matches(series_of(name), map(series_of, found), 1, 0.9)
         ]
-        kinds = {family(name) for name in found if len(sheet.columns[name].filled)}
-        if len(kinds) > 1 or (misspelt := [name for name in misspelt if is_dates(sheet, name)]):
-            first = [name for name in found if family(name) == family(found[0])]
+        kinds = {series_of(name) for name in found if len(sheet.columns[name].filled)}
+        if len(kinds) <= 1:
+            misspelt = [name for name in misspelt if is_dates(sheet, name)]
+        if len(kinds) > 1 or misspelt:
+            first = [name for name in found if series_of(name) == series_of(found[0])]
             proposal.ask(f"Which of {quoted(found + misspelt)} count as relapses?", relapses=first + misspelt)
         else:
             proposal.keys["relapses"] = found
         return
     events = [
         name
-        for name in free
-        if is_dates(sheet, name) or matches(words.RELAPSE_WORD, name) or matches(words.EVENT_TIME, name)
+        for name in candidates
+        if is_dates(sheet, name)
+        or matches(vocabulary.RELAPSE_WORD, name)
+        or matches(vocabulary.EVENT_TIME, name)
     ]
-    flags = [name for name in proposal.free(sheet, "relapse_status") if matches(words.RELAPSE_FLAG, name)]
+    flags = [
+        name
+        for name in proposal.candidates(sheet, "relapse_status")
+        if matches(vocabulary.RELAPSE_FLAG, name)
+    ]
     if events or flags:
         proposal.ask(
             f"Which of {quoted(dict.fromkeys(events + flags))} give the dates or times of relapses, if any?",
-            relapses=[name for name in events if matches(words.RELAPSE_WORD, name)],
+            relapses=[name for name in events if matches(vocabulary.RELAPSE_WORD, name)],
         )
 
 
@@ -108,32 +124,32 @@ def _on_relapse_form(proposal: Proposal, sheet: Sheet) -> list[str]:
     if not (instrument := column_like(sheet, INSTRUMENT)):
         return []
     form = sheet.take(on_relapse_form(sheet, instrument))
-    free = proposal.free(sheet, "entry")
-    found = [name for name in free if len(form.columns[name].filled)]
+    candidates = proposal.candidates(sheet, "entry")
+    found = [name for name in candidates if len(form.columns[name].filled)]
     return found if len(found) == 1 else []
 
 
 def on_relapse_form(sheet: Sheet, instrument: str) -> Bools:
     forms = sheet.columns[instrument]
-    return np.array([matches(words.RELAPSE_WORD, text) for text in forms.texts], bool)[forms.codes]
+    return np.array([matches(vocabulary.RELAPSE_WORD, text) for text in forms.texts], bool)[forms.codes]
 
 
-def _siblings(proposal: Proposal, sheet: Sheet, names: list[str]) -> list[str]:
+def _rest_of_series(proposal: Proposal, sheet: Sheet, names: list[str]) -> list[str]:
     """The other numbered columns of the same series, whatever they hold."""
-    kinds, taken = set(map(family, names)), {*names, *columns_of(proposal.keys, (*DESCRIPTIONS, "ignore"))}
+    kinds, taken = set(map(series_of, names)), {*names, *columns_of(proposal.keys, (*DESCRIPTIONS, "ignore"))}
     return [
         name
         for name in sheet.columns
         if name not in (*taken, *sheet.unnamed)
-        and family(name) in kinds
-        and (family(name) != key(name) or is_dates(sheet, name))
+        and series_of(name) in kinds
+        and (series_of(name) != key(name) or is_dates(sheet, name))
     ]
 
 
-def _add_siblings(proposal: Proposal, sheet: Sheet) -> None:
+def _extend_series(proposal: Proposal, sheet: Sheet) -> None:
     """A later transfer may have relapse_4_date where the plan knows of three."""
     keys = proposal.keys
-    if new := _siblings(proposal, sheet, keys["relapses"]):
+    if new := _rest_of_series(proposal, sheet, keys["relapses"]):
         keys["relapses"] = [*keys["relapses"], *new]
         if keys.get("relapse_status"):
             keys["relapse_status"] = [
@@ -152,7 +168,7 @@ def _stem(name: str) -> str:
 
 
 def _indicator(proposal: Proposal, sheet: Sheet, time: str) -> str:
-    for name in proposal.free(sheet, "relapse_status"):
+    for name in proposal.candidates(sheet, "relapse_status"):
         same = _stem(name) in (_stem(time), _stem(time) + "d", _stem(time) + "cens", _stem(time) + "censor")
         if (
             same
@@ -169,9 +185,13 @@ def _pair_indicators(proposal: Proposal, sheet: Sheet) -> None:
     if any(indicators):
         proposal.keys["relapse_status"] = indicators
     elif len(times) == 1 and len(sheet) > 1 and not sheet.columns[times[0]].blank.any():
-        flags = [name for name in proposal.free(sheet, "relapse_status") if is_flag(sheet.columns[name])]
-        if matches(words.COMPOSITE, times[0]) or not is_dates(sheet, times[0]) or len(sheet) > 20:
-            guess = [name for name in flags if matches(f"{words.RELAPSE_WORD}|{words.EVENT_KIND}", name)]
+        flags = [
+            name for name in proposal.candidates(sheet, "relapse_status") if is_flag(sheet.columns[name])
+        ]
+        if matches(vocabulary.COMPOSITE, times[0]) or not is_dates(sheet, times[0]) or len(sheet) > 20:
+            guess = [
+                name for name in flags if matches(f"{vocabulary.RELAPSE_WORD}|{vocabulary.EVENT_KIND}", name)
+            ]
             proposal.ask(
                 f"Every patient has a value in '{times[0]}'. Which column says who relapsed? Name none if "
                 "they all did.",
@@ -182,9 +202,11 @@ def _pair_indicators(proposal: Proposal, sheet: Sheet) -> None:
 def _propose_intervals(proposal: Proposal, sheet: Sheet) -> None:
     keys = proposal.keys
     if keys.get("stop") and "relapse_status" not in keys:
-        free = proposal.free(sheet, "relapse_status")
-        found = best_names((words.RELAPSE_FLAG, "event"), free)
-        flags = [name for name in free if is_flag(sheet.columns[name]) and _varies(sheet, keys["id"], name)]
+        candidates = proposal.candidates(sheet, "relapse_status")
+        found = best_names((vocabulary.RELAPSE_FLAG, "event"), candidates)
+        flags = [
+            name for name in candidates if is_flag(sheet.columns[name]) and _varies(sheet, keys["id"], name)
+        ]
         flags = [name for name in flags if not best_names(ROLES["status"], [name])] or flags
         if len(found) == 1:
             keys["relapse_status"] = found
@@ -201,7 +223,7 @@ def _varies(sheet: Sheet, identifier: str, name: str) -> bool:
 
 
 def propose_relapse_id(proposal: Proposal, table: Sheet) -> None:
-    proposal.respell(table, "relapse_id")
+    proposal.match_spelling(table, "relapse_id")
     same = [name for name in table.columns if key(name) == key(proposal.keys.get("id", ""))]
     proposal.choose(table, "relapse_id", same or best_names(ROLES["id"], list(table.columns)))
     proposal.require(table, "relapse_id")
@@ -210,7 +232,9 @@ def propose_relapse_id(proposal: Proposal, table: Sheet) -> None:
 def _propose_table(proposal: Proposal, patients: Sheet, table: Sheet) -> None:
     keys = proposal.keys
     if wide := [
-        name for name in _named_times(proposal, patients, False) if len(patients.columns[name].filled)
+        name
+        for name in _named_times(proposal, patients, unused_only=False)
+        if len(patients.columns[name].filled)
     ]:
         proposal.ask(
             f"Relapses are both in '{table.name}' and in {quoted(wide)} of '{patients.name}'. Should those "
@@ -218,24 +242,30 @@ def _propose_table(proposal: Proposal, patients: Sheet, table: Sheet) -> None:
             ignore=[*keys.get("ignore", ()), *wide],
         )
     if "relapses" not in keys:
-        free = [name for name in proposal.free(table, "relapses", False) if name != keys.get("relapse_id")]
-        found = best_names((words.PLAIN_TIME,), free) + _named_times(proposal, table, False)
-        dates = [name for name in free if is_dates(table, name) and name not in patients.columns]
+        candidates = [
+            name
+            for name in proposal.candidates(table, "relapses", unused_only=False)
+            if name != keys.get("relapse_id")
+        ]
+        found = best_names((vocabulary.PLAIN_TIME,), candidates) + _named_times(
+            proposal, table, unused_only=False
+        )
+        dates = [name for name in candidates if is_dates(table, name) and name not in patients.columns]
         found = [name for name in found if name in dates] or found or dates
-        if len({*map(family, found)}) == 1:
+        if len({*map(series_of, found)}) == 1:
             keys["relapses"] = found
-        elif found or free:
+        elif found or candidates:
             proposal.ask(
-                f"Which of {quoted(found or free)} in '{table.name}' is the time of a relapse?",
-                relapses=(found or free)[:1],
+                f"Which of {quoted(found or candidates)} in '{table.name}' is the time of a relapse?",
+                relapses=(found or candidates)[:1],
             )
         else:
             proposal.require(table, "relapses")
     else:
-        _add_siblings(proposal, table)
+        _extend_series(proposal, table)
     if "relapse_status" not in keys and len(keys.get("relapses", ())) == 1:
-        pattern = f"{words.EVENT_KIND}|{words.RELAPSE_FLAG}"
-        for name in proposal.free(table, "relapse_status", False):
+        pattern = f"{vocabulary.EVENT_KIND}|{vocabulary.RELAPSE_FLAG}"
+        for name in proposal.candidates(table, "relapse_status", unused_only=False):
             values = table.columns[name].filled
             counter = all(value.isdigit() and int(value) for value in values)
             if (

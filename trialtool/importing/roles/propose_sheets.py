@@ -1,6 +1,6 @@
 """Which sheet holds the patients, which the relapses, and in what layout."""
 
-from trialtool.importing import vocabulary as words
+from trialtool.importing import vocabulary
 from trialtool.importing.files.reading import Transfer
 from trialtool.importing.files.sheets import Sheet
 from trialtool.importing.roles.proposal import Proposal, column_like, is_dates, suits
@@ -20,10 +20,13 @@ def _named(sheet: Sheet, role: str) -> list[str]:
     return [name for name in best_names(ROLES[role], list(sheet.columns)) if suits(sheet, name, role)]
 
 
-def _likeness(sheet: Sheet) -> int:
-    """To a table of patients."""
+def _patient_score(sheet: Sheet) -> int:
+    """How like a table of patients a sheet is: a point for each role that it names, and two for being ADSL."""
+    if is_adtte(sheet):
+        return 1
     roles = ("id", "arm", "entry", "last_contact", "time", "stop", "death", "status")
-    return 1 if is_adtte(sheet) else sum(bool(_named(sheet, role)) for role in roles) + 2 * is_adsl(sheet)
+    score = len([role for role in roles if _named(sheet, role)])
+    return score + 2 if is_adsl(sheet) else score
 
 
 def is_adsl(sheet: Sheet) -> bool:
@@ -39,7 +42,10 @@ def _given(proposal: Proposal, role: str, sheets: list[Sheet]) -> Sheet | None:
         sheet for sheet in sheets if key(sheet.name) == key(wanted)
     ]
     if not found:
-        guess = max(sheets, key=_likeness if role == "sheet" else _is_relapses, default=None)
+        if role == "sheet":
+            guess = max(sheets, key=_patient_score, default=None)
+        else:
+            guess = next(iter([*filter(_is_relapses, sheets), *sheets]), None)
         if len(sheets) != 1 or not sheets[0].separator:
             proposal.ask(
                 f"The plan names the sheet '{wanted}', which is not there. Which is it now?",
@@ -53,11 +59,13 @@ def patient_sheet(proposal: Proposal, transfer: Transfer) -> Sheet:
     sheets = transfer.sheets_given_as("patients", "relapses")  # the two may come in either order
     if chosen := _given(proposal, "sheet", sheets):
         return chosen
-    best = max(sheets, key=lambda sheet: (_likeness(sheet), len(sheet) > 0))
+    best = max(sheets, key=lambda sheet: (_patient_score(sheet), len(sheet) > 0))
     rivals = [
         sheet.name
         for sheet in sheets
-        if len(sheet) and _likeness(sheet) >= max(3, _likeness(best) - 1) and not _is_relapses(sheet, True)
+        if len(sheet)
+        and _patient_score(sheet) >= max(3, _patient_score(best) - 1)
+        and not _is_relapses(sheet, by_name=True)
     ]
     if len(rivals) > 1:
         proposal.ask(f"Which of {quoted(rivals)} holds the patients? All must be in one.", sheet=best.name)
@@ -65,14 +73,14 @@ def patient_sheet(proposal: Proposal, transfer: Transfer) -> Sheet:
 
 
 def _is_relapses(sheet: Sheet, by_name: bool = False) -> bool:
-    if is_adtte(sheet) or matches(words.RELAPSE_WORD, sheet.name):
+    if is_adtte(sheet) or matches(vocabulary.RELAPSE_WORD, sheet.name):
         return True
     if by_name or not _named(sheet, "id"):
         return False
-    plain = len(sheet.columns) == 2 and column_like(sheet, words.PLAIN_TIME)
-    return bool(
-        column_like(sheet, words.RELAPSE_TIME) or (plain and not matches(words.OTHER_SHEET, sheet.name))
-    )
+    if column_like(sheet, vocabulary.RELAPSE_TIME):
+        return True
+    id_and_time = len(sheet.columns) == 2 and bool(column_like(sheet, vocabulary.PLAIN_TIME))
+    return id_and_time and not matches(vocabulary.OTHER_SHEET, sheet.name)
 
 
 def relapse_sheet(proposal: Proposal, transfer: Transfer, patients: Sheet) -> Sheet | None:
@@ -84,7 +92,7 @@ def relapse_sheet(proposal: Proposal, transfer: Transfer, patients: Sheet) -> Sh
     likely = [sheet for sheet in likely if len(sheet)] or likely[:1]
     if len(likely) == 1:
         return likely[0] if len(likely[0]) or "relapse_id" in proposal.keys else None
-    if not likely and not second and column_like(patients, words.RELAPSE_TIME):
+    if not likely and not second and column_like(patients, vocabulary.RELAPSE_TIME):
         return None
     possible = (
         likely
@@ -93,12 +101,12 @@ def relapse_sheet(proposal: Proposal, transfer: Transfer, patients: Sheet) -> Sh
             sheet
             for sheet in others
             if (_named(sheet, "id") or sheet.columns.keys() & patients.columns.keys())
-            and any(is_dates(sheet, name) or matches(words.PLAIN_TIME, name) for name in sheet.columns)
+            and any(is_dates(sheet, name) or matches(vocabulary.PLAIN_TIME, name) for name in sheet.columns)
         ]
     )
     if not possible:
         return None
-    guess = next((sheet for sheet in possible if not matches(words.OTHER_SHEET, sheet.name)), None)
+    guess = next((sheet for sheet in possible if not matches(vocabulary.OTHER_SHEET, sheet.name)), None)
     proposal.ask(
         f"Are the relapses in {quoted(sheet.name for sheet in possible)}? Name the sheet, or none.",
         relapse_sheet=guess.name if guess else "",

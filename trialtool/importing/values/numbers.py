@@ -3,6 +3,8 @@
 import re
 from collections.abc import Iterable
 from contextlib import suppress
+from functools import lru_cache
+from math import isfinite
 
 import numpy as np
 
@@ -17,13 +19,14 @@ _PLAIN = {mark: re.compile(rf"[-+]?(\d+[{mark}]?\d*|[{mark}]\d+)([eE][-+]?\d+)?"
 _EITHER = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
 
 
+@lru_cache(1 << 14)  # each role that is proposed tries the same cells
 def parse_number(text: str, mark: str) -> float:
     """NaN for anything that is not a finite number."""
     text = text.replace("\u2212", "-")
     if _GROUPED[mark].fullmatch(text):
         text = re.sub(rf"[^-+\d{mark}]", "", text)
     number = float(text.replace(",", ".")) if _PLAIN[mark].fullmatch(text) else np.nan
-    return number if np.isfinite(number) else np.nan
+    return number if isfinite(number) else np.nan
 
 
 def parse_numbers(cells: Cells, mark: str) -> Floats:
@@ -43,7 +46,7 @@ def parse_numbers(cells: Cells, mark: str) -> Floats:
 def holds_numbers(cells: Cells) -> bool:
     """Whether most of a column's values are numbers."""
     sample = cells.filled[:60]
-    count = sum(any(np.isfinite(parse_number(text, mark)) for mark in ".,") for text in sample)
+    count = sum(any(isfinite(parse_number(text, mark)) for mark in ".,") for text in sample)
     return count > 0 and 2 * count >= len(sample)
 
 
@@ -61,6 +64,6 @@ def evident_mark(columns: Iterable[Cells]) -> str | None:
     for cells in columns:
         for text in cells.filled[:500]:
             if "," in text or "." in text:
-                possible = [mark for mark in ".," if np.isfinite(parse_number(text, mark))]
+                possible = [mark for mark in ".," if isfinite(parse_number(text, mark))]
                 marks.update(possible if len(possible) == 1 else [])
     return marks.pop() if len(marks) == 1 else None
