@@ -1,26 +1,34 @@
-"""The interim analysis: cut, compare the observed data, fit, impute and pool."""
+"""The interim analysis: cut, compare the observed data, fit, impute, pool and monitor.
+
+The plan stops here: each stage below is handed its own settings.
+"""
 
 from dataclasses import replace
 from time import perf_counter
 
 import numpy as np
 
-from trialtool.imputation.draws import Draws
-from trialtool.imputation.impute import Imputer
+from trialtool.imputation.impute import data_sets, impute
+from trialtool.imputation.method import ImputationRequest
 from trialtool.imputation.tipping import tipping_points
 from trialtool.jobs import Job, one_blas_thread
-from trialtool.models.frailty.checks import check_model
-from trialtool.models.frailty.fit import fit_for
-from trialtool.monitoring.interim import monitor
+from trialtool.models.checks import check_model
+from trialtool.models.draws import Draws
+from trialtool.models.fitting import Fit, fit_model
+from trialtool.monitoring.interim import Monitoring, monitor, with_forecasts
 from trialtool.plan import Plan
-from trialtool.results import Analysis, Observed
-from trialtool.settings.imputation import MethodName
+from trialtool.registry import ENDPOINTS, MODELS
+from trialtool.results import Analysis
+from trialtool.settings.monitoring import MonitoringSettings
 from trialtool.support.errors import InputError, ModelError
 from trialtool.support.words import counted
-from trialtool.survival.comparison import Comparer, difference
+from trialtool.survival.comparison import Comparer
+from trialtool.survival.observed import longest_follow_up, observe
 from trialtool.trial.cautions import cohort_notes
+from trialtool.trial.columns import with_confirmed
 from trialtool.trial.cut import Cohort, cut
-from trialtool.trial.terms import blank_notes, merging_notes
+from trialtool.trial.endpoints import overall_survival
+from trialtool.trial.terms import Factors, blank_notes, merging_notes
 from trialtool.trial.trial import DAYS_A_YEAR, Trial
 
 FEWEST_DEATHS, FEWEST_DEATHS_IN_AN_ARM = 30, 5
@@ -36,25 +44,14 @@ def analyse(trial: Trial, plan: Plan, job: Job | None = None) -> Analysis:
             job.report("Fitting the model")
             fit_started = perf_counter()
             fit = fit_for(result.cohort, plan, job)
-            fit_seconds, terms = perf_counter() - fit_started, fit.model.structure.terms
-            notes = (
-                result.notes
-                + blank_notes(terms)
-                + merging_notes(result.cohort, terms, plan.strata + plan.adjust)
-            )
-            result = replace(
-                result,
-                fit_seconds=fit_seconds,
-                model=fit.model,
-                checks=check_model(fit, result.cohort.arm),
-                notes=tuple(dict.fromkeys(notes)),
-            )
-            result = add_imputations(result, Draws(fit, result.cohort.arm, plan.seed), job)
+            result = _with_model(result, fit, perf_counter() - fit_started)
+            result = with_imputations(result, fit, job)
         except ModelError as error:
             result = replace(result, problem=str(error))
         if plan.monitoring:
-            log_hrs, randomised = [each.log_hr for each in result.observed], trial.entered_by(plan.cutoff)
-            result = replace(result, monitoring=monitor(result.cohort, plan, randomised, log_hrs, job))
+            result = replace(
+                result, monitoring=_monitor(result, plan.monitoring, trial.entered_by(plan.cutoff), job)
+            )
     return replace(result, total_seconds=perf_counter() - started)
 
 
@@ -63,31 +60,38 @@ def cut_for(trial: Trial, plan: Plan) -> Cohort:
         raise InputError(
             f'Name the control arm in the plan, as control = "...". The arms are: {", ".join(trial.arms)}.'
         )
-    return cut(trial, plan.cutoff, plan.control, plan.arms)
+    return cut(with_confirmed(trial, plan.data), plan.cutoff, plan.control, plan.arms)
+
+
+def factors_of(plan: Plan) -> Factors:
+    return Factors(plan.strata, plan.adjust, plan.categorical)
 
 
 def comparer_for(cohort: Cohort, plan: Plan) -> Comparer:
-    return Comparer.of(cohort, plan.strata, plan.adjust, plan.categorical)
+    return Comparer.of(cohort, factors_of(plan))
+
+
+def fit_for(cohort: Cohort, plan: Plan, job: Job | None = None) -> Fit:
+    return fit_model(cohort, plan.with_preset().model, factors_of(plan), job or Job())
+
+
+def request_for(result: Analysis) -> ImputationRequest:
+    plan = result.plan.with_preset()
+    return ImputationRequest(
+        plan.imputation, result.horizon, result.observed.rmst_time, plan.preset == "published"
+    )
 
 
 def analyse_observed(trial: Trial, plan: Plan) -> Analysis:
     """The analysis without the model. It uses all follow-up, whatever the horizon."""
     cohort = cut_for(trial, plan)
-    comparer, survival = comparer_for(cohort, plan), (cohort.time, cohort.died)
+    comparer = comparer_for(cohort, plan)
     horizon = _within(
         plan.imputation.horizon, cohort.time.max(), "imputation.horizon", "the longest follow-up"
     )
-    reached = min(horizon, *(cohort.time[cohort.arm == arm].max() for arm in range(comparer.arms)))
+    reached = min(horizon, *longest_follow_up(comparer, overall_survival(cohort)).values())
     rmst_time = _within(plan.rmst_time, reached, "rmst_time", "the horizon or an arm's longest follow-up")
-    curves = comparer.curves(*survival)
-    rmst = tuple(curve.restricted_mean(rmst_time) for curve in curves)
-    observed = []
-    for arm in range(1, comparer.arms):
-        log_hr = comparer.log_hr(arm, *survival)
-        trend = comparer.trend(arm, *survival, log_hr.value) if log_hr else None
-        observed.append(
-            Observed(log_hr, comparer.logrank(arm, *survival), difference(rmst[arm], rmst[0]), trend)
-        )
+    endpoints = {key: entry.load()(cohort) for key, entry in ENDPOINTS.items()}
     return Analysis(
         trial_name=trial.name,
         sources=trial.sources,
@@ -96,11 +100,58 @@ def analyse_observed(trial: Trial, plan: Plan) -> Analysis:
         plan=plan,
         cohort=cohort,
         horizon=horizon,
-        rmst_time=rmst_time,
-        curves=curves,
-        rmst=rmst,
-        observed=tuple(observed),
+        endpoints={key: observe(comparer, each, rmst_time) for key, each in endpoints.items() if each},
     )
+
+
+def with_imputations(result: Analysis, fit: Fit, job: Job) -> Analysis:
+    """Raises `ModelError` where there is too little to impute from."""
+    cohort, request = result.cohort, request_for(result)
+    methods, tipping_side = request.settings.methods, request.settings.tipping_point
+    if tipping_side:
+        methods += ("parametric",)
+    if not result.contrasts or not methods:
+        return result
+    if (~cohort.died & (cohort.time < result.horizon)).any():
+        _refuse_few_deaths(cohort)
+    draws, comparer = Draws(fit, result.plan.seed), comparer_for(cohort, result.plan)
+    imputations = {method: impute(method, draws, comparer, request, job) for method in dict.fromkeys(methods)}
+    tipping = None
+    if tipping_side:
+        sets = data_sets("parametric", draws, request)
+        tipping = tipping_points(sets, comparer, imputations["parametric"].m, tipping_side, job)
+    return replace(
+        result,
+        imputations=tuple(imputations.values()),
+        tipping=tipping,
+        refits=len(draws.models),
+        failed_refits=draws.failed,
+    )
+
+
+def _with_model(result: Analysis, fit: Fit, seconds: float) -> Analysis:
+    cohort, plan = result.cohort, result.plan
+    notes = (
+        result.notes + blank_notes(fit.terms) + merging_notes(cohort, fit.terms, plan.strata + plan.adjust)
+    )
+    return replace(
+        result,
+        fit_seconds=seconds,
+        model=fit.model,
+        checks=check_model(fit, cohort.arms),
+        notes=tuple(dict.fromkeys(notes)),
+    )
+
+
+def _monitor(result: Analysis, settings: MonitoringSettings, randomised: int, job: Job) -> Monitoring:
+    plan, comparer = result.plan.with_preset(), comparer_for(result.cohort, result.plan)
+
+    def draws_for(cohort: Cohort) -> Draws:
+        model = MODELS[plan.model.kind].load().for_forecast(plan.model)
+        return Draws(fit_model(cohort, model, factors_of(plan), job), plan.seed)
+
+    monitoring = monitor(result.cohort, comparer, result.observed, settings, randomised)
+    return with_forecasts(monitoring, result.cohort, comparer, randomised, draws_for, job)
 
 
 def _left_out(trial: Trial, cohort: Cohort) -> tuple[str, ...]:
@@ -116,35 +167,6 @@ def _within(wanted: float | None, limit: float, key: str, what: str) -> float:
             f"{key} = {wanted:g} is past {what}, at {limit:.2f} years. Shorten it, or leave it out."
         )
     return float(min(wanted or limit, limit))
-
-
-def imputer_for(result: Analysis, draws: Draws, method: MethodName) -> Imputer:
-    plan = result.plan.with_preset()
-    comparer, published = comparer_for(result.cohort, plan), plan.preset == "published"
-    return Imputer.of(method, draws, comparer, plan.imputation, result.horizon, result.rmst_time, published)
-
-
-def add_imputations(result: Analysis, draws: Draws, job: Job) -> Analysis:
-    """Raises `ModelError` where there is too little to impute from."""
-    settings, cohort = result.plan.imputation, result.cohort
-    for_tipping: list[MethodName] = ["parametric"] if settings.tipping_point else []
-    methods = dict.fromkeys([*settings.methods, *for_tipping])
-    if not result.observed or not methods:
-        return result
-    if (~cohort.died & (cohort.time < result.horizon)).any():
-        _refuse_few_deaths(cohort)
-    imputers = {method: imputer_for(result, draws, method) for method in methods}
-    imputations = {method: imputer.run(job) for method, imputer in imputers.items()}
-    if settings.tipping_point:
-        in_control = settings.tipping_point == "control"
-        tipping = tipping_points(imputers["parametric"], imputations["parametric"].m, in_control, job)
-        result = replace(result, tipping=tipping)
-    return replace(
-        result,
-        imputations=tuple(imputations.values()),
-        refits=len(draws.parameters),
-        failed_refits=draws.failed,
-    )
 
 
 def _refuse_few_deaths(cohort: Cohort) -> None:

@@ -36,6 +36,11 @@ class Plan(Settings):
     prognosis: PrognosisSettings = Field(default_factory=PrognosisSettings)
     report: ReportSettings = Field(default_factory=ReportSettings)
 
+    @property
+    def analysed_columns(self) -> tuple[str, ...]:
+        """Naming a column for the analysis confirms that it was known at entry."""
+        return *self.strata, *self.adjust, *self.model.covariates
+
     def with_preset(self) -> Self:
         """The plan with its preset's choices filled in wherever the user made none."""
         if self.preset is None:

@@ -1,172 +1,145 @@
 """The result of an interim analysis: plain values and arrays, with no reference to the file."""
 
-import math
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
-
-from trialtool.imputation.impute import Imputation
-from trialtool.imputation.tipping import TippingPoint
-from trialtool.models.frailty.checks import ModelChecks
-from trialtool.models.frailty.model import JointModel
+from trialtool.imputation.result import BIASED, Imputation
+from trialtool.imputation.tipping import Tipping
+from trialtool.models.checks import ModelChecks
+from trialtool.models.protocol import OutcomeModel
 from trialtool.monitoring.interim import Monitoring
 from trialtool.plan import Plan
-from trialtool.survival.estimates import Estimate, SurvivalCurve
-from trialtool.survival.kaplan_meier import KaplanMeier
-from trialtool.survival.logrank import LogRank
+from trialtool.support.arrays import Bools
+from trialtool.survival.estimates import estimate_dict
+from trialtool.survival.observed import Observed
+from trialtool.trial.arms import ByContrast, Contrast, contrasts_of
 from trialtool.trial.cut import Cohort
+from trialtool.trial.endpoints import SURVIVAL
 from trialtool.trial.trial import Source
-
-BIASED = "as published, biased"
-
-
-@dataclass(frozen=True)
-class Observed:
-    """One arm against control, on the observed data alone."""
-
-    log_hr: Estimate | None  # None: not estimable
-    logrank: LogRank
-    rmst_difference: Estimate
-    trend: Estimate | None  # the log hazard ratio's change for each year
 
 
 @dataclass(frozen=True, eq=False)
 class Analysis:
-    """Arms are known by their position in `cohort.arms`; comparison i is of arm i + 1 against arm 0."""
+    """Whatever differs by arm is in a `ByArm` or a `ByContrast`, and no text names an arm."""
 
     trial_name: str
     sources: tuple[Source, ...]
     file_notes: tuple[str, ...]  # how the file was read. Not in `to_dict`, which no file's form may change
-    notes: tuple[str, ...]  # on the patients and the model; they name no arm
+    notes: tuple[str, ...]  # on the patients and the model
     plan: Plan
     cohort: Cohort
     horizon: float
-    rmst_time: float
-    curves: tuple[KaplanMeier, ...]
-    rmst: tuple[Estimate, ...]
-    observed: tuple[Observed, ...]
-    model: JointModel | None = None
+    endpoints: dict[str, Observed]
+    model: OutcomeModel | None = None
     checks: ModelChecks | None = None
     problem: str | None = None  # why there is no model, or no imputation
     imputations: tuple[Imputation, ...] = ()
     refits: int = 0
     failed_refits: int = 0
-    tipping: tuple[TippingPoint | None, ...] = ()
+    tipping: ByContrast[Tipping] | None = None
     monitoring: Monitoring | None = None
     fit_seconds: float = 0.0
     total_seconds: float = 0.0
 
-    def deaths_in(self, comparison: int) -> int:
-        """Observed, in its two arms."""
-        return int(self.cohort.died[np.isin(self.cohort.arm, (0, comparison + 1))].sum())
+    @property
+    def contrasts(self) -> tuple[Contrast, ...]:
+        """None in a blinded run."""
+        return contrasts_of(self.cohort.arms)
 
-    def followed_curve(self, arm: int) -> SurvivalCurve:
-        """An arm's Kaplan-Meier curve, carried to the end of its follow-up."""
-        curve = self.curves[arm]
-        return curve.at(np.append(curve.time, self.cohort.time[self.cohort.arm == arm].max()))
+    @property
+    def observed(self) -> Observed:
+        """Overall survival."""
+        return self.endpoints[SURVIVAL]
+
+    @property
+    def other_endpoints(self) -> dict[str, Observed]:
+        return {key: each for key, each in self.endpoints.items() if key != SURVIVAL}
 
     def to_dict(self) -> dict[str, Any]:
         """What `trialtool analyse --json` prints. A value that cannot be estimated is None."""
         cohort = self.cohort
-        return {
-            "cutoff": cohort.cutoff and cohort.cutoff.isoformat(),
+        values = {
+            "cutoff": cohort.cutoff.isoformat() if cohort.cutoff else None,
             "seed": self.plan.seed,
             "preset": self.plan.preset,
             "patients": len(cohort),
             "deaths": int(cohort.died.sum()),
             "relapses": len(cohort.relapse_time),
             "horizon": self.horizon,
-            "arms": [self._arm(arm) for arm in range(len(cohort.arms))],
+            "arms": [self._arm(arm, cohort.arm == code) for code, arm in enumerate(cohort.arms)],
             "model": self._model(),
-            "comparisons": [self._comparison(index) for index in range(len(self.observed))],
-            **({} if self.observed else {"monitoring": self._monitoring(0)}),
+            "comparisons": [self._comparison(contrast) for contrast in self.contrasts],
+        }
+        if not self.contrasts:
+            values["monitoring"] = self._monitoring(None)
+        return values | {
             "problem": self.problem,
             "notes": list(self.notes),
             "seconds": {"fit": self.fit_seconds, "total": self.total_seconds},
         }
 
-    def _monitoring(self, index: int) -> dict[str, Any] | None:
-        return self.monitoring.progress[index].to_dict() if self.monitoring else None
+    def _monitoring(self, contrast: Contrast | None) -> dict[str, Any] | None:
+        return self.monitoring.progress[contrast].to_dict() if self.monitoring else None
 
-    def _arm(self, arm: int) -> dict[str, Any]:
-        cohort, member = self.cohort, self.cohort.arm == arm
+    def _arm(self, arm: str, member: Bools) -> dict[str, Any]:
         return {
-            "name": cohort.arms[arm],
+            "name": arm,
             "patients": int(member.sum()),
-            "deaths": int(cohort.died[member].sum()),
-            "relapses": int(member[cohort.relapse_patient].sum()),
-            "rmst": {"time": self.rmst_time} | estimate_dict(self.rmst[arm], "estimate"),
+            "deaths": int(self.cohort.died[member].sum()),
+            "relapses": int(member[self.cohort.relapse_patient].sum()),
+            "rmst": {"time": self.observed.rmst_time} | estimate_dict(self.observed.rmst[arm], "estimate"),
         }
 
     def _model(self) -> dict[str, Any]:
-        model = self.model
-        if model is None:
+        if self.model is None:
             empty = dict.fromkeys(["theta", "alpha", "penalised_loglik"])
             return {"converged": False, "message": self.problem, **empty, "relapse": {}, "death": {}}
         return {
             "converged": True,
-            "theta": model.theta,
-            "log_theta_se": model.log_theta and model.log_theta.se,
-            "alpha": model.alpha and model.alpha.value,
-            "alpha_se": model.alpha and model.alpha.se,
-            "penalised_loglik": model.penalised_loglik,
-            "effective_parameters": float(model.degrees_of_freedom.sum()),
-            "relapses": "first" if model.structure.first_only else "all",
-            "relapse": {name: estimate_dict(each, "estimate") for name, each in model.relapse_terms.items()},
-            "death": {name: estimate_dict(each, "estimate") for name, each in model.death_terms.items()},
+            **self.model.to_dict(),
             "refits": self.refits,
             "failed_refits": self.failed_refits,
         }
 
-    def _comparison(self, index: int) -> dict[str, Any]:
-        observed = self.observed[index]
+    def _comparison(self, contrast: Contrast) -> dict[str, Any]:
         comparison = {
-            "arm": self.cohort.arms[index + 1],
-            "control": self.cohort.arms[0],
-            "observed": estimate_dict(observed.log_hr, "log_hr")
-            | {
-                "logrank_chi2": observed.logrank.chi2,
-                "logrank_p": observed.logrank.p,
-                "proportional_hazards_p": observed.trend and observed.trend.p,
-                "rmst": {"time": self.rmst_time} | estimate_dict(observed.rmst_difference, "difference"),
-            },
-            "imputed": {each.method: _imputed(each, index) for each in self.imputations},
-            "monitoring": self._monitoring(index),
+            "arm": contrast.arm,
+            "control": contrast.reference,
+            "observed": _observed(self.observed, contrast),
+            "imputed": {each.method: _imputed(each, contrast) for each in self.imputations},
+            "monitoring": self._monitoring(contrast),
         }
-        if self.tipping:
-            tipping = self.tipping[index]
+        for key, each in self.other_endpoints.items():
+            comparison[key] = {"events": each.test[contrast].events, "observed": _observed(each, contrast)}
+        if self.tipping and (side := self.plan.imputation.tipping_point):
+            arm, curve = self.tipping[contrast].varying(side, contrast)
             comparison["tipping_point"] = {
-                "arm": tipping and self.cohort.arms[tipping.varied],
-                "factor": tipping and tipping.factor,
+                "arm": arm if curve else None,
+                "factor": curve.factor if curve else None,
             }
         return comparison
 
 
-def estimate_dict(estimate: Estimate | None, name: str) -> dict[str, Any]:
-    if estimate is None:
-        return dict.fromkeys([name, "se", "p", "interval"])
-    numbers = {name: estimate.value, "se": estimate.se, "p": estimate.p, "interval": list(estimate.interval)}
-    if estimate.monte_carlo_error is None:
-        return numbers
-    return numbers | {
-        "df": estimate.df if math.isfinite(estimate.df) else None,
-        "missing_information": estimate.missing_information,
-        "monte_carlo_error": estimate.monte_carlo_error,
+def _observed(observed: Observed, contrast: Contrast) -> dict[str, Any]:
+    test, trend = observed.test[contrast], observed.trend[contrast]
+    return estimate_dict(observed.log_hr[contrast], "log_hr") | {
+        "logrank_chi2": test.chi2,
+        "logrank_p": test.p,
+        "proportional_hazards_p": trend.p if trend else None,
+        "rmst": {"time": observed.rmst_time}
+        | estimate_dict(observed.rmst_difference[contrast], "difference"),
     }
 
 
-def _imputed(imputation: Imputation, index: int) -> dict[str, Any]:
-    label = {"log_hr_label": BIASED} if imputation.method == "mean" else {}
-    return (
-        estimate_dict(imputation.log_hr[index], "log_hr")
-        | label
-        | {
-            "rmst": {"time": imputation.rmst_time}
-            | estimate_dict(imputation.rmst_difference[index], "difference"),
-            "horizon": imputation.horizon,
-            "deaths": imputation.deaths_in(index),
-            "m": imputation.m,
-            "bootstraps": imputation.bootstraps,
-        }
-    )
+def _imputed(imputation: Imputation, contrast: Contrast) -> dict[str, Any]:
+    values = estimate_dict(imputation.log_hr[contrast], "log_hr")
+    if not imputation.gives_hazard_ratio:
+        values["log_hr_label"] = BIASED
+    return values | {
+        "rmst": {"time": imputation.rmst_time}
+        | estimate_dict(imputation.rmst_difference[contrast], "difference"),
+        "horizon": imputation.horizon,
+        "deaths": imputation.deaths_in(contrast),
+        "m": imputation.m,
+        "bootstraps": imputation.bootstraps,
+    }

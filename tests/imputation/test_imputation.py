@@ -7,10 +7,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.integrate import quad_vec, solve_ivp
+from trialtool.imputation.draws import Draws
 
 from trialtool import analyse
 from trialtool.analysis import cut_for
-from trialtool.imputation.draws import Draws
 from trialtool.imputation.methods.mean import Mean
 from trialtool.imputation.methods.neighbours import Neighbours, neighbours_horizon
 from trialtool.imputation.methods.parametric import Parametric

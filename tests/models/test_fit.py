@@ -4,10 +4,10 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from scipy.integrate import quad
+from trialtool.models.frailty.checks import check_model
 
 import trialtool
 from trialtool.analysis import cut_for
-from trialtool.models.frailty.checks import check_model
 from trialtool.models.frailty.fit import fit_for
 from trialtool.models.frailty.likelihood import Likelihood
 from trialtool.simulation.generator import simulate_trial

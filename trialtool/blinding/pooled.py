@@ -1,35 +1,36 @@
 """The trial and plan of a run that never sees who is in which arm."""
 
 from dataclasses import replace
+from datetime import date
 from typing import Any
 
+import numpy as np
+
 from trialtool.plan import Plan
-from trialtool.support.names import find_name
-from trialtool.trial.trial import Trial
+from trialtool.trial.columns import with_confirmed
+from trialtool.trial.trial import Covariate, Trial
 
 
 def blinded(trial: Trial, plan: Plan) -> tuple[Trial, Plan]:
-    """All randomised patients as one group. Of the arms only their number is used, to scale the target."""
+    """All randomised patients as one group. Of the arms only their number at the cut-off is used, for the target."""
     changes: dict[str, Any] = {"control": None, "arms": None, "data": None}
     if settings := plan.monitoring:
-        changes["monitoring"] = {
-            key: value for key, value in settings.to_dict().items() if key not in ("looks", "earlier_looks")
-        }
-        if len(trial.arms) > 2 and not settings.open_target_deaths:
-            changes["monitoring"]["open_target_deaths"] = settings.target_deaths * len(trial.arms) // 2
-    # A second column of the arms, such as the treatment received, goes too, unless the plan asks for it.
-    arms = {arm.casefold() for arm in trial.arms}
-    asked = (
-        *plan.strata,
-        *plan.adjust,
-        *plan.categorical,
-        *plan.model.covariates,
-        *(plan.report.baseline or ()),
-    )
-    kept = {find_name(name, trial.covariates, "covariate") for name in asked}
+        changes |= {"monitoring.looks": None, "monitoring.earlier_looks": None}
+        arms = _arms_open(trial, plan.cutoff)
+        if arms > 2 and not settings.open_target_deaths:
+            changes["monitoring.open_target_deaths"] = settings.target_deaths * arms // 2
+    # A withheld column keeps its name and class, so that a plan which names it is told why it cannot.
+    blank = np.full(len(trial.ids), np.nan)
     covariates = {
-        name: column
-        for name, column in trial.covariates.items()
-        if name in kept or len(arms & {level.casefold() for level in column.levels or ()}) < 2
+        name: Covariate(blank, None, column.column_class) if column.withheld else column
+        for name, column in with_confirmed(trial, plan.data).covariates.items()
     }
     return replace(trial, arm=None, covariates=covariates), plan.changed(changes)
+
+
+def _arms_open(trial: Trial, cutoff: date | None) -> int:
+    if trial.arm is None:
+        return 0
+    if trial.entry is None or cutoff is None:
+        return len(trial.arms)
+    return len(np.unique(trial.arm.values[trial.entry <= np.datetime64(cutoff)]))

@@ -1,68 +1,122 @@
-"""An analysis with letters for its arms, in the order of the letters.
+"""The one place where the arms get their order, labels and direction. Sections see only what comes out of it.
 
-With two arms the first letter becomes the reference, whichever is the control, so that the order of rows, the
-colours and the direction of a ratio say nothing. Monitoring alone keeps its sign, since its boundaries need it.
+With two coded arms the first letter becomes the reference, whichever is the control. The presented analysis is
+then the one that would have been made with that arm as control, and nothing in it says whether it is.
 """
 
+import dataclasses
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import TypeVar
+from pathlib import PurePath
+from typing import Any, TypeVar, cast
 
 import numpy as np
 
 from trialtool.blinding.codes import ArmCodes
-from trialtool.imputation.impute import Imputation
-from trialtool.imputation.tipping import TippingPoint
-from trialtool.models.frailty.model import JointModel
-from trialtool.replay import Look, Replay
-from trialtool.results import Analysis, Observed
-from trialtool.survival.estimates import Estimate
+from trialtool.imputation.tipping import Tipping
+from trialtool.models.summary import ModelSummary
+from trialtool.monitoring.progress import Progress
+from trialtool.plan import Plan
+from trialtool.replay import Replay
+from trialtool.results import Analysis
+from trialtool.trial.arms import ByArm, ByContrast, Contrast, contrasts_of
 from trialtool.trial.cut import Cohort
-from trialtool.trial.terms import arm_terms
+from trialtool.trial.terms import is_withheld
 
-Item = TypeVar("Item")
+Shown = TypeVar("Shown")
 _SHORTEST_REDACTED = 3  # an arm called "1" or "B" would match ordinary text
 
 
-@dataclass(frozen=True)
-class _Order:
-    """`arms` gives each new position's old one. With more than two arms the control stays first."""
+@dataclass(frozen=True, eq=False)
+class Reading:
+    """A contrast's monitoring, with one of its arms taken as the experimental one."""
 
-    arms: tuple[int, ...]
+    experimental: str
+    progress: Progress
+    sign: int  # turns its z and boundaries to the direction in which the contrast is shown
 
-    @staticmethod
-    def of(cohort: Cohort, codes: ArmCodes) -> "_Order":
-        by_letter = sorted(range(len(cohort.arms)), key=lambda arm: codes.label(cohort.arms[arm]))
-        return _Order(tuple(by_letter if len(by_letter) == 2 else sorted(by_letter, key=bool)))
+
+@dataclass(frozen=True, eq=False)
+class Presentation:
+    result: Analysis  # without the fitted model, which is bound to the real control
+    model: ModelSummary | None
+    coded: bool
 
     @property
-    def sign(self) -> int:
-        return -1 if self.arms[0] else 1
+    def roles_hidden(self) -> bool:
+        """Whether the reader must not learn which arm is the control. With more arms, the contrasts show it."""
+        return self.coded and len(self.result.contrasts) == 1
 
-    @property
-    def comparisons(self) -> list[int]:
-        return [max(arm - 1, 0) for arm in self.arms[1:]]
-
-    def by_arm(self, items: Sequence[Item]) -> tuple[Item, ...]:
-        return tuple(items[arm] for arm in self.arms) if items else ()
-
-    def by_comparison(self, items: Sequence[Item]) -> tuple[Item, ...]:
-        return tuple(items[index] for index in self.comparisons) if items else ()
-
-    def signed(self, estimate: Estimate) -> Estimate:
-        return replace(estimate, value=self.sign * estimate.value)
-
-    def contrasts(self, estimates: Sequence[Estimate | None]) -> tuple[Estimate | None, ...]:
-        return tuple(estimate and self.signed(estimate) for estimate in self.by_comparison(estimates))
+    def readings(self, contrast: Contrast) -> tuple[Reading, ...]:
+        """The true one or, where the roles are hidden, both, in the order of the letters."""
+        assert self.result.monitoring is not None
+        progress = self.result.monitoring.by_contrast
+        own = Reading(contrast.arm, progress[contrast], 1)
+        if not self.roles_hidden:
+            return (own,)
+        return Reading(contrast.reference, progress[contrast.reversed()], -1), own
 
 
-def coded_cohort(cohort: Cohort, codes: ArmCodes) -> Cohort:
-    if len(cohort.arms) < 2:
-        return cohort
-    order = _Order.of(cohort, codes)
-    labels = order.by_arm([codes.label(arm) for arm in cohort.arms])
-    return replace(cohort, arms=labels, arm=np.argsort(order.arms)[cohort.arm])
+def present(result: Analysis, codes: ArmCodes | None = None) -> Presentation:
+    """With `codes` the arms are letters. A blinded run has no arms to code."""
+    cohort, plan = result.cohort, result.plan
+    codes = codes if result.contrasts else None
+    model = result.model.summarise(plan.with_preset().model) if result.model else None
+    shown = replace(
+        result,
+        trial_name=plan.report.title or result.trial_name,
+        plan=_without_withheld(plan, cohort),
+        cohort=replace(cohort, withheld={}),
+        model=None,
+        tipping=_tipping_to_show(result, both_sides=codes is not None and len(result.contrasts) == 1),
+    )
+    if codes is None:
+        return Presentation(shown, model, coded=False)
+    return with_letters(Presentation(_without_names(shown, codes), model, coded=True), cohort.arms, codes)
+
+
+def present_replay(replay: Replay, codes: ArmCodes) -> Replay:
+    looks = (
+        replace(
+            look,
+            result=present(look.result, codes).result,
+            later=with_letters(look.later, look.result.cohort.arms, codes),
+        )
+        for look in replay.looks
+    )
+    return replace(replay, looks=tuple(looks))
+
+
+def with_letters(value: Shown, arms: Sequence[str], codes: ArmCodes) -> Shown:
+    """Every cohort, `ByArm` and `ByContrast` within `value`, relabelled and in the order of the letters."""
+    order = sorted(arms, key=codes.label)
+    if len(arms) > 2:  # the control stays the reference
+        order = [arms[0], *(arm for arm in order if arm != arms[0])]
+    return cast(Shown, _relabelled(value, {arm: codes.label(arm) for arm in order}))
+
+
+def _relabelled(value: Any, labels: Mapping[str, str]) -> Any:
+    arms, letters = list(labels), tuple(labels.values())
+    if isinstance(value, ByArm):
+        return ByArm.of(letters, (_relabelled(value[arm], labels) for arm in arms))
+    if isinstance(value, ByContrast):
+        return ByContrast.of(
+            letters, (_relabelled(value[contrast], labels) for contrast in contrasts_of(arms))
+        )
+    if isinstance(value, Cohort):
+        position = np.array([arms.index(arm) for arm in value.arms])
+        return replace(value, arms=letters, arm=position[value.arm])
+    if isinstance(value, dict):
+        return {key: _relabelled(each, labels) for key, each in value.items()}
+    if isinstance(value, tuple | list):
+        return type(value)(_relabelled(each, labels) for each in value)
+    if dataclasses.is_dataclass(value) and not isinstance(value, type):
+        fields = {
+            field.name: _relabelled(getattr(value, field.name), labels) for field in dataclasses.fields(value)
+        }
+        return replace(value, **fields)
+    return value
 
 
 def redacted(text: str, codes: ArmCodes) -> str:
@@ -74,120 +128,54 @@ def redacted(text: str, codes: ArmCodes) -> str:
     return text
 
 
-def coded(result: Analysis, codes: ArmCodes) -> Analysis:
-    if len(result.cohort.arms) < 2:
-        return result
-    order, cohort = _Order.of(result.cohort, codes), coded_cohort(result.cohort, codes)
-    arms, checks, monitoring = list(order.arms), result.checks, result.monitoring
-    # These settings name an arm, or say which one a chart is about.
-    telling = [
-        "control",
-        "arms",
-        "data",
-        "imputation.tipping_point",
-        *["monitoring.looks"] * bool(monitoring),
-    ]
+def _without_names(result: Analysis, codes: ArmCodes) -> Analysis:
+    """The user's own words without the arms' names, and the plan without the settings that give an arm's role."""
+    plan = result.plan
+    changes: dict[str, str | None] = dict.fromkeys(["control", "arms", "data", "imputation.tipping_point"])
+    if plan.monitoring:
+        changes["monitoring.looks"] = None
+    if plan.report.title:
+        changes["report.title"] = redacted(plan.report.title, codes)
     return replace(
         result,
         trial_name=redacted(result.trial_name, codes),
+        sources=tuple(
+            replace(each, path=redacted(PurePath(each.path).name, codes)) for each in result.sources
+        ),
         file_notes=tuple(redacted(note, codes) for note in result.file_notes),
         notes=tuple(redacted(note, codes) for note in result.notes),
-        plan=result.plan.changed(dict.fromkeys(telling)),
-        cohort=cohort,
-        curves=order.by_arm(result.curves),
-        rmst=order.by_arm(result.rmst),
-        observed=tuple(_observed(each, order) for each in order.by_comparison(result.observed)),
-        model=result.model and _model(result.model, cohort, order),
-        checks=checks
-        and replace(
-            checks,
-            observed=checks.observed[:, arms],
-            expected=checks.expected[:, arms],
-            variance=checks.variance[:, arms],
-            fitted_survival=checks.fitted_survival[arms],
-        ),
-        imputations=tuple(_imputation(each, order) for each in result.imputations),
-        tipping=tuple(each and _tipping(each, order) for each in order.by_comparison(result.tipping)),
-        monitoring=monitoring and replace(monitoring, progress=order.by_comparison(monitoring.progress)),
+        plan=plan.changed(changes),
     )
 
 
-def coded_replay(replay: Replay, codes: ArmCodes) -> Replay:
-    looks = []
-    for look in replay.looks:
-        order = _Order.of(look.result.cohort, codes)
-        later = {
-            method: tuple(
-                replace(each, log_hr=each.log_hr and order.signed(each.log_hr))
-                for each in order.by_comparison(comparisons)
-            )
-            for method, comparisons in look.later.items()
+def _without_withheld(plan: Plan, cohort: Cohort) -> Plan:
+    """Even the name of a column that is not baseline can hold a drug's."""
+    lists = {
+        "report.baseline": plan.report.baseline,
+        "report.subgroups": plan.report.subgroups,
+        "categorical": plan.categorical,
+    }
+    return plan.changed(
+        {
+            key: [name for name in names if not is_withheld(cohort, name)]
+            for key, names in lists.items()
+            if names
         }
-        looks.append(Look(coded(look.result, codes), later))
-    return replace(replay, looks=tuple(looks))
-
-
-def _observed(observed: Observed, order: _Order) -> Observed:
-    return Observed(
-        log_hr=observed.log_hr and order.signed(observed.log_hr),
-        logrank=replace(observed.logrank, excess=order.sign * observed.logrank.excess),
-        rmst_difference=order.signed(observed.rmst_difference),
-        trend=observed.trend and order.signed(observed.trend),
     )
 
 
-def _imputation(imputation: Imputation, order: _Order) -> Imputation:
-    return replace(
-        imputation,
-        log_hr=order.contrasts(imputation.log_hr),
-        rmst_difference=order.contrasts(imputation.rmst_difference),
-        rmst=order.by_arm(imputation.rmst),
-        observed_deaths=imputation.observed_deaths[list(order.arms)],
-        imputed_deaths=imputation.imputed_deaths[list(order.arms)],
-        curves=order.by_arm(imputation.curves),
-        each_log_hr=order.sign * imputation.each_log_hr[:, order.comparisons],
-    )
+def _tipping_to_show(result: Analysis, both_sides: bool) -> ByContrast[Tipping] | None:
+    """The side that the plan varies or, where the roles are hidden, both sides or neither."""
+    tipping = result.tipping
+    if tipping is None:
+        return None
 
+    def shown(contrast: Contrast) -> Tipping:
+        each = tipping[contrast]
+        if both_sides:
+            return each if each.varying_arm and each.varying_reference else Tipping(None, None)
+        if result.plan.imputation.tipping_point == "control":
+            return Tipping(None, each.varying_reference)
+        return Tipping(each.varying_arm, None)
 
-def _tipping(tipping: TippingPoint, order: _Order) -> TippingPoint:
-    return replace(
-        tipping, varied=order.arms.index(tipping.varied), log_hr=tuple(map(order.signed, tipping.log_hr))
-    )
-
-
-def _model(model: JointModel, cohort: Cohort, order: _Order) -> JointModel:
-    """Every column is centred, so a change of reference moves only the arms' own coefficients."""
-    structure, count = model.structure, len(order.comparisons)
-    starts = [structure.effects(part).start for part in (structure.relapse_part, structure.death_part)]
-    if structure.relapse_effects > 1:
-        starts.append(structure.death_part.stop - count)
-    source, sign = np.arange(structure.size), np.ones(structure.size)
-    for start in starts:
-        source[start : start + count] = start + np.array(order.comparisons)
-        sign[start : start + count] = order.sign
-    return replace(
-        model,
-        structure=replace(structure, terms=arm_terms(cohort) + structure.terms[count:]),
-        parameters=sign * model.parameters[source],
-        covariance=np.outer(sign, sign) * model.covariance[np.ix_(source, source)],
-        degrees_of_freedom=model.degrees_of_freedom[source],
-    )
-
-
-def giveaways(result: Analysis) -> tuple[str, ...]:
-    """What in a coded report still shows which letter is which arm."""
-    sizes, warnings = np.bincount(result.cohort.arm), []
-    if len(sizes) > 2:
-        warnings.append(
-            f"Every arm is compared with {result.cohort.arms[0]}, which shows that it is the control."
-        )
-    if np.ptp(sizes) > min(2.5 * np.sqrt(sizes.max() + sizes.min()), 0.3 * sizes.max()):
-        warnings.append(
-            "The arms differ in size, so anyone who knows the allocation ratio can break the code."
-        )
-    if len(sizes) == 2 and result.monitoring:
-        warnings.append(
-            "The monitoring results are signed: z above 0 favours the experimental arm. Read beside the results "
-            "by letter, they give the code away."
-        )
-    return tuple(warnings)
+    return ByContrast.each(result.cohort.arms, shown)

@@ -5,6 +5,7 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from trialtool.blinding.advice import coding_advice, column_advice
 from trialtool.blinding.codes import ArmCodes
 from trialtool.blinding.pooled import blinded
 from trialtool.commands.arm_key import add_report_arguments, report_codes
@@ -59,6 +60,10 @@ def run(arguments: Namespace) -> None:
         result = analyse(trial, plan, job)
         recorded = record_look(looks, result) if arguments.record else looks
         codes, messages = report_codes(arguments, trial, plan, project.codes)
+        if codes:
+            messages += coding_advice(result.cohort)
+        if arguments.report or arguments.open_report:
+            messages += column_advice(result.cohort, plan)
         _write_files(arguments, trial, result, codes, job)
     write_json(arguments, result.to_dict())
     if recorded != looks:  # last, so that a run which fails records nothing
@@ -88,14 +93,14 @@ def _write_files(
 
 
 def _summary(result: "Analysis", codes: ArmCodes | None) -> str:
-    from trialtool.report.catalogue import View
+    from trialtool.blinding.presentation import present
+    from trialtool.report.catalogue import SECTIONS
     from trialtool.report.render.text import section_text
 
-    view = View(result, codes)
-    titles = [
-        "Data",
-        "Model",
-        *["Treatment effect"] * bool(result.observed),
-        *["Monitoring"] * bool(result.monitoring),
-    ]
-    return "\n".join(section_text(view.section(title)) for title in titles)
+    keys = ["data", "model"]
+    if result.contrasts:
+        keys.append("effect")
+    if result.monitoring:
+        keys.append("monitoring")
+    shown = present(result, codes)
+    return "\n".join(section_text(SECTIONS[key].build(shown)) for key in keys)

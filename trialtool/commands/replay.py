@@ -19,7 +19,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> None:
-    from trialtool.blinding.presentation import coded_replay, redacted
+    from trialtool.blinding.advice import coding_advice
+    from trialtool.blinding.presentation import present_replay, redacted
     from trialtool.replay import replay
     from trialtool.report.render.workbook import Heading
     from trialtool.report.sections.replay import replay_section
@@ -30,9 +31,10 @@ def run(arguments: Namespace) -> None:
         trial, plan = project.trial, project.plan
         result = replay(trial, plan, arguments.cutoffs, job)
     codes, messages = report_codes(arguments, trial, plan, project.codes)
-    shown, name = (
-        (coded_replay(result, codes), redacted(trial.name, codes)) if codes else (result, trial.name)
-    )
+    shown, name = result, trial.name
+    if codes:
+        shown, name = present_replay(result, codes), redacted(name, codes)
+        messages += coding_advice(result.looks[-1].result.cohort)
     publish(arguments, result.to_dict(), [replay_section(shown)], Heading(name, result.until), trial)
     for message in messages:
         print(message, file=sys.stderr)

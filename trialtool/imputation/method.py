@@ -1,47 +1,84 @@
-"""What every imputation method shares."""
+"""What an imputation method declares, and what all of them share."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from dataclasses import dataclass
 from functools import cached_property
+from typing import ClassVar, Literal
 
 import numpy as np
 
-from trialtool.models.frailty.fit import JointFit
-from trialtool.models.frailty.prediction import Predictor
+from trialtool.models.fitting import Fit
+from trialtool.models.protocol import OutcomeModel, Prediction
+from trialtool.settings.imputation import ImputationSettings, Variance
 from trialtool.support.arrays import Bools, Floats, Ints
+from trialtool.trial.endpoints import DEATH, Endpoint
 
+Estimand = Literal["log_hr", "rmst", "survival"]
+# Each completed data set has a bootstrap refit, a normal draw, or the estimate from the full data.
+ParameterSource = Literal["refit", "normal", "estimate"]
 # Given positions in `Method.censored` (repeats allowed): each one's new time, and whether it is a death.
-Filler = Callable[[Ints, np.random.Generator], tuple[Floats, Bools]]
+DeathImputer = Callable[[Ints, np.random.Generator], tuple[Floats, Bools]]
+
+
+@dataclass(frozen=True, eq=False)
+class ImputationRequest:
+    settings: ImputationSettings
+    horizon: float
+    rmst_time: float
+    published: bool = False  # the thesis's choices
 
 
 class Method(ABC):
     """Follows each censored patient to the horizon. Safe to share between threads."""
 
-    def __init__(self, fit: JointFit, horizon: float) -> None:
-        self.fit, self.horizon = fit, horizon
-        self.censored = np.flatnonzero(~fit.histories.died & (fit.histories.time < horizon))
+    estimands: ClassVar[tuple[Estimand, ...]] = ("log_hr", "rmst", "survival")  # those it is valid for
+    is_random: ClassVar[bool] = True  # whether two data sets from one draw can differ
+    caution: ClassVar[str] = ""  # for the reader of its results
+
+    def __init__(self, fit: Fit, request: ImputationRequest) -> None:
+        self.fit, self.request = fit, request
+        self.horizon = self.choose_horizon()
+        self.censored = np.flatnonzero(~fit.histories.died & (fit.histories.time < self.horizon))
         self._position = np.full(len(fit.histories), -1)
         self._position[self.censored] = np.arange(len(self.censored))
 
+    def choose_horizon(self) -> float:
+        return self.request.horizon
+
+    @property
+    def variance(self) -> Variance:
+        return self.request.settings.variance
+
+    @property
+    def parameters(self) -> ParameterSource:
+        if self.variance == "bootstrap":
+            return "estimate"
+        return "normal" if self.request.published else "refit"
+
+    @classmethod
     @abstractmethod
-    def prepare(self, parameters: Floats, sample: Ints) -> Filler:
-        """For one parameter draw, which was fitted to the patients in `sample`."""
+    def describe(cls, settings: ImputationSettings, published: bool) -> str:
+        """What each living patient is given, for the Methods sheet."""
+
+    @abstractmethod
+    def prepare(self, draw: OutcomeModel, sample: Ints) -> DeathImputer:
+        """For one draw of the model, which was fitted to the patients in `sample`."""
 
     @cached_property
-    def predictor(self) -> Predictor:
+    def predictor(self) -> Callable[[OutcomeModel], Prediction]:
+        """For the censored patients, from their last contact."""
         histories = self.fit.histories
-        return Predictor(
-            self.fit.model.structure, histories.alive_at(self.censored, histories.time[self.censored])
-        )
+        return self.fit.model.predictor(histories.alive_at(self.censored, histories.time[self.censored]))
 
-    def complete(self, fill: Filler, rows: Ints, random: np.random.Generator) -> tuple[Floats, Bools]:
-        """These patients' times and deaths, censored at the horizon. Nothing observed before it changes."""
-        time, died, position = (
-            self.fit.histories.time[rows],
-            self.fit.histories.died[rows],
-            self._position[rows],
-        )
-        missing = np.flatnonzero(position >= 0)
-        if len(missing):
-            time[missing], died[missing] = fill(position[missing], random)
-        return np.minimum(time, self.horizon), died & (time <= self.horizon)
+    def censored_among(self, rows: Ints) -> Ints:
+        """The positions in `censored` of those of these patients who are censored."""
+        position = self._position[rows]
+        return position[position >= 0]
+
+    def completed(self, rows: Ints, imputed_time: Floats, imputed_death: Bools | bool) -> Endpoint:
+        """These patients, with the censored filled in, up to the horizon. Nothing observed before it changes."""
+        time, died = self.fit.histories.time[rows], self.fit.histories.died[rows]
+        missing = np.flatnonzero(self._position[rows] >= 0)
+        time[missing], died[missing] = imputed_time, imputed_death
+        return Endpoint(DEATH, time, died).censored_at(self.horizon)

@@ -1,11 +1,15 @@
 """Pooling over completed data sets. Every function works on many statistics at once, along the last axis."""
 
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from trialtool.support.arrays import Floats
 from trialtool.survival.estimates import NORMAL_975, Estimate, SurvivalCurve
+
+# One data set's statistics, by name. Each is a row of values over a row of their variances.
+Statistics = dict[str, Floats]
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,17 +31,50 @@ class Pooled:
     missing_information: Floats
     monte_carlo_error: Floats
 
-    def estimate(self, index: int) -> Estimate | None:
-        """None if some completed data set had no finite estimate."""
-        if np.isnan(self.value[index] + self.variance[index]):
-            return None
-        return Estimate(
-            float(self.value[index]),
-            float(np.sqrt(self.variance[index])),
-            float(self.df[index]),
-            float(self.missing_information[index]),
-            float(self.monte_carlo_error[index]),
+    def take(self, columns: slice) -> "Pooled":
+        return Pooled(**{name: values[columns] for name, values in vars(self).items()})
+
+    def estimates(self) -> list[Estimate | None]:
+        """None where some completed data set had no finite estimate."""
+        columns = (
+            self.value,
+            np.sqrt(self.variance),
+            self.df,
+            self.missing_information,
+            self.monte_carlo_error,
         )
+        return [
+            None if np.isnan(value + se) else Estimate(value, se, *rest)
+            for value, se, *rest in np.array(columns).T.tolist()
+        ]
+
+
+def statistic(estimates: Iterable[Estimate | None]) -> Floats:
+    pairs = [(each.value, each.se**2) if each else (np.nan, np.nan) for each in estimates]
+    return np.ascontiguousarray(np.transpose(pairs))
+
+
+def pool(sets: Sequence[Statistics], resampled: Sequence[Sequence[Statistics]] = ()) -> dict[str, Pooled]:
+    """By Rubin's rules or, given the imputations of each bootstrap sample, with the bootstrap variance.
+
+    The statistics are pooled side by side, so that a sample which fails one of them is left out of all.
+    """
+
+    def side_by_side(statistics: Statistics) -> Floats:
+        return np.concatenate(list(statistics.values()), axis=1)
+
+    values, variances = np.stack([side_by_side(each) for each in sets], axis=1)
+    if resampled:
+        pooled = bootstrap(
+            values, variances, np.array([[side_by_side(each)[0] for each in sample] for sample in resampled])
+        )
+    else:
+        pooled = rubin(values, variances)
+    by_name, start = {}, 0
+    for name, each in sets[0].items():
+        by_name[name] = pooled.take(slice(start, start + each.shape[1]))
+        start += each.shape[1]
+    return by_name
 
 
 def _ratio(top: Floats, bottom: Floats, otherwise: float) -> Floats:

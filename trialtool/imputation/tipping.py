@@ -1,26 +1,35 @@
 """Sensitivity to the imputed deaths: how wrong would they have to be to change the conclusion?"""
 
 import math
-from dataclasses import dataclass, replace
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 
-from trialtool.imputation.impute import Imputer
-from trialtool.imputation.methods.parametric import Parametric
+from trialtool.imputation.pooling import Statistics, pool, statistic
+from trialtool.imputation.sets import DataSets
 from trialtool.jobs import Job
-from trialtool.support.arrays import Floats
+from trialtool.models.protocol import OutcomeModel
+from trialtool.support.arrays import Floats, Ints
+from trialtool.survival.comparison import Comparer
 from trialtool.survival.estimates import Estimate
+from trialtool.trial.arms import ByContrast, Contrast, contrasts_of
 
+Side = Literal["arm", "control"]
 _FACTORS = 2.0 ** (np.arange(-6, 7) / 3)
+_STAGE = "Finding the tipping point"
 
 
 @dataclass(frozen=True, eq=False)
-class TippingPoint:
-    """One comparison, with the imputed death hazard of the arm at `varied` multiplied by each factor."""
+class TippingCurve:
+    """The log hazard ratio, with one arm's imputed death hazard multiplied by each factor."""
 
-    varied: int
     factors: Floats
     log_hr: tuple[Estimate, ...]
+
+    def reversed(self) -> "TippingCurve":
+        return TippingCurve(self.factors, tuple(each.reversed() for each in self.log_hr))
 
     @property
     def factor(self) -> float | None:
@@ -32,16 +41,67 @@ class TippingPoint:
         return math.exp(min(crossings, key=abs)) if crossings else None
 
 
-def tipping_points(imputer: Imputer, m: int, in_control: bool, job: Job) -> tuple[TippingPoint | None, ...]:
-    """Every factor reuses the same random numbers, so the curve is smooth and passes through the main result."""
-    varied = (imputer.comparer.arm == 0) == in_control
-    settings, quiet = imputer.settings.changed({"m": m}), replace(job, progress=None)
-    runs: list[tuple[Estimate | None, ...]] = []
-    for factor in _FACTORS:
-        job.report("Finding the tipping point", len(runs) / len(_FACTORS))
-        method = Parametric(imputer.draws.fit, imputer.method.horizon, np.where(varied, factor, 1.0))
-        runs.append(replace(imputer, method=method, settings=settings).run(quiet).log_hr)
-    return tuple(
-        TippingPoint(0 if in_control else arm, _FACTORS, estimates) if all(estimates) else None
-        for arm, estimates in enumerate(zip(*runs, strict=True), start=1)
+@dataclass(frozen=True, eq=False)
+class Tipping:
+    """A curve for each side of a contrast. None: not worked out, or some ratio could not be estimated."""
+
+    varying_arm: TippingCurve | None
+    varying_reference: TippingCurve | None
+
+    def reversed(self) -> "Tipping":
+        return Tipping(
+            varying_arm=self.varying_reference.reversed() if self.varying_reference else None,
+            varying_reference=self.varying_arm.reversed() if self.varying_arm else None,
+        )
+
+    def varying(self, side: Side, contrast: Contrast) -> tuple[str, TippingCurve | None]:
+        """The arm on that side, and its curve."""
+        return (
+            (contrast.arm, self.varying_arm)
+            if side == "arm"
+            else (contrast.reference, self.varying_reference)
+        )
+
+
+def tipping_points(sets: DataSets, comparer: Comparer, m: int, wanted: Side, job: Job) -> ByContrast[Tipping]:
+    """Every factor reuses the same random numbers, so a curve is smooth and passes through the main result.
+
+    With two arms both sides are worked out, since a coded report with only one would show which arm is which.
+    """
+    method, contrasts = sets.method, contrasts_of(comparer.arms)
+    sides: tuple[Side, ...] = ("arm", "control") if len(contrasts) == 1 else (wanted,)
+    in_control = comparer.arm[method.censored] == 0
+
+    def analysis(draw: OutcomeModel, sample: Ints) -> Callable[[Ints, np.random.Generator], Statistics]:
+        prediction = method.predictor(draw)
+
+        def analysed(rows: Ints, random: np.random.Generator) -> Statistics:
+            who, own = method.censored_among(rows), comparer.take(rows)
+            factors = [
+                np.where(in_control[who] == (side == "control"), _FACTORS[:, None], 1.0) for side in sides
+            ]
+            deaths = prediction.take(who).draw_deaths(random, np.concatenate(factors))
+            pairs, estimates = [own.pair(contrast) for contrast in contrasts], []
+            for times in deaths:
+                job.check()
+                completed = method.completed(rows, times, True)
+                estimates += [pair.log_hr(completed) for pair in pairs]
+            return {"log_hr": statistic(estimates)}
+
+        return analysed
+
+    resampled = sets.resampled(analysis, _STAGE, job)
+    pooled = pool(job.map(_STAGE, sets.numbered(analysis, m, job), range(m)), resampled)
+    estimates = np.array(pooled["log_hr"].estimates(), object).reshape(
+        len(sides), len(_FACTORS), len(contrasts)
+    )
+
+    def curve(side: Side, contrast: Contrast) -> TippingCurve | None:
+        if side not in sides:
+            return None
+        log_hr = tuple(estimates[sides.index(side), :, contrasts.index(contrast)])
+        return TippingCurve(_FACTORS, log_hr) if all(log_hr) else None
+
+    return ByContrast.each(
+        comparer.arms, lambda contrast: Tipping(curve("arm", contrast), curve("control", contrast))
     )

@@ -6,12 +6,9 @@ from functools import cached_property
 
 import numpy as np
 
-from trialtool.models.frailty.quadrature import unit_rule
 from trialtool.support.arrays import Bools, Floats, Ints
 from trialtool.trial.cut import Cohort
 from trialtool.trial.terms import Term, term_matrix
-
-_NODES_OVER_THE_SPAN = 6
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,30 +52,6 @@ class Histories:
     def may_have_relapsed(self) -> Bools:
         """No relapse is recorded, but relapse follow-up stopped early."""
         return np.isinf(self.first_relapse) & (self.relapse_end < self.time)
-
-    def with_alternatives(self, span: float) -> tuple["Histories", Ints, Floats]:
-        """Those who may have relapsed are taken not to have, and are each appended once for every time at
-        which they might have: Gauss-Legendre nodes. Also returns each copy's patient, and its node's weight.
-        """
-        unseen = self.time - self.relapse_end
-        counts = np.where(self.may_have_relapsed, np.ceil(1 + _NODES_OVER_THE_SPAN * unseen / span), 0)
-        owners, times, widths = [], [], []
-        for count in np.unique(counts[counts > 0]):
-            rows, (points, weights) = np.flatnonzero(counts == count), unit_rule(int(count))
-            owners.append(np.repeat(rows, len(points)))
-            times.append((self.relapse_end[rows, None] + unseen[rows, None] * points).ravel())
-            widths.append((unseen[rows, None] * weights).ravel())
-        owner, when = np.concatenate(owners), np.concatenate(times)
-        rows = np.append(np.arange(len(self)), owner)
-        histories = Histories(
-            terms=self.terms.take(rows, axis=1),
-            time=self.time[rows],
-            died=self.died[rows],
-            relapse_end=np.append(np.where(self.may_have_relapsed, self.time, self.relapse_end), when),
-            relapse_patient=np.append(self.relapse_patient, np.arange(len(self), len(rows))),
-            relapse_time=np.append(self.relapse_time, when),
-        )
-        return histories, owner, np.concatenate(widths)
 
     def alive_at(self, rows: Ints, times: Floats, relapses_to: Floats | None = None) -> "Histories":
         """These patients (repeats allowed) as they were when alive at `times`.

@@ -28,7 +28,7 @@ class Rate:
 
 
 @dataclass(frozen=True)
-class Outlook:
+class ForecastAssumptions:
     to_enrol: int  # in the arms analysed
     accrual: Rate
     dropout: Rate
@@ -47,7 +47,8 @@ class Outlook:
         if self.reporting_delay is None:
             return cohort
         followed = self.still_followed(since_entry - cohort.time, cohort.died)
-        return replace(cohort, time=np.maximum(cohort.time, followed * (since_entry - self.reporting_delay)))
+        alive_until = np.where(followed, since_entry - self.reporting_delay, 0.0)
+        return replace(cohort, time=np.maximum(cohort.time, alive_until))
 
     def draw_entries(self, random: np.random.Generator, futures: int) -> Floats:
         """A Poisson process, in random order, from where the data end."""
@@ -62,7 +63,9 @@ class Outlook:
         return random.standard_exponential(shape) / self.dropout.draw(random, shape[0])
 
 
-def outlook_of(cohort: Cohort, since_entry: Floats, randomised: int, settings: MonitoringSettings) -> Outlook:
+def assumptions_of(
+    cohort: Cohort, since_entry: Floats, randomised: int, settings: MonitoringSettings
+) -> ForecastAssumptions:
     """`randomised` counts the arms left out too, which take their share of the patients to come."""
     share = len(cohort) / randomised
     to_enrol = round(max((settings.target_patients or 0) - randomised, 0) * share)
@@ -85,7 +88,7 @@ def outlook_of(cohort: Cohort, since_entry: Floats, randomised: int, settings: M
     estimated = Rate(lost / exposure if exposure else 0.0, lost)
     # The follow-up since then hides dropouts at the same rate. They are taken to be those unseen for longest.
     gone = lost + round(estimated.value * (cohort.time.sum() - exposure))
-    outlook = Outlook(
+    assumptions = ForecastAssumptions(
         to_enrol=to_enrol,
         accrual=accrual,
         dropout=estimated if settings.dropout_rate is None else Rate(settings.dropout_rate),
@@ -95,26 +98,33 @@ def outlook_of(cohort: Cohort, since_entry: Floats, randomised: int, settings: M
         data_age=data_age,
         longest_silence=float(living_silence[gone]) if gone < len(living_silence) else data_age,
     )
-    return replace(outlook, reporting_delay=_reporting_delay(outlook, since_entry, silence, cohort.died))
+    return replace(
+        assumptions, reporting_delay=_reporting_delay(assumptions, since_entry, silence, cohort.died)
+    )
 
 
-def _reporting_delay(outlook: Outlook, since_entry: Floats, silence: Floats, died: Bools) -> float | None:
+def _reporting_delay(
+    assumptions: ForecastAssumptions, since_entry: Floats, silence: Floats, died: Bools
+) -> float | None:
     """None if deaths are learnt of only at visits. They then thin out toward the cut-off as the contacts do.
 
     The delay is that under which the recent dates of death are likeliest at a level hazard, if it earns its
     parameter by Akaike's criterion. Times run backwards from the cut-off.
     """
-    window = 2 * outlook.longest_silence - outlook.data_age
+    window = 2 * assumptions.longest_silence - assumptions.data_age
     deaths = silence[died & (silence < window)] + _SAME_DAY
-    if outlook.longest_silence < outlook.data_age + _SAME_DAY or not len(deaths):
+    if assumptions.longest_silence < assumptions.data_age + _SAME_DAY or not len(deaths):
         return None
-    followed, yet_to_enter = outlook.still_followed(silence, died), np.sort(since_entry).searchsorted(deaths)
+    followed, yet_to_enter = (
+        assumptions.still_followed(silence, died),
+        np.sort(since_entry).searchsorted(deaths),
+    )
 
     def loglik(delay: float) -> float:
         until = np.where(followed, np.minimum(silence, delay), silence)
         exposure = (np.minimum(since_entry, window) - until).clip(0).sum()
         return float(np.log((np.sort(until).searchsorted(deaths) - yet_to_enter) / exposure).sum())
 
-    delays = np.linspace(outlook.longest_silence, outlook.data_age, _DELAYS_TRIED).tolist()
+    delays = np.linspace(assumptions.longest_silence, assumptions.data_age, _DELAYS_TRIED).tolist()
     best: float = max(delays, key=loglik)
     return best if loglik(best) > loglik(delays[0]) + 1 else None

@@ -2,20 +2,24 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date, timedelta
-from typing import Final
+from typing import Final, NamedTuple
 
 import numpy as np
 
 from trialtool.jobs import Job
-from trialtool.models.frailty.fit import JointFit
-from trialtool.models.frailty.prediction import Predictor
-from trialtool.monitoring.assumptions import Outlook
-from trialtool.support.arrays import Bools, Floats, Ints
+from trialtool.models.draws import Draws
+from trialtool.models.fitting import Fit
+from trialtool.models.protocol import OutcomeModel
+from trialtool.monitoring.assumptions import ForecastAssumptions
+from trialtool.support.arrays import Bools, Floats
 from trialtool.support.streams import Stream, generator
-from trialtool.survival.logrank import logrank
+from trialtool.survival.comparison import Comparer
+from trialtool.trial.arms import Contrast
 from trialtool.trial.cut import Cohort
+from trialtool.trial.durations import years_to_cutoff
+from trialtool.trial.endpoints import DEATH, Endpoint
 from trialtool.trial.trial import DAYS_A_YEAR
 
 QUANTILES = (0.05, 0.25, 0.5, 0.75, 0.95)
@@ -26,10 +30,10 @@ _UNBIASED: Final = "weibull"  # a new draw falls below this quantile with the st
 
 @dataclass(frozen=True, eq=False)
 class Goal:
-    """A number of deaths among some arms. With a boundary, the second arm is tested against the first."""
+    """A number of deaths in a contrast's two arms, and the boundary for its test then; or in all patients."""
 
-    arms: tuple[int, ...]
     deaths: int
+    contrast: Contrast | None = None
     boundary: float | None = None
 
 
@@ -41,105 +45,120 @@ class Forecast:
     days: Floats  # from 1970-01-01
     deaths: Floats  # (QUANTILES, days)
     success: float | None  # the predictive probability
+    success_reversed: float | None  # the same, had the other arm been the experimental one
     final_z: tuple[float, ...]  # at each of QUANTILES; empty with no test
     draws: int
 
+    @property
+    def monte_carlo_error(self) -> float:
+        """The most that a chance's standard error can be."""
+        return 0.5 / math.sqrt(self.draws)
+
+    def reversed(self) -> "Forecast":
+        return replace(
+            self,
+            success=self.success_reversed,
+            success_reversed=self.success,
+            final_z=tuple(-z for z in self.final_z[::-1]),
+        )
+
+
+class _Future(NamedTuple):
+    """Each of shape (repeats, patients). Calendar time is in years after the cut-off."""
+
+    entry: Floats
+    time: Floats
+    died: Bools
+
+
+class _Outcomes(NamedTuple):
+    """For each future."""
+
+    years: Floats  # until the goal is reached
+    z: Floats  # on that date
+    deaths: Floats  # by each of `_YEARS`
+
 
 class _Futures:
-    """Everyone in the trial, then those still to enter. Calendar time is in years after the cut-off."""
+    """Everyone in the trial, then those still to enter."""
 
-    def __init__(self, cohort: Cohort, fit: JointFit, outlook: Outlook, strata: Ints, repeats: int) -> None:
-        self.outlook, self.repeats, self.entered = outlook, repeats, len(cohort)
+    def __init__(
+        self, cohort: Cohort, comparer: Comparer, fit: Fit, assumptions: ForecastAssumptions, repeats: int
+    ) -> None:
+        self.assumptions, self.repeats, self.entered = assumptions, repeats, len(cohort)
         # Those to come mirror those who came, in arm and covariates.
-        by_kind = np.lexsort((*fit.histories.terms, strata, cohort.arm))
-        steps = (np.arange(outlook.to_enrol) + 0.5) * len(cohort) / max(outlook.to_enrol, 1)
+        strata = () if comparer.strata is None else (comparer.strata,)
+        by_kind = np.lexsort((*fit.histories.terms, *strata, cohort.arm))
+        steps = (np.arange(assumptions.to_enrol) + 0.5) * len(cohort) / max(assumptions.to_enrol, 1)
         rows = np.concatenate([np.arange(len(cohort)), by_kind[steps.astype(np.int64)]])
-        self.arm, self.strata = cohort.arm[rows], strata[rows]
+        self.comparer = comparer.take(rows)
         new = np.arange(len(rows)) >= len(cohort)
         self.time, self.died = np.where(new, 0.0, cohort.time[rows]), cohort.died[rows] & ~new
         self.entry = -years_to_cutoff(cohort)[rows]
-        self.followed = np.flatnonzero(new | outlook.still_followed(-self.entry - self.time, self.died))
+        self.followed = np.flatnonzero(new | assumptions.still_followed(-self.entry - self.time, self.died))
         repeated = np.tile(self.followed, repeats)
-        self.predictor = Predictor(
-            fit.model.structure, fit.histories.alive_at(rows[repeated], self.time[repeated])
-        )
+        self.predictor = fit.model.predictor(fit.histories.alive_at(rows[repeated], self.time[repeated]))
 
-    def draw(self, parameters: Floats, random: np.random.Generator) -> tuple[Floats, Floats, Bools]:
-        """Each patient's entry, follow-up and whether it ends in death, all of shape (repeats, patients)."""
+    def draw(self, model: OutcomeModel, random: np.random.Generator) -> _Future:
         entry, time, died = (
             np.tile(values, (self.repeats, 1)) for values in (self.entry, self.time, self.died)
         )
-        entry[:, self.entered :] = self.outlook.draw_entries(random, self.repeats)
-        death = self.predictor(parameters).draw_deaths(random).reshape(self.repeats, -1)
-        leaves = self.time[self.followed] + self.outlook.draw_stays(random, death.shape)
+        entry[:, self.entered :] = self.assumptions.draw_entries(random, self.repeats)
+        death = self.predictor(model).draw_deaths(random).reshape(self.repeats, -1)
+        leaves = self.time[self.followed] + self.assumptions.draw_stays(random, death.shape)
         time[:, self.followed], died[:, self.followed] = np.minimum(death, leaves), death < leaves
-        return entry, time, died
-
-
-def years_to_cutoff(cohort: Cohort) -> Floats:
-    """The follow-up that each patient would have if seen on the day of the cut-off."""
-    assert cohort.entry is not None and cohort.cutoff is not None
-    years: Floats = ((np.datetime64(cohort.cutoff) - cohort.entry).astype(float) + 1) / DAYS_A_YEAR
-    return years
+        return _Future(entry, time, died)
 
 
 def forecast(
     cohort: Cohort,
-    fit: JointFit,
-    parameters: Sequence[Floats],
-    outlook: Outlook,
+    comparer: Comparer,
+    draws: Draws,
+    assumptions: ForecastAssumptions,
     goals: Sequence[Goal],
-    strata: Ints,
-    draws: int,
-    seed: int,
+    count: int,
     job: Job,
 ) -> list[Forecast]:
-    """At least `draws` futures, shared evenly among the draws of the `parameters`."""
+    """For each goal, from at least `count` futures, shared evenly among the `draws` that have been made."""
     assert cohort.cutoff is not None
-    parameters = parameters[:draws]
+    models = draws.models[:count]
     # Large trials take their repeats one at a time, which bounds the memory and the wait for Cancel.
-    wanted = math.ceil(draws / len(parameters))
-    repeats = wanted if wanted * (len(cohort) + outlook.to_enrol) <= 50_000 else 1
-    futures = _Futures(cohort, fit, outlook, strata, repeats)
-    members = [np.flatnonzero(np.isin(futures.arm, goal.arms)) for goal in goals]
+    wanted = math.ceil(count / len(models))
+    repeats = wanted if wanted * (len(cohort) + assumptions.to_enrol) <= 50_000 else 1
+    futures = _Futures(cohort, comparer, draws.fit, assumptions, repeats)
 
-    def simulate(index: int) -> list[Floats]:
-        random = generator(seed, Stream.FORECAST, index)
-        entry, time, died = futures.draw(parameters[index % len(parameters)], random)
-        return [
-            _outcomes(
-                goal, entry[:, rows], time[:, rows], died[:, rows], futures.arm[rows], futures.strata[rows]
-            )
-            for goal, rows in zip(goals, members, strict=True)
-        ]
+    def simulate(index: int) -> list[_Outcomes]:
+        future = futures.draw(models[index % len(models)], generator(draws.seed, Stream.FORECAST, index))
+        return [_outcomes(goal, futures.comparer, future) for goal in goals]
 
-    batches = job.map("Forecasting", simulate, range(len(parameters) * wanted // repeats))
+    batches = job.map("Forecasting", simulate, range(len(models) * wanted // repeats))
+    by_goal = zip(*batches, strict=True)
     return [
-        _summarise(goal, np.concatenate([batch[index] for batch in batches]), cohort.cutoff)
-        for index, goal in enumerate(goals)
+        _summarise(goal, _Outcomes(*map(np.concatenate, zip(*parts, strict=True))), cohort.cutoff)
+        for goal, parts in zip(goals, by_goal, strict=True)
     ]
 
 
-def _outcomes(goal: Goal, entry: Floats, time: Floats, died: Bools, arm: Ints, strata: Ints) -> Floats:
-    """A row for each future: when the target is reached, the log-rank z then, and the deaths by `_YEARS`."""
+def _outcomes(goal: Goal, comparer: Comparer, future: _Future) -> _Outcomes:
+    entry, time, died = future
+    pair = comparer.pair(goal.contrast) if goal.contrast else None
     ends = entry + time
-    deaths = np.sort(np.where(died, ends, np.inf), axis=1)
-    outcomes = np.zeros((len(entry), 2 + len(_YEARS)))
-    outcomes[:, 0] = np.maximum(deaths[:, goal.deaths - 1], 0) if goal.deaths <= len(arm) else np.inf
-    in_arm = arm == goal.arms[-1]
-    for index, outcome in enumerate(outcomes):
-        outcome[2:] = deaths[index].searchsorted(_YEARS + 1e-9, side="right")
-        if goal.boundary is not None:
-            final = min(outcome[0], FURTHEST_YEARS)
+    deaths = np.sort(np.where(died, ends, np.inf)[:, pair.rows if pair else slice(None)], axis=1)
+    years, z = np.full(len(entry), np.inf), np.zeros(len(entry))
+    if goal.deaths <= deaths.shape[1]:
+        years = np.maximum(deaths[:, goal.deaths - 1], 0)
+    if pair:
+        for index, final in enumerate(np.minimum(years, FURTHEST_YEARS)):
             seen = ends[index] <= final + 1e-9
             # A patient yet to enter has a negative time, and so is in no risk set.
             followed = np.where(seen, time[index], final - entry[index])
-            outcome[1] = logrank(followed, died[index] & seen, in_arm, strata if strata.any() else None).z
-    return outcomes
+            z[index] = pair.formal_test(Endpoint(DEATH, followed, died[index] & seen)).z
+    counts = [each.searchsorted(_YEARS + 1e-9, side="right") for each in deaths]
+    return _Outcomes(years, z, np.array(counts, float))
 
 
-def _summarise(goal: Goal, outcomes: Floats, cutoff: date) -> Forecast:
-    years, z, deaths = outcomes[:, 0], outcomes[:, 1], outcomes[:, 2:]
+def _summarise(goal: Goal, outcomes: _Outcomes, cutoff: date) -> Forecast:
+    years, z, deaths = outcomes
     quantiles = np.quantile(np.minimum(years, 2 * FURTHEST_YEARS), QUANTILES, method=_UNBIASED)
     within = quantiles[quantiles <= FURTHEST_YEARS]
     shown = slice(_YEARS.searchsorted(max(1.05 * within[-1], 0.25) if len(within) else 10) + 1)
@@ -153,6 +172,7 @@ def _summarise(goal: Goal, outcomes: Floats, cutoff: date) -> Forecast:
         days=(cutoff - date(1970, 1, 1)).days + _YEARS[shown] * DAYS_A_YEAR,
         deaths=np.quantile(deaths[:, shown], QUANTILES, axis=0),
         success=None if goal.boundary is None else float(np.mean(z >= goal.boundary)),
+        success_reversed=None if goal.boundary is None else float(np.mean(-z >= goal.boundary)),
         final_z=() if goal.boundary is None else tuple(np.quantile(z, QUANTILES, method=_UNBIASED).tolist()),
         draws=len(years),
     )

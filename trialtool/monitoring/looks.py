@@ -36,6 +36,12 @@ class Look:
     information_fraction: float = 0.0
     alpha_spent: float = 0.0  # on one side, up to and with this look
 
+    def reversed(self) -> "Look":
+        """The boundaries belong to the design, and stay."""
+        return replace(
+            self, z=None if self.z is None else -self.z, log_hr=None if self.log_hr is None else -self.log_hr
+        )
+
     @property
     def can_stop(self) -> bool:
         return self.efficacy_boundary is not None and self.efficacy_boundary < UNREACHABLE
@@ -71,7 +77,7 @@ class Look:
 
 
 @dataclass(frozen=True)
-class Design:
+class SpendingDesign:
     """One comparison's error spending."""
 
     efficacy: Spending
@@ -81,11 +87,11 @@ class Design:
     drift: float | None  # under the design effect
 
 
-def design_of(settings: MonitoringSettings, comparisons: int, share: float) -> Design:
+def design_of(settings: MonitoringSettings, comparisons: int, share: float) -> SpendingDesign:
     alpha = settings.total_alpha / settings.sides
     if settings.multiplicity == "bonferroni":
         alpha /= comparisons
-    drift = settings.design_hazard_ratio and drift_of(settings.design_hazard_ratio, share)
+    drift = drift_of(settings.design_hazard_ratio, share) if settings.design_hazard_ratio else None
     futility = harm = None
     if settings.futility_spending and drift:
         implied = float(ndtr(-ndtri(alpha) - drift * math.sqrt(settings.target_deaths)))
@@ -93,7 +99,7 @@ def design_of(settings: MonitoringSettings, comparisons: int, share: float) -> D
     if settings.harm_alpha:
         harm = Spending(settings.harm_spending, settings.harm_alpha, settings.harm_parameter)
     efficacy = Spending(settings.spending, alpha, settings.spending_parameter)
-    return Design(efficacy, futility, harm, settings.sides == 2, drift)
+    return SpendingDesign(efficacy, futility, harm, settings.sides == 2, drift)
 
 
 def recorded(cutoff: date | None, entry: RecordedComparison) -> Look:
@@ -124,7 +130,7 @@ def schedule(settings: MonitoringSettings, past: list[Look], now: Look) -> tuple
     return [by_deaths[count] for count in sorted(by_deaths)], position
 
 
-def with_boundaries(looks: list[Look], design: Design, target: int) -> tuple[Look, ...]:
+def with_boundaries(looks: list[Look], design: SpendingDesign, target: int) -> tuple[Look, ...]:
     deaths = [look.deaths for look in looks]
     fractions = [1.0 if look.final else look.deaths / target for look in looks]
     frozen = [look.efficacy_boundary for look in looks]

@@ -19,7 +19,6 @@ from trialtool.prognosis.study import Study
 from trialtool.prognosis.windows import well_followed
 from trialtool.support.arrays import Floats, Ints
 from trialtool.support.errors import InputError, ModelError
-from trialtool.support.names import find_name
 from trialtool.survival.cox import cox
 from trialtool.trial.terms import as_factor
 
@@ -62,7 +61,7 @@ def centres_of(study: Study) -> Centres | None:
     column = study.centre if named is None else named
     if not column:
         return None
-    column = find_name(column, study.cohort.covariates, "column")
+    column = study.cohort.column_name(column)
     factor = as_factor(study.cohort.covariates[column])
     names = factor.levels or ()
     blank = np.isnan(factor.values)

@@ -11,9 +11,10 @@ import numpy as np
 
 from trialtool.jobs import Job
 from trialtool.models.frailty.model import JointModel
-from trialtool.models.frailty.prediction import EXACT_NODES, Predictor
+from trialtool.models.frailty.prediction import Predictor
 from trialtool.models.frailty.structure import Structure
 from trialtool.models.histories import Histories
+from trialtool.models.protocol import EXACT_NODES
 from trialtool.support.arrays import Floats, Ints
 from trialtool.support.errors import ModelError
 

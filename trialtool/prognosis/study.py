@@ -6,9 +6,10 @@ from functools import cached_property
 
 import numpy as np
 
-from trialtool.analysis import FEWEST_DEATHS, cut_for
+from trialtool.analysis import FEWEST_DEATHS, cut_for, factors_of
 from trialtool.jobs import Job, one_blas_thread
-from trialtool.models.frailty.fit import fit_for
+from trialtool.models.fitting import model_terms
+from trialtool.models.frailty.fit import JointFit, fit_histories
 from trialtool.models.frailty.model import JointModel
 from trialtool.models.histories import Histories
 from trialtool.plan import Plan
@@ -17,6 +18,7 @@ from trialtool.prognosis.windows import Window, chosen_window, default_window
 from trialtool.support.arrays import Floats
 from trialtool.support.errors import InputError
 from trialtool.support.streams import Stream, generator
+from trialtool.trial.columns import with_confirmed
 from trialtool.trial.cut import Cohort, cut
 from trialtool.trial.terms import Term, as_factor, blank_notes, merging_notes
 from trialtool.trial.trial import Covariate, Source, Trial
@@ -75,17 +77,24 @@ def prepare(trial: Trial, plan: Plan, saved: PrognosticModel | None = None, job:
     """Fit the plan's model to the trial, or check that the `saved` one applies to it."""
     job = job or Job()
     if saved:
-        return _apply(trial, plan, saved)
+        return _apply(with_confirmed(trial, plan.data), plan, saved)
     job.report("Fitting the model")
     cohort = cut_for(trial, plan)
     with one_blas_thread():
-        fit = fit_for(cohort, plan, job)
+        fit = frailty_fit(cohort, plan, job)
     study = Study(trial.name, trial.sources, plan, cohort, trial.centre, fit.histories, fit.model)
     few = f"The model rests on fewer than {FEWEST_DEATHS} deaths, so its predictions are unreliable."
     warnings = (few,) if cohort.died.sum() < FEWEST_DEATHS else ()
     terms = fit.model.structure.terms
     notes = blank_notes(terms) + merging_notes(cohort, terms, plan.strata + plan.adjust)
     return replace(study, notes=notes, warnings=warnings)
+
+
+def frailty_fit(cohort: Cohort, plan: Plan, job: Job | None = None) -> JointFit:
+    """Prognosis is by the frailty model, whichever kind the plan imputes from."""
+    settings = plan.with_preset().model
+    terms = model_terms(cohort, settings, factors_of(plan))
+    return fit_histories(Histories.of(cohort, terms), terms, settings, job=job)
 
 
 def known_levels(terms: tuple[Term, ...]) -> dict[str | None, tuple[str, ...]]:

@@ -33,16 +33,16 @@ def record_look(looks: Sequence[RecordedLook], result: "Analysis") -> tuple[Reco
         raise InputError(
             "Only a comparison of arms with a target number of deaths can be recorded as a look."
         )
-    progress = result.monitoring.progress
+    progress = result.monitoring.by_contrast
     entries = [
-        {"arm": arm}
+        {"arm": contrast.arm}
         | {key: getattr(each.now, key) for key in RecordedComparison.model_fields if key != "arm"}
-        for arm, each in zip(cohort.arms[1:], progress, strict=True)
+        for contrast, each in progress.items()
         if each.now and each.now.status == "current"
     ]
-    if not any(each.now for each in progress):
+    if not any(each.now for each in progress.values()):
         raise InputError("There are no deaths yet, so there is no look to record.")
-    if not entries and any(each.revised for each in progress):
+    if not entries and any(each.revised for each in progress.values()):
         raise InputError(
             "A look with this cut-off, or this number of deaths, is recorded already and stays as it was. "
             "Record the next look at a later cut-off."

@@ -6,16 +6,15 @@ from pathlib import Path
 from trialtool.analysis import analyse
 from trialtool.blinding.codes import ArmCodes
 from trialtool.blinding.pooled import blinded
+from trialtool.blinding.presentation import Presentation, present
 from trialtool.jobs import Job
 from trialtool.plan import Plan
-from trialtool.report.catalogue import TITLES, View
+from trialtool.report.catalogue import SECTIONS, SectionEntry
 from trialtool.report.content import Section
 from trialtool.report.render.workbook import CLOSED, OPEN, Heading, write_workbook
 from trialtool.results import Analysis
 from trialtool.support.files import replacing
 from trialtool.trial.trial import Trial
-
-_OPEN_TITLES = ("Summary", "Data", "Follow-up", "Baseline", "Monitoring", "Methods", "Audit")
 
 
 def write_closed(
@@ -27,17 +26,15 @@ def write_closed(
     inputs: Iterable[str | Path] = (),
 ) -> None:
     """With no `codes` the arms are named. `inputs` are files to protect besides the trial's own."""
-    titles = [title for title in TITLES if result.observed or title != "Subgroups"]
-    _write(path, View(result, codes), titles, CLOSED, [*_paths(trial), *inputs], job)
+    _write(path, present(result, codes), list(SECTIONS.values()), CLOSED, [*_paths(trial), *inputs], job)
 
 
 def write_open(
     path: str | Path, trial: Trial, plan: Plan, job: Job | None = None, inputs: Iterable[str | Path] = ()
 ) -> None:
     """From a run of its own, which is never given the arms."""
-    _write(
-        path, View(analyse(*blinded(trial, plan), job)), _OPEN_TITLES, OPEN, [*_paths(trial), *inputs], job
-    )
+    entries = [entry for entry in SECTIONS.values() if entry.is_open]
+    _write(path, present(analyse(*blinded(trial, plan), job)), entries, OPEN, [*_paths(trial), *inputs], job)
 
 
 def write_key(path: str | Path, trial: Trial, codes: ArmCodes, inputs: Iterable[str | Path] = ()) -> None:
@@ -55,15 +52,15 @@ def _paths(trial: Trial) -> list[str]:
 
 def _write(
     path: str | Path,
-    view: View,
-    titles: Sequence[str],
+    shown: Presentation,
+    entries: Sequence[SectionEntry],
     marking: str,
     inputs: Sequence[str | Path],
     job: Job | None,
 ) -> None:
-    result, sections, job = view.result, list[Section](), job or Job()
-    for title in titles:
-        job.report("Laying out the report", len(sections) / len(titles))
-        if title != "Monitoring" or result.monitoring:
-            sections.append(view.section(title))
+    result, sections, job = shown.result, list[Section](), job or Job()
+    for done, entry in enumerate(entries):
+        job.report("Laying out the report", done / len(entries))
+        if entry.applies(result):
+            sections.append(entry.build(shown))
     write_workbook(path, sections, Heading(result.trial_name, result.cohort.cutoff, marking), inputs, job)

@@ -5,10 +5,11 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from trialtool.analysis import imputer_for
-from trialtool.imputation.draws import Draws
+from trialtool.analysis import factors_of, request_for
+from trialtool.imputation.impute import data_sets
 from trialtool.jobs import Job, one_blas_thread
-from trialtool.models.frailty.fit import JointFit
+from trialtool.models.draws import Draws
+from trialtool.models.fitting import Fit, model_terms
 from trialtool.models.histories import Histories
 from trialtool.results import Analysis
 from trialtool.support.errors import InputError
@@ -23,20 +24,22 @@ def write_completed(result: Analysis, path: str | Path, job: Job | None = None) 
         )
     if Path(path).suffix.lower() != ".csv":
         raise InputError("The completed data sets are written as CSV. Give a name that ends in .csv.")
-    job, cohort, structure = job or Job(), result.cohort, result.model.structure
-    histories = Histories.of(cohort, structure.terms)
-    draws = Draws(
-        JointFit(result.model, histories, structure.design(histories)), cohort.arm, result.plan.seed
-    )
+    job, cohort, plan = job or Job(), result.cohort, result.plan.with_preset()
+    terms = model_terms(cohort, plan.model, factors_of(plan))
+    draws = Draws(Fit(result.model, terms, Histories.of(cohort, terms), cohort.arm), plan.seed)
     patients = pd.DataFrame({"id": cohort.ids, "arm": np.array(cohort.arms, object)[cohort.arm]})
     with one_blas_thread(), replacing(path, [source.path for source in result.sources]) as stream:
         stream.write(b"method,imputation,id,arm,years,died,imputed\n")
         for each in result.imputations:
-            sets = imputer_for(result, draws, each.method).completed_sets(each.m, job)
+            sets = data_sets(each.method, draws, request_for(result))
+            data_set = sets.numbered(sets.completion, each.m, job)
             imputed = ~cohort.died & (cohort.time < each.horizon)
-            for number, (time, died) in enumerate(sets, start=1):
+            for number in range(1, each.m + 1):
+                completed = data_set(number - 1)
                 job.report(f"Writing the completed data ({each.method})", number / each.m)
-                table = patients.assign(years=time, died=died.astype(int), imputed=imputed.astype(int))
+                table = patients.assign(
+                    years=completed.time, died=completed.event.astype(int), imputed=imputed.astype(int)
+                )
                 table.insert(0, "imputation", number)
                 table.insert(0, "method", each.method)
                 table.to_csv(stream, header=False, index=False, lineterminator="\n")

@@ -11,16 +11,19 @@ from trialtool.importing.loading import load
 from trialtool.imputation.pooling import rubin
 from trialtool.jobs import Job
 from trialtool.models.frailty.model import RELAPSE_EFFECT, JointModel
+from trialtool.models.frailty.outcome import FrailtyModel
 from trialtool.models.frailty.prediction import Predictor
 from trialtool.models.histories import Histories
 from trialtool.plan import Plan
 from trialtool.results import Analysis
 from trialtool.support.errors import ModelError
 from trialtool.survival.estimates import Estimate
+from trialtool.trial.arms import Contrast
 
 Values = dict[str, float]
 _FOLDER = Path(__file__).parent
 _HORIZON = 4.5
+_CONTRAST = Contrast("Treated", "Control")
 _PLAN = {
     "control": "Control",
     "cutoff": "2022-12-31",
@@ -69,14 +72,15 @@ class Analyses:
         }
 
     def _observed(self) -> Values:
-        [observed], at_two = self._result.observed, self._result.curves[0].at(np.array([2.0]))
+        observed = self._result.observed
+        at_two = observed.curves["Control"].at(np.array([2.0]))
         return {
             **_with_se(
                 "Control arm alive at 2 years", Estimate(at_two.survival[0], at_two.variance[0] ** 0.5)
             ),
-            **_with_se("RMST difference to 3 years", observed.rmst_difference),
-            **_with_se("Stratified log hazard ratio", observed.log_hr),
-            "Stratified log-rank chi-squared": observed.logrank.chi2 or np.nan,
+            **_with_se("RMST difference to 3 years", observed.rmst_difference[_CONTRAST]),
+            **_with_se("Stratified log hazard ratio", observed.log_hr[_CONTRAST]),
+            "Stratified log-rank chi-squared": observed.test[_CONTRAST].chi2 or np.nan,
         }
 
     def _predictions(self) -> Values:
@@ -89,8 +93,8 @@ class Analyses:
 
     def _imputation(self) -> Values:
         [imputed] = self._result.imputations
-        deaths = {"Deaths, observed and imputed": imputed.deaths_in(0)}
-        return _with_se("Log hazard ratio", imputed.log_hr[0]) | deaths
+        deaths = {"Deaths, observed and imputed": imputed.deaths_in(_CONTRAST)}
+        return _with_se("Log hazard ratio", imputed.log_hr[_CONTRAST]) | deaths
 
     def _boundaries(self) -> Values:
         looks = self._result.to_dict()["comparisons"][0]["monitoring"]["looks"]
@@ -99,9 +103,9 @@ class Analyses:
 
 
 def _model(result: Analysis) -> JointModel:
-    if result.model is None:
+    if not isinstance(result.model, FrailtyModel):
         raise ModelError(result.problem)
-    return result.model
+    return result.model.joint
 
 
 def _with_se(name: str, estimate: Estimate | None) -> Values:

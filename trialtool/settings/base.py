@@ -3,15 +3,16 @@
 import difflib
 import re
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Any, Self, get_args
 
 import tomli_w
-from pydantic import BaseModel, ConfigDict, ValidationError
-from pydantic_core import ErrorDetails
+from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationError
+from pydantic_core import ErrorDetails, PydanticCustomError
 
 from trialtool.support.errors import InputError
+from trialtool.support.words import quoted
 
 
 def read_toml(path: str | Path) -> dict[str, Any]:
@@ -29,6 +30,17 @@ def read_toml(path: str | Path) -> dict[str, Any]:
             f"{path} is not valid TOML: {error}, in: {''.join(line).strip()}. Text needs straight quotes, as "
             'control = "Placebo"; a date is written cutoff = 2025-06-30; and a key may stand only once.'
         ) from None
+
+
+def one_of(names: Collection[str]) -> AfterValidator:
+    """For a setting that names an entry of a registry."""
+
+    def check(name: str) -> str:
+        if name not in names:
+            raise PydanticCustomError("one_of", "Input should be one of {names}", {"names": quoted(names)})
+        return name
+
+    return AfterValidator(check)
 
 
 class Settings(BaseModel):

@@ -1,13 +1,15 @@
 """The plan's [model] table."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
 from pydantic import Field, NonNegativeFloat
 
-from trialtool.settings.base import Settings
+from trialtool.registry import MODELS
+from trialtool.settings.base import Settings, one_of
 
 
 class ModelSettings(Settings):
+    kind: Annotated[str, one_of(MODELS)] = "frailty"
     covariates: tuple[str, ...] = ()
     baseline: Literal["splines", "weibull"] = "splines"
     knots: int = Field(default=8, ge=2, le=30)

@@ -5,10 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from trialtool.analysis import cut_for
+from trialtool.analysis import cut_for, fit_for
 from trialtool.jobs import Job
-from trialtool.models.frailty.fit import fit_for
-from trialtool.models.frailty.prediction import Predictor
 from trialtool.plan import Plan
 from trialtool.simulation.generator import Population
 from trialtool.simulation.scenarios import Scenario
@@ -40,17 +38,12 @@ def fitted_population(
     if cohort.entry is None or cohort.cutoff is None:
         raise InputError("The data have no entry dates to simulate accrual from. Type in a design instead.")
     fit = fit_for(cohort, plan, job)
-    model, structure = fit.model, fit.model.structure
-    if model.theta is None or model.alpha is None:
-        raise InputError(
-            "Nobody has relapsed, so there is no joint model to simulate from. Type in a design."
-        )
-
     at_entry, by_arm = fit.histories.alive_at(np.arange(len(cohort)), np.zeros(len(cohort))), []
     for arm in (0.0, float(not null)):
         terms = at_entry.terms.copy()
-        terms[0] = structure.terms[0].standardise(np.full(len(cohort), arm))
-        by_arm.append(Predictor(structure, replace(at_entry, terms=terms))(model.parameters))
+        terms[0] = fit.terms[0].standardise(np.full(len(cohort), arm))
+        by_arm.append(replace(at_entry, terms=terms))
+    disease = fit.model.disease(by_arm)
     entry = (cohort.entry - cohort.entry.min()).astype(float) / DAYS_A_YEAR
     interim = float((np.datetime64(cohort.cutoff) - cohort.entry.min()).astype(float)) / DAYS_A_YEAR
     design = {
@@ -59,20 +52,12 @@ def fitted_population(
         "accrual": float(entry.max()),
         "interim": interim,
         "final": 1.5 * interim,
-        "frailty": "lognormal" if structure.lognormal else "gamma",
-        "theta": model.theta,
-        "alpha": model.alpha.value,
-        "relapses": "first" if structure.first_only else "all",
+        **disease.design_values(),
+        "relapses": "all" if fit.model.counts_later_relapses else "first",
     }
+    source = f"the model fitted to {trial.name} at {cohort.cutoff}"
+    if null:
+        source += ", with no treatment effect"
     return Population(
-        design=Scenario.from_dict(design | dict(choices or {})),
-        relapse=by_arm[0].relapse,
-        death=by_arm[0].death,
-        relapse_risk=np.array([each.relapse_risk for each in by_arm]),
-        death_risk=np.array([each.death_risk for each in by_arm]),
-        jump=np.array([each.jump[0] for each in by_arm]),
-        covariates=cohort.covariates,
-        gap_time=structure.gap_time,
-        entry_times=entry,
-        source=f"the model fitted to {trial.name} at {cohort.cutoff}" + ", with no treatment effect" * null,
+        Scenario.from_dict(design | dict(choices or {})), disease, cohort.covariates, entry, source
     )

@@ -29,7 +29,9 @@ def simulate(study: Study, job: Job | None = None, scheduler: str | None = None)
     job, checkpoint = job or Job(), Checkpoint(study)
     done = {number: rows for number, rows in checkpoint.read().items() if number < study.trials}
     left = [number for number in range(study.trials) if number not in done]
-    stage = f"Simulating {study.trials:,} trials" + f", from {len(done):,} already done" * bool(done)
+    stage = f"Simulating {study.trials:,} trials"
+    if done:
+        stage += f", from {len(done):,} already done"
     job.report(stage, len(done) / study.trials)
     with closing(_outcomes(study, left, job, scheduler)) as batches:
         for numbers, rows in batches:

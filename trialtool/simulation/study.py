@@ -6,13 +6,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from trialtool.analysis import add_imputations, analyse_observed
-from trialtool.imputation.draws import Draws
+from trialtool.analysis import analyse_observed, fit_for, with_imputations
 from trialtool.jobs import Job, one_blas_thread
-from trialtool.models.frailty.fit import fit_for
 from trialtool.plan import Plan
 from trialtool.results import Analysis
-from trialtool.simulation.generator import CONTROL, Population, date_after
+from trialtool.simulation.generator import CONTRAST, CONTROL, Population, date_after
 from trialtool.support.arrays import Floats
 from trialtool.support.errors import InputError, ModelError
 from trialtool.support.streams import generator
@@ -73,10 +71,14 @@ class Study:
         )
         rows = [_observed_row(late), _observed_row(early)]
         with suppress(ModelError):
-            draws = Draws(fit_for(early.cohort, early.plan, job), early.cohort.arm, seed)
-            for each in add_imputations(early, draws, job).imputations:
-                estimates = each.log_hr[0], each.horizon, each.rmst_difference[0], each.rmst_time
-                rows.append(_row(*estimates, each.deaths_in(0)))
+            for each in with_imputations(early, fit_for(early.cohort, early.plan, job), job).imputations:
+                estimates = (
+                    each.log_hr[CONTRAST],
+                    each.horizon,
+                    each.rmst_difference[CONTRAST],
+                    each.rmst_time,
+                )
+                rows.append(_row(*estimates, each.deaths_in(CONTRAST)))
         # A failed or declined fit leaves the board with the observed analysis, and so scores as that.
         fallback = np.append(rows[1][:FAILED], 1.0)
         rows += [fallback] * (len(self.analyses) - len(rows))
@@ -84,8 +86,14 @@ class Study:
 
 
 def _observed_row(result: Analysis) -> Floats:
-    observed, deaths = result.observed[0], result.cohort.died.sum()
-    return _row(observed.log_hr, result.horizon, observed.rmst_difference, result.rmst_time, deaths)
+    observed, deaths = result.observed, result.cohort.died.sum()
+    return _row(
+        observed.log_hr[CONTRAST],
+        result.horizon,
+        observed.rmst_difference[CONTRAST],
+        observed.rmst_time,
+        deaths,
+    )
 
 
 def _row(

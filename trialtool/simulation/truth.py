@@ -4,11 +4,12 @@ import numpy as np
 
 from trialtool.analysis import comparer_for
 from trialtool.jobs import Job
-from trialtool.simulation.generator import CONTROL, TREATED
+from trialtool.simulation.generator import CONTRAST, CONTROL, TREATED
 from trialtool.simulation.study import Study
 from trialtool.support.arrays import Floats
 from trialtool.support.streams import generator
 from trialtool.trial.cut import Cohort
+from trialtool.trial.endpoints import DEATH, Endpoint
 from trialtool.trial.trial import Covariate
 
 _PATIENTS = 200_000  # each lives one life in either arm, with the same luck
@@ -18,11 +19,11 @@ class Truth:
     def __init__(self, study: Study) -> None:
         population, ratio = study.population, study.population.design.allocation
         lives = [population.lives(np.full(_PATIENTS, arm), generator(0)) for arm in (0, 1)]
-        self._deaths = [np.sort(death) for *_, death in lives]
+        self._deaths = [np.sort(each.death) for _, each in lives]
         self.is_null = bool(np.allclose(self._deaths[0], self._deaths[1], rtol=1e-6))
 
         sizes = [round(_PATIENTS * share / max(ratio, 1)) for share in (1, ratio)]
-        time = np.concatenate([life[-1][:size] for life, size in zip(lives, sizes, strict=True)])
+        time = np.concatenate([each.death[:size] for (_, each), size in zip(lives, sizes, strict=True)])
         order = np.argsort(time)
         profile = np.concatenate([lives[0][0][:size] for size in sizes])[order]
         self._time, everyone, nobody = time[order], np.ones(len(time), bool), np.zeros(0, np.int64)
@@ -43,7 +44,7 @@ class Truth:
                 for name, each in population.covariates.items()
             },
         )
-        self._comparer = comparer_for(cohort, study.plan)
+        self._pair = comparer_for(cohort, study.plan).pair(CONTRAST)
 
     def log_hr(self, horizons: Floats, job: Job) -> Floats:
         if self.is_null:
@@ -51,7 +52,7 @@ class Truth:
         grid, values = np.unique(np.quantile(horizons, [0, 0.5, 1])), []
         for horizon in grid:
             job.check()
-            estimate = self._comparer.log_hr(1, self._time, self._time <= horizon)
+            estimate = self._pair.log_hr(Endpoint(DEATH, self._time, self._time <= horizon))
             values.append(estimate.value if estimate else np.nan)
         return np.interp(horizons, grid, values)
 

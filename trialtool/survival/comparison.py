@@ -1,6 +1,5 @@
-"""The treatment comparison that every data set gets, observed or completed: each arm against the first."""
+"""The treatment comparison that every data set gets, whether observed, completed or forecast."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -11,8 +10,11 @@ from trialtool.survival.cox import cox
 from trialtool.survival.estimates import Estimate
 from trialtool.survival.kaplan_meier import KaplanMeier, kaplan_meier
 from trialtool.survival.logrank import LogRank, hazard_ratio_trend, logrank
+from trialtool.trial.arms import ByArm, ByContrast, Contrast
 from trialtool.trial.cut import Cohort
+from trialtool.trial.endpoints import Endpoint
 from trialtool.trial.terms import (
+    Factors,
     arm_terms,
     blank_notes,
     covariate_terms,
@@ -25,27 +27,47 @@ _DEATHS_A_TERM = 5
 
 
 @dataclass(frozen=True, eq=False)
-class Comparer:
-    """What the comparison needs of each patient, apart from their survival."""
+class Pair:
+    """The patients of one contrast. Its methods take an endpoint of all the comparer's patients."""
 
-    arms: int
+    rows: Bools | slice
+    in_arm: Bools
+    strata: Ints | None
+    adjustment: Floats | None  # (terms, patients)
+
+    def formal_test(self, endpoint: Endpoint) -> LogRank:
+        """The one source of z and information: for the report, the boundaries and the forecast."""
+        return logrank(endpoint.time[self.rows], endpoint.event[self.rows], self.in_arm, self.strata)
+
+    def log_hr(self, endpoint: Endpoint) -> Estimate | None:
+        terms = np.where(self.in_arm, 0.5, -0.5)[None]
+        if self.adjustment is not None:
+            terms = np.concatenate([terms, self.adjustment])
+        return cox(endpoint.time[self.rows], endpoint.event[self.rows], terms, self.strata).estimate()
+
+    def trend(self, endpoint: Endpoint, log_hr: float) -> Estimate | None:
+        own = endpoint.take(self.rows)
+        return hazard_ratio_trend(own.time, own.event, self.in_arm, self.strata, log_hr)
+
+
+@dataclass(frozen=True, eq=False)
+class Comparer:
+    """What the comparison needs of each patient, apart from the endpoint."""
+
+    arms: tuple[str, ...]
     arm: Ints
     strata: Ints | None = None
     adjustment: Floats | None = None  # (terms, patients)
     notes: tuple[str, ...] = ()
 
     @staticmethod
-    def of(
-        cohort: Cohort,
-        strata: Sequence[str] = (),
-        adjust: Sequence[str] = (),
-        categorical: Sequence[str] = (),
-    ) -> "Comparer":
-        comparer = Comparer(len(cohort.arms), cohort.arm, strata_codes(cohort, strata) if strata else None)
-        if not adjust:
+    def of(cohort: Cohort, factors: Factors) -> "Comparer":
+        strata = strata_codes(cohort, factors.strata) if factors.strata else None
+        comparer = Comparer(cohort.arms, cohort.arm, strata)
+        if not factors.adjust:
             return comparer
         try:
-            terms = arm_terms(cohort) + covariate_terms(cohort, adjust, categorical)
+            terms = arm_terms(cohort) + covariate_terms(cohort, factors.adjust, factors.categorical)
             matrix = term_matrix(cohort, terms)
             refuse_collinear(terms, matrix)
         except ModelError as error:
@@ -58,7 +80,7 @@ class Comparer:
             )
         return replace(comparer, adjustment=matrix[len(cohort.arms) - 1 :], notes=notes)
 
-    def take(self, rows: Ints) -> "Comparer":
+    def take(self, rows: Ints | Bools | slice) -> "Comparer":
         return Comparer(
             self.arms,
             self.arm[rows],
@@ -66,31 +88,30 @@ class Comparer:
             None if self.adjustment is None else self.adjustment[:, rows],
         )
 
-    def log_hr(self, arm: int, time: Floats, died: Bools) -> Estimate | None:
-        rows = self._pair(arm)
-        terms = (self.arm[rows] == arm)[None] - 0.5
-        if self.adjustment is not None:
-            terms = np.concatenate([terms, self.adjustment[:, rows]])
-        return cox(time[rows], died[rows], terms, self._strata(rows)).estimate()
+    def members(self, *arms: str) -> Bools:
+        member: Bools = self.arm == self.arms.index(arms[0])
+        for arm in arms[1:]:
+            member |= self.arm == self.arms.index(arm)
+        return member
 
-    def logrank(self, arm: int, time: Floats, died: Bools) -> LogRank:
-        rows = self._pair(arm)
-        return logrank(time[rows], died[rows], self.arm[rows] == arm, self._strata(rows))
+    def pair(self, contrast: Contrast) -> Pair:
+        rows = slice(None) if len(self.arms) == 2 else self.members(contrast.arm, contrast.reference)
+        both = self.take(rows)
+        return Pair(rows, both.members(contrast.arm), both.strata, both.adjustment)
 
-    def trend(self, arm: int, time: Floats, died: Bools, log_hr: float) -> Estimate | None:
-        rows = self._pair(arm)
-        return hazard_ratio_trend(time[rows], died[rows], self.arm[rows] == arm, self._strata(rows), log_hr)
+    def log_hrs(self, endpoint: Endpoint) -> ByContrast[Estimate | None]:
+        return ByContrast.each(self.arms, lambda contrast: self.pair(contrast).log_hr(endpoint))
 
-    def curves(self, time: Floats, died: Bools) -> tuple[KaplanMeier, ...]:
-        return tuple(kaplan_meier(time[self.arm == arm], died[self.arm == arm]) for arm in range(self.arms))
-
-    def _pair(self, arm: int) -> Bools | slice:
-        return slice(None) if self.arms == 2 else (self.arm == 0) | (self.arm == arm)
-
-    def _strata(self, rows: Bools | slice) -> Ints | None:
-        return None if self.strata is None else self.strata[rows]
+    def curves(self, endpoint: Endpoint) -> ByArm[KaplanMeier]:
+        by_arm = (endpoint.take(self.members(arm)) for arm in self.arms)
+        return ByArm.of(self.arms, (kaplan_meier(each.time, each.event) for each in by_arm))
 
 
-def difference(first: Estimate, second: Estimate) -> Estimate:
-    """Of two independent estimates."""
-    return Estimate(first.value - second.value, float(np.hypot(first.se, second.se)))
+def differences(by_arm: ByArm[Estimate]) -> ByContrast[Estimate]:
+    """Each arm's estimate less the first's. The arms are independent, so their variances add."""
+
+    def difference(contrast: Contrast) -> Estimate:
+        own, reference = by_arm[contrast.arm], by_arm[contrast.reference]
+        return Estimate(own.value - reference.value, float(np.hypot(own.se, reference.se)))
+
+    return ByContrast.each(tuple(by_arm), difference)

@@ -1,7 +1,8 @@
 """An estimate with its standard error, and the interval and test that follow."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 from scipy.special import stdtr, stdtrit
@@ -9,6 +10,7 @@ from scipy.special import stdtr, stdtrit
 from trialtool.support.arrays import Floats
 
 NORMAL_975 = 1.959963984540054
+NOT_ESTIMABLE = "not estimable"
 
 
 @dataclass(frozen=True)
@@ -18,6 +20,10 @@ class Estimate:
     df: float = math.inf
     missing_information: float | None = None  # the fraction, for a pooled estimate
     monte_carlo_error: float | None = None
+
+    def reversed(self) -> "Estimate":
+        """Of a difference or a log ratio, taken the other way round."""
+        return replace(self, value=-self.value)
 
     @property
     def p(self) -> float:
@@ -53,3 +59,28 @@ class SurvivalCurve:
     def at(self, times: Floats) -> "SurvivalCurve":
         step = np.searchsorted(self.time, times, side="right") - 1
         return SurvivalCurve(times, self.survival[step], self.variance[step])
+
+
+def estimate_dict(estimate: Estimate | None, name: str) -> dict[str, Any]:
+    if estimate is None:
+        return dict.fromkeys([name, "se", "p", "interval"])
+    numbers = {name: estimate.value, "se": estimate.se, "p": estimate.p, "interval": list(estimate.interval)}
+    if estimate.monte_carlo_error is None:
+        return numbers
+    return numbers | {
+        "df": estimate.df if math.isfinite(estimate.df) else None,
+        "missing_information": estimate.missing_information,
+        "monte_carlo_error": estimate.monte_carlo_error,
+    }
+
+
+def ratio(estimate: Estimate | None) -> tuple[float, float, float] | None:
+    """A log ratio's exponential and 95% limits; None where the data set no bounds on it."""
+    if estimate is None or max(map(abs, estimate.interval)) > 50:
+        return None
+    low, high = estimate.interval
+    return math.exp(estimate.value), math.exp(low), math.exp(high)
+
+
+def ratio_phrase(estimate: Estimate | None) -> str:
+    return "{:.2f}, 95% CI {:.2f} to {:.2f}".format(*limits) if (limits := ratio(estimate)) else NOT_ESTIMABLE

@@ -13,11 +13,15 @@ from trialtool.survival.estimates import Estimate
 @dataclass(frozen=True)
 class LogRank:
     excess: float  # observed less expected deaths in the arm
-    variance: float
+    variance: float  # the test's information
+    events: int
+
+    def reversed(self) -> "LogRank":
+        return LogRank(-self.excess, self.variance, self.events)
 
     @property
     def z(self) -> float:
-        """Positive where the arm does better than control."""
+        """Positive where the arm does better than its reference."""
         return -self.excess / math.sqrt(self.variance) if self.variance > 0 else 0.0
 
     @property
@@ -51,7 +55,7 @@ def logrank(time: Floats, died: Bools, in_arm: Bools, strata: Ints | None = None
     _, deaths, arm_deaths, at_risk, arm_at_risk = _risk_sets(time, died, in_arm, strata)
     share = arm_at_risk / at_risk
     variance = deaths * share * (1 - share) * (at_risk - deaths) / np.maximum(at_risk - 1, 1)
-    return LogRank(float((arm_deaths - deaths * share).sum()), float(variance.sum()))
+    return LogRank(float((arm_deaths - deaths * share).sum()), float(variance.sum()), int(deaths.sum()))
 
 
 def hazard_ratio_trend(

@@ -7,13 +7,22 @@ import numpy as np
 
 from trialtool.support.arrays import Bools, Floats, Ints
 from trialtool.support.errors import InputError, ModelError
-from trialtool.support.names import find_name, is_number
+from trialtool.support.names import is_number, typed_key
 from trialtool.support.words import counted
 from trialtool.trial.cut import Cohort
 from trialtool.trial.trial import Covariate
 
 MOST_TERMS = 100
 _FEWEST_EVENTS_IN_A_LEVEL = 5
+
+
+@dataclass(frozen=True)
+class Factors:
+    """The columns that the comparison of arms allows for, and those whose numbers are codes."""
+
+    strata: tuple[str, ...] = ()
+    adjust: tuple[str, ...] = ()
+    categorical: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -33,10 +42,29 @@ class Term:
         column = self.column or "arm"
         return column if self.level is None else f"{column}={self.level}"
 
+    @property
+    def is_arm(self) -> bool:
+        return self.column is None
+
+    @property
+    def label(self) -> str:
+        if self.level is None:
+            return f"{self.column}, for each unit"
+        return f"{self.column}: {self.level} against {self.reference}"
+
     def standardise(self, values: Floats) -> Floats:
         centred = (values - self.mean) / self.scale
         centred[np.isnan(centred)] = 0.0
         return centred
+
+
+def is_withheld(cohort: Cohort, name: str) -> bool:
+    return name not in cohort.covariates and typed_key(name) in map(typed_key, cohort.withheld)
+
+
+def usable_columns(cohort: Cohort, names: Sequence[str]) -> list[str]:
+    """In the data's own spelling, less any that the cut withheld. For lists that change no comparison."""
+    return list(dict.fromkeys(cohort.column_name(name) for name in names if not is_withheld(cohort, name)))
 
 
 def as_factor(covariate: Covariate) -> Covariate:
@@ -63,15 +91,16 @@ def arm_terms(cohort: Cohort) -> tuple[Term, ...]:
 
 def covariate_terms(cohort: Cohort, columns: Sequence[str], factors: Sequence[str] = ()) -> tuple[Term, ...]:
     """`factors` are the columns whose numbers are codes; one with two values is the same either way."""
-    factors = [find_name(name, cohort.covariates, "covariate") for name in factors]
+    factors = usable_columns(cohort, factors)
     terms: list[Term] = []
-    for column in dict.fromkeys(find_name(name, cohort.covariates, "covariate") for name in columns):
+    for column in dict.fromkeys(cohort.column_name(name) for name in columns):
         covariate = cohort.covariates[column]
         if column not in factors:
             _refuse_stray_text(column, covariate)
         elif len(as_factor(covariate).levels or ()) > 2:
             covariate = as_factor(covariate)
-        if len(terms) + len(covariate.levels or "xx") - 1 > MOST_TERMS:
+        added = len(covariate.levels) - 1 if covariate.levels else 1
+        if len(terms) + added > MOST_TERMS:
             raise InputError(
                 f"With '{column}' the model would pass the limit of {MOST_TERMS} terms. "
                 "Leave it out, or merge its levels."
@@ -93,9 +122,9 @@ def with_test_columns(
     or past the limit of terms, are merged, and what adds nothing is left out.
     """
     given, relapsed = len(terms), cohort.relapse_counts > 0
-    factors = [find_name(name, cohort.covariates, "covariate") for name in factors]
+    factors = usable_columns(cohort, factors)
     for name in columns:
-        column = find_name(name, cohort.covariates, "covariate")
+        column = cohort.column_name(name)
         covariate = cohort.covariates[column]
         factor = as_factor(covariate)
         levels, known = factor.levels or (), ~np.isnan(factor.values)
@@ -223,7 +252,7 @@ def blank_notes(terms: Sequence[Term]) -> tuple[str, ...]:
 
 def merging_notes(cohort: Cohort, terms: Sequence[Term], columns: Sequence[str]) -> tuple[str, ...]:
     notes = []
-    for column in (find_name(name, cohort.covariates, "covariate") for name in columns):
+    for column in (cohort.column_name(name) for name in columns):
         own = next((term for term in terms if term.column == column), None)
         if own is None:
             notes.append(f"The joint model leaves out '{column}', whose levels are too small or add nothing.")

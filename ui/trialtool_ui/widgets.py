@@ -1,7 +1,7 @@
 """Small widgets. Text is always plain: a patient's id or an arm's name is never read as markup."""
 
 import html
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
 
 from PySide6.QtCore import QSettings, Qt
@@ -63,15 +63,22 @@ def frame(role: str, margin: int = 14, spacing: int = 8) -> tuple[QFrame, QVBoxL
     return widget, layout
 
 
-def confirm(parent: QWidget, question: str, detail: str, action: str) -> bool:
-    box = QMessageBox(QMessageBox.Icon.Question, "trialtool", question, parent=parent)
+def choose(parent: QWidget, question: str, detail: str, choices: Mapping[str, str]) -> str | None:
+    """The key of the button pressed, or None for Cancel, which is the default."""
+    box = QMessageBox(
+        QMessageBox.Icon.Question, "trialtool", question, QMessageBox.StandardButton.Cancel, parent
+    )
     box.setTextFormat(Qt.TextFormat.PlainText)
     box.setText(f"{question}\n\n{detail}")
-    agree = box.addButton(action, QMessageBox.ButtonRole.AcceptRole)
-    box.setDefaultButton(box.addButton(QMessageBox.StandardButton.Cancel))
+    keys = {box.addButton(title, QMessageBox.ButtonRole.AcceptRole): key for key, title in choices.items()}
+    box.setDefaultButton(QMessageBox.StandardButton.Cancel)
     box.exec()
     box.deleteLater()
-    return box.clickedButton() is agree
+    return next((key for pressed, key in keys.items() if pressed is box.clickedButton()), None)
+
+
+def confirm(parent: QWidget, question: str, detail: str, action: str) -> bool:
+    return choose(parent, question, detail, {action: action}) is not None
 
 
 def ask_open_path(parent: QWidget, title: str, kinds: str) -> Path | None:

@@ -8,9 +8,10 @@ sides are judged on the relapses that they had by then, and on none later.
 
 import numpy as np
 
-from trialtool.imputation.method import Filler, Method
-from trialtool.models.frailty.fit import JointFit
-from trialtool.models.frailty.prediction import Predictor
+from trialtool.imputation.method import DeathImputer, ImputationRequest, Method, ParameterSource
+from trialtool.models.fitting import Fit
+from trialtool.models.protocol import OutcomeModel
+from trialtool.settings.imputation import ImputationSettings
 from trialtool.support.arrays import Bools, Floats, Ints
 from trialtool.support.kernels import kernel
 
@@ -25,18 +26,16 @@ def neighbours_horizon(time: Floats) -> float:
 
 
 class Neighbours(Method):
-    def __init__(self, fit: JointFit, horizon: float, count: int, group: Ints) -> None:
-        """Donors come from the patient's own `group`."""
-        super().__init__(fit, horizon)
-        histories, self._count = fit.histories, count
+    def __init__(self, fit: Fit, request: ImputationRequest) -> None:
+        super().__init__(fit, request)
+        histories, horizon = fit.histories, self.horizon
+        group = np.zeros_like(fit.arm) if request.published else fit.arm  # donors come from the patient's own
         times = histories.time[self.censored]
         inner = np.quantile(times, np.arange(1, _PERIODS) / _PERIODS, method="lower") if len(times) else times
         edges = np.unique(np.concatenate([[0.0], inner, [horizon]]))
 
         period, patient = np.nonzero(histories.time >= edges[:-1, None])
-        changes = (histories.relapse_time < horizon) & (
-            histories.is_first | (not fit.model.structure.first_only)
-        )
+        changes = (histories.relapse_time < horizon) & (histories.is_first | fit.model.counts_later_relapses)
         start = np.concatenate([edges[period], histories.relapse_time[changes]])
         patient = np.concatenate([patient, histories.relapse_patient[changes]])
         order = np.lexsort((start, patient))
@@ -47,14 +46,32 @@ class Neighbours(Method):
         self._own_spell = np.flatnonzero(is_last)[self.censored]
         self._pool = period * (group.max() + 1) + group[patient]
         middle = (edges[period] + edges[period + 1]) / 2
-        self._spells = Predictor(fit.model.structure, histories.alive_at(patient, middle, relapses_to=start))
+        self._spells = fit.model.predictor(histories.alive_at(patient, middle, relapses_to=start))
 
-    def prepare(self, parameters: Floats, sample: Ints) -> Filler:
+    def choose_horizon(self) -> float:
+        histories, horizon = self.fit.histories, self.request.horizon
+        if self.request.published or not (~histories.died & (histories.time < horizon)).any():
+            return horizon
+        return min(horizon, neighbours_horizon(histories.time))
+
+    @property
+    def parameters(self) -> ParameterSource:
+        return "estimate" if self.request.published else super().parameters
+
+    @classmethod
+    def describe(cls, settings: ImputationSettings, published: bool) -> str:
+        donors = "from all arms" if published else "in a bootstrap sample of their own arm"
+        return (
+            f"a time drawn from the Kaplan-Meier curve of the {settings.neighbours} patients nearest in predicted "
+            f"risk {donors}"
+        )
+
+    def prepare(self, draw: OutcomeModel, sample: Ints) -> DeathImputer:
         histories = self.fit.histories
-        survival = self._spells(parameters).survival(np.array([self.horizon]), _SCORE_NODES)[:, 0]
+        survival = self._spells(draw).survival(np.array([self.horizon]), _SCORE_NODES)[:, 0]
         copies = np.bincount(sample, minlength=len(histories))[self._patient]
 
-        def fill(who: Ints, random: np.random.Generator) -> tuple[Floats, Bools]:
+        def impute(who: Ints, random: np.random.Generator) -> tuple[Floats, Bools]:
             score = 3 * self._pool + survival  # pools are over 1 apart
             own = score[self._own_spell[who]] + _TIE_NOISE * random.random(len(who))
             score += _TIE_NOISE * random.random(len(score))
@@ -65,11 +82,11 @@ class Neighbours(Method):
             _draw_from_nearest(
                 score, self._start[spells], self._stop[spells], copies[spells],
                 histories.time[patient], histories.died[patient], own, score.searchsorted(own),
-                random.random(len(who)), np.empty(self._count, np.int64), time, died,
+                random.random(len(who)), np.empty(self.request.settings.neighbours, np.int64), time, died,
             )  # fmt: skip
             return time, died
 
-        return fill
+        return impute
 
 
 @kernel

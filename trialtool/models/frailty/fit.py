@@ -14,19 +14,14 @@ from trialtool.models.frailty.penalty import Penalty
 from trialtool.models.frailty.smoothing import StrengthSearch
 from trialtool.models.frailty.structure import ALPHA, LOG_THETA, Structure
 from trialtool.models.histories import Histories
-from trialtool.plan import Plan
 from trialtool.settings.model import ModelSettings
 from trialtool.support.arrays import Bools, Floats, Ints
 from trialtool.support.errors import ModelError
 from trialtool.support.optimiser import Optimum, maximise
-from trialtool.trial.cut import Cohort
 from trialtool.trial.terms import (
     Term,
-    arm_terms,
-    covariate_terms,
     refuse_collinear,
     refuse_eventless_level,
-    with_test_columns,
 )
 
 # Squared length of the last step, in standard errors. That step is still taken, so the error left is far less.
@@ -54,16 +49,6 @@ class JointFit:
             model.structure, likelihood, model.penalty, model.parameters, model.free, _LOOSE, job
         )
         return optimum.point if optimum.converged and abs(optimum.point[ALPHA]) < _LARGEST_ALPHA else None
-
-
-def fit_for(cohort: Cohort, plan: Plan, job: Job | None = None) -> JointFit:
-    """The plan's joint model. Raises `ModelError` with the remedy where it cannot be fitted."""
-    settings, factors = plan.with_preset().model, plan.categorical + plan.strata
-    terms = arm_terms(cohort) + covariate_terms(cohort, settings.covariates, factors)
-    terms = with_test_columns(cohort, terms, plan.strata + plan.adjust, factors)
-    if not cohort.died.any():
-        raise ModelError("There are no deaths yet, so the model cannot be fitted. Try a later cut-off.")
-    return fit_histories(Histories.of(cohort, terms), terms, settings, job=job)
 
 
 def fit_histories(
@@ -118,7 +103,7 @@ def fit_histories(
 def _structure(
     histories: Histories, terms: tuple[Term, ...], settings: ModelSettings, joint: bool
 ) -> Structure:
-    arms = 1 + sum(term.column is None for term in terms)
+    arms = 1 + sum(term.is_arm for term in terms)
     effects = arms if settings.relapse_effect_by_arm else 1
     return Structure(
         terms=terms,

@@ -9,6 +9,7 @@ from trialtool.models.frailty.penalty import Penalty
 from trialtool.models.frailty.structure import ALPHA, LOG_THETA, Structure
 from trialtool.support.arrays import Bools, Floats
 from trialtool.survival.estimates import NORMAL_975, Estimate
+from trialtool.trial.terms import Term
 
 RELAPSE_EFFECT = "after relapse"
 
@@ -40,14 +41,39 @@ class JointModel:
     def alpha(self) -> Estimate | None:
         return self._estimate(ALPHA) if self.free[ALPHA] else None
 
+    def estimates(self, part: slice) -> dict[Term, Estimate]:
+        """A part's log ratios, for one unit of each covariate as recorded. None for a part with no events."""
+        return self._of_terms(self.structure.terms, self.structure.effects(part).start)
+
+    @property
+    def relapse_effect(self) -> Estimate | None:
+        """Of a first relapse on the log hazard of death."""
+        structure = self.structure
+        return (
+            self._estimate(structure.death_part.stop - structure.relapse_effects)
+            if structure.relapse_effects
+            else None
+        )
+
+    @property
+    def relapse_effect_changes(self) -> dict[Term, Estimate]:
+        """How that effect differs in each arm after the first, where the model lets it."""
+        arms = self.structure.terms[: max(self.structure.relapse_effects - 1, 0)]
+        return self._of_terms(arms, self.structure.death_part.stop - len(arms))
+
     @property
     def relapse_terms(self) -> dict[str, Estimate]:
-        """Log rate ratios, for one unit of each covariate as recorded."""
-        return self._terms(self.structure.relapse_part)
+        """By the names that the JSON uses."""
+        return {term.name: each for term, each in self.estimates(self.structure.relapse_part).items()}
 
     @property
     def death_terms(self) -> dict[str, Estimate]:
-        return self._terms(self.structure.death_part)
+        terms = {term.name: each for term, each in self.estimates(self.structure.death_part).items()}
+        if self.relapse_effect:
+            terms[RELAPSE_EFFECT] = self.relapse_effect
+        return terms | {
+            f"{RELAPSE_EFFECT}, {term.name}": each for term, each in self.relapse_effect_changes.items()
+        }
 
     @property
     def likelihood_cross_validation(self) -> float:
@@ -86,12 +112,9 @@ class JointModel:
             float(self.parameters[index]) / scale, math.sqrt(self.covariance[index, index]) / scale
         )
 
-    def _terms(self, part: slice) -> dict[str, Estimate]:
-        terms, rows = self.structure.terms, self.structure.effects(part)
-        columns = [(term.name, term.scale) for term in terms]
-        columns += [(RELAPSE_EFFECT, 1.0), *((f"{RELAPSE_EFFECT}, {term.name}", 1.0) for term in terms)]
+    def _of_terms(self, terms: tuple[Term, ...], first: int) -> dict[Term, Estimate]:
         return {
-            name: self._estimate(index, scale)
-            for index, (name, scale) in zip(range(rows.start, rows.stop), columns, strict=False)
+            term: self._estimate(index, term.scale)
+            for index, term in enumerate(terms, first)
             if self.free[index]
         }

@@ -7,14 +7,14 @@ import numpy as np
 
 from trialtool.models.frailty.baselines import SplineHazard, WeibullHazard
 from trialtool.models.frailty.likelihood import cumulative_hazards, frailty_form
-from trialtool.models.frailty.quadrature import draw_log_frailty, log_integral, unit_rule
+from trialtool.models.frailty.quadrature import draw_log_frailty, log_integral
 from trialtool.models.frailty.structure import ALPHA, LOG_THETA, Structure
 from trialtool.models.histories import Histories
+from trialtool.models.legendre import unit_rule
+from trialtool.models.protocol import EXACT_NODES, Prediction
 from trialtool.support.arrays import Floats, Ints
 
 _MOST_RISK = 1e6  # a refit that left out an outlier can give them a risk past any arithmetic
-EXACT_NODES = 96  # over the time of the first relapse: good to 1e-7
-_MEAN_NODES = 7, 4  # over time, and within that over the first relapse: good to a day
 
 
 def _risk(linear: Floats) -> Floats:
@@ -38,7 +38,7 @@ class Predictor:
             structure.death_terms(histories.terms, np.ones(len(histories), bool)) - self._death_terms
         )
 
-    def __call__(self, parameters: Floats) -> "Prediction":
+    def __call__(self, parameters: Floats) -> "FrailtyPrediction":
         structure = self.structure
         relapse, death = parts = structure.parts
         so_far = [
@@ -46,7 +46,7 @@ class Predictor:
             for rows, part in zip(self._exposures, parts, strict=True)
         ]
         shape, precision = frailty_form(parameters[LOG_THETA], structure.lognormal)
-        return Prediction(
+        return FrailtyPrediction(
             time=self.histories.time,
             start=self._start,
             a=self._counts + shape,
@@ -63,10 +63,9 @@ class Predictor:
 
 
 @dataclass(frozen=True, eq=False)
-class Prediction:
+class FrailtyPrediction(Prediction):
     """Each patient is alive at `time`. As of `start`, their log frailty's posterior is the integrand with a, b, c."""
 
-    time: Floats
     start: Floats  # earlier than `time` where a first relapse may have come unseen since
     a: Floats
     b: Floats
@@ -79,12 +78,11 @@ class Prediction:
     death_risk: Floats  # as the patient stands, relapsed or not
     jump: Floats  # what a first relapse would multiply it by; 1 once there has been one
 
-    def take(self, rows: Ints) -> "Prediction":
+    def take(self, rows: Ints) -> "FrailtyPrediction":
         by_patient = ("time", "start", "a", "b", "c", "relapse_risk", "death_risk", "jump")
         return replace(self, **{name: getattr(self, name)[rows] for name in by_patient})
 
     def survival(self, times: Floats, nodes: int = EXACT_NODES) -> Floats:
-        """The chance of being alive at `times`, of shape (patients, k) or (k,). Returns (patients, k)."""
         times = np.maximum(times, self.time[:, None])
         survival, unseen = self._survival_from_start(times, nodes), np.flatnonzero(self.start < self.time)
         if len(unseen):
@@ -132,16 +130,10 @@ class Prediction:
         total: Floats = (width * relapse_risk * self.relapse.rate(when) * chance) @ weights
         return total
 
-    def restricted_mean(self, horizon: float) -> Floats:
-        """The expected time of death, counting any past the horizon as at it."""
-        points, weights = unit_rule(_MEAN_NODES[0])
-        width = np.maximum(horizon - self.time, 0)
-        return self.time + width * (
-            self.survival(self.time[:, None] + width[:, None] * points, _MEAN_NODES[1]) @ weights
-        )
+    def order_of_risk(self) -> Ints:
+        return np.lexsort((self.relapse_risk, self.death_risk))
 
     def draw_deaths(self, random: np.random.Generator, hazard_factor: Floats | float = 1.0) -> Floats:
-        """A time of death for each patient, with the death hazard from now on multiplied by `hazard_factor`."""
         lives = self._draw_lives(random)
         # Lives that end between `start` and `time` are drawn again, in ever larger batches.
         for copies in (4, 16, 64, 256, 1024, 4096):

@@ -11,7 +11,6 @@ Patients go a block at a time through one flat scratch array: constant offsets l
 """
 
 import math
-from functools import cache
 
 import numpy as np
 
@@ -40,14 +39,6 @@ _DROP = 21.0  # the rule ends where the log integrand has fallen this far
 _GROWTH = 0.36  # of the stretch, for each node
 _PLAIN_STEPS = 6.0  # left of the mode, before the stretch doubles the step
 _MOST_NODES = 2000
-
-
-@cache
-def unit_rule(nodes: int, power: int = 1) -> tuple[Floats, Floats]:
-    """Gauss-Legendre points and weights on (0, 1), for integrals over time. A `power` crowds them toward 0."""
-    points, weights = np.polynomial.legendre.leggauss(nodes)
-    points = (points + 1) / 2
-    return points**power, weights / 2 * power * points ** (power - 1)
 
 
 @inlined

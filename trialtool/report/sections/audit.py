@@ -5,17 +5,14 @@ from datetime import UTC, datetime
 from importlib.metadata import version
 from pathlib import Path
 
-from trialtool.blinding.codes import ArmCodes
-from trialtool.blinding.presentation import redacted
+from trialtool.blinding.presentation import Presentation
 from trialtool.report.content import Column, Section, Table
-from trialtool.results import Analysis
 
 _LIBRARIES = ("trialtool", "numpy", "scipy", "numba", "pandas", "gsdesign", "openpyxl")
 
 
-def audit_section(result: Analysis, codes: ArmCodes | None = None) -> Section:
-    """With `codes`, the result is a coded one, and the arms' names are kept out of file names and the plan."""
-    codes = codes or ArmCodes()
+def audit_section(shown: Presentation) -> Section:
+    result = shown.result
     pair = Column(""), Column("")
     run = (
         ("Written", f"{datetime.now(UTC):%Y-%m-%d %H:%M} UTC"),
@@ -23,11 +20,8 @@ def audit_section(result: Analysis, codes: ArmCodes | None = None) -> Section:
         ("Python", f"{platform.python_version()} on {platform.system()}"),
         *((name, version(name)) for name in _LIBRARIES),
     )
-    files = tuple(
-        (redacted(Path(source.path).name, codes) or "A table in memory", source.sha256)
-        for source in result.sources
-    )
-    settings = tuple((key, _without_names(value, codes)) for key, value in _flattened(result.plan.to_dict()))
+    files = tuple((Path(source.path).name or "A table in memory", source.sha256) for source in result.sources)
+    settings = tuple((key, _as_toml(value)) for key, value in _flattened(result.plan.to_dict()))
     note = "A setting that is not listed has its default."
     if result.plan.control is None:
         note += " Those that name an arm, the column mapping and the recorded looks are left out."
@@ -55,9 +49,9 @@ def _flattened(values: dict[str, object], prefix: str = "") -> list[tuple[str, o
     return rows
 
 
-def _without_names(value: object, codes: ArmCodes) -> str:
+def _as_toml(value: object) -> str:
     if isinstance(value, tuple):
-        return f"[{', '.join(_without_names(each, codes) for each in value)}]"
+        return f"[{', '.join(map(_as_toml, value))}]"
     if isinstance(value, str):
-        return f'"{redacted(value, codes)}"'
+        return f'"{value}"'
     return str(value).lower()

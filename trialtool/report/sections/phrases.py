@@ -1,38 +1,26 @@
-"""Words and numbers that several sections put the same way."""
+"""Words, numbers and colours that several sections put the same way."""
 
-import math
+from collections.abc import Sequence
 
-from trialtool.report.content import NEUTRAL, Cell, Column, as_text
-from trialtool.settings.imputation import METHOD_NAMES as METHOD_NAMES
-from trialtool.survival.estimates import Estimate
+from trialtool.registry import METHODS
+from trialtool.report.content import NEUTRAL, Cell, Column, ForestRow, as_text
+from trialtool.survival.estimates import NOT_ESTIMABLE, Estimate, ratio
 
-NOT_ESTIMABLE = "not estimable"
-METHOD_COLOURS = {"parametric": 2, "neighbours": 3}
 YEARS_AXIS = "Years since entry"
+_METHOD_COLOURS = 2, 4, 3, 5  # none of them is one of the first two arms'
 
 
-def arm_colour(arm: int) -> int:
-    return arm % NEUTRAL
+def arm_colours(arms: Sequence[str]) -> dict[str, int]:
+    return {arm: position % NEUTRAL for position, arm in enumerate(arms)}
 
 
-def against(arms: tuple[str, ...], comparison: int) -> str:
-    return f"{arms[comparison + 1]} against {arms[0]}"
+def method_colour(method: str) -> int:
+    """Anything else, such as the observed analysis, takes the first colour."""
+    return _METHOD_COLOURS[list(METHODS).index(method) % len(_METHOD_COLOURS)] if method in METHODS else 0
 
 
 def p_value(p: float) -> str:
     return "p < 0.0001" if p < 0.0001 else f"p = {as_text(p, 'p')}"
-
-
-def ratio(estimate: Estimate | None) -> tuple[float, float, float] | None:
-    """A log ratio's exponential and 95% limits; None where the data set no bounds on it."""
-    if estimate is None or max(map(abs, estimate.interval)) > 50:
-        return None
-    low, high = estimate.interval
-    return math.exp(estimate.value), math.exp(low), math.exp(high)
-
-
-def ratio_phrase(estimate: Estimate | None) -> str:
-    return "{:.2f}, 95% CI {:.2f} to {:.2f}".format(*limits) if (limits := ratio(estimate)) else NOT_ESTIMABLE
 
 
 def ratio_columns(title: str) -> tuple[Column, ...]:
@@ -41,3 +29,8 @@ def ratio_columns(title: str) -> tuple[Column, ...]:
 
 def ratio_cells(estimate: Estimate | None) -> tuple[Cell, ...]:
     return ratio(estimate) or (NOT_ESTIMABLE, None, None)
+
+
+def forest_row(label: str, log_ratio: Estimate | None, colour: int) -> ForestRow:
+    value, low, high = ratio(log_ratio) or (None, None, None)
+    return ForestRow(label, value, low, high, colour)

@@ -18,9 +18,10 @@ from trialtool.report.content import (
     Series,
     Table,
 )
-from trialtool.report.sections.phrases import NOT_ESTIMABLE, ratio_cells, ratio_columns
+from trialtool.report.sections.phrases import ratio_cells, ratio_columns
 from trialtool.report.sections.prognosis_prediction import years
 from trialtool.support.words import counted
+from trialtool.survival.estimates import NOT_ESTIMABLE
 
 _MEASURES = dict(zip(MEASURES, ("Harrell", "Uno", "Gönen-Heller"), strict=True))
 _LEVELS = dict(zip(LEVELS, ("Within centres", "Between centres", "Overall"), strict=True))

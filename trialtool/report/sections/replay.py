@@ -4,35 +4,33 @@ import math
 
 import numpy as np
 
+from trialtool.imputation.result import gives_hazard_ratio
+from trialtool.registry import METHODS
 from trialtool.replay import Replay
 from trialtool.report.content import NEUTRAL, Block, Cell, Chart, Column, Guide, Section, Series, Table
-from trialtool.report.sections.phrases import (
-    METHOD_COLOURS,
-    METHOD_NAMES,
-    against,
-    ratio,
-    ratio_cells,
-    ratio_columns,
-)
+from trialtool.report.sections.phrases import method_colour, ratio_cells, ratio_columns
 from trialtool.support.arrays import Floats
 from trialtool.support.words import counted
-from trialtool.survival.estimates import Estimate
+from trialtool.survival.estimates import ratio
+from trialtool.trial.arms import Contrast
 
 
 def replay_section(replay: Replay) -> Section:
     first = replay.looks[0].result
-    # The mean method's hazard ratio and deaths are not meant to be read.
-    methods: list[str] = [name for name in dict.fromkeys(first.plan.imputation.methods) if name != "mean"]
+    methods: list[str] = [
+        name for name in dict.fromkeys(first.plan.imputation.methods) if gives_hazard_ratio(name)
+    ]
     blocks: list[Block] = []
     leads = []
-    for index in range(len(first.observed)):
-        name = against(first.cohort.arms, index)
+    for contrast in first.contrasts:
         blocks += [
-            _ratio_chart(replay, index, methods, name),
-            _deaths_chart(replay, index, methods[:1], name),
+            _ratio_chart(replay, contrast, methods),
+            _deaths_chart(replay, contrast, methods[:1]),
         ]
-        blocks.append(_table(replay, index, methods, name))
-        leads += [f"{name}: {verdict}" for method in methods if (verdict := _verdict(replay, index, method))]
+        blocks.append(_table(replay, contrast, methods))
+        leads += [
+            f"{contrast}: {verdict}" for method in methods if (verdict := _verdict(replay, contrast, method))
+        ]
     notes = [
         f"Later means the same patients, followed to the same horizon in the data up to {replay.until}. The looks "
         "share their patients, so this is one trial's experience and no test of a method.",
@@ -46,47 +44,34 @@ def replay_section(replay: Replay) -> Section:
     return Section("Replay", lead, tuple(blocks), notes=tuple(notes))
 
 
-def _estimates(replay: Replay, index: int, method: str) -> list[tuple[Estimate | None, Estimate | None]]:
-    """At each look: the estimate then, and later."""
-    pairs = []
-    for look in replay.looks:
-        then = next((each.log_hr[index] for each in look.result.imputations if each.method == method), None)
-        later = look.later[method][index].log_hr if method in look.later else None
-        pairs.append((look.result.observed[index].log_hr if method == "observed" else then, later))
-    return pairs
-
-
-def _verdict(replay: Replay, index: int, method: str) -> str:
-    pairs = zip(_estimates(replay, index, method), _estimates(replay, index, "observed"), strict=True)
-    rows = [
-        (abs(a.value - b.value), abs(c.value - d.value), a.se / c.se)
-        for (a, b), (c, d) in pairs
-        if a and b and c and d
-    ]
-    if not rows:
+def _verdict(replay: Replay, contrast: Contrast, method: str) -> str:
+    accuracy = replay.accuracy(contrast, method)
+    if accuracy is None:
         return ""
-    imputed, observed, widths = np.array(rows).T
-    change = widths.mean() - 1
     return (
-        f"{METHOD_NAMES[method].lower()} imputation came closer than the observed data to the later hazard ratio "
-        f"at {(imputed < observed).sum()} of {counted(len(rows), 'look')} (mean distance in log hazard ratio "
-        f"{imputed.mean():.3f} against {observed.mean():.3f}), with intervals {abs(change):.0%} "
-        f"{'wider' if change > 0 else 'narrower'} on average."
+        f"{_title(method).lower()} imputation came closer than the observed data to the later hazard ratio "
+        f"at {accuracy.closer} of {counted(accuracy.looks, 'look')} (mean distance in log hazard ratio "
+        f"{accuracy.distance:.3f} against {accuracy.observed_distance:.3f}), with intervals "
+        f"{abs(accuracy.width - 1):.0%} {'wider' if accuracy.width > 1 else 'narrower'} on average."
     )
+
+
+def _title(method: str) -> str:
+    return "Observed data" if method == "observed" else METHODS[method].title
 
 
 def _dates(replay: Replay) -> Floats:
     return np.array([look.result.cohort.cutoff for look in replay.looks], "datetime64[D]").astype(float)
 
 
-def _ratio_chart(replay: Replay, index: int, methods: list[str], name: str) -> Chart:
+def _ratio_chart(replay: Replay, contrast: Contrast, methods: list[str]) -> Chart:
     x, series = _dates(replay), []
     nudge = 0.012 * max(np.ptp(x), 30)
     for position, method in enumerate(["observed", *methods]):
         y, low, high = np.array(
-            [ratio(then) or [math.nan] * 3 for then, _ in _estimates(replay, index, method)]
+            [ratio(then) or [math.nan] * 3 for then, _ in replay.estimates(contrast, method)]
         ).T
-        known, label = ~np.isnan(y), METHOD_NAMES.get(method, "Observed data")
+        known, label = ~np.isnan(y), _title(method)
         at = x + nudge * (position - len(methods) / 2)
         series.append(
             Series(
@@ -94,19 +79,19 @@ def _ratio_chart(replay: Replay, index: int, methods: list[str], name: str) -> C
                 at[known],
                 y[known],
                 "points",
-                METHOD_COLOURS.get(method, 0),
+                method_colour(method),
                 False,
                 low[known],
                 high[known],
             )
         )
     later = np.array(
-        [math.exp(each.value) if each else math.nan for _, each in _estimates(replay, index, "observed")]
+        [math.exp(each.value) if each else math.nan for _, each in replay.estimates(contrast, "observed")]
     )
     series.append(Series("What came later", x[~np.isnan(later)], later[~np.isnan(later)], "line", NEUTRAL))
     shown, guides = tuple(each for each in series if len(each.x)), (Guide("y", 1.0),)
     return Chart(
-        f"Hazard ratio at each look, {name}",
+        f"Hazard ratio at each look, {contrast}",
         "Cut-off",
         "Hazard ratio, with 95% interval",
         shown,
@@ -115,20 +100,20 @@ def _ratio_chart(replay: Replay, index: int, methods: list[str], name: str) -> C
     )
 
 
-def _deaths_chart(replay: Replay, index: int, methods: list[str], name: str) -> Chart:
+def _deaths_chart(replay: Replay, contrast: Contrast, methods: list[str]) -> Chart:
     x, looks = _dates(replay), replay.looks
     series = [
         Series(
             "Observed by then",
             x,
-            np.array([float(look.result.deaths_in(index)) for look in looks]),
+            np.array([float(look.result.observed.test[contrast].events) for look in looks]),
             "points",
             0,
         )
     ]
     for method in methods:
         rows = [
-            (day, each.deaths_in(index))
+            (day, each.deaths_in(contrast))
             for day, look in zip(x, looks, strict=True)
             for each in look.result.imputations
             if each.method == method
@@ -137,36 +122,48 @@ def _deaths_chart(replay: Replay, index: int, methods: list[str], name: str) -> 
             at, deaths = np.array(rows).T
             series.append(
                 Series(
-                    f"Predicted ({METHOD_NAMES[method].lower()})",
+                    f"Predicted ({_title(method).lower()})",
                     at,
                     deaths,
                     "points",
-                    METHOD_COLOURS[method],
+                    method_colour(method),
                 )
             )
     key = methods[0] if methods else "observed"
-    later = np.array([look.later.get(key, look.later["observed"])[index].completed_deaths for look in looks])
+    later = np.array(
+        [look.later.get(key, look.later["observed"])[contrast].completed_deaths for look in looks]
+    )
     series.append(Series("What came later", x, later, "line", NEUTRAL))
     note = "What came later allows, by Kaplan-Meier, for patients not followed to the horizon."
     return Chart(
-        f"Deaths by each look's horizon, {name}", "Cut-off", "Deaths", tuple(series), x_dates=True, note=note
+        f"Deaths by each look's horizon, {contrast}",
+        "Cut-off",
+        "Deaths",
+        tuple(series),
+        x_dates=True,
+        note=note,
     )
 
 
-def _table(replay: Replay, index: int, methods: list[str], name: str) -> Table:
+def _table(replay: Replay, contrast: Contrast, methods: list[str]) -> Table:
     rows: list[tuple[Cell, ...]] = []
     for look in replay.looks:
         result = look.result
         analyses = [
-            ("observed", result.horizon, result.observed[index].log_hr, float(result.deaths_in(index)))
+            (
+                "observed",
+                result.horizon,
+                result.observed.log_hr[contrast],
+                float(result.observed.test[contrast].events),
+            )
         ]
         for each in result.imputations:
             if each.method in methods:
-                analyses.append((each.method, each.horizon, each.log_hr[index], each.deaths_in(index)))
+                analyses.append((each.method, each.horizon, each.log_hr[contrast], each.deaths_in(contrast)))
         for method, horizon, estimate, deaths in analyses:
-            later = look.later[method][index]
+            later = look.later[method][contrast]
             rows.append((
-                result.cohort.cutoff, METHOD_NAMES.get(method, "Observed data"), horizon, deaths,
+                result.cohort.cutoff, _title(method), horizon, deaths,
                 *ratio_cells(estimate), estimate.se if estimate else None,
                 ratio_cells(later.log_hr)[0], later.deaths, later.followed,
             ))  # fmt: skip
@@ -182,4 +179,4 @@ def _table(replay: Replay, index: int, methods: list[str], name: str) -> Table:
         Column("Later hazard ratio", "0.000"),
     )
     columns += Column("Later deaths", "count"), Column("Followed to the horizon", "percent")
-    return Table(f"Each look, {name}", columns, tuple(rows))
+    return Table(f"Each look, {contrast}", columns, tuple(rows))

@@ -4,14 +4,15 @@ from collections.abc import Callable
 
 import numpy as np
 
+from trialtool.imputation.result import BIASED, gives_hazard_ratio
+from trialtool.registry import METHODS
 from trialtool.report.content import Block, Cell, Chart, Column, Format, Guide, Section, Series, Table
-from trialtool.report.sections.phrases import METHOD_COLOURS, METHOD_NAMES
-from trialtool.results import BIASED
+from trialtool.report.sections.phrases import method_colour
 from trialtool.simulation.performance import Measures, MonteCarloEstimate, Performance, StudyResult
 from trialtool.survival.estimates import NORMAL_975
 
-_NAMES = {"late": "Late analysis", "early": "Early analysis"} | METHOD_NAMES
-_SHORT_NAMES = _NAMES | {"late": "Late", "early": "Early", "neighbours": "Neighbours"}
+_OBSERVED_NAMES = {"late": "Late analysis", "early": "Early analysis"}
+_SHORT_NAMES = {"late": "Late", "early": "Early", "neighbours": "Neighbours"}
 
 
 def simulation_section(result: StudyResult) -> Section:
@@ -49,6 +50,14 @@ def simulation_section(result: StudyResult) -> Section:
     return Section("Simulation", _lead(result, rejects.lower().replace(" i ", " I ")), blocks, notes=notes)
 
 
+def _name(performance: Performance) -> str:
+    return _OBSERVED_NAMES.get(performance.analysis) or METHODS[performance.analysis].title
+
+
+def _has_ratio(performance: Performance) -> bool:
+    return performance.analysis in _OBSERVED_NAMES or gives_hazard_ratio(performance.analysis)
+
+
 def _lead(result: StudyResult, rejects: str) -> str:
     early, late = (result[name].log_hr.rejection.value for name in ("early", "late"))
     lead = (
@@ -56,9 +65,11 @@ def _lead(result: StudyResult, rejects: str) -> str:
         f"{late:.1%} at the final analysis."
     )
     for each in result.performance[2:]:
-        measures = each.rmst_difference if each.analysis == "mean" else each.log_hr
+        method, measures = f"{_name(each).lower()} imputation", each.log_hr
+        if not _has_ratio(each):
+            method, measures = f"{method} (RMST difference)", each.rmst_difference
         lead += (
-            f" With {METHOD_NAMES[each.analysis].lower()} imputation{' (RMST difference)' * (each.analysis == 'mean')} "
+            f" With {method} "
             f"it is {measures.rejection.value:.1%}, with coverage {measures.coverage.value:.1%} and "
             f"{measures.variance_ratio.value:.2f} times the early variance."
         )
@@ -73,16 +84,16 @@ def _chart(
     scale: float,
     aim: float | None,
 ) -> Chart:
-    shown = [each for each in result.performance if each.analysis != "mean"]
+    shown = [each for each in result.performance if _has_ratio(each)]
     series = []
     for position, each in enumerate(shown):
-        figure, colour = pick(each.log_hr), METHOD_COLOURS.get(each.analysis, 0)
+        figure, colour = pick(each.log_hr), method_colour(each.analysis)
         y, margin = np.array([scale * figure.value]), scale * NORMAL_975 * figure.error
         low, high = np.clip([y - margin, y + margin], *((0, 100) if scale == 100 else (None, None)))
         if np.isfinite(y + margin):
             series.append(Series("", np.array([float(position)]), y, "points", colour, False, low, high))
     names, guides = (
-        tuple(_SHORT_NAMES[each.analysis] for each in shown),
+        tuple(_SHORT_NAMES.get(each.analysis, _name(each)) for each in shown),
         () if aim is None else (Guide("y", aim),),
     )
     note = "For the hazard ratio, with 95% Monte Carlo intervals."
@@ -102,8 +113,8 @@ def _tables(
 ) -> list[Table]:
     accuracy, testing = [], []
     for each in result.performance:
-        measures, name = pick(each), _NAMES[each.analysis]
-        if each.analysis == "mean" and measures is each.log_hr:
+        measures, name = pick(each), _name(each)
+        if not _has_ratio(each) and measures is each.log_hr:
             name += f" ({BIASED})"
         accuracy.append(
             (name, measures.truth, *_cells(measures.bias, measures.reported_se, measures.empirical_se))
@@ -123,8 +134,7 @@ def _tables(
 
 def _deaths(result: StudyResult) -> Table:
     rows = tuple(
-        (_NAMES[each.analysis], each.horizon, *_cells(each.deaths, each.failed))
-        for each in result.performance
+        (_name(each), each.horizon, *_cells(each.deaths, each.failed)) for each in result.performance
     )
     columns = _with_errors(("Deaths, observed and imputed", "0.0"), ("Failed or declined", "percent"))
     return Table(

@@ -11,6 +11,7 @@ from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QHBoxLayout, QStackedLayout, QVBoxLayout, QWidget
 
 from trialtool.jobs import Job
+from trialtool.report.catalogue import SECTIONS
 from trialtool.report.content import Section
 from trialtool.support.errors import TrialtoolError
 from trialtool_ui.options import Options
@@ -173,14 +174,14 @@ class Page(QWidget):
 class AnalysisPage(Page):
     """A page that shows one part of the main analysis."""
 
-    title = ""
+    section_key = ""  # in the catalogue
     invitation = ""
 
     def section(self, result: "Analysis", state: State) -> Section:
         """Runs off the window's thread."""
-        from trialtool.report.catalogue import View
+        from trialtool.blinding.presentation import present
 
-        return View(result, state.shown_codes).section(self.title)
+        return SECTIONS[self.section_key].build(present(result, state.shown_codes))
 
     def refresh(self, state: State) -> None:
         if run := state.run:

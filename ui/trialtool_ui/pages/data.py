@@ -88,13 +88,14 @@ class DataPage(Page):
                 self.slider.setValue((plan.cutoff or last).toordinal())
 
         def build() -> Section:
-            from trialtool.blinding.presentation import coded_cohort
-            from trialtool.report.sections.data import data_section
+            from trialtool.blinding.presentation import redacted, with_letters
+            from trialtool.report.sections.data import cohort_section
 
-            cohort = cut(trial, plan.cutoff, plan.control, plan.arms)
-            if plan.control and state.shown_codes:
-                cohort = coded_cohort(cohort, state.shown_codes)
-            section = data_section(cohort, trial.notes)
+            cohort, notes = cut(trial, plan.cutoff, plan.control, plan.arms), trial.notes
+            if plan.control and (codes := state.shown_codes):
+                cohort = with_letters(cohort, cohort.arms, codes)
+                notes = tuple(redacted(note, codes) for note in notes)
+            section = cohort_section(cohort, notes)
             return replace(section, blocks=(cast(Any, swimmer(trial, cohort)), *section.blocks))
 
         self.present((plan.cutoff, plan.control, plan.arms), build)

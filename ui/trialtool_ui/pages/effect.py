@@ -1,6 +1,6 @@
 """The Treatment effect page: the comparison with and without imputed deaths."""
 
-from trialtool.settings.imputation import METHOD_NAMES
+from trialtool.registry import METHODS
 from trialtool_ui.options import Options, covariates
 from trialtool_ui.pages.base import AnalysisPage
 from trialtool_ui.workspace import Workspace
@@ -10,7 +10,10 @@ _VARIANCES = {"rubin": "Rubin's rules", "bootstrap": "Bootstrap (slower)"}
 
 def add_methods(options: Options) -> None:
     options.ticks(
-        "imputation.methods", "Methods", METHOD_NAMES, "With none ticked, only observed deaths are analysed."
+        "imputation.methods",
+        "Methods",
+        {name: entry.title for name, entry in METHODS.items()},
+        "With none ticked, only observed deaths are analysed.",
     )
     options.choice(
         "imputation.variance",
@@ -21,7 +24,7 @@ def add_methods(options: Options) -> None:
 
 
 class EffectPage(AnalysisPage):
-    title = "Treatment effect"
+    section_key = "effect"
     invitation = "Run shows survival and, unless the arms are hidden, compares each with the control."
 
     def __init__(self, workspace: Workspace) -> None:

@@ -11,7 +11,7 @@ def _splines(state: State) -> bool:
 
 
 class ModelPage(AnalysisPage):
-    title = "Model"
+    section_key = "model"
     invitation = "Run fits the joint model of relapses and death, and checks it against the data."
 
     def __init__(self, workspace: Workspace) -> None:

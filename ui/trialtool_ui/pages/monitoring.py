@@ -27,7 +27,7 @@ def _unblinded(state: State) -> bool:
 
 
 class MonitoringPage(AnalysisPage):
-    title = "Monitoring"
+    section_key = "monitoring"
     invitation = (
         "Run works out the boundaries and conditional power, and forecasts when the target is reached."
     )

@@ -6,24 +6,44 @@ from pathlib import Path
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QHBoxLayout, QPushButton
 
+from trialtool.blinding.advice import coding_advice, column_advice
 from trialtool.blinding.codes import ArmCodes
 from trialtool.jobs import Job
+from trialtool.report.catalogue import SECTIONS
 from trialtool.report.content import Section
+from trialtool.summaries.baseline import default_columns
 from trialtool_ui.options import Choice, covariates
 from trialtool_ui.pages.base import Page
 from trialtool_ui.state import State
-from trialtool_ui.widgets import button, frame, label
+from trialtool_ui.widgets import Notice, button, choose, frame, label
 from trialtool_ui.workspace import Workspace
 
-_SHEETS = ("Summary", "Follow-up", "Baseline", "Subgroups", "Methods")  # the rest have pages of their own
+_OWN_PAGES = ("data", "effect", "monitoring", "model", "audit")  # sections that are not previewed here
+_NAMES_OR_LETTERS = (
+    "Most guidance prefers names: a board weighs benefit against harm, and cannot do that well without knowing "
+    "which arm is which. Follow the board's charter. You can change this under Arms in the closed report."
+)
 
 
 def _report_codes(state: State) -> ArmCodes | None:
     return state.codes if state.plan.report.arms == "coded" else None
 
 
+def _advice(state: State) -> str:
+    if state.result is None:
+        return ""
+    advice = coding_advice(state.result.cohort) if _report_codes(state) else ()
+    return " ".join(advice + column_advice(state.result.cohort, state.plan))
+
+
 def _unblinded(state: State) -> bool:
     return not state.blinded
+
+
+def _usual_baseline(state: State) -> list[str]:
+    if state.trial is None:
+        return []
+    return default_columns(state.trial.covariates, state.plan.analysed_columns, state.plan.categorical)
 
 
 class ReportPage(Page):
@@ -45,10 +65,10 @@ class ReportPage(Page):
             covariates,
             "The hazard ratio within each, on observed deaths only.",
             when=_unblinded,
-            usual=lambda state: (*state.plan.strata, *state.plan.adjust, *state.plan.model.covariates),
+            usual=lambda state: state.plan.analysed_columns,
         )
         options.group("Baseline table", folded=True)
-        options.ticks("report.baseline", "Covariates", covariates, usual=covariates)
+        options.ticks("report.baseline", "Covariates", covariates, usual=_usual_baseline)
         options.group("Preview")
         self.sheet = options.add(Choice(), "Sheet")
         self.sheet.currentIndexChanged.connect(lambda: self.update_page())
@@ -56,6 +76,8 @@ class ReportPage(Page):
         self._files.setContentsMargins(20, 16, 20, 4)
         self._files.setSpacing(10)
         self.results.insertLayout(1, self._files)
+        self.advice = Notice("warning", strip=True)
+        self.results.insertWidget(1, self.advice)
         self.closed = self._offer(
             "Closed report", "By arm, for the board alone.", self._save_closed, "primary"
         )
@@ -72,15 +94,23 @@ class ReportPage(Page):
         self.open.setEnabled(not state.mistakes)
         self.key.setEnabled(not state.blinded and _report_codes(state) is not None)
         self.completed.setEnabled(unblinded and bool(result and result.imputations))
-        sheets = [title for title in _SHEETS if title != "Subgroups" or not state.blinded]
-        sheet = self.sheet.currentText() if self.sheet.currentText() in sheets else sheets[0]
-        self.sheet.offer({title: title for title in sheets}, sheet)
+        # Coded arms are for a shared screen, and this advice is not for the report's readers.
+        self.advice.say(_advice(state) if state.named else "")
+        sheets = {
+            key: entry.title
+            for key, entry in SECTIONS.items()
+            if key not in _OWN_PAGES and (entry.is_open or not state.blinded)
+        }
+        sheet = self.sheet.value if self.sheet.value in sheets else next(iter(sheets))
+        self.sheet.offer(sheets, sheet)
         if run := state.run:
 
             def preview() -> Section:
-                from trialtool.report.catalogue import View
+                from trialtool.blinding.presentation import present
 
-                return View(result or run.result, state.shown_codes or _report_codes(state)).section(sheet)
+                return SECTIONS[sheet].build(
+                    present(result or run.result, state.shown_codes or _report_codes(state))
+                )
 
             self.present((run, sheet, state.plan.report, state.stale), preview, state.stale)
         elif state.blinded:
@@ -98,8 +128,21 @@ class ReportPage(Page):
         self._files.addWidget(card, 1)
         return saver
 
+    def _arms_are_chosen(self) -> bool:
+        """Asks once: the answer is kept in the plan."""
+        if "arms" not in self.workspace.state.plan.report.model_fields_set:
+            choices = {"named": "Name the arms", "coded": "Code them by letter"}
+            arms = choose(self, "Does the board see the arms' names?", _NAMES_OR_LETTERS, choices)
+            if arms is None:
+                return False
+            self.workspace.change({"report.arms": arms})
+        return True
+
     def _save_closed(self) -> None:
+        if not self._arms_are_chosen():
+            return
         state = self.workspace.state
+        self.advice.say(_advice(state))
 
         def write(path: Path, job: Job) -> None:
             from trialtool.report.books import write_closed

@@ -1,9 +1,13 @@
-"""The parameter draws that carry the model's uncertainty into every imputation method."""
+"""The draws that carry a model's uncertainty into imputations and forecasts."""
+
+from collections.abc import Callable
+from functools import cached_property
 
 import numpy as np
 
 from trialtool.jobs import Job
-from trialtool.models.frailty.fit import JointFit
+from trialtool.models.fitting import Fit
+from trialtool.models.protocol import OutcomeModel
 from trialtool.support.arrays import Floats, Ints
 from trialtool.support.errors import ModelError
 from trialtool.support.streams import Stream, generator
@@ -11,44 +15,54 @@ from trialtool.support.streams import Stream, generator
 _MOST_ATTEMPTS = 8  # for one draw
 _MOST_FAILED = 0.2  # of all refits
 
+Refitter = Callable[[Floats, Job], OutcomeModel | None]
+
 
 class Draws:
     """Draw m is the model refitted to bootstrap sample m, taken within arms. A failed refit gets a new sample."""
 
-    def __init__(self, fit: JointFit, arm: Ints, seed: int) -> None:
+    def __init__(self, fit: Fit, seed: int) -> None:
         self.fit, self.seed = fit, seed
-        self.parameters: list[Floats] = []
+        self.models: list[OutcomeModel] = []
         self._attempts: list[int] = []
-        self._by_arm = [np.flatnonzero(arm == code) for code in range(arm.max() + 1)]
+        self._by_arm = [np.flatnonzero(fit.arm == code) for code in range(fit.arm.max() + 1)]
 
     @property
     def failed(self) -> int:
         return sum(self._attempts)
 
-    def extend(self, count: int, job: Job) -> list[Floats]:
+    def extend(self, count: int, job: Job) -> list[OutcomeModel]:
         """The first `count` draws, refitting those not yet made."""
-        wanted = range(len(self.parameters), count)
-        for parameters, attempt in job.map("Refitting the model", lambda m: self._refit(m, job), wanted):
-            self.parameters.append(parameters)
+        wanted, refitter = range(len(self.models), count), self._refitter
+        for model, attempt in job.map("Refitting the model", lambda m: self._refit(refitter, m, job), wanted):
+            self.models.append(model)
             self._attempts.append(attempt)
-        if self.failed > max(3, _MOST_FAILED * (self.failed + len(self.parameters))):
+        if self.failed > max(3, _MOST_FAILED * (self.failed + len(self.models))):
             raise _unstable()
-        return self.parameters[:count]
+        return self.models[:count]
 
     def sample(self, m: int) -> Ints:
         """The patients in draw m's bootstrap sample."""
         return self._sample(m, self._attempts[m])
 
+    def normal(self, m: int) -> OutcomeModel:
+        """A draw from the parameters' normal approximation, with no refit."""
+        return self.fit.model.normal_draw(generator(self.seed, Stream.NORMAL, m))
+
+    @cached_property
+    def _refitter(self) -> Refitter:
+        return self.fit.model.refitter(self.fit.histories)
+
     def _sample(self, m: int, attempt: int) -> Ints:
         random = generator(self.seed, Stream.SAMPLE, m, attempt)
         return np.concatenate([rows[random.integers(len(rows), size=len(rows))] for rows in self._by_arm])
 
-    def _refit(self, m: int, job: Job) -> tuple[Floats, int]:
+    def _refit(self, refitter: Refitter, m: int, job: Job) -> tuple[OutcomeModel, int]:
         for attempt in range(_MOST_ATTEMPTS):
             weights = np.bincount(self._sample(m, attempt), minlength=len(self.fit.histories)).astype(float)
-            parameters = self.fit.refit(weights, job)
-            if parameters is not None:
-                return parameters, attempt
+            model = refitter(weights, job)
+            if model is not None:
+                return model, attempt
         raise _unstable()
 
 

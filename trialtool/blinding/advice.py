@@ -1,0 +1,31 @@
+"""What the statistician is told about a report, and its readers are not."""
+
+import numpy as np
+
+from trialtool.plan import Plan
+from trialtool.support.words import counted
+from trialtool.trial.cut import Cohort
+from trialtool.trial.terms import is_withheld
+
+
+def coding_advice(cohort: Cohort) -> tuple[str, ...]:
+    """What would let a reader of the coded report tell the arms apart."""
+    sizes, advice = np.bincount(cohort.arm), []
+    if len(sizes) > 2:
+        advice.append("Letters do not hide the control: every other arm is compared with it.")
+    if np.ptp(sizes) > min(2.5 * np.sqrt(sizes.max() + sizes.min()), 0.3 * sizes.max()):
+        advice.append("The arms differ in size, so anyone who knows the allocation ratio can break the code.")
+    return tuple(advice)
+
+
+def column_advice(cohort: Cohort, plan: Plan) -> tuple[str, ...]:
+    """It counts the columns, since a name can hold a drug's."""
+    listed = {*(plan.report.baseline or ()), *(plan.report.subgroups or ())}
+    withheld = sum(is_withheld(cohort, name) for name in listed)
+    if not withheld:
+        return ()
+    return (
+        f"The reports leave out {counted(withheld, 'column')} listed for the baseline table or the subgroups, as "
+        "recorded after entry or tied to the treatment. If that is wrong, change the class on the import page, "
+        "or list the column in the plan under [data] as baseline.",
+    )

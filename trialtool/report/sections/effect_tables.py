@@ -1,0 +1,206 @@
+"""The tables of the treatment effect."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from trialtool.blinding.presentation import Presentation
+from trialtool.imputation.result import BIASED, Imputation
+from trialtool.report.content import Cell, Column, Table
+from trialtool.report.sections.phrases import ratio_cells, ratio_columns
+from trialtool.results import Analysis
+from trialtool.survival.estimates import NOT_ESTIMABLE, Estimate
+from trialtool.survival.observed import Observed
+from trialtool.trial.arms import Contrast
+
+_OBSERVED = "Observed data"
+
+
+class RatioRow(NamedTuple):
+    name: str
+    contrast: Contrast
+    log_hr: Estimate | None
+    imputation: Imputation | None
+
+
+def ratio_rows(result: Analysis) -> Iterator[RatioRow]:
+    for contrast in result.contrasts:
+        yield RatioRow(
+            _row_name(result, contrast, _OBSERVED), contrast, result.observed.log_hr[contrast], None
+        )
+        for each in result.imputations:
+            label = _label(result, each) if each.gives_hazard_ratio else f"{each.title} imputation ({BIASED})"
+            yield RatioRow(_row_name(result, contrast, label), contrast, each.log_hr[contrast], each)
+
+
+def versus(result: Analysis) -> str:
+    first, *others = result.contrasts
+    return f"each arm against {first.reference}" if others else str(first)
+
+
+def hazard_ratios(shown: Presentation) -> Table:
+    result, rows = shown.result, list[tuple[Cell, ...]]()
+    for name, contrast, log_hr, imputation in ratio_rows(result):
+        if imputation:
+            rows.append((name, *_ratio_details(log_hr), imputation.deaths_in(contrast), imputation.horizon))
+        else:
+            rows.append((name, *_ratio_details(log_hr), result.observed.test[contrast].events, None))
+    note = "Cox model with Efron's ties" + _joined(", stratified by", result.plan.strata)
+    note += _joined(", adjusted for", result.plan.adjust) + "."
+    if result.imputations:
+        note += " An imputed ratio is what it would show with everyone followed to the horizon."
+    if shown.model and shown.model.conditional_log_hr:
+        for contrast, log_hr in shown.model.conditional_log_hr.items():
+            rows.append(
+                (
+                    _row_name(result, contrast, "Joint model (sensitivity)"),
+                    *_ratio_details(log_hr),
+                    None,
+                    None,
+                )
+            )
+        given = shown.model.conditional_on
+        note += f" The joint model's is conditional on {given}, so it omits what acts through them."
+    columns = (
+        Column("Analysis"),
+        *ratio_columns("Hazard ratio"),
+        Column("Wald p", "p"),
+        Column("Log HR", "0.0000"),
+        Column("SE", "0.0000"),
+        Column("Deaths", "count"),
+        Column("Horizon, years", "0.00"),
+    )
+    return Table(f"Hazard ratios, {versus(result)}", columns, tuple(rows), note)
+
+
+def logrank(result: Analysis) -> Table:
+    rows: list[tuple[Cell, ...]] = []
+    for contrast, test in result.observed.test.items():
+        trend = result.observed.trend[contrast]
+        rows.append((str(contrast), test.chi2, test.p, trend.p if trend else None))
+    columns = Column("Comparison"), Column("Chi-square", "0.0000"), Column("Log-rank p", "p")
+    note = (
+        f"Observed data{_joined(', stratified by', result.plan.strata)}; two-sided. This is the formal test."
+    )
+    return Table("Log-rank test", (*columns, Column("Proportional hazards p", "p")), tuple(rows), note)
+
+
+def other_endpoint(title: str, observed: Observed) -> Table:
+    rows = tuple(
+        (str(contrast), test.events, *ratio_cells(observed.log_hr[contrast]), test.p)
+        for contrast, test in observed.test.items()
+    )
+    columns = (
+        Column("Comparison"),
+        Column("Events", "count"),
+        *ratio_columns("Hazard ratio"),
+        Column("Log-rank p", "p"),
+    )
+    return Table(
+        f"{title}: hazard ratios", columns, rows, f"For {observed.endpoint.name}, in the observed data."
+    )
+
+
+def rmst(result: Analysis) -> Table:
+    def row(contrast: Contrast, label: str, source: Observed | Imputation) -> tuple[Cell, ...]:
+        means = source.rmst[contrast.arm], source.rmst[contrast.reference]
+        gap = source.rmst_difference[contrast]
+        numbers = (
+            (gap.value, *gap.interval, gap.se, gap.p) if gap else (NOT_ESTIMABLE, None, None, None, None)
+        )
+        return (
+            _row_name(result, contrast, label),
+            source.rmst_time,
+            *(each.value if each else None for each in means),
+            *numbers,
+        )
+
+    rows = []
+    for contrast in result.contrasts:
+        rows.append(row(contrast, _OBSERVED, result.observed))
+        rows += [row(contrast, _label(result, each), each) for each in result.imputations]
+    first, *others = result.contrasts
+    columns = (
+        Column("Analysis"),
+        Column("Up to, years", "0.00"),
+        Column("Arm" if others else first.arm, "0.000"),
+        Column(first.reference, "0.000"),
+        *ratio_columns("Difference"),
+        Column("SE", "0.0000"),
+        Column("p", "p"),
+    )
+    return Table("Restricted mean survival time (RMST), in years", columns, tuple(rows))
+
+
+def deaths(result: Analysis, imputations: Sequence[Imputation]) -> Table:
+    rows = tuple(
+        (
+            _label(result, each),
+            arm,
+            each.horizon,
+            seen,
+            each.imputed_deaths[arm],
+            seen + each.imputed_deaths[arm],
+        )
+        for each in imputations
+        for arm, seen in each.observed_deaths.items()
+    )
+    columns = (
+        Column("Method"),
+        Column("Arm"),
+        Column("Horizon, years", "0.00"),
+        Column("Observed", "count"),
+        Column("Imputed", "0.0"),
+        Column("Total", "0.0"),
+    )
+    return Table(
+        "Deaths up to the horizon", columns, rows, "Imputed deaths are averaged over the completed data sets."
+    )
+
+
+def pooling(result: Analysis) -> Table:
+    rows: list[tuple[Cell, ...]] = []
+    for contrast in result.contrasts:
+        for each in result.imputations:
+            quantity, estimate, plain = "Log HR", each.log_hr[contrast], result.observed.log_hr[contrast]
+            if not each.gives_hazard_ratio:
+                quantity, estimate = "RMST difference", each.rmst_difference[contrast]
+                plain = result.observed.rmst_difference[contrast]
+            if estimate is None or not estimate.se:
+                continue
+            rows.append((
+                _row_name(result, contrast, _label(result, each)), quantity,
+                f"Bootstrap ({each.bootstraps})" if each.bootstraps else "Rubin",
+                1 if each.bootstraps and not each.declared.is_random else each.m,
+                estimate.df if estimate.df < 1e6 else "infinite",
+                estimate.missing_information, (estimate.monte_carlo_error or 0) / estimate.se,
+                estimate.se / plain.se if plain and plain.se else None,
+            ))  # fmt: skip
+    columns = (
+        Column("Method"),
+        Column("Of"),
+        Column("Variance"),
+        Column("Data sets", "count"),
+        Column("Degrees of freedom", "count"),
+        Column("Missing information", "percent"),
+        Column("Monte Carlo error, of SE", "percent"),
+        Column("SE, of observed SE", "percent"),
+    )
+    return Table("Pooling", columns, tuple(rows))
+
+
+def _label(result: Analysis, imputation: Imputation) -> str:
+    name = f"{imputation.title} imputation"
+    return f"{name} (as published)" if result.plan.preset == "published" else name
+
+
+def _row_name(result: Analysis, contrast: Contrast, label: str) -> str:
+    return f"{contrast.arm}: {label}" if len(result.contrasts) > 1 else label
+
+
+def _ratio_details(log_hr: Estimate | None) -> tuple[Cell, ...]:
+    details = (log_hr.p, log_hr.value, log_hr.se) if log_hr else (None, None, None)
+    return *ratio_cells(log_hr), *details
+
+
+def _joined(words: str, names: tuple[str, ...]) -> str:
+    return f"{words} {', '.join(names)}" if names else ""

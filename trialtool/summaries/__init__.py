@@ -1,0 +1,1 @@
+"""Descriptions of a cohort: counts, follow-up, baseline characteristics and subgroups."""

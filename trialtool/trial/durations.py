@@ -1,0 +1,21 @@
+"""A cohort's times on the calendar."""
+
+import numpy as np
+
+from trialtool.support.arrays import Dates, Floats
+from trialtool.trial.cut import Cohort
+from trialtool.trial.trial import DAYS_A_YEAR
+
+
+def years_to_cutoff(cohort: Cohort) -> Floats:
+    """The follow-up that each patient would have if seen on the day of the cut-off."""
+    assert cohort.entry is not None and cohort.cutoff is not None
+    years: Floats = ((np.datetime64(cohort.cutoff) - cohort.entry).astype(float) + 1) / DAYS_A_YEAR
+    return years
+
+
+def last_dates(cohort: Cohort) -> Dates:
+    """Each patient's date of death or of last contact."""
+    assert cohort.entry is not None
+    dates: Dates = cohort.entry + (np.round(cohort.time * DAYS_A_YEAR).astype(np.int64) - 1)
+    return dates
