@@ -5,7 +5,9 @@ from dataclasses import replace
 from datetime import date
 
 import numpy as np
-from PySide6.QtWidgets import QComboBox, QLabel, QListWidget, QPlainTextEdit
+import pytest
+from openpyxl import load_workbook
+from PySide6.QtWidgets import QComboBox, QLabel, QListWidget, QMessageBox, QPlainTextEdit
 
 from trialtool.report.render.text import section_text
 from trialtool.trial.trial import Covariate
@@ -115,3 +117,43 @@ def test_a_failure_that_arrives_after_the_arms_are_hidden_names_none(user, examp
     example.workspace.show_arms("hidden")
     user.settle()
     assert example.problem.message.text() == "Analysing failed. Show the arms and try again to see why."
+
+
+def test_the_arms_can_be_hidden_when_the_plan_names_a_missing_column(user, example):
+    example.workspace.change({"strata": ["gone"]})
+    example.menus.actions["Hide arms"].trigger()
+    assert "patients had entered" in user.look("Data").view.lead.text()
+    user.run()
+    assert "There is no covariate named 'gone'" in example.problem.message.text()
+
+
+@pytest.mark.parametrize(("answer", "named"), [("Name the arms", True), ("Code them by letter", False)])
+def test_the_window_asks_once_whether_the_board_sees_names(
+    user, example, save_as, tmp_path, monkeypatch, answer, named
+):
+    asked, answers = [], ["Cancel", answer]
+
+    def press(box):
+        asked.append(box.text())
+        wanted = answers.pop(0)
+        next(button for button in box.buttons() if wanted in button.text()).click()
+
+    monkeypatch.setattr(QMessageBox, "exec", press)
+    user.run()
+    for attempt in range(3):
+        save_as(tmp_path / f"{attempt}.xlsx")
+        user.click(user.look("Report").closed)
+        user.settle()
+    assert len(asked) == 2 and "Most guidance prefers names" in asked[0]
+    assert sorted(path.name for path in tmp_path.glob("*.xlsx")) == ["1.xlsx", "2.xlsx"]
+    assert ("Standard care" in str(list(load_workbook(tmp_path / "2.xlsx")["Data"].values))) == named
+
+
+def test_what_defeats_the_code_is_said_on_the_report_page_but_not_on_a_coded_screen(user, example):
+    state = example.workspace.state
+    two_to_one = Covariate((np.arange(len(state.trial.ids)) % 3 > 0).astype(float), state.trial.arm.levels)
+    example.workspace.open(State(replace(state.trial, arm=two_to_one), state.plan))
+    user.run()
+    assert "allocation ratio" in words(user.look("Report"))
+    example.workspace.show_arms("coded")
+    assert "allocation ratio" not in words(user.look("Report"))

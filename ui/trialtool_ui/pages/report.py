@@ -101,7 +101,8 @@ class ReportPage(Page):
             for key, entry in SECTIONS.items()
             if key not in _OWN_PAGES and (entry.is_open or not state.blinded)
         }
-        sheet = self.sheet.value if self.sheet.value in sheets else next(iter(sheets))
+        chosen = self.sheet.value if self.sheet.count() else None
+        sheet = chosen if chosen in sheets else next(iter(sheets))
         self.sheet.offer(sheets, sheet)
         if run := state.run:
 
