@@ -251,3 +251,10 @@ def test_a_change_to_a_columns_class_makes_the_analysis_stale(user, example, arm
     assert workspace.state.result is not None
     workspace.change({"data.post_entry": ["age"]})
     assert workspace.state.stale and workspace.state.result is None
+
+
+def test_a_fault_in_opening_a_page_is_reported_and_the_window_lives(qtbot, example, monkeypatch):
+    monkeypatch.setattr("trialtool_ui.pages.report._advice", lambda state: 1 / 0)
+    with qtbot.captureExceptions() as caught:
+        example.go("Report")
+    assert caught[0][0] is ZeroDivisionError and example.go("Data").isVisible()

@@ -98,15 +98,6 @@ ARM_VALUE = (
 )
 NOT_AN_ARM = "screen(ing)?fail.*|scrnfail|not(assigned|randomi[sz]ed)|notassgn"
 CONTROL_VALUE = "placebo.*|control.*|(non|un)treated|obs|observation|sham|soc|standard.*|usualcare"
-_AT_ENTRY = ".*(prior|prev|baseline|history|family|atentry|atdiagnosis|atrandom).*"
-_AFTER_ENTRY = (
-    ".*(death|died|dead|deceased|alive|vitalstat|surviv|outcome|censor|relaps|recur|progress|readmi|respon[sd]"
-    "|withdr[ae]w|discon|dropout|followup|complet|offstudy|endof|adverse|toxic|crossover|subsequent|cycles"
-    "|dose|reason|comment|remark).*|notes?|cause"
-    # CDISC's names for disposition and exposure
-    r"|dth.*|dc(decod|[st]?reas.*)|eo[st]stt|(dsrae|comp\d*|saf|eff|pprot)fl|trtdur.*|avgdd|visnumen"
-)
-_AFTER_ENTRY_WORDS = {"os", "pfs", "dfs", "rfs", "efs", "fu", "ae", "sae", "bor", "cod"}
 
 _MEANINGS = {
     "yes": "yes|y|true|t|checked",
@@ -126,14 +117,6 @@ _ANY_ROLE = "|".join([*(pattern for role in ROLES.values() for pattern in role),
 
 def names_a_date(name: str) -> bool:
     return bool(words(name) & {"date", "dt"}) or matches(".*(date|dt|dtc)|dateof.*", name)
-
-
-def names_later_news(name: str) -> bool:
-    """Whether a column is named like an outcome, or anything else that is learnt after entry."""
-    if matches(_AT_ENTRY, name):
-        return False
-    outcomes = "|".join([_AFTER_ENTRY, *ROLES["status"], *ROLES["time"]])
-    return matches(outcomes, name) or bool(words(name) & _AFTER_ENTRY_WORDS)
 
 
 def named_unit(name: str) -> Unit | None:

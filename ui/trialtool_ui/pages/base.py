@@ -1,5 +1,6 @@
 """What every page shares: options on the left, and a `Section` on the right that greys when stale."""
 
+import sys
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -144,7 +145,10 @@ class Page(QWidget):
 
     def showEvent(self, event: QShowEvent) -> None:
         self.setTabOrder(self.options.last, self.view)
-        self.update_page()
+        try:
+            self.update_page()
+        except Exception:  # raised through Qt's own call, it would crash the process and lose the work
+            sys.excepthook(*sys.exc_info())
         if self.builder.busy:
             self.view.set_stale(True)
 

@@ -101,8 +101,7 @@ class ReportPage(Page):
             for key, entry in SECTIONS.items()
             if key not in _OWN_PAGES and (entry.is_open or not state.blinded)
         }
-        chosen = self.sheet.value if self.sheet.count() else None
-        sheet = chosen if chosen in sheets else next(iter(sheets))
+        sheet = self.sheet.value if self.sheet.value in sheets else next(iter(sheets))
         self.sheet.offer(sheets, sheet)
         if run := state.run:
 
@@ -143,7 +142,9 @@ class ReportPage(Page):
         if not self._arms_are_chosen():
             return
         state = self.workspace.state
-        self.advice.say(_advice(state))
+        self.advice.say(
+            _advice(state)
+        )  # whoever saves the report is the statistician, whatever the screen shows
 
         def write(path: Path, job: Job) -> None:
             from trialtool.report.books import write_closed
