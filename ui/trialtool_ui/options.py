@@ -55,7 +55,7 @@ class Choice(QComboBox):
 
     @property
     def value(self) -> Any:
-        return self._values[self.currentIndex()]
+        return self._values[self.currentIndex()] if self.currentIndex() >= 0 else None
 
     def offer(self, choices: Mapping[Any, str], chosen: Any) -> None:
         with QSignalBlocker(self):
