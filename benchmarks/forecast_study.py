@@ -11,11 +11,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from trialtool.analysis import cut_for
+from trialtool.analysis import analyse, cut_for
 from trialtool.jobs import Job, one_blas_thread
-from trialtool.monitoring.interim import monitor
 from trialtool.plan import Plan
-from trialtool.simulation.generator import CONTROL, Population, date_after
+from trialtool.simulation.generator import CONTRAST, CONTROL, Population, date_after
 from trialtool.simulation.scenarios import scenario
 from trialtool.survival.logrank import logrank
 from trialtool.trial.trial import DAYS_A_YEAR
@@ -44,8 +43,9 @@ def draw_trial(name, varied, random):
 
 
 def progress_at(trial, plan):
-    cohort = cut_for(trial, plan)
-    return monitor(cohort, plan, len(cohort), [None], Job(threads=1)).progress[0]
+    """The forecast fits a model of its own, so the rest of the analysis is kept quick."""
+    quick = plan.changed({"model.baseline": "weibull", "imputation.methods": []})
+    return analyse(trial, quick, Job(threads=1)).monitoring.progress[CONTRAST]
 
 
 def one_trial(trial, target, seed):
@@ -116,9 +116,8 @@ def main():
         trials = (draw_trial(name, varied, random) for random in streams)
         outcomes = [list(one_trial(trial, target, seed)) for seed, trial in enumerate(trials)]
         for year, at_look in zip(LOOK_YEARS, zip(*outcomes, strict=True), strict=True):
-            report(
-                f"{name}{', effects varied' * varied}, target {target} deaths, look at year {year}", at_look
-            )
+            title = f"{name}, effects varied" if varied else name
+            report(f"{title}, target {target} deaths, look at year {year}", at_look)
     print(f"\n{time.process_time():.0f} s of CPU")
 
 

@@ -14,8 +14,7 @@ import numpy as np
 from surpyval.recurrent import JointFrailty
 
 from trialtool import Plan, analyse, validate
-from trialtool.analysis import cut_for
-from trialtool.models.frailty.fit import fit_for
+from trialtool.analysis import cut_for, fit_for
 from trialtool.models.frailty.likelihood import Likelihood
 from trialtool.simulation.generator import CONTROL, date_after, simulate_trial
 from trialtool.simulation.scenarios import scenario
@@ -60,7 +59,7 @@ def one_trial(patients, seed):
     started = timeit.default_timer()
     peer = peer_fit(cohort)()
     times = {"SurPyval": timeit.default_timer() - started}
-    ours = fit_for(cohort, weibull).model
+    ours = fit_for(cohort, weibull).model.joint
     if not np.allclose([peer.theta, peer.alpha], [ours.theta, ours.alpha.value], atol=0.01):
         raise SystemExit(f"The fits differ: {peer.theta, peer.alpha} and {ours.theta, ours.alpha.value}.")
     times |= {name: seconds(partial(fit_for, cohort, plan), 15) for name, plan in FITS.items()}

@@ -74,7 +74,7 @@ def timed(window, action):
 
 def steps(window, folder, patients, covariates):
     plan = write_trial(folder, patients, covariates).changed(
-        {"monitoring.target_deaths": round(0.4 * patients)}
+        {"monitoring.target_deaths": round(0.4 * patients), "report.arms": "coded"}
     )
     files = [folder / "patients.csv", folder / "relapses.csv"]
     actions = {

@@ -9,13 +9,15 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from trialtool import InputError, Plan, analyse, load
+from trialtool.blinding.presentation import present
 from trialtool.cli import main
 from trialtool.jobs import Job
+from trialtool.report.catalogue import SECTIONS
 from trialtool.report.render.text import section_text
-from trialtool.report.sections.data import data_section
-from trialtool.report.sections.effect import effect_section
-from trialtool.report.sections.model import model_section
+from trialtool.report.sections.data import cohort_section
+from trialtool.simulation.generator import CONTRAST
 from trialtool.support.errors import Cancelled
+from trialtool.trial.arms import Contrast
 from trialtool.trial.cut import cut
 from trialtool.trial.trial import Covariate
 from trialtool_resources import EXAMPLE_TRIAL
@@ -26,7 +28,8 @@ def numbers(result):
 
 
 def text(result):
-    sections = data_section(result.cohort, result.notes), model_section(result), effect_section(result)
+    shown = present(result)
+    sections = (SECTIONS[key].build(shown) for key in ("data", "model", "effect"))
     return " ".join(" ".join(map(section_text, sections)).split())
 
 
@@ -70,7 +73,8 @@ def test_each_of_three_arms_is_compared_with_control_and_blanks_drop_nobody(shar
     }
     result = analyse(load(shared_data / "colon.csv"), Plan.from_dict(plan))
     assert result.cohort.arms == ("Obs", "Lev", "Lev+5FU") and len(result.cohort) == 929
-    assert result.observed[1].log_hr.value == pytest.approx(-0.34908702, abs=1e-6)  # R, on those two arms
+    log_hr = result.observed.log_hr[Contrast("Lev+5FU", "Obs")]
+    assert log_hr.value == pytest.approx(-0.34908702, abs=1e-6)  # R, on those two arms
     assert "'nodes' is blank for 18 patients" in text(result)
 
 
@@ -95,7 +99,7 @@ def test_the_cut_on_paper(make_trial):
     assert cohort.relapse_patient.tolist() == [1, 1, 2] and cohort.relapse_time * 365.25 == pytest.approx(
         [3, 3, 10]
     )
-    assert [note[-3:] for note in data_section(cohort).notes] == [" 1.", " 1."]
+    assert [note[-3:] for note in cohort_section(cohort).notes] == [" 1.", " 1."]
 
 
 @settings(max_examples=5)
@@ -142,15 +146,19 @@ def test_the_seed_decides_the_numbers_and_threads_do_not(trial, plan, baseline):
 
 def test_a_shorter_horizon_leaves_the_observed_hazard_ratio_alone(trial, plan, baseline):
     result = analyse(trial, plan.changed({"imputation.horizon": 2}))
-    assert result.observed[0].log_hr.value == json.loads(baseline)["comparisons"][0]["observed"]["log_hr"]
-    assert [each.horizon for each in result.imputations] == [2, 2, 2] and result.rmst_time == 2
+    assert (
+        result.observed.log_hr[CONTRAST].value == json.loads(baseline)["comparisons"][0]["observed"]["log_hr"]
+    )
+    assert [each.horizon for each in result.imputations] == [2, 2, 2] and result.observed.rmst_time == 2
 
 
 def test_the_mean_method_imputes_to_the_rmst_time_with_bootstrap_variance(trial, plan):
     result = analyse(trial, plan.changed({"rmst_time": 3, "imputation.m": 150}))
     parametric, mean, _ = result.imputations
-    assert (mean.horizon, mean.bootstraps, mean.curves) == (3, 20, ())
-    assert mean.rmst_difference[0].value == pytest.approx(parametric.rmst_difference[0].value, abs=0.01)
+    assert (mean.horizon, mean.bootstraps, mean.curves) == (3, 20, None)
+    assert mean.rmst_difference[CONTRAST].value == pytest.approx(
+        parametric.rmst_difference[CONTRAST].value, abs=0.01
+    )
     assert "Mean imputation (as published, biased)" in text(result)
 
 
@@ -163,11 +171,14 @@ def test_every_method_runs_under_the_other_variance_and_the_preset(trial, plan, 
         (10, 0) if published else (6, 20)
     ] * 3
     assert (
-        ("after relapse" not in result.model.death_terms)
+        ("after relapse" not in result.model.joint.death_terms)
         == published
         == ("as published, for comparison" in text(result))
     )
-    assert all(0.3 < each.log_hr[0].se / result.observed[0].log_hr.se < 2 for each in result.imputations)
+    assert all(
+        0.3 < each.log_hr[CONTRAST].se / result.observed.log_hr[CONTRAST].se < 2
+        for each in result.imputations
+    )
 
 
 @pytest.mark.parametrize("variance", ["rubin", "bootstrap"])
@@ -179,14 +190,16 @@ def test_with_nobody_to_impute_every_method_is_the_observed_analysis(trial, plan
         relapse_patient=trial.relapse_patient[early], relapse_day=trial.relapse_day[early],
     )  # fmt: skip
     result = analyse(whole, plan.changed({"cutoff": None, "imputation.variance": variance}))
-    observed = result.observed[0].log_hr
+    observed = result.observed.log_hr[CONTRAST]
     assert (
         len(result.imputations) == 3 and "null" not in numbers(result).split('"imputed"')[1].split('"df"')[0]
     )
     for each in result.imputations:
-        assert (each.log_hr[0].value, each.log_hr[0].se, each.log_hr[0].p) == pytest.approx(
-            (observed.value, observed.se, observed.p)
-        )
+        assert (
+            each.log_hr[CONTRAST].value,
+            each.log_hr[CONTRAST].se,
+            each.log_hr[CONTRAST].p,
+        ) == pytest.approx((observed.value, observed.se, observed.p))
 
 
 @pytest.mark.parametrize("baseline_form", ["splines", "weibull"])
@@ -195,12 +208,16 @@ def test_with_no_relapses_the_model_is_of_death_alone(trial, plan, baseline_form
     result = analyse(none, plan.changed({"model.baseline": baseline_form, "model.covariates": []}))
     assert result.to_dict()["model"]["theta"] is None and len(result.imputations) == 3
     # In any proportional hazards model of the arm alone, the ratio is that of deaths to summed baseline hazards.
-    cohort, structure = result.cohort, result.model.structure
-    hazard = structure.baseline.hazard(result.model.parameters[structure.coefficients(structure.death_part)])
+    cohort, structure = result.cohort, result.model.joint.structure
+    hazard = structure.baseline.hazard(
+        result.model.joint.parameters[structure.coefficients(structure.death_part)]
+    )
     control, treated = np.bincount(cohort.arm, cohort.died) / np.bincount(
         cohort.arm, hazard.cumulative(cohort.time)
     )
-    assert result.model.death_terms["arm=Treated"].value == pytest.approx(np.log(treated / control), abs=1e-5)
+    assert result.model.joint.death_terms["arm=Treated"].value == pytest.approx(
+        np.log(treated / control), abs=1e-5
+    )
     assert "reduced to death alone" in text(result)
 
 
@@ -210,7 +227,7 @@ def test_where_every_death_follows_a_relapse_the_prior_keeps_the_fit_finite(tria
         > 0
     )
     result = analyse(replace(trial, died=trial.died & relapsed), plan)
-    assert result.problem is None and result.model.death_terms["after relapse"].value > 4
+    assert result.problem is None and result.model.joint.death_terms["after relapse"].value > 4
 
 
 @pytest.mark.parametrize(
@@ -243,7 +260,7 @@ def test_an_outlier_in_a_covariate_does_not_stop_the_imputation(trial, plan):
     x = trial.covariates["x"].values + 3.0 * trial.died
     x[np.flatnonzero(~trial.died & (trial.entry < np.datetime64("2024-01-01")))[0]] = 2000
     result = analyse(with_covariates(trial, x=Covariate(x)), plan.changed({"imputation.m": 20}))
-    assert result.problem is None and all(each.log_hr[0] for each in result.imputations)
+    assert result.problem is None and all(each.log_hr[CONTRAST] for each in result.imputations)
 
 
 def test_no_deaths_against_eight(make_trial):
@@ -257,7 +274,7 @@ def test_no_deaths_against_eight(make_trial):
 
 def test_too_few_deaths_gives_the_observed_analysis_and_says_why(trial, plan):
     result = analyse(trial, plan.changed({"cutoff": date(2022, 6, 1)}))
-    assert result.imputations == () and result.observed[0].log_hr
+    assert result.imputations == () and result.observed.log_hr[CONTRAST]
     assert f"too little to impute from: {result.cohort.died.sum()} deaths" in text(result)
 
 
@@ -290,7 +307,7 @@ def test_a_covariate_that_cannot_be_estimated_is_named(trial, plan, column, mess
         with_covariates(trial, bad=column(trial)), plan.changed({"model.covariates": ["x", "bad"]})
     )
     assert message in result.problem and "out." in result.problem
-    assert result.observed[0].log_hr and not result.imputations and message in text(result)
+    assert result.observed.log_hr[CONTRAST] and not result.imputations and message in text(result)
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,7 @@ import trialtool
 from trialtool.importing.files.reading import read
 from trialtool.importing.loading import inspect
 from trialtool.importing.problems import DataError
-from trialtool.report.sections.data import data_section
+from trialtool.report.sections.data import cohort_section
 from trialtool.trial.cut import cut
 
 HEAD = "id,arm,entry_date,last_contact_date,death_date"
@@ -256,4 +256,4 @@ def test_a_relapse_at_one_month_is_no_indicator(load):
 
 def test_a_mistyped_year_reaches_the_report(load):
     rows = [f"{n},A,{ROW}" for n in range(9)] + ["9,A,2020-01-01,2062-01-01,"]
-    assert "mistyped year" in " ".join(data_section(cut(load("\n".join([HEAD, *rows])))).warnings)
+    assert "mistyped year" in " ".join(cohort_section(cut(load("\n".join([HEAD, *rows])))).warnings)

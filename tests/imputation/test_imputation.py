@@ -7,22 +7,29 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.integrate import quad_vec, solve_ivp
-from trialtool.imputation.draws import Draws
 
 from trialtool import analyse
-from trialtool.analysis import cut_for
+from trialtool.analysis import cut_for, fit_for
+from trialtool.imputation.method import ImputationRequest
 from trialtool.imputation.methods.mean import Mean
 from trialtool.imputation.methods.neighbours import Neighbours, neighbours_horizon
 from trialtool.imputation.methods.parametric import Parametric
 from trialtool.imputation.pooling import PooledCurve, bootstrap, rubin
+from trialtool.imputation.sets import DataSets
 from trialtool.jobs import Job
-from trialtool.models.frailty.fit import JointFit, fit_for
+from trialtool.models.draws import Draws
+from trialtool.models.frailty.outcome import FrailtyModel
 from trialtool.report.completed import write_completed
-from trialtool.simulation.generator import date_after, simulate_trial
+from trialtool.settings.imputation import ImputationSettings
+from trialtool.simulation.generator import CONTRAST, date_after, simulate_trial
 from trialtool.simulation.scenarios import scenario
 from trialtool.support.errors import ModelError
 from trialtool.survival.cox import cox
 from trialtool.survival.kaplan_meier import kaplan_meier
+
+
+def up_to(horizon, **settings):
+    return ImputationRequest(ImputationSettings(**settings), horizon, rmst_time=horizon)
 
 
 @pytest.fixture(scope="module")
@@ -38,7 +45,7 @@ def fit(cohort, plan):
 @pytest.fixture(scope="module")
 def two_patients(fit):
     """One who has not relapsed and one who has."""
-    prediction = Parametric(fit, 4.0).predictor(fit.model.parameters)
+    prediction = Parametric(fit, up_to(4.0)).predictor(fit.model)
     early = prediction.time < 1.5
     return prediction.take(
         np.array(
@@ -103,15 +110,13 @@ def test_restricted_mean_is_the_area_under_the_prediction(two_patients):
 
 @given(st.sampled_from(["parametric", "mean", "neighbours"]), st.floats(0.2, 4.4), st.integers(0, 99))
 def test_completion_changes_nothing_observed_before_the_horizon(fit, cohort, name, horizon, seed):
-    methods = {
-        "parametric": Parametric,
-        "mean": Mean,
-        "neighbours": lambda *given: Neighbours(*given, 10, cohort.arm),
-    }
-    method, rows = methods[name](fit, horizon), np.arange(len(cohort))
-    time, died = method.complete(
-        method.prepare(fit.model.parameters, rows), rows, np.random.default_rng(seed)
-    )
+    methods = {"parametric": Parametric, "mean": Mean, "neighbours": Neighbours}
+    method, rows = methods[name](fit, up_to(horizon, neighbours=10)), np.arange(len(cohort))
+    if name == "neighbours":
+        horizon = min(horizon, neighbours_horizon(cohort.time))
+    complete = DataSets(method, Draws(fit, seed)).completion(fit.model, rows)
+    completed = complete(rows, np.random.default_rng(seed))
+    time, died = completed.time, completed.event
     known = cohort.died | (cohort.time >= horizon)
     assert (time[known] == np.minimum(cohort.time, horizon)[known]).all()
     assert (died[known] == (cohort.died & (cohort.time <= horizon))[known]).all()
@@ -122,8 +127,8 @@ def test_completion_changes_nothing_observed_before_the_horizon(fit, cohort, nam
 
 
 def neighbour_draws(fit, cohort, patient, count, repeats):
-    method = Neighbours(fit, 4.0, count, cohort.arm)
-    fill = method.prepare(fit.model.parameters, np.arange(len(cohort)))
+    method = Neighbours(fit, up_to(4.0, neighbours=count))
+    fill = method.prepare(fit.model, np.arange(len(cohort)))
     return fill(np.full(repeats, method.censored.searchsorted(patient)), np.random.default_rng(2))
 
 
@@ -160,7 +165,7 @@ def test_neighbours_stop_where_a_tenth_are_at_risk():
 
 def test_rubins_rules_equal_mice():
     """mice::pool.scalar(13:17, 3:7, n = Inf)"""
-    pooled = rubin(np.arange(13.0, 18)[:, None], np.arange(3.0, 8)[:, None]).estimate(0)
+    (pooled,) = rubin(np.arange(13.0, 18)[:, None], np.arange(3.0, 8)[:, None]).estimates()
     assert (pooled.value, pooled.se**2, pooled.df) == pytest.approx((15, 8, 28.444444444))
     assert (pooled.missing_information, pooled.monte_carlo_error) == pytest.approx(
         (0.414752650177, math.sqrt(0.5))
@@ -178,7 +183,7 @@ def test_pooled_bands_equal_wilsons_interval():
 def test_bootstrap_variance_on_paper():
     # Sample means 1, 4, 7 vary by 9, of which 2 / 2 is imputation noise; the estimate's own noise is 2 / 2.
     resampled = np.array([[0.0, 2], [3, 5], [6, 8]])[:, :, None]
-    pooled = bootstrap(np.array([[3.0], [5]]), np.full((2, 1), 4.5), resampled).estimate(0)
+    (pooled,) = bootstrap(np.array([[3.0], [5]]), np.full((2, 1), 4.5), resampled).estimates()
     assert (pooled.value, pooled.se**2, pooled.missing_information) == pytest.approx((4, 9, 0.5))
     assert pooled.df == pytest.approx(81 / (81 / 2 + 1 / 3))
 
@@ -187,29 +192,30 @@ def test_many_samples_with_no_estimate_cost_that_statistic_alone():
     resampled = np.random.default_rng(1).normal(size=(40, 2, 2))
     for failures, has_estimate in ((1, True), (9, False)):
         resampled[:failures, 0, 0] = np.nan
-        pooled = bootstrap(np.ones((3, 2)), np.ones((3, 2)), resampled)
-        assert (pooled.estimate(0) is not None, pooled.estimate(1).value) == (has_estimate, 1)
+        first, second = bootstrap(np.ones((3, 2)), np.ones((3, 2)), resampled).estimates()
+        assert (first is not None, second.value) == (has_estimate, 1)
 
 
-def test_failed_refits_are_drawn_again_counted_and_capped(fit, cohort):
-    class Failing(JointFit):
-        def refit(self, weights, job=None):
-            return None if weights[0] > self.most else super().refit(weights)
+def test_failed_refits_are_drawn_again_counted_and_capped(fit):
+    class Failing(FrailtyModel):
+        def refitter(self, histories):
+            refit = super().refitter(histories)
+            return lambda weights, job: None if weights[0] > self.most else refit(weights, job)
 
     Failing.most = 2
-    draws = Draws(Failing(fit.model, fit.histories, fit.design), cohort.arm, 1)
+    draws = Draws(replace(fit, model=Failing(fit.model.joint)), 1)
     assert len(draws.extend(60, Job())) == 60 and draws.failed > 0
     assert all((draws.sample(m) == 0).sum() <= 2 for m in range(60))
     Failing.most = 0
     with pytest.raises(ModelError, match="too unstable"):
-        Draws(draws.fit, cohort.arm, 1).extend(60, Job())
+        Draws(draws.fit, 1).extend(60, Job())
 
 
 def test_default_m_rises_until_the_monte_carlo_error_is_small(plan):
     trial = simulate_trial(scenario("thesis 2", death_shape=4, death_scale=4), 1)
     (imputation,) = analyse(trial, plan.changed({"cutoff": date_after(4), "imputation": None})).imputations
     assert imputation.m > 200
-    assert imputation.log_hr[0].monte_carlo_error < 0.05 * imputation.log_hr[0].se
+    assert imputation.log_hr[CONTRAST].monte_carlo_error < 0.05 * imputation.log_hr[CONTRAST].se
 
 
 def test_exported_data_sets_are_the_ones_that_were_pooled(trial, plan, tmp_path):
@@ -227,13 +233,13 @@ def test_exported_data_sets_are_the_ones_that_were_pooled(trial, plan, tmp_path)
             .value
             for _, rows in sets[sets.method == each.method].groupby("imputation")
         ]
-        assert np.mean(estimates) == pytest.approx(each.log_hr[0].value)
+        assert np.mean(estimates) == pytest.approx(each.log_hr[CONTRAST].value)
 
 
 def test_tipping_point_is_where_a_limit_reaches_no_effect(trial, plan):
     result = analyse(trial, plan.changed({"imputation": {"m": 30, "tipping_point": "arm"}}))
-    (tipping,) = result.tipping
-    assert tipping.log_hr[6] == result.imputations[0].log_hr[0] and tipping.factors[6] == 1
+    tipping = result.tipping[CONTRAST].varying_arm
+    assert tipping.log_hr[6] == result.imputations[0].log_hr[CONTRAST] and tipping.factors[6] == 1
     assert (np.diff([each.value for each in tipping.log_hr]) > 0).all()
     # On paper: with SE 0.1 and the estimate at log(factor) - 0.5, the upper limit is 0 at exp(0.304).
     straight = tuple(

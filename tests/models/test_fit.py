@@ -4,12 +4,12 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from scipy.integrate import quad
-from trialtool.models.frailty.checks import check_model
 
 import trialtool
-from trialtool.analysis import cut_for
-from trialtool.models.frailty.fit import fit_for
+from trialtool.analysis import cut_for, fit_for
+from trialtool.models.checks import check_model
 from trialtool.models.frailty.likelihood import Likelihood
+from trialtool.prognosis.study import frailty_fit
 from trialtool.simulation.generator import simulate_trial
 from trialtool.simulation.scenarios import scenario
 from trialtool.trial.trial import Covariate
@@ -24,7 +24,7 @@ FORMS = [
 
 def fitted(trial, plan, **model):
     plan = plan.changed({f"model.{key}": value for key, value in model.items()})
-    return fit_for(cut_for(trial, plan), plan)
+    return frailty_fit(cut_for(trial, plan), plan)
 
 
 @pytest.mark.parametrize("form", FORMS)
@@ -130,10 +130,8 @@ def test_the_check_of_fit_finds_a_hazard_ratio_that_reverses(plan):
         follow_up=np.where(treated, first.follow_up, second.follow_up),
         died=np.where(treated, first.died, second.died),
     )
-    verdicts = [
-        check_model(fitted(each, plan), cut_for(each, plan).arm).poor.any() for each in (second, mixed)
-    ]
-    assert verdicts == [False, True]
+    cohorts = [cut_for(each, plan) for each in (second, mixed)]
+    assert [check_model(fit_for(cohort, plan), cohort.arms).passed for cohort in cohorts] == [True, False]
 
 
 def test_readmission_equals_the_exact_reference(shared_data):

@@ -9,7 +9,7 @@ from scipy.special import ndtr, ndtri
 from trialtool import InputError, Plan, analyse, load
 from trialtool.jobs import Job
 from trialtool.project.looks import LookFile, record_look, with_looks
-from trialtool.simulation.generator import CONTROL, date_after, simulate_trial
+from trialtool.simulation.generator import CONTRAST, CONTROL, date_after, simulate_trial
 from trialtool.simulation.scenarios import scenario
 from trialtool.trial.trial import Covariate
 
@@ -85,7 +85,7 @@ def test_verdicts(death_hr, changes, verdict):
 def test_alpha_is_shared_among_arms_by_default_and_stays_so_when_one_is_dropped():
     trial = replace(TRIAL, arm=Covariate(np.arange(400.0) % 3, (CONTROL, "Low", "High")))
     first = analyse(trial, plan_at(4))
-    for each in first.monitoring.progress:
+    for each in first.monitoring.progress.values():
         assert each.now.efficacy_boundary == pytest.approx(-ndtri(obrien_fleming(each.deaths / 200, 0.0125)))
     assert monitored(plan_at(4, multiplicity="none"), trial)["alpha"] == 0.025
     later = with_looks(plan_at(5).changed({"arms": ["Low"]}), record_look((), first))
@@ -95,7 +95,7 @@ def test_alpha_is_shared_among_arms_by_default_and_stays_so_when_one_is_dropped(
 def test_a_recorded_look_is_frozen(tmp_path):
     first = analyse(TRIAL, plan_at(4, spending="pocock"))
     (tmp_path / "looks.toml").write_text(LookFile(looks=record_look((), first)).to_toml())
-    looks, seen = LookFile.read(tmp_path / "looks.toml").looks, first.monitoring.progress[0].now
+    looks, seen = LookFile.read(tmp_path / "looks.toml").looks, first.monitoring.progress[CONTRAST].now
     corrected = replace(TRIAL, died=TRIAL.died & (np.arange(400) % 10 > 0))
 
     later = monitored(with_looks(plan_at(6, target_deaths=250), looks), corrected)["looks"]
@@ -133,7 +133,7 @@ def test_forecast_deaths_match_direct_integration_with_accrual_and_dropout():
         3, target_deaths=2500, target_patients=9000, accrual_rate=1000, dropout_rate=0.1, forecast_draws=400
     )
     result = analyse(simulate_trial(design), plan)
-    forecast, cohort = result.monitoring.progress[0].forecast, result.cohort
+    forecast, cohort = result.monitoring.progress[CONTRAST].forecast, result.cohort
     years = (forecast.days - forecast.days[0]) / 365.25
     gone = 1 - np.exp(-0.3 * years)
     expected = cohort.died.sum() + 0.2 / 0.3 * ((~cohort.died).sum() * gone + 1000 * (years - gone / 0.3))
@@ -157,13 +157,13 @@ def test_without_relapses_the_predictive_probability_is_the_normal_one():
 def test_dropout_is_estimated_and_an_unreachable_target_has_no_date():
     trial = simulate_trial(scenario("thesis 2", patients=3000, dropout=0.15))
     monitoring = analyse(trial, plan_at(6, target_deaths=2900)).monitoring
-    assert monitoring.outlook.dropout.value == pytest.approx(0.15, rel=0.1)
-    assert set(monitoring.progress[0].forecast.dates) == {None}
+    assert monitoring.assumptions.dropout.value == pytest.approx(0.15, rel=0.1)
+    assert set(monitoring.progress[CONTRAST].forecast.dates) == {None}
 
 
 def test_threads_do_not_change_the_forecast():
     one, two = (analyse(TRIAL, plan_at(4, target_patients=400), Job(threads=n)).monitoring for n in (1, 2))
-    assert one.progress[0].forecast.final_z == two.progress[0].forecast.final_z
+    assert one.progress[CONTRAST].forecast.final_z == two.progress[CONTRAST].forecast.final_z
 
 
 def test_boundaries_stand_where_there_can_be_no_forecast():
@@ -171,7 +171,7 @@ def test_boundaries_stand_where_there_can_be_no_forecast():
         replace(TRIAL, entry=None), plan_at(5, target_deaths=350).changed({"cutoff": None})
     ).monitoring
     assert "entry dates" in monitoring.forecast_problem
-    assert monitoring.progress[0].now.efficacy_boundary > 1.96
+    assert monitoring.progress[CONTRAST].now.efficacy_boundary > 1.96
 
 
 @pytest.mark.parametrize("deaths_since", [1, 2, 5])
@@ -181,7 +181,7 @@ def test_a_look_after_the_final_one_has_no_alpha(deaths_since):
     entry = {"arm": "Treated", "deaths": final, "final": True, "z": 1.9, "efficacy_boundary": 1.9931}
     looks = [{"control": CONTROL, "comparisons": [entry]}]
     plan = plan_at(7, target_deaths=final, earlier_looks=[final // 3, 2 * final // 3], looks=looks)
-    assert not analyse(TRIAL, plan).monitoring.progress[0].now.can_stop
+    assert not analyse(TRIAL, plan).monitoring.progress[CONTRAST].now.can_stop
 
 
 def test_dropouts_not_yet_noticed_are_not_followed_in_the_forecast():
@@ -189,7 +189,7 @@ def test_dropouts_not_yet_noticed_are_not_followed_in_the_forecast():
     exponential = {"theta": 0.001, "death_shape": 1, "death_scale": 5, "relapse_rate": 1e-9}
     trial = simulate_trial(scenario("thesis 1", patients=8000, dropout=0.3, **exponential))
     result = analyse(trial, plan_at(5, target_deaths=7000))
-    cohort, forecast = result.cohort, result.monitoring.progress[0].forecast
+    cohort, forecast = result.cohort, result.monitoring.progress[CONTRAST].forecast
     followed = (trial.entry + (trial.follow_up.astype(int) - 1) > np.datetime64(cohort.cutoff)).sum()
     years = (forecast.days[-1] - forecast.days[0]) / 365.25
     expected = followed * 0.4 * (1 - math.exp(-0.5 * years))
@@ -201,8 +201,13 @@ def test_a_cutoff_later_than_the_data_does_not_move_the_forecast():
     fresh, old = (
         analyse(trial, plan_at(year, target_deaths=250, target_patients=600)).monitoring for year in (3, 4.5)
     )
-    assert (old.outlook.lost, old.outlook.accrual) == (fresh.outlook.lost, fresh.outlook.accrual)
-    for first, second in zip(fresh.progress[0].forecast.dates, old.progress[0].forecast.dates, strict=True):
+    assert (old.assumptions.lost, old.assumptions.accrual) == (
+        fresh.assumptions.lost,
+        fresh.assumptions.accrual,
+    )
+    for first, second in zip(
+        fresh.progress[CONTRAST].forecast.dates, old.progress[CONTRAST].forecast.dates, strict=True
+    ):
         assert abs((first - second).days) <= 1
 
 
@@ -219,8 +224,8 @@ def test_survival_recorded_only_at_visits_gives_the_forecast_of_fresh_data(delay
     relapses = {"relapse_patient": trial.relapse_patient[known], "relapse_day": trial.relapse_day[known]}
     stale = replace(trial, died=died, follow_up=seen, **relapses)
     fresh, found = (analyse(each, plan).monitoring for each in (trial, stale))
-    assert fresh.outlook.reporting_delay is None
+    assert fresh.assumptions.reporting_delay is None
     if delay < 183:
-        assert found.outlook.reporting_delay * 365.25 == pytest.approx(delay, abs=31)
-    gap = found.progress[0].forecast.dates[2] - fresh.progress[0].forecast.dates[2]
+        assert found.assumptions.reporting_delay * 365.25 == pytest.approx(delay, abs=31)
+    gap = found.progress[CONTRAST].forecast.dates[2] - fresh.progress[CONTRAST].forecast.dates[2]
     assert abs(gap.days) < 30

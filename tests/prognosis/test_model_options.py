@@ -8,10 +8,9 @@ import pytest
 import trialtool
 from trialtool.analysis import cut_for
 from trialtool.jobs import Job
-from trialtool.models.frailty.fit import fit_for
 from trialtool.models.frailty.likelihood import Likelihood
 from trialtool.prognosis.alternatives import fit_alternatives
-from trialtool.prognosis.study import prepare
+from trialtool.prognosis.study import frailty_fit, prepare
 from trialtool.simulation.generator import CONTROL, Population, date_after
 from trialtool.simulation.scenarios import scenario
 
@@ -35,7 +34,9 @@ def simulated(frailty, time_scale, patients):
     design = scenario(
         "thesis 2", patients=patients, frailty=frailty, relapse_rate=0.6, relapse_shape=0.6, relapse_effect=2
     )
-    trial = replace(Population.of(design), gap_time=time_scale == "gap").trial(np.random.default_rng(2))
+    population = Population.of(design)
+    disease = replace(population.disease, gap_time=time_scale == "gap")
+    trial = replace(population, disease=disease).trial(np.random.default_rng(2))
     model = {"baseline": "weibull", "frailty": frailty, "time_scale": time_scale}
     return trial, trialtool.Plan.from_dict({"control": CONTROL, "model": model})
 
@@ -61,7 +62,7 @@ def test_likelihood_cross_validation_prefers_the_true_model(frailty, time_scale)
 
 def test_likelihood_cross_validation_is_near_leaving_each_patient_out():
     trial, plan = simulated("gamma", "calendar", 300)
-    fit = fit_for(cut_for(trial, plan), plan)
+    fit = frailty_fit(cut_for(trial, plan), plan)
     lost = 0
     for alone in np.eye(300):
         patient = Likelihood(fit.design, alone)

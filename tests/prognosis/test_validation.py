@@ -169,7 +169,7 @@ def test_bad_predictions_are_refused(cancer_trial, plan, arguments, message):
         ({"window": 0.01}, "too few deaths"),
         ({"window": 7.9}, "Too few patients"),
         ({"centre": "x"}, "does not divide"),
-        ({"centre": "hospital"}, "no column named 'hospital'"),
+        ({"centre": "hospital"}, "no covariate named 'hospital'. Choose from: x, stage, site"),
     ],
 )
 def test_bad_validations_are_refused(cancer_trial, plan, changes, message):

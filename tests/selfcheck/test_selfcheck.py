@@ -8,7 +8,7 @@ import pytest
 from trialtool.cli import main
 from trialtool.jobs import Job
 from trialtool.models.frailty import penalty
-from trialtool.models.frailty.prediction import Prediction
+from trialtool.models.frailty.prediction import FrailtyPrediction
 from trialtool.selfcheck import analyses, qualification
 from trialtool.selfcheck.qualification import self_check
 from trialtool.support.errors import Cancelled
@@ -49,8 +49,8 @@ def test_finds_a_fault_in_the_fit(monkeypatch):
 
 
 def test_finds_a_fault_in_the_imputation(monkeypatch):
-    draw = Prediction.draw_deaths
-    monkeypatch.setattr(Prediction, "draw_deaths", lambda *arguments: draw(*arguments) + 0.2)
+    draw = FrailtyPrediction.draw_deaths
+    monkeypatch.setattr(FrailtyPrediction, "draw_deaths", lambda *arguments: draw(*arguments) + 0.2)
     assert failed_analyses() == {"Imputation"}
 
 

@@ -11,17 +11,18 @@ from trialtool import InputError, Plan, load
 from trialtool.analysis import cut_for
 from trialtool.cli import main
 from trialtool.jobs import Job
-from trialtool.models.frailty.fit import fit_for
+from trialtool.prognosis.study import frailty_fit
 from trialtool.replay import replay
 from trialtool.report.sections.replay import replay_section
 from trialtool.simulation.fitted import fitted_population
-from trialtool.simulation.generator import CONTROL, Population, date_after, simulate_trial
+from trialtool.simulation.generator import CONTRAST, CONTROL, Population, date_after, simulate_trial
 from trialtool.simulation.performance import measures
 from trialtool.simulation.run import simulate
 from trialtool.simulation.scenarios import scenario
 from trialtool.simulation.study import Study
 from trialtool.simulation.truth import Truth
 from trialtool.support.errors import Cancelled
+from trialtool.trial.arms import Contrast
 from trialtool.trial.cut import cut
 from trialtool_resources import EXAMPLE_PLAN, EXAMPLE_TRIAL
 
@@ -121,9 +122,9 @@ def test_a_declined_fit_is_counted_and_scores_as_the_observed_analysis():
 
 
 def test_trials_from_a_fitted_model_give_that_model_back(trial, plan):
-    model = fit_for(cut_for(trial, plan), plan).model
+    model = frailty_fit(cut_for(trial, plan), plan).model
     large = fitted_population(trial, plan, {"patients": 30_000}).trial(np.random.default_rng(1))
-    again = fit_for(cut_for(large, plan), plan).model
+    again = frailty_fit(cut_for(large, plan), plan).model
     for before, after in ((model.relapse_terms, again.relapse_terms), (model.death_terms, again.death_terms)):
         assert all(abs(before[name].value - each.value) < 3.5 * each.se for name, each in after.items())
     assert Truth(Study.of(fitted_population(trial, plan, null=True), plan)).is_null
@@ -152,7 +153,8 @@ def test_the_simulate_command_writes_json_and_excel(tmp_path, capsys):
 def test_replay_of_colon_finds_what_came_later_in_r(shared_data):
     plan = Plan.from_dict({"control": "Obs", "arms": ["Lev+5FU"], "imputation": {"m": 5}})
     result = replay(load(shared_data / "colon.csv"), plan, [date(1988, 10, 1)])
-    (later,) = result.looks[0].later["parametric"]
+    ((contrast, later),) = result.looks[0].later["parametric"].items()
+    assert contrast == Contrast("Lev+5FU", "Obs")
     assert (later.deaths, later.log_hr.value, later.log_hr.se) == pytest.approx(
         (247, -0.32101, 0.12862), abs=1e-5
     )
@@ -163,7 +165,7 @@ def test_replay_sees_nothing_past_the_plans_cutoff(trial, plan):
     with pytest.raises(InputError, match="come before"):
         replay(trial, plan, [date_after(5)])
     last = replay(trial, plan, [date_after(4.499 - 1 / 365)]).looks[0]
-    assert last.later["observed"][0].deaths <= cut(trial, plan.cutoff, CONTROL).died.sum()
+    assert last.later["observed"][CONTRAST].deaths <= cut(trial, plan.cutoff, CONTROL).died.sum()
 
 
 def test_the_replay_command(tmp_path, capsys):
