@@ -1,7 +1,7 @@
 """The result of an interim analysis: plain values and arrays, with no reference to the file."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Annotated, Any
 
 from trialtool.imputation.result import BIASED, Imputation
 from trialtool.imputation.tipping import Tipping
@@ -9,7 +9,9 @@ from trialtool.models.checks import ModelChecks
 from trialtool.models.protocol import OutcomeModel
 from trialtool.monitoring.interim import Monitoring
 from trialtool.plan import Plan
+from trialtool.registry import MODELS
 from trialtool.support.arrays import Bools
+from trialtool.support.stored import AsKind
 from trialtool.survival.estimates import estimate_dict
 from trialtool.survival.observed import Observed
 from trialtool.trial.arms import ByContrast, Contrast, contrasts_of
@@ -30,7 +32,7 @@ class Analysis:
     cohort: Cohort
     horizon: float
     endpoints: dict[str, Observed]
-    model: OutcomeModel | None = None
+    model: Annotated[OutcomeModel, AsKind(MODELS)] | None = None
     checks: ModelChecks | None = None
     problem: str | None = None  # why there is no model, or no imputation
     imputations: tuple[Imputation, ...] = ()

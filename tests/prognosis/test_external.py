@@ -1,5 +1,6 @@
 """Saving a model, and applying it to another cohort."""
 
+import hashlib
 import json
 from dataclasses import replace
 from pathlib import Path
@@ -48,7 +49,7 @@ def test_the_file_holds_no_patient(validation, cancer_trial, plan, path, tmp_pat
 
 def test_a_file_of_format_1_still_predicts_the_same(cancer_trial):
     """The values are those that the model gave before it was saved. A new format gets a file of its own."""
-    model = load_model(Path(__file__).with_name("model-format-1.json"))
+    model = load_model(Path(__file__).parents[1] / "stored" / "format-1" / "model-format-1.json")
     patient = Patient({"arm": "Treated", "x": 0.5, "stage": "II"}, (0.7,))
     [row] = predict(cancer_trial(50), NO_PLAN, patient=patient, model=model).to_list(landmark=True)
     assert list(row.values())[1:] == pytest.approx([0.56479, 0.5771429, 0.2522308, 0.4292972], abs=1e-6)
@@ -123,10 +124,33 @@ def test_a_cohort_that_does_not_fit_is_refused_by_name(validation, cancer_trial,
         (lambda text: text[:500], "not a saved trialtool model"),
         (lambda text: "[1, 2]", "not a saved trialtool model"),
         (lambda text: text.replace('"patients": 600', '"patients": 900'), "has been changed"),
-        (lambda text: text.replace('"format": 1', '"format": 2'), "newer format"),
+        (lambda text: text.replace('"format": 2', '"format": 3'), "newer format"),
     ],
 )
 def test_a_bad_file_is_refused(path, change, message):
     path.write_text(change(path.read_text()))
     with pytest.raises(InputError, match=message):
         load_model(path)
+
+
+def test_a_model_with_a_field_from_a_later_version_is_refused(path):
+    stored = json.loads(path.read_text())
+    stored["content"]["model"]["later"] = 1
+    digest = hashlib.sha256(json.dumps(stored["content"], sort_keys=True).encode()).hexdigest()
+    path.write_text(json.dumps(stored | {"sha256": digest, "written_by": "9.0"}))
+    with pytest.raises(InputError, match=r"saved by trialtool 9\.0.*Install that version"):
+        load_model(path)
+
+
+def test_the_file_names_no_class(path):
+    assert not any(word in path.read_text() for word in ("trialtool.", "JointModel", "PrognosticModel"))
+
+
+def test_numbers_that_json_lacks_survive(validation, path):
+    covariance = np.array([[np.inf, -np.inf, 0.1 + 0.2], [np.nan, -0.0, 5e-324]])
+    joint = replace(validation.model.joint, covariance=covariance, loglik=-np.inf)
+    save_model(replace(validation.model, joint=joint), path)
+    json.loads(path.read_text(), parse_constant=pytest.fail)
+    opened = load_model(path).joint
+    np.testing.assert_array_equal(opened.covariance, covariance, strict=True)
+    assert (opened.loglik, opened.free.dtype) == (-np.inf, bool)

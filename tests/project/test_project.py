@@ -2,9 +2,11 @@
 
 import dataclasses
 import errno
+import hashlib
 import json
 import math
 import os
+import re
 import subprocess
 import sys
 import zipfile
@@ -21,18 +23,24 @@ from hypothesis.extra import numpy as arrays
 
 import trialtool
 from trialtool.blinding.codes import ArmCodes
+from trialtool.blinding.pooled import blinded
 from trialtool.cli import main
+from trialtool.models.frailty.outcome import FrailtyModel
 from trialtool.project import Project, open_project, save_project
-from trialtool.project.codec import decode, encode
+from trialtool.registry import MODELS
 from trialtool.report.sections.changes import changes_section
 from trialtool.settings.data import DataMapping
 from trialtool.settings.monitoring import RecordedLook
 from trialtool.simulation.generator import CONTROL, simulate_trial
 from trialtool.simulation.scenarios import scenario
+from trialtool.support.arrays import Floats
+from trialtool.support.entries import Entry
+from trialtool.survival.estimates import Estimate
+from trialtool.trial.arms import ByArm
 from trialtool.trial.changes import Revision, compare
 from trialtool.trial.trial import Covariate, Source
 
-FIXTURE = Path(__file__).with_name("simulated-format-1.trialtool")
+STORED = Path(__file__).parents[1] / "stored"
 LOOK = RecordedLook.from_dict(
     {"cutoff": date(2020, 1, 31), "control": CONTROL, "comparisons": [{"arm": "B", "deaths": 9, "z": 1.25}]}
 )
@@ -43,11 +51,22 @@ def simulated(patients=120):
     return Project(trial, trialtool.Plan.from_dict({"control": CONTROL}), looks=(LOOK,))
 
 
+@pytest.fixture(scope="module")
 def analysed():
     project = simulated(100).with_transfer(simulated().trial, DataMapping(id="id"))
-    plan = project.plan.changed({"imputation": {"m": 4, "methods": ["parametric", "neighbours"]}})
-    codes = ArmCodes().covering(project.trial.arms)
-    return dataclasses.replace(project, plan=plan, result=trialtool.analyse(project.trial, plan), codes=codes)
+    plan = project.plan.changed(
+        {
+            "imputation": {"m": 4, "methods": ["parametric", "neighbours"], "tipping_point": "arm"},
+            "monitoring": {"target_deaths": 115, "forecast_draws": 100},
+        }
+    )
+    return dataclasses.replace(
+        project,
+        plan=plan,
+        result=trialtool.analyse(project.trial, plan),
+        blinded_result=trialtool.analyse(*blinded(project.trial, plan)),
+        codes=ArmCodes().covering(project.trial.arms),
+    )
 
 
 def assert_same(a, b):
@@ -63,6 +82,8 @@ def assert_same(a, b):
         assert type(a) is type(b)
         for pair in zip(a, b, strict=True):
             assert_same(*pair)
+    elif isinstance(a, trialtool.Plan):
+        assert (a, a.to_dict()) == (b, b.to_dict())
     else:
         assert a == b or (math.isnan(a) and math.isnan(b))
 
@@ -73,55 +94,200 @@ def saved(tmp_path):
     return tmp_path / "t.trialtool"
 
 
-def test_a_project_reopens_with_the_same_numbers_and_no_refit(tmp_path, monkeypatch):
-    project = analysed()
-    assert project.result.imputations
-    save_project(project, tmp_path / "t.trialtool")
-    monkeypatch.delattr("trialtool.analysis.analyse")
-    opened = open_project(tmp_path / "t.trialtool")
-    assert_same(project, opened)
-    assert opened.result.to_dict() == project.result.to_dict()
+@pytest.fixture
+def with_results(analysed, tmp_path):
+    save_project(analysed, tmp_path / "t.trialtool")
+    return tmp_path / "t.trialtool"
 
 
-def test_format_1_still_opens():
-    project, then = open_project(FIXTURE), json.loads(FIXTURE.with_suffix(".json").read_text())
-    now = project.result.to_dict()
-    assert now["model"]["theta"] == pytest.approx(then["theta"])
-    assert now["comparisons"][0]["imputed"]["parametric"]["log_hr"] == then["log_hr"]
-    assert (len(project.trial.ids), len(project.earlier.trial.ids), project.looks) == (120, 100, (LOOK,))
-    assert sorted(project.codes.codes) == sorted(project.trial.arms)
+def members(path):
+    with zipfile.ZipFile(path) as archive:
+        return {name: archive.read(name) for name in archive.namelist()}
 
 
-LEAVES = (
-    st.none()
-    | st.booleans()
-    | st.integers()
-    | st.floats()
-    | st.text()
-    | st.dates()
-    | arrays.arrays(st.sampled_from(["f8", "i8", "?", "M8[D]"]), arrays.array_shapes(min_side=0))
-    | st.builds(Covariate, arrays.arrays("f8", 3), st.none() | st.tuples(st.text()))
+def rewrite(path, changes):
+    """With these members in place of its own. None removes one."""
+    contents = members(path) | changes
+    with zipfile.ZipFile(path, "w") as archive:
+        for name, content in contents.items():
+            if content is not None:
+                archive.writestr(name, content)
+
+
+def as_another_version_wrote(path, part, change):
+    """With a part's values changed, and its checksum to match."""
+    values, index = (json.loads(members(path)[name]) for name in (f"{part}/values.json", "project.json"))
+    change(values)
+    text = json.dumps(values).encode()
+    index["sha256"][part]["values"] = hashlib.sha256(text).hexdigest()
+    rewrite(path, {f"{part}/values.json": text, "project.json": json.dumps(index | {"written_by": "9.0"})})
+
+
+def test_a_project_reopens_with_the_same_numbers_and_no_refit(analysed, with_results, monkeypatch):
+    assert analysed.result.imputations and analysed.result.tipping and analysed.result.monitoring
+    monkeypatch.delattr("trialtool.models.frailty.outcome.fit_histories")
+    opened = open_project(with_results)
+    assert_same(analysed, opened)
+    assert opened.result.to_dict() == analysed.result.to_dict()
+
+
+def test_the_file_is_plain_json_and_arrays_and_names_no_class(with_results):
+    for name, content in members(with_results).items():
+        if name.endswith(".json"):
+            json.loads(content, parse_constant=pytest.fail)
+            assert not re.search(rb"trialtool\.|Analysis|Estimate|FrailtyModel|Covariate", content)
+        else:
+            assert content.startswith(b"\x93NUMPY") and b"'|O'" not in content[:64]
+
+
+# Among them are texts that look like other values, and the bytes of a file name that is not in UTF-8.
+TEXTS = st.text() | st.sampled_from(["NaN", "Infinity", "007", "1e3", "2020-01-01", "a\0", "caf\udce9"])
+ARRAYS = arrays.arrays(
+    st.sampled_from(["f8", "f4", "i8", "i4", "?", "M8[D]"]), arrays.array_shapes(min_side=0)
 )
+COLUMNS = st.builds(
+    Covariate,
+    ARRAYS,
+    st.none() | st.lists(TEXTS).map(tuple),
+    st.sampled_from(["baseline", "unconfirmed", "post-entry", "treatment-revealing"]),
+)
+ESTIMATES = st.builds(Estimate, st.floats(), st.floats(), st.floats(), st.none() | st.floats())
 
 
-@given(
-    st.recursive(
-        LEAVES, lambda v: st.lists(v) | st.tuples(v, v) | st.dictionaries(st.text(), v), max_leaves=8
+@given(st.data())
+def test_save_then_open_changes_nothing(analysed, tmp_path_factory, data):
+    draw, replace = data.draw, dataclasses.replace
+    trial = replace(
+        analysed.trial,
+        name=draw(TEXTS),
+        ids=np.array(draw(st.lists(TEXTS)), object),
+        entry=draw(st.none() | arrays.arrays("M8[D]", 3)),
+        follow_up=draw(ARRAYS),
+        covariates=draw(st.dictionaries(TEXTS, COLUMNS, max_size=3)),
+        sources=(Source(draw(st.sampled_from(["caf\udce9.csv", "試験.csv", ""])), "0"),),
     )
-)
-def test_any_value_survives_the_codec(value):
-    kept = []
-    text = json.dumps(encode(value, kept), allow_nan=False)
-    assert_same(value, decode(json.loads(text), kept.__getitem__))
-
-
-@given(st.lists(st.text(), min_size=4, max_size=4), st.text(), st.integers(0, 2**63), st.dates())
-def test_save_then_open_changes_nothing(tmp_path_factory, ids, name, seed, cutoff):
-    trial = dataclasses.replace(simulated(20).trial, name=name, ids=np.array(ids * 5, object), notes=(name,))
-    plan = trialtool.Plan.from_dict({"control": name, "seed": seed, "cutoff": cutoff, "data": {"dead": ids}})
+    settings = {
+        "control": st.text(),
+        "seed": st.integers(0, 2**70),
+        "cutoff": st.dates(),
+        "rmst_time": st.floats(1e-300, 1e300),
+        "data": st.fixed_dictionaries({"dead": st.lists(st.text())}),
+        "report": st.sampled_from([{}, {"arms": "coded"}]),
+    }
+    plan = trialtool.Plan.from_dict(draw(st.fixed_dictionaries({}, optional=settings)))
+    observed = replace(analysed.result.observed, rmst=ByArm(draw(st.dictionaries(TEXTS, ESTIMATES))))
+    result = replace(analysed.result, plan=plan, horizon=draw(st.floats()), endpoints={"os": observed})
+    project = Project(trial, plan, result, arms=draw(st.sampled_from(["named", "coded", "hidden"])))
     path = tmp_path_factory.getbasetemp() / "any.trialtool"
-    save_project(Project(trial, plan), path)
-    assert_same(Project(trial, plan), open_project(path))
+    save_project(project, path)
+    assert_same(project, open_project(path))
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class LaterModel(FrailtyModel):
+    weights: Floats
+
+
+def test_a_new_model_needs_only_its_line_in_the_registry(analysed, tmp_path, monkeypatch):
+    model = LaterModel(analysed.result.model.joint, np.arange(3.0))
+    project = dataclasses.replace(analysed, result=dataclasses.replace(analysed.result, model=model))
+    with monkeypatch.context() as patch:
+        patch.setitem(MODELS, "later", Entry("Later", f"{__name__}:LaterModel"))
+        save_project(project, tmp_path / "t.trialtool")
+        assert_same(project, open_project(tmp_path / "t.trialtool"))
+    assert_opens_without_its_result(tmp_path / "t.trialtool", analysed, "a model of the kind 'later'")
+
+
+def assert_opens_without_its_result(path, whole, words):
+    opened = open_project(path)
+    (warning,) = opened.warnings
+    assert f"{path.name} was opened without its analysis by arm" in warning and words in warning
+    assert not any(arm in warning for arm in whole.trial.arms)
+    assert_same(dataclasses.replace(whole, result=None, warnings=opened.warnings), opened)
+
+
+@pytest.mark.parametrize(
+    "changes",
+    [
+        {"result/values.json": None},
+        {"result/values.json": b"{"},
+        {"result/3.npy": None},
+        {"result/3.npy": b"\x93NUMPY"},
+    ],
+)
+def test_a_damaged_result_costs_only_itself(analysed, with_results, changes):
+    rewrite(with_results, changes)
+    assert_opens_without_its_result(with_results, analysed, "is damaged")
+
+
+def test_so_does_a_changed_byte_in_it(analysed, with_results):
+    with zipfile.ZipFile(with_results) as archive:
+        at = archive.getinfo("result/values.json").header_offset + 200
+    whole = with_results.read_bytes()
+    with_results.write_bytes(whole[:at] + bytes([whole[at] ^ 0x55]) + whole[at + 1 :])
+    assert_opens_without_its_result(with_results, analysed, "is damaged")
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda values: values.update(later=1),
+        lambda values: values.pop("horizon"),
+        lambda values: values["endpoints"]["os"]["rmst"]["by_name"][CONTROL].update(se="wide"),
+        lambda values: values["model"]["fields"]["joint"].update(later=1),
+    ],
+    ids=["added", "removed", "of another type", "added to the model"],
+)
+def test_so_does_a_changed_field(analysed, with_results, change):
+    as_another_version_wrote(with_results, "result", change)
+    assert_opens_without_its_result(with_results, analysed, "saved by trialtool 9.0")
+
+
+def test_so_does_a_damaged_result_of_format_1(tmp_path):
+    (path := tmp_path / "t.trialtool").write_bytes(
+        (STORED / "format-1" / "three-arms.trialtool").read_bytes()
+    )
+    whole, contents = open_project(path), json.loads(members(path)["project.json"])
+    array = contents["project"]["result"]["value"]["cohort"]["value"]["time"]["value"]
+    rewrite(path, {f"arrays/{array}.npy": None})
+    assert_opens_without_its_result(path, whole, "is damaged")
+
+
+def test_a_field_that_has_a_default_may_be_missing(analysed, with_results):
+    as_another_version_wrote(with_results, "result", lambda values: values.pop("refits"))
+    as_another_version_wrote(with_results, "essentials", lambda values: values["trial"].pop("centre"))
+    opened = open_project(with_results)
+    assert (opened.result.refits, opened.trial.centre, opened.warnings) == (0, None, ())
+
+
+def test_the_command_line_tells_of_a_lost_result(with_results, tmp_path, capsys):
+    rewrite(with_results, {"result/values.json": None})
+    (tmp_path / "plan.toml").write_text(f'control = "{CONTROL}"\n[imputation]\nmethods = []')
+    assert main(["analyse", str(with_results), "--plan", str(tmp_path / "plan.toml"), "--json", "-"]) == 0
+    printed = capsys.readouterr()
+    assert "Warning: t.trialtool was opened without its analysis by arm" in printed.err
+    assert json.loads(printed.out)["patients"] == 120
+
+
+def test_the_size_limit_holds_and_a_result_past_it_costs_only_itself(analysed, with_results, monkeypatch):
+    sizes = {name: len(content) for name, content in members(with_results).items()}
+    monkeypatch.setattr("trialtool.importing.files.formats.MAX_BYTES", 2 * sum(sizes.values()))
+    rewrite(with_results, {"result/values.json": b" " * 2 * sum(sizes.values())})
+    assert_opens_without_its_result(with_results, analysed, "past the limit")
+    needed = sum(size for name, size in sizes.items() if "result" not in name)
+    monkeypatch.setattr("trialtool.importing.files.formats.MAX_BYTES", needed - 1)
+    with pytest.raises(trialtool.InputError, match="which is the limit"):
+        open_project(with_results)
+    with pytest.raises(trialtool.InputError, match="which is the limit"):
+        save_project(analysed, with_results)
+
+
+def test_a_project_without_results_opens_without_numba_or_pandas(saved):
+    script = (
+        "import sys; from trialtool.project import *; open_project(sys.argv[1]);"
+        "print({'numba', 'pandas', 'scipy'} & set(sys.modules))"
+    )
+    assert subprocess.check_output([sys.executable, "-c", script, saved], text=True).strip() == "set()"
 
 
 def test_damage_is_noticed_or_harmless(saved):
@@ -137,19 +303,33 @@ def test_damage_is_noticed_or_harmless(saved):
 
 
 @pytest.mark.parametrize(
-    ("changes", "words"),
+    ("member", "old", "new", "words"),
     [
-        ({"format": 2}, "newer format"),
-        ({"project": {"trial": {"type": "pathlib.Path", "value": {}}}}, "damaged"),
+        ("project.json", b'"format": 2', b'"format": 3', "in a newer format. Install that version"),
+        ("project.json", b'"format": 2', b'"format": 1', "is damaged"),
+        ("project.json", b'"format": 2', b'"format": "two"', "is damaged"),
+        ("essentials/values.json", b'"z": 1.25', b'"z": 3.25', "has been edited"),
+        ("essentials/0.npy", b"<f8", b"<i8", "has been edited"),
     ],
 )
-def test_foreign_contents_are_refused(saved, changes, words):
-    with zipfile.ZipFile(saved) as archive:
-        contents = json.loads(archive.read("project.json"))
-    with zipfile.ZipFile(saved, "w") as archive:
-        archive.writestr("project.json", json.dumps(contents | changes))
+def test_an_edited_file_is_refused(saved, member, old, new, words):
+    assert old in members(saved)[member]
+    rewrite(saved, {member: members(saved)[member].replace(old, new)})
     with pytest.raises(trialtool.InputError, match=words):
         open_project(saved)
+
+
+def test_data_that_a_later_version_added_are_not_passed_over(saved):
+    as_another_version_wrote(saved, "essentials", lambda values: values["trial"].update(later_table=[]))
+    with pytest.raises(trialtool.InputError, match=r"saved by trialtool 9\.0.*Install that version"):
+        open_project(saved)
+
+
+def test_a_project_that_would_not_open_never_replaces_one_that_does(saved):
+    before = saved.read_bytes()
+    with pytest.raises(ValueError, match="arms"):
+        save_project(dataclasses.replace(simulated(), arms="masked"), saved)
+    assert saved.read_bytes() == before
 
 
 @pytest.mark.parametrize(

@@ -8,6 +8,7 @@ from trialtool.commands.common import (
     add_input_arguments,
     check_outputs,
     input_paths,
+    print_warnings,
     terminal_job,
     write_json,
 )
@@ -59,6 +60,8 @@ def run(arguments: Namespace) -> None:
         },
     )
     trial = found.trial()
+    if project:
+        print_warnings(project.warnings)
     if arguments.json == "-":
         return
     print(found.counts, *trial.notes, *found.unused(), *listing(found.problems, "Check: "), sep="\n")

@@ -53,6 +53,7 @@ def read_inputs(arguments: Namespace, job: Job | None = None) -> "Project":
     plan = Plan.read(arguments.plan) if arguments.plan else None
     if is_project(arguments.file):
         project = open_project(arguments.file)
+        print_warnings(project.warnings)
         plan = plan or project.plan
     else:
         plan = plan or Plan()
@@ -138,5 +139,9 @@ def publish(
         print("\n".join(map(section_text, sections)), end="")
         return
     for section in sections:
-        for warning in section.warnings:
-            print(f"Warning: {warning}", file=sys.stderr)
+        print_warnings(section.warnings)
+
+
+def print_warnings(warnings: Sequence[str]) -> None:
+    for warning in warnings:
+        print(f"Warning: {warning}", file=sys.stderr)

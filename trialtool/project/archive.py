@@ -1,65 +1,33 @@
-"""Saving and opening: a zip archive of project.json and one .npy file for each array."""
+"""Saving and opening a project: a zip archive whose parts are read one by one. docs/projects.md gives the format."""
 
+import hashlib
+import io
 import json
 import zipfile
-from dataclasses import dataclass, field, fields
-from datetime import date
-from importlib.metadata import version
+from dataclasses import fields, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, Self
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
+from pydantic import ValidationError
 
-from trialtool.blinding.codes import ArmCodes
-from trialtool.importing.files.formats import check_size
-from trialtool.plan import Plan
-from trialtool.project.codec import decode, encode
-from trialtool.settings.data import DataMapping
-from trialtool.settings.monitoring import RecordedLook
+from trialtool.importing.files.formats import MAX_BYTES, check_size
+from trialtool.project import format_1
+from trialtool.project.classes import classified_project, classified_result
+from trialtool.project.contents import RESULTS, Essentials, Project
+from trialtool.project.versions import check_format, heading, unknown_contents
 from trialtool.support.errors import InputError
 from trialtool.support.files import replacing
-from trialtool.trial.trial import Trial
+from trialtool.support.stored import Document, UnknownKind, from_document, to_document
 
 if TYPE_CHECKING:
     from trialtool.results import Analysis
 
 SUFFIX = ".trialtool"
-FORMAT = 1
-_CONTENTS = "project.json"
-
-
-@dataclass(frozen=True, eq=False)
-class EarlierData:
-    """What a new transfer is compared with."""
-
-    trial: Trial
-    cutoff: date | None
-    looks: int  # how many had been recorded when these data were replaced
-
-
-@dataclass(frozen=True, eq=False)
-class Project:
-    trial: Trial
-    plan: Plan
-    result: "Analysis | None" = None  # with the plan that gave it, which may be older than `plan`
-    blinded_result: "Analysis | None" = None
-    looks: tuple[RecordedLook, ...] = ()
-    codes: ArmCodes = field(default_factory=ArmCodes)
-    arms: Literal["named", "coded", "hidden"] = "named"  # how the window shows them
-    earlier: EarlierData | None = None
-
-    def baseline(self) -> EarlierData:
-        """The data of the last recorded look or, with none recorded, the present data."""
-        if self.looks and self.earlier and self.earlier.looks == len(self.looks):
-            return self.earlier
-        cutoff = self.looks[-1].cutoff if self.looks else self.plan.cutoff
-        return EarlierData(self.trial, cutoff or self.trial.last_date, len(self.looks))
-
-    def with_transfer(self, trial: Trial, mapping: DataMapping) -> Self:
-        """New data. The looks, codes and options stay; the results and the old cut-off go."""
-        plan = self.plan.changed({"data": mapping.to_dict(), "cutoff": None})
-        return type(self)(trial, plan, None, None, self.looks, self.codes, self.arms, self.baseline())
+_INDEX = "project.json"
+_ESSENTIALS = "essentials"
+_ROOM_A_MEMBER = 512  # bytes, for an array's header and its line in the index
 
 
 def is_project(path: str | Path) -> bool:
@@ -68,48 +36,152 @@ def is_project(path: str | Path) -> bool:
 
 def save_project(project: Project, path: str | Path) -> None:
     """Write the whole file, or leave the previous one as it was."""
-    arrays: list[NDArray[Any]] = []
-    parts = {each.name: encode(getattr(project, each.name), arrays) for each in fields(project)}
-    text = json.dumps(
-        {"format": FORMAT, "written_by": version("trialtool"), "project": parts}, allow_nan=False
-    )
-    check_size("The project", len(text) + sum(array.nbytes + 256 for array in arrays))
+    essentials = Essentials(**{each.name: getattr(project, each.name) for each in fields(Essentials)})
+    documents = {_ESSENTIALS: to_document(essentials)}
+    from_document(Essentials, documents[_ESSENTIALS])  # never replace a file with one that would not open
+    for part in RESULTS:
+        if result := getattr(project, part):
+            documents[part] = to_document(result)
+    texts = {part: json.dumps(each.values, allow_nan=False).encode() for part, each in documents.items()}
+    sizes = [
+        *map(len, texts.values()),
+        *(array.nbytes for each in documents.values() for array in each.arrays),
+    ]
+    check_size("The project", sum(size + _ROOM_A_MEMBER for size in sizes))
     sources = [source.path for source in project.trial.sources]
     with (
         replacing(path, sources) as stream,
         zipfile.ZipFile(stream, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive,
     ):
-        archive.writestr(_CONTENTS, text)
-        for number, array in enumerate(arrays):
-            with archive.open(f"arrays/{number}.npy", "w") as member:
-                np.save(member, array, allow_pickle=False)
+
+        def write(member: str, content: bytes) -> str:
+            archive.writestr(member, content)
+            return hashlib.sha256(content).hexdigest()
+
+        checksums = {
+            part: {
+                "values": write(f"{part}/values.json", texts[part]),
+                "arrays": [write(f"{part}/{n}.npy", _npy(array)) for n, array in enumerate(each.arrays)],
+            }
+            for part, each in documents.items()
+        }
+        archive.writestr(_INDEX, json.dumps(heading() | {"sha256": checksums}, indent=1))
 
 
 def open_project(path: str | Path) -> Project:
+    """A result that cannot be read is left out, and the project's `warnings` say so."""
     name = Path(path).name
     try:
         with zipfile.ZipFile(path) as archive:
-            check_size(name, sum(member.file_size for member in archive.infolist()))
-            if archive.testzip():
-                raise ValueError("a checksum is wrong")
-            contents = json.loads(archive.read(_CONTENTS))
-            if contents["format"] > FORMAT:
-                raise InputError(
-                    f"{name} was saved by trialtool {contents['written_by']}, in a newer format. "
-                    "Install that version or a later one."
-                )
-
-            def array(number: int) -> Any:
-                with archive.open(f"arrays/{number}.npy") as member:
-                    return np.lib.format.read_array(member, allow_pickle=False)
-
-            return Project(**{part: decode(stored, array) for part, stored in contents["project"].items()})
+            reader = _Reader(name, archive)
+            project = reader.essentials()
+            for part in RESULTS:
+                project = _with_result(project, part, reader)
+            return project
     except InputError:
         raise
-    except Exception as error:  # damage can surface in zipfile, zlib, json, numpy or a constructor
-        if isinstance(error, FileNotFoundError | PermissionError | IsADirectoryError):
-            raise InputError(f"Cannot read {path}: {error.strerror}.") from None
+    except (FileNotFoundError, PermissionError, IsADirectoryError) as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}.") from None
+    except Exception as error:  # damage can surface in zipfile, zlib, json, numpy or pydantic
         raise InputError(
-            f"{name} is damaged, or is not a trialtool project ({error}). Restore it from a copy, or load "
+            f"{name} is damaged, has been edited, or is not a trialtool project. Restore it from a copy, or load "
             "the data again."
         ) from error
+
+
+def _npy(array: NDArray[Any]) -> bytes:
+    stream = io.BytesIO()
+    np.save(stream, array, allow_pickle=False)
+    return stream.getvalue()
+
+
+class _Reader:
+    """The parts of an open archive, each brought up to today's format."""
+
+    def __init__(self, name: str, archive: zipfile.ZipFile) -> None:
+        self.name, self._archive, self._unpacked = name, archive, 0
+        self.index = json.loads(self._read(_INDEX))
+        check_format(name, self.index)
+
+    def essentials(self) -> Project:
+        if self.index["format"] == 1:
+            document = format_1.essentials(self.index["project"], self._format_1_array)
+            return classified_project(Project(**vars(from_document(Essentials, document))))
+        try:
+            return Project(**vars(from_document(Essentials, self._document(_ESSENTIALS))))
+        except ValidationError as error:
+            raise unknown_contents(self.name, self.index) from error
+
+    def result(self, part: str, project: Project) -> "Analysis | None":
+        if self.index["format"] == 1:
+            if self.index["project"][part] is None:
+                return None
+            document = format_1.result(self.index["project"][part], self._format_1_array)
+            return classified_result(_analysis(document), project.trial)
+        return _analysis(self._document(part)) if part in self.index["sha256"] else None
+
+    def _document(self, part: str) -> Document:
+        checksums = self.index["sha256"][part]
+        return Document(
+            json.loads(self._checked(f"{part}/values.json", checksums["values"])),
+            [_array(self._checked(f"{part}/{n}.npy", each)) for n, each in enumerate(checksums["arrays"])],
+        )
+
+    def _format_1_array(self, number: int) -> NDArray[Any]:
+        return _array(self._read(f"arrays/{number}.npy"))
+
+    def _checked(self, member: str, sha256: str) -> bytes:
+        content = self._read(member)
+        if hashlib.sha256(content).hexdigest() != sha256:
+            raise ValueError(f"the checksum of {member} is wrong")
+        return content
+
+    def _read(self, member: str) -> bytes:
+        """The limit is on all that has been unpacked, so a result that passes it costs only itself."""
+        size = self._archive.getinfo(member).file_size
+        check_size(self.name, self._unpacked + size)
+        self._unpacked += size
+        with self._archive.open(member) as stream:
+            return stream.read(size)
+
+
+def _array(npy: bytes) -> NDArray[Any]:
+    return np.lib.format.read_array(io.BytesIO(npy), allow_pickle=False)
+
+
+def _analysis(document: Document) -> "Analysis":
+    from trialtool.results import Analysis  # which loads numba
+
+    return from_document(Analysis, document)
+
+
+def _with_result(project: Project, part: str, reader: _Reader) -> Project:
+    try:
+        result = reader.result(part, project)
+    except Exception as error:  # nothing in a result may cost the rest of the project
+        warning = (
+            f"{reader.name} was opened without its {RESULTS[part]}, which {_fault(error, reader)}. The data, plan, "
+            "recorded looks and arm codes are whole. Run the analysis again to replace it."
+        )
+        return replace(project, warnings=(*project.warnings, warning))
+    warnings = project.warnings
+    if result and any(column.withheld for column in result.cohort.covariates.values()):
+        warnings += (
+            f"The {RESULTS[part]} in {reader.name} is stratified, adjusted or modelled by a column that is now "
+            "taken to be recorded after entry or tied to the treatment, so it may be biased. Run the analysis "
+            "again to see which column, and what to do.",
+        )
+    changes: dict[str, Any] = {part: result, "warnings": warnings}
+    return replace(project, **changes)
+
+
+def _fault(error: Exception, reader: _Reader) -> str:
+    """Never the error's own words, which can name an arm."""
+    saved_by = f"it was saved by trialtool {reader.index['written_by']}"
+    if isinstance(error, UnknownKind):
+        return f"has a model of the kind '{error}' that this version lacks ({saved_by})"
+    if isinstance(error, ValidationError):
+        return f"holds something that this version cannot read ({saved_by})"
+    if isinstance(error, InputError):
+        return f"would take the project past the limit of {MAX_BYTES // 10**6} MB"
+    return "is damaged or has been edited"

@@ -1,37 +1,36 @@
-"""A prognostic model as a JSON file."""
+"""A prognostic model as a JSON file. docs/projects.md gives the format."""
 
 import hashlib
 import json
 from collections.abc import Iterable
-from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from pydantic import ValidationError
 
 from trialtool.importing.files.formats import check_size
 from trialtool.prognosis.study import PrognosticModel
-from trialtool.project.codec import decode, encode
+from trialtool.project import format_1
+from trialtool.project.versions import check_format, heading, unknown_contents
 from trialtool.support.errors import InputError
 from trialtool.support.files import replacing
+from trialtool.support.stored import Document, from_document, plain_json, to_document
 
-FORMAT = 1
 _KIND = "trialtool prognostic model"
 
 
 def save_model(model: PrognosticModel, path: str | Path, inputs: Iterable[str | Path] = ()) -> None:
     """Write the whole file or nothing, and never over one of the `inputs`."""
-    arrays: list[Any] = []
-    content = {"model": encode(model, arrays)}
-    content["arrays"] = [{"dtype": str(array.dtype), "values": array.tolist()} for array in arrays]
-    heading = {
-        "kind": _KIND,
-        "format": FORMAT,
-        "written_by": version("trialtool"),
-        "sha256": _digest(content),
-    }
+    document = to_document(model)
+    arrays = [
+        {"dtype": str(array.dtype), "shape": array.shape, "values": array.ravel().tolist()}
+        for array in document.arrays
+    ]
+    content = {"model": document.values, "arrays": plain_json(arrays)}
+    stored = {"kind": _KIND, **heading(), "sha256": _digest(content), "content": content}
     with replacing(path, inputs) as stream:
-        stream.write(json.dumps(heading | {"content": content}, allow_nan=False).encode() + b"\n")
+        stream.write(json.dumps(stored, allow_nan=False).encode() + b"\n")
 
 
 def load_model(path: str | Path) -> PrognosticModel:
@@ -39,28 +38,34 @@ def load_model(path: str | Path) -> PrognosticModel:
     try:
         check_size(name, Path(path).stat().st_size)
         stored = json.loads(Path(path).read_bytes())
-        if stored["kind"] == _KIND and stored["format"] > FORMAT:
-            raise InputError(
-                f"{name} was saved by trialtool {stored['written_by']}, in a newer format. "
-                "Install that version or a later one."
-            )
-        content = stored["content"]
-        if _digest(content) != stored["sha256"]:
+        if stored["kind"] != _KIND:
+            raise ValueError("it holds something else")
+        check_format(name, stored)
+        if _digest(stored["content"]) != stored["sha256"]:
             raise ValueError("the checksum is wrong")
-        arrays = [np.array(array["values"], array["dtype"]) for array in content["arrays"]]
-        model = decode(content["model"], arrays.__getitem__)
-        if not isinstance(model, PrognosticModel):
-            raise TypeError("it holds something else")
+        return from_document(PrognosticModel, _document(stored))
     except InputError:
         raise
+    except ValidationError as error:
+        raise unknown_contents(name, stored) from error
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from None
-    except (ValueError, LookupError, TypeError, AttributeError, ImportError) as error:
+    except (ValueError, LookupError, TypeError, AttributeError) as error:
         raise InputError(
             f"{name} is not a saved trialtool model, or has been changed. Restore it from a copy, or save "
             "the model again."
         ) from error
-    return model
+
+
+def _document(stored: dict[str, Any]) -> Document:
+    content = stored["content"]
+    arrays = [np.array(each["values"], each["dtype"]) for each in content["arrays"]]
+    if stored["format"] == 1:  # whose arrays were nested lists
+        return format_1.saved_model(content["model"], arrays.__getitem__)
+    shapes = [each["shape"] for each in content["arrays"]]
+    return Document(
+        content["model"], [array.reshape(shape) for array, shape in zip(arrays, shapes, strict=True)]
+    )
 
 
 def _digest(content: dict[str, Any]) -> str:

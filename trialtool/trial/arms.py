@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Protocol, Self, TypeVar
+from typing import Generic, Protocol, Self, TypeVar
 
 
 class Directional(Protocol):
@@ -36,7 +36,7 @@ def contrasts_of(arms: Sequence[str]) -> tuple[Contrast, ...]:
 
 
 @dataclass(frozen=True, eq=False)
-class ByArm(Mapping[str, Value]):
+class ByArm(Mapping[str, Value], Generic[Value]):  # without Generic, a stored one loses its values' type
     by_name: dict[str, Value]
 
     @staticmethod
@@ -54,7 +54,7 @@ class ByArm(Mapping[str, Value]):
 
 
 @dataclass(frozen=True, eq=False)
-class ByContrast(Mapping[Contrast, Result]):
+class ByContrast(Mapping[Contrast, Result], Generic[Result]):
     """A result for each arm against one reference. Asked for the other way round, it gives the result reversed."""
 
     reference: str

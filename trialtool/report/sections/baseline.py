@@ -44,6 +44,7 @@ def named_columns(cohort: Cohort, plan: Plan, names: Sequence[str]) -> dict[str,
     return {
         name: tabulated(name, cohort.covariates[name], plan.categorical)
         for name in usable_columns(cohort, names)
+        if not cohort.covariates[name].withheld  # a result from format 1 keeps any that it rests on
     }
 
 

@@ -23,7 +23,7 @@ from trialtool.importing.files.formats import SUFFIXES
 from trialtool.importing.tables import TABLES
 from trialtool.jobs import Job
 from trialtool.plan import Plan
-from trialtool.project.archive import EarlierData
+from trialtool.project.contents import EarlierData
 from trialtool.report.queries import write_queries
 from trialtool.settings.data import DataMapping
 from trialtool.support.words import counted, quoted

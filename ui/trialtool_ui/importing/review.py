@@ -8,7 +8,7 @@ import numpy as np
 
 from trialtool.importing.problems import Problem, Question
 from trialtool.jobs import Job
-from trialtool.project.archive import EarlierData
+from trialtool.project.contents import EarlierData
 from trialtool.report.content import Section
 from trialtool.settings.data import DataMapping
 from trialtool.trial.columns import with_confirmed

@@ -11,7 +11,7 @@ from PySide6.QtWidgets import QDialog, QMessageBox, QVBoxLayout, QWidget
 from trialtool.jobs import Job
 from trialtool.plan import Plan
 from trialtool.project import SUFFIX, Project, is_project, open_project, save_project
-from trialtool.project.archive import EarlierData
+from trialtool.project.contents import EarlierData
 from trialtool.report.content import Section
 from trialtool_ui.importing.dialog import DATA_FILES, ImportDialog, Imported
 from trialtool_ui.state import Run, State, with_data_table
@@ -181,6 +181,8 @@ class Projects(QObject):
         self._mark_saved(self.project)
         if plan:
             self._workspace.adopt(plan)
+        if project.warnings:
+            self._workspace.problem.emit("\n".join(project.warnings))
         self.used.emit(path)
 
     def _adopt(self, project: Project, path: Path | None) -> None:

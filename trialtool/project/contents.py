@@ -1,0 +1,63 @@
+"""What a project holds."""
+
+from dataclasses import dataclass, field
+from datetime import date
+from typing import TYPE_CHECKING, Literal, Self
+
+from trialtool.blinding.codes import ArmCodes
+from trialtool.plan import Plan
+from trialtool.settings.data import DataMapping
+from trialtool.settings.monitoring import RecordedLook
+from trialtool.trial.trial import Trial
+
+if TYPE_CHECKING:
+    from trialtool.results import Analysis
+
+# The fields of `Project` that are stored apart from the rest, and what the user calls them.
+RESULTS = {"result": "analysis by arm", "blinded_result": "blinded analysis"}
+
+
+@dataclass(frozen=True, eq=False)
+class EarlierData:
+    """What a new transfer is compared with."""
+
+    trial: Trial
+    cutoff: date | None
+    looks: int  # how many had been recorded when these data were replaced
+
+
+@dataclass(frozen=True, eq=False)
+class Essentials:
+    """The fields of `Project` that no run can make again. They are stored together."""
+
+    trial: Trial
+    plan: Plan
+    looks: tuple[RecordedLook, ...]
+    codes: ArmCodes
+    arms: Literal["named", "coded", "hidden"]
+    earlier: EarlierData | None
+
+
+@dataclass(frozen=True, eq=False)
+class Project:
+    trial: Trial
+    plan: Plan
+    result: "Analysis | None" = None  # with the plan that gave it, which may be older than `plan`
+    blinded_result: "Analysis | None" = None
+    looks: tuple[RecordedLook, ...] = ()
+    codes: ArmCodes = field(default_factory=ArmCodes)
+    arms: Literal["named", "coded", "hidden"] = "named"  # how the window shows them
+    earlier: EarlierData | None = None
+    warnings: tuple[str, ...] = ()  # from opening it, and not stored. They name no arm or column
+
+    def baseline(self) -> EarlierData:
+        """The data of the last recorded look or, with none recorded, the present data."""
+        if self.looks and self.earlier and self.earlier.looks == len(self.looks):
+            return self.earlier
+        cutoff = self.looks[-1].cutoff if self.looks else self.plan.cutoff
+        return EarlierData(self.trial, cutoff or self.trial.last_date, len(self.looks))
+
+    def with_transfer(self, trial: Trial, mapping: DataMapping) -> Self:
+        """New data. The looks, codes and options stay; the results and the old cut-off go."""
+        plan = self.plan.changed({"data": mapping.to_dict(), "cutoff": None})
+        return type(self)(trial, plan, None, None, self.looks, self.codes, self.arms, self.baseline())
