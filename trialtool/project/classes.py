@@ -11,13 +11,22 @@ from trialtool.trial.trial import Trial
 if TYPE_CHECKING:
     from trialtool.results import Analysis
 
+_NAMING_NOTES = {
+    "These columns hold dates or have no name, and were not used": "Some columns were not used.",
+    "These sheets were not read": "Some sheets were not read.",
+}
+
 
 def classified_project(project: Project) -> Project:
     """Its trial and earlier transfer, as they would be if they were loaded today."""
     mapping, earlier = project.plan.data, project.earlier
+
+    def as_today(trial: Trial) -> Trial:
+        return replace(classified(trial, mapping), notes=_without_names(trial.notes))
+
     if earlier:
-        earlier = replace(earlier, trial=classified(earlier.trial, mapping))
-    return replace(project, trial=classified(project.trial, mapping), earlier=earlier)
+        earlier = replace(earlier, trial=as_today(earlier.trial))
+    return replace(project, trial=as_today(project.trial), earlier=earlier)
 
 
 def classified_result(result: "Analysis", trial: Trial) -> "Analysis":
@@ -36,4 +45,10 @@ def classified_result(result: "Analysis", trial: Trial) -> "Analysis":
             withheld[name] = column.column_class
         if not column.withheld or typed_key(name) in used:
             covariates[name] = column
-    return replace(result, cohort=replace(cohort, covariates=covariates, withheld=withheld))
+    cohort = replace(cohort, covariates=covariates, withheld=withheld)
+    return replace(result, cohort=cohort, file_notes=_without_names(result.file_notes))
+
+
+def _without_names(notes: tuple[str, ...]) -> tuple[str, ...]:
+    """These notes reach the open report, and the name of an unused column or sheet can hold a drug's."""
+    return tuple(_NAMING_NOTES.get(note.partition(":")[0], note) for note in notes)
