@@ -50,8 +50,8 @@ def two_patients(fit):
     return prediction.take(
         np.array(
             [
-                np.flatnonzero(early & (prediction.jump > 1))[-1],
-                np.flatnonzero(early & (prediction.jump == 1))[0],
+                np.flatnonzero(early & (prediction.relapse_effect > 1))[-1],
+                np.flatnonzero(early & (prediction.relapse_effect == 1))[0],
             ]
         )
     )
@@ -61,13 +61,13 @@ def by_forward_equations(state, i, times):
     """Kolmogorov's equations for alive without and with a new relapse, on a fine grid of frailties."""
     v = np.linspace(-30, 5, 700)
     u, w = np.exp(v), np.exp(state.alpha * v)
-    posterior = np.exp(state.a[i] * v - state.b[i] * u - state.c[i] * w)
+    posterior = np.exp(state.exponent[i] * v - state.rate[i] * u - state.death_hazard[i] * w)
 
     def flow(t, alive):
         free, relapsed = alive.reshape(2, -1)
         relapse = u * state.relapse_risk[i] * state.relapse.rate(np.array([t]))
         death = w * state.death_risk[i] * state.death.rate(np.array([t]))
-        return np.r_[-(relapse + death) * free, relapse * free - death * state.jump[i] * relapsed]
+        return np.r_[-(relapse + death) * free, relapse * free - death * state.relapse_effect[i] * relapsed]
 
     start = np.r_[posterior / posterior.sum(), 0 * v]
     return solve_ivp(flow, (state.time[i], times[-1]), start, t_eval=times, rtol=1e-9, atol=1e-13).y.sum(

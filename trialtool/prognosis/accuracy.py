@@ -11,23 +11,25 @@ _SMALLEST_GROUP = 20
 
 
 def uncensored_chance(time: Floats, died: Bools, at: Floats) -> Floats:
-    """Kaplan-Meier's estimate of the chance to be uncensored after `at`. On a tied day, deaths come first."""
+    """G(t), Kaplan-Meier's probability of being uncensored after t. On a tied day, deaths come first."""
     return kaplan_meier(np.where(died, np.nextafter(time, 0), time), ~died).at(at).survival
 
 
 def death_weights(time: Floats, died: Bools) -> Floats:
-    """For each death, the inverse of the chance that it was seen; zero for the censored."""
+    """Inverse probability of censoring weights: 1 / G(T-) for a death at T, and zero for the censored."""
     return died / uncensored_chance(time, died, np.nextafter(time, 0))
 
 
 def brier_losses(time: Floats, died: Bools, ends: Floats, risks: Floats) -> Floats:
     """Each patient's squared error, weighted for censoring (Graf et al. 1999). `risks` is (..., patients, ends).
 
+    At an end t that is risk^2 / G(t) for the living, (1 - risk)^2 / G(T-) for a death at T, and otherwise zero.
     Pass only the patients at risk when the prediction is made: the weights are then conditional on that.
     """
     alive = time[:, None] > ends
     weights = np.where(alive, 1 / uncensored_chance(time, died, ends), death_weights(time, died)[:, None])
-    losses: Floats = weights * (~alive - risks) ** 2
+    outcome = np.where(alive, 0.0, 1.0)
+    losses: Floats = weights * (outcome - risks) ** 2
     return losses
 
 

@@ -7,7 +7,7 @@ from trialtool.jobs import Job
 from trialtool.models.frailty.fit import fit_histories
 from trialtool.models.frailty.model import JointModel
 from trialtool.prognosis.prediction_error import fixed_settings
-from trialtool.prognosis.study import Study
+from trialtool.prognosis.study import PrognosticStudy
 from trialtool.support.errors import ModelError
 
 PLANNED = "As planned"
@@ -27,21 +27,26 @@ class Alternative:
 
     def to_dict(self) -> dict[str, Any]:
         model = self.model
+        if model is None:
+            measures = "loglik", "effective_parameters", "likelihood_cross_validation", "theta", "alpha"
+            return {"name": self.name, "converged": False} | dict.fromkeys(measures)
         return {
             "name": self.name,
-            "converged": model is not None,
-            "loglik": model and model.loglik,
-            "effective_parameters": model and float(model.degrees_of_freedom.sum()),
-            "likelihood_cross_validation": model and model.likelihood_cross_validation,
-            "theta": model and model.theta,
-            "alpha": model.alpha.value if model and model.alpha else None,
+            "converged": True,
+            "loglik": model.loglik,
+            "effective_parameters": float(model.degrees_of_freedom.sum()),
+            "likelihood_cross_validation": model.likelihood_cross_validation,
+            "theta": model.theta,
+            "alpha": model.alpha.value if model.alpha else None,
         }
 
 
-def fit_alternatives(study: Study, job: Job) -> tuple[Alternative, ...]:
+def fit_alternatives(study: PrognosticStudy, job: Job) -> tuple[Alternative, ...]:
     """The planned model comes first. A choice that cannot matter for these data is left out."""
     settings, structure = fixed_settings(study), study.model.structure
     keys = list(_CHOICES) if study.model.has_relapses else ["baseline"]
+    if structure.first_only and "time_scale" in keys:
+        keys.remove("time_scale")
 
     def fit(key: str) -> Alternative:
         [value] = _CHOICES[key].keys() - {getattr(settings, key)}
@@ -53,5 +58,4 @@ def fit_alternatives(study: Study, job: Job) -> tuple[Alternative, ...]:
             model = None
         return Alternative(_CHOICES[key][value], model)
 
-    keys = [key for key in keys if not (key == "time_scale" and structure.first_only)]
     return (Alternative(PLANNED, study.model), *job.map("Fitting other models", fit, keys))

@@ -15,7 +15,7 @@ from trialtool.prognosis.concordance import (
     bootstrap_concordance,
 )
 from trialtool.prognosis.shared import SharedFrailty, fit_clustered
-from trialtool.prognosis.study import Study
+from trialtool.prognosis.study import PrognosticStudy
 from trialtool.prognosis.windows import well_followed
 from trialtool.support.arrays import Floats, Ints
 from trialtool.support.errors import InputError, ModelError
@@ -42,9 +42,14 @@ class Discrimination:
     shared: SharedFrailty | None = None  # None also for a saved model, which knows nothing of these centres
     conditional: Concordance | None = None
 
+    @property
+    def by_kind(self) -> dict[str, Concordance]:
+        if self.conditional is None:
+            return {"marginal": self.marginal}
+        return {"marginal": self.marginal, "conditional": self.conditional}
+
     def to_dict(self) -> dict[str, Any]:
-        kinds = {"marginal": self.marginal} | ({"conditional": self.conditional} if self.conditional else {})
-        levels = LEVELS if self.centres else LEVELS[-1:]
+        levels = LEVELS if self.centres else ("overall",)
 
         def cell(concordance: Concordance, level: str, measure: str) -> dict[str, Any] | None:
             estimate = concordance.estimate(level, measure)
@@ -52,11 +57,11 @@ class Discrimination:
 
         return {"uno_time": self.until} | {
             kind: {measure: {level: cell(each, level, measure) for level in levels} for measure in MEASURES}
-            for kind, each in kinds.items()
+            for kind, each in self.by_kind.items()
         }
 
 
-def centres_of(study: Study) -> Centres | None:
+def centres_of(study: PrognosticStudy) -> Centres | None:
     named = study.plan.prognosis.centre
     column = study.centre if named is None else named
     if not column:
@@ -66,7 +71,8 @@ def centres_of(study: Study) -> Centres | None:
     names = factor.levels or ()
     blank = np.isnan(factor.values)
     cluster = np.where(blank, len(names), factor.values).astype(np.int64)
-    names += (NO_CENTRE,) * bool(blank.any())
+    if blank.any():
+        names += (NO_CENTRE,)
     if 1 < len(names) <= len(cluster) / 2:
         return Centres(column, names, cluster)
     if named:
@@ -74,7 +80,7 @@ def centres_of(study: Study) -> Centres | None:
     return None
 
 
-def discriminate(study: Study, job: Job) -> Discrimination:
+def discriminate(study: PrognosticStudy, job: Job) -> Discrimination:
     histories, terms, settings = study.histories, study.model.structure.terms, study.plan.prognosis
     until = settings.concordance_time or well_followed(histories.time)
     centres, shared = centres_of(study), None
@@ -84,10 +90,8 @@ def discriminate(study: Study, job: Job) -> Discrimination:
         coefficients = study.saved.comparators[0].plain.coefficients[:-1]
     elif centres:
         kept = [index for index, term in enumerate(terms) if term.column != centres.column]
-        histories, terms = (
-            replace(histories, terms=histories.terms[kept]),
-            tuple(terms[index] for index in kept),
-        )
+        histories = replace(histories, terms=histories.terms[kept])
+        terms = tuple(terms[index] for index in kept)
         shared = fit_clustered(histories, terms, cluster, study.plan.with_preset().model, job)
         coefficients, covariance = shared.coefficients, shared.covariance
     elif terms:
@@ -96,15 +100,17 @@ def discriminate(study: Study, job: Job) -> Discrimination:
     if not np.isfinite(covariance).all():
         raise ModelError("The Cox model of death did not converge. Use fewer covariates, or a later cut-off.")
     variances, axes = np.linalg.eigh(covariance)
-    steps = (axes * np.sqrt(variances.clip(0))).T
+    steps = (axes * np.sqrt(variances.clip(0))).T  # one standard error along each principal axis
 
     def concordance(log_frailty: Floats | float) -> Concordance:
         def pairs(coefficients: Floats) -> ClusteredPairs:
             score = linear_score(coefficients, histories.terms) + log_frailty
             return ClusteredPairs(histories.time, histories.died, score, cluster, until)
 
-        nudged = (pairs(coefficients + step) for step in (*steps, *-steps))
-        return bootstrap_concordance(pairs(coefficients), nudged, settings.bootstraps, study.plan.seed, job)
+        perturbed = (pairs(coefficients + step) for step in (*steps, *-steps))
+        return bootstrap_concordance(
+            pairs(coefficients), perturbed, settings.bootstraps, study.plan.seed, job
+        )
 
     conditional = concordance(np.log(shared.frailty)[cluster]) if shared else None
     return Discrimination(until, concordance(0.0), centres, shared, conditional)

@@ -23,7 +23,7 @@ class CoxRisk:
     cumulative_hazard: Floats  # from the window's start
 
     def __call__(self, alive: Histories) -> Floats:
-        """The risk of death, of shape (patients, ends)."""
+        """The risk of death, 1 - exp(-exp(score) cumulative_hazard), of shape (patients, ends)."""
         score = linear_score(self.coefficients, _columns(alive, self.most_relapses))
         return -np.expm1(-np.outer(np.exp(score), self.cumulative_hazard))
 
@@ -37,11 +37,11 @@ class Comparators:
 
 def fit_comparators(histories: Histories, windows: Sequence[Window]) -> tuple[Comparators, ...]:
     time, died = histories.time, histories.died
-    coefficients = _coefficients(time, died, histories.terms)
-    steps, hazard = _breslow(time, died, linear_score(coefficients, histories.terms))
+    coefficients = _cox_coefficients(time, died, histories.terms)
+    death_times, hazard = _breslow(time, died, linear_score(coefficients, histories.terms))
 
     def plain(window: Window) -> CoxRisk:
-        totals = hazard[steps.searchsorted(np.r_[window.at, window.ends], side="right")]
+        totals = hazard[death_times.searchsorted(np.r_[window.at, window.ends], side="right")]
         return CoxRisk(np.r_[coefficients, 0.0], 0, totals[1:] - totals[0])
 
     return tuple(Comparators(window, fit_landmark(histories, window), plain(window)) for window in windows)
@@ -54,12 +54,12 @@ def fit_landmark(histories: Histories, window: Window) -> CoxRisk:
     most = int(alive.relapse_counts.max(initial=0))
     columns, time = _columns(alive, most), histories.time[rows]
     died = histories.died[rows] & (time <= window.end)
-    coefficients = _coefficients(time, died, columns)
-    steps, hazard = _breslow(time, died, linear_score(coefficients, columns))
-    return CoxRisk(coefficients, most, hazard[steps.searchsorted(window.ends, side="right")])
+    coefficients = _cox_coefficients(time, died, columns)
+    death_times, hazard = _breslow(time, died, linear_score(coefficients, columns))
+    return CoxRisk(coefficients, most, hazard[death_times.searchsorted(window.ends, side="right")])
 
 
-def _coefficients(time: Floats, died: Bools, columns: Floats) -> Floats:
+def _cox_coefficients(time: Floats, died: Bools, columns: Floats) -> Floats:
     """Zero for a column that is constant among these patients."""
     coefficients = np.zeros(len(columns))
     varying = (columns != columns[:, :1]).any(axis=1)
@@ -80,8 +80,11 @@ def _columns(alive: Histories, most_relapses: int) -> Floats:
 
 
 def _breslow(time: Floats, died: Bools, score: Floats) -> tuple[Floats, Floats]:
-    """The times of death, and the cumulative baseline hazard before the first and after each."""
+    """The times of death, and the cumulative baseline hazard before the first and after each.
+
+    At each death it rises by 1 / sum(exp(score)) over those at risk.
+    """
     order = np.argsort(time)
     at_risk = np.exp(score[order])[::-1].cumsum()[::-1]
-    steps = time[order][died[order]]
-    return steps, np.r_[0, np.cumsum(1 / at_risk[time[order].searchsorted(steps)])]
+    death_times = time[order][died[order]]
+    return death_times, np.r_[0, np.cumsum(1 / at_risk[time[order].searchsorted(death_times)])]

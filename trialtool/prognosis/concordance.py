@@ -31,33 +31,44 @@ class _Pairs:
         self._by_time = order = np.lexsort((~died, time))
         self._time, self._died = time[order], died[order]
         self._rank = np.unique(score[order], return_inverse=True)[1] + 1
+        # What each death's pairs count for: in Harrell's measure, in Uno's, and in the number of Uno's pairs.
         self._death_weights = np.array([np.ones(len(time)), uno_weight[order], uno_weight[order] > 0])
         self._by_score = np.argsort(score)
         rises = np.diff(score[self._by_score], prepend=score.min())
-        self._steps = np.exp(-np.outer(rises, np.arange(len(_FIRST_TO_DIE))))
+        self._ratio_powers = np.exp(-np.outer(rises, np.arange(len(_FIRST_TO_DIE))))
 
     def sums(self, weight: Floats) -> Floats:
         """Shape (3, measures): the concordant pairs, the comparable ones, and their plain number."""
-        counts, (tree, tied) = np.zeros((2, len(weight))), np.zeros((2, len(weight) + 1))
+        counts = np.zeros((2, len(weight)))
+        tree, tied = np.zeros((2, len(weight) + 1))
         count_outliving(self._time, self._died, self._rank, weight[self._by_time], tree, tied, counts)
         concordant, comparable = counts @ self._death_weights.T
+        harrell_concordant, uno_concordant, _ = concordant
+        harrell_comparable, uno_comparable, uno_pairs = comparable
+        # Gönen and Heller's measure takes every pair, and the concordance that the model expects of it.
         expected = sum_over_ratios(
-            self._steps, weight[self._by_score], _FIRST_TO_DIE, np.zeros(len(_FIRST_TO_DIE))
+            self._ratio_powers, weight[self._by_score], _FIRST_TO_DIE, np.zeros(len(_FIRST_TO_DIE))
         )
-        pairs = (weight.sum() ** 2 - weight @ weight) / 2
-        return np.array([[*concordant[:2], expected], [*comparable[:2], pairs], [*comparable[::2], pairs]])
+        all_pairs = (weight.sum() ** 2 - weight @ weight) / 2
+        return np.array(
+            [
+                [harrell_concordant, uno_concordant, expected],
+                [harrell_comparable, uno_comparable, all_pairs],
+                [harrell_comparable, uno_pairs, all_pairs],
+            ]
+        )
 
 
 class ClusteredPairs:
-    """`score` is a log hazard ratio, and Uno's measure counts the deaths up to `until`."""
+    """`score` is a log hazard ratio, and Uno's measure counts the deaths up to `until`, each weighted by 1 / G^2."""
 
     def __init__(self, time: Floats, died: Bools, score: Floats, cluster: Ints, until: float) -> None:
-        uno_weight = death_weights(time, died) ** 2 * (time <= until)
+        uno_weight = np.where(time <= until, death_weights(time, died) ** 2, 0.0)
         self._cluster, self._everyone = cluster, _Pairs(time, died, score, uno_weight)
         sizes, order = np.bincount(cluster), np.argsort(cluster, kind="stable")
-        self.clusters, self._several = len(sizes), np.flatnonzero(sizes > 1)
+        self.clusters, self._with_pairs = len(sizes), np.flatnonzero(sizes > 1)
         stops = sizes.cumsum()
-        members = (order[stops[code] - sizes[code] : stops[code]] for code in self._several)
+        members = (order[stops[code] - sizes[code] : stops[code]] for code in self._with_pairs)
         sums = [
             _Pairs(time[rows], died[rows], score[rows], uno_weight[rows]).sums(np.ones(len(rows)))
             for rows in members
@@ -67,18 +78,21 @@ class ClusteredPairs:
     def concordance(self, copies: Floats | None = None) -> Floats:
         """Shape (levels, measures), NaN where no pair is comparable. Each cluster counts `copies` times.
 
-        Within is the mean of the clusters' own values. Overall weights the two levels by their pairs.
+        Within is the mean of the clusters' own_values values. Overall weights the two levels by their pairs.
         """
         copies = np.ones(self.clusters) if copies is None else copies
-        counted, within = copies[self._several], self._within
+        cluster_copies, within = copies[self._with_pairs], self._within
         usable = within[:, _PAIRS] > 0
-        own = within[:, _CONCORDANT] / np.where(usable, within[:, _COMPARABLE], 1)
+        own_values = within[:, _CONCORDANT] / np.where(usable, within[:, _COMPARABLE], 1)
         # Two copies of one cluster are not different clusters, so their pairs count at neither level.
-        between = self._everyone.sums(copies[self._cluster]) - np.tensordot(counted**2, within, 1)
-        pairs = np.array([counted @ within[:, _PAIRS], between[_PAIRS]])
+        between = self._everyone.sums(copies[self._cluster]) - np.tensordot(cluster_copies**2, within, 1)
+        pairs = np.array([cluster_copies @ within[:, _PAIRS], between[_PAIRS]])
         with np.errstate(invalid="ignore", divide="ignore"):
             levels = np.array(
-                [counted @ own / (counted @ usable), between[_CONCORDANT] / between[_COMPARABLE]]
+                [
+                    cluster_copies @ own_values / (cluster_copies @ usable),
+                    between[_CONCORDANT] / between[_COMPARABLE],
+                ]
             )
             levels[pairs == 0] = np.nan
             return np.vstack([levels, np.nansum(levels * pairs, axis=0) / pairs.sum(axis=0)])
@@ -106,12 +120,12 @@ class Concordance:
 
 
 def bootstrap_concordance(
-    pairs: ClusteredPairs, nudged: Iterable[ClusteredPairs], bootstraps: int, seed: int, job: Job
+    pairs: ClusteredPairs, perturbed: Iterable[ClusteredPairs], bootstraps: int, seed: int, job: Job
 ) -> Concordance:
     """Whole clusters are resampled, while the scores and Uno's weights stay as they were estimated.
 
     Gönen and Heller's measure is a function of the scores alone, so that would miss most of its error. It gains
-    the variance seen in `nudged`: the coefficients moved one standard error each way along each principal axis.
+    the variance seen in `perturbed`: the coefficients moved one standard error each way along each principal axis.
     """
     count = pairs.clusters
 
@@ -121,7 +135,7 @@ def bootstrap_concordance(
 
     values = np.ma.masked_invalid(job.map("Bootstrapping the concordance", resampled, range(bootstraps)))
     estimates, variances = pairs.concordance(), values.var(axis=0, ddof=1).filled(np.nan)
-    for other in nudged:
+    for other in perturbed:
         job.check()
         variances[:, -1] += (other.concordance() - estimates)[:, -1] ** 2 / 2
     return Concordance(estimates, np.sqrt(variances), count)

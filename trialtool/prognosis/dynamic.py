@@ -4,6 +4,7 @@ These are P1, P2 and P3 of Mauguen et al. (2013). Each is S(end) / S(t) under th
 distribution; they differ only in how far the patient's relapses are known.
 """
 
+import math
 from contextlib import suppress
 from dataclasses import replace
 
@@ -44,7 +45,9 @@ class RiskAfter:
         baseline = self._predictor.structure.baseline
         knots = round(baseline.knots * (end - self._earliest) / baseline.span)
         near_a_pole = not baseline.knots and self._earliest < 0.05 * end
-        return max(_QUICK_NODES, 4 * knots) if quick and not near_a_pole else max(EXACT_NODES, 24 * knots)
+        if quick and not near_a_pole:
+            return max(_QUICK_NODES, 4 * knots)
+        return max(EXACT_NODES, 24 * knots)
 
 
 class ThreeRisks:
@@ -52,17 +55,18 @@ class ThreeRisks:
 
     def __init__(self, structure: Structure, alive: Histories, at: float) -> None:
         count, relapsed = len(alive), np.flatnonzero(alive.relapse_counts)
-        latest = np.zeros(count)
-        np.maximum.at(latest, alive.relapse_patient, alive.relapse_time)
+        last_relapse = np.zeros(count)
+        np.maximum.at(last_relapse, alive.relapse_patient, alive.relapse_time)
         _, profiles, profile = np.unique(alive.terms, axis=1, return_index=True, return_inverse=True)
 
         # One batch: everyone, then the relapsed known to their last relapse, then each profile at entry.
         rows = np.concatenate([np.arange(count), relapsed, profiles])
-        known_to = np.concatenate([alive.relapse_end, latest[relapsed], np.zeros(len(profiles))])
+        known_to = np.concatenate([alive.relapse_end, last_relapse[relapsed], np.zeros(len(profiles))])
         self._risk = RiskAfter(structure, alive.alive_at(rows, known_to), at)
         population = count + len(relapsed) + profile.ravel()
-        self._rows = np.array([np.arange(count), population, population])
-        self._rows[1, relapsed] = count + np.arange(len(relapsed))
+        at_least = population.copy()
+        at_least[relapsed] = count + np.arange(len(relapsed))
+        self._rows = np.array([np.arange(count), at_least, population])  # in the batch, for each of KINDS
 
     def __call__(self, parameters: Floats, ends: Floats, quick: bool = False) -> Floats:
         """Shape (kinds, patients, ends)."""
@@ -88,5 +92,5 @@ def monte_carlo_limits(
         percentiles: Floats = np.quantile(drawn, [0.025, 0.975], axis=0)
         return percentiles
 
-    batches = np.array_split(np.arange(len(alive)), -(-len(alive) // _PATIENTS_AT_ONCE))
+    batches = np.array_split(np.arange(len(alive)), math.ceil(len(alive) / _PATIENTS_AT_ONCE))
     return np.concatenate(job.map("Drawing the bands", limits, batches), axis=2)

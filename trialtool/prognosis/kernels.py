@@ -35,17 +35,17 @@ def count_outliving(
 
 
 @kernel
-def sum_over_ratios(steps: Floats, weight: Floats, polynomial: Floats, moments: Floats) -> float:
+def sum_over_ratios(ratio_powers: Floats, weight: Floats, polynomial: Floats, moments: Floats) -> float:
     """The weighted sum over pairs of a polynomial in the ratio of the lower hazard to the higher.
 
-    Patients are in order of hazard. `steps[i, k]` is the k-th power of the previous patient's hazard over
+    Patients are in order of hazard. `ratio_powers[i, k]` is the k-th power of the previous patient's hazard over
     patient i's, and `moments` is zeros with a place for each power.
     """
     total = 0.0
     for i in range(len(weight)):
         value = 0.0
         for k in range(len(polynomial)):
-            moment = moments[k] * steps[i, k]
+            moment = moments[k] * ratio_powers[i, k]
             value += polynomial[k] * moment
             moments[k] = moment + weight[i]
         total += weight[i] * value

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from trialtool.models.histories import Histories
-from trialtool.prognosis.study import Study, known_levels
+from trialtool.prognosis.study import PrognosticStudy, known_levels
 from trialtool.support.errors import InputError
 from trialtool.support.names import find_name, is_number
 from trialtool.trial.terms import Term, as_factor
@@ -26,7 +26,7 @@ class Patient:
     relapses_known_to: float = math.inf
 
 
-def inputs_of(study: Study) -> dict[str, tuple[str, ...]]:
+def inputs_of(study: PrognosticStudy) -> dict[str, tuple[str, ...]]:
     """What the model asks of a patient, with the levels to choose from. A number has none."""
     inputs = known_levels(study.model.structure.terms)
     for column, levels in inputs.items():
@@ -35,7 +35,7 @@ def inputs_of(study: Study) -> dict[str, tuple[str, ...]]:
     return {column or ARM: levels for column, levels in inputs.items()}
 
 
-def trial_patient(study: Study, id: str) -> Patient:
+def trial_patient(study: PrognosticStudy, id: str) -> Patient:
     cohort = study.cohort
     rows = np.flatnonzero(cohort.ids == id.strip())
     if not len(rows):
@@ -65,9 +65,10 @@ def typed_times(text: str) -> tuple[float, ...]:
     return tuple(map(float, words))
 
 
-def checked_values(study: Study, patient: Patient) -> dict[str, str | float]:
+def checked_values(study: PrognosticStudy, patient: Patient) -> dict[str, str | float]:
     """The patient's values, in the model's spelling."""
-    inputs, values = inputs_of(study), dict[str, str | float]()
+    inputs = inputs_of(study)
+    values: dict[str, str | float] = {}
     for given, value in patient.values.items():
         name = find_name(given, inputs, "factor in the model")
         text = value.strip() if isinstance(value, str) else f"{value:.17g}"
@@ -80,7 +81,7 @@ def checked_values(study: Study, patient: Patient) -> dict[str, str | float]:
     return {name: values[name] for name in inputs if name in values}
 
 
-def history_at(study: Study, patient: Patient, at: float) -> Histories:
+def history_at(study: PrognosticStudy, patient: Patient, at: float) -> Histories:
     """Relapses after `at` are not yet known, and are left out."""
     if at >= patient.followed_to:
         raise InputError(
@@ -92,15 +93,22 @@ def history_at(study: Study, patient: Patient, at: float) -> Histories:
     values = checked_values(study, patient)
     relapses = np.sort(np.array([time for time in patient.relapses if time <= at], float))
     terms = np.array([_standardised(term, values) for term in study.model.structure.terms]).reshape(-1, 1)
-    time, known_to = np.array([[at], [min(at, patient.relapses_known_to)]], float)
-    return Histories(terms, time, np.zeros(1, bool), known_to, np.zeros(len(relapses), np.int64), relapses)
+    return Histories(
+        terms=terms,
+        time=np.array([at], float),
+        died=np.zeros(1, bool),
+        relapse_end=np.array([min(at, patient.relapses_known_to)], float),
+        relapse_patient=np.zeros(len(relapses), np.int64),
+        relapse_time=relapses,
+    )
 
 
 def _standardised(term: Term, values: Mapping[str, str | float]) -> float:
     value = values.get(term.column or ARM)
     if value is None:
         return 0.0
-    [standardised] = term.standardise(np.array([float(value if term.level is None else value == term.level)]))
+    number = float(value) if term.level is None else float(value == term.level)
+    [standardised] = term.standardise(np.array([number]))
     if abs(standardised) > 20:
         raise InputError(
             f"{term.column} = {value} is far outside the model's data, which average {term.mean:.4g}. "

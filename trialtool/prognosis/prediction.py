@@ -11,7 +11,7 @@ from trialtool.plan import Plan
 from trialtool.prognosis.comparators import fit_landmark
 from trialtool.prognosis.dynamic import KINDS, ThreeRisks, alive_at, monte_carlo_limits
 from trialtool.prognosis.patient import Patient, history_at, trial_patient
-from trialtool.prognosis.study import PrognosticModel, Study, prepare
+from trialtool.prognosis.study import PrognosticModel, PrognosticStudy, prepare
 from trialtool.prognosis.windows import FEWEST_FOLLOWED, Window, refuse_extrapolation
 from trialtool.support.arrays import Floats, Ints
 from trialtool.support.errors import InputError
@@ -25,7 +25,7 @@ _FEWEST_DEATHS = 5  # in the window, for a landmark model
 class Predictions:
     """The risks of death by each of the window's ends: one for a cohort, a curve for one `patient`."""
 
-    study: Study
+    study: PrognosticStudy
     window: Window
     ids: tuple[str | None, ...]
     relapses: Ints  # up to the window's start
@@ -74,7 +74,9 @@ def with_window(plan: Plan, at: float | None, window: float | None) -> Plan:
     return plan.changed({key: value for key, value in given.items() if value is not None})
 
 
-def predict_cohort(study: Study, window: Window, bands: bool = False, job: Job | None = None) -> Predictions:
+def predict_cohort(
+    study: PrognosticStudy, window: Window, bands: bool = False, job: Job | None = None
+) -> Predictions:
     cohort = study.cohort
     rows = np.flatnonzero(cohort.time > window.at)
     if not len(rows):
@@ -88,14 +90,19 @@ def predict_cohort(study: Study, window: Window, bands: bool = False, job: Job |
 
 
 def predict_patient(
-    study: Study, patient: Patient, window: Window, bands: bool = False, job: Job | None = None
+    study: PrognosticStudy, patient: Patient, window: Window, bands: bool = False, job: Job | None = None
 ) -> Predictions:
     alive = history_at(study, patient, window.at)
     return replace(_predict(study, alive, (patient.id,), window, bands, job or Job()), patient=patient)
 
 
 def _predict(
-    study: Study, alive: Histories, ids: tuple[str | None, ...], window: Window, bands: bool, job: Job
+    study: PrognosticStudy,
+    alive: Histories,
+    ids: tuple[str | None, ...],
+    window: Window,
+    bands: bool,
+    job: Job,
 ) -> Predictions:
     refuse_extrapolation(window, study.span)
     model, at, ends = study.model, window.at, window.ends
@@ -115,7 +122,7 @@ def _predict(
     )
 
 
-def _landmark(study: Study, alive: Histories, window: Window) -> Floats | None:
+def _landmark(study: PrognosticStudy, alive: Histories, window: Window) -> Floats | None:
     if study.saved:
         saved = study.saved.comparators[0]
         if (saved.window.at, saved.window.width) != (window.at, window.width):

@@ -14,7 +14,7 @@ from trialtool.prognosis.accuracy import Calibration, brier_losses, calibrate
 from trialtool.prognosis.comparators import Comparators, fit_comparators
 from trialtool.prognosis.concordance import MEASURES, ClusteredPairs
 from trialtool.prognosis.dynamic import RiskAfter, alive_at
-from trialtool.prognosis.study import Study
+from trialtool.prognosis.study import PrognosticStudy
 from trialtool.prognosis.windows import Window
 from trialtool.settings.model import ModelSettings
 from trialtool.support.arrays import Floats, Ints
@@ -25,6 +25,7 @@ from trialtool.survival.kaplan_meier import kaplan_meier
 from trialtool.trial.terms import Term
 
 MODELS = ("kaplan_meier", "joint", "landmark", "cox")  # a saved model may lack the last two
+_KAPLAN_MEIER, _JOINT = MODELS.index("kaplan_meier"), MODELS.index("joint")
 Kind = Literal["apparent", "cross_validated", "external"]
 _PATIENTS_AT_ONCE = 5000
 
@@ -44,7 +45,8 @@ class PredictionError:
 
     @property
     def r_squared(self) -> Floats:
-        return 1 - self.by_end[:, -1] / self.brier[0].value
+        """1 - the model's Brier score / Kaplan-Meier's."""
+        return 1 - self.by_end[:, -1] / self.brier[_KAPLAN_MEIER].value
 
     def to_dict(self) -> dict[str, Any]:
         return {
@@ -71,7 +73,7 @@ def finite(value: float) -> float | None:
 
 
 def fixed_model_error(
-    study: Study, windows: Sequence[Window], comparators: Sequence[Comparators], job: Job
+    study: PrognosticStudy, windows: Sequence[Window], comparators: Sequence[Comparators], job: Job
 ) -> PredictionError:
     """The error of the study's model as it stands: apparent on its own cohort, external on another."""
     histories = study.histories
@@ -80,12 +82,12 @@ def fixed_model_error(
         return _risks(histories, rows, windows, study.model, comparators, histories)
 
     batches = np.array_split(np.arange(len(histories)), 1 + len(histories) // _PATIENTS_AT_ONCE)
-    risks = _gathered(histories, windows, batches, job.map("Predicting", predict, batches))
+    risks = _in_cohort_order(histories, windows, batches, job.map("Predicting", predict, batches))
     kind: Kind = "external" if study.saved else "apparent"
-    return _judged(kind, study, windows, risks, np.zeros(len(histories), np.int64))
+    return _prediction_error(kind, study, windows, risks, np.zeros(len(histories), np.int64))
 
 
-def assign_folds(study: Study) -> Ints:
+def assign_folds(study: PrognosticStudy) -> Ints:
     """By id, so that neither a patient's outcome nor the file's order decides their fold."""
     ids, folds = study.cohort.ids.astype(str), study.plan.prognosis.folds
     fold = np.empty(len(ids), np.int64)
@@ -93,7 +95,7 @@ def assign_folds(study: Study) -> Ints:
     return fold
 
 
-def held_out_risks(study: Study, windows: Sequence[Window], fold: Ints, job: Job) -> list[Floats]:
+def held_out_risks(study: PrognosticStudy, windows: Sequence[Window], fold: Ints, job: Job) -> list[Floats]:
     """For each window, the (models, patients at risk, ends) risks from models that never saw the patient.
 
     Each fold is fitted afresh, with knots and smoothing of its own.
@@ -106,15 +108,17 @@ def held_out_risks(study: Study, windows: Sequence[Window], fold: Ints, job: Job
         return _risks(histories, rows, windows, model, fit_comparators(training, windows), training)
 
     batches = [np.flatnonzero(fold == number) for number in np.unique(fold)]
-    return _gathered(histories, windows, batches, job.map("Cross-validating", predict, batches))
+    return _in_cohort_order(histories, windows, batches, job.map("Cross-validating", predict, batches))
 
 
-def cross_validated_error(study: Study, windows: Sequence[Window], job: Job) -> PredictionError:
+def cross_validated_error(study: PrognosticStudy, windows: Sequence[Window], job: Job) -> PredictionError:
     fold = assign_folds(study)
-    return _judged("cross_validated", study, windows, held_out_risks(study, windows, fold, job), fold)
+    return _prediction_error(
+        "cross_validated", study, windows, held_out_risks(study, windows, fold, job), fold
+    )
 
 
-def fixed_settings(study: Study) -> ModelSettings:
+def fixed_settings(study: PrognosticStudy) -> ModelSettings:
     """The plan's model, with which relapses are recorded as the whole cohort showed it."""
     recorded = "first" if study.model.structure.first_only else "all"
     return study.plan.with_preset().model.changed({"relapses": recorded})
@@ -139,21 +143,24 @@ def _risks(
     comparators: Sequence[Comparators],
     reference: Histories,
 ) -> list[Floats]:
+    """For each window, the (models, patients at risk, ends) risks. Kaplan-Meier's are those of `reference`."""
     curve, by_window = kaplan_meier(reference.time, reference.died), []
     for index, window in enumerate(windows):
         alive = alive_at(histories, rows[histories.time[rows] > window.at], window.at)
         survival = curve.at(np.r_[window.at, window.ends]).survival
         risks = np.zeros((4 if comparators else 2, len(alive), window.points))
         if len(alive):
-            risks[0] = 1 - survival[1:] / survival[0]
-            risks[1] = RiskAfter(model.structure, alive, window.at)(model.parameters, window.ends, quick=True)
+            risks[_KAPLAN_MEIER] = 1 - survival[1:] / survival[0]
+            risks[_JOINT] = RiskAfter(model.structure, alive, window.at)(
+                model.parameters, window.ends, quick=True
+            )
             if comparators:
                 risks[2:] = comparators[index].landmark(alive), comparators[index].plain(alive)
         by_window.append(risks)
     return by_window
 
 
-def _gathered(
+def _in_cohort_order(
     histories: Histories, windows: Sequence[Window], batches: list[Ints], risks: list[list[Floats]]
 ) -> list[Floats]:
     """The batches' risks, back in the cohort's order."""
@@ -164,8 +171,8 @@ def _gathered(
     ]
 
 
-def _judged(
-    kind: Kind, study: Study, windows: Sequence[Window], risks: list[Floats], fold: Ints
+def _prediction_error(
+    kind: Kind, study: PrognosticStudy, windows: Sequence[Window], risks: list[Floats], fold: Ints
 ) -> PredictionError:
     time, died, main = study.histories.time, study.histories.died, windows[0]
     losses = [
@@ -174,20 +181,22 @@ def _judged(
     ]
     at_risk = time > main.at
     time, died, fold = time[at_risk], died[at_risk], fold[at_risk]
-    last = losses[0][:, :, -1]
-    final = risks[0][:, :, -1].round(6)  # the quadrature's last digits must not rank equal patients
+    final_losses = losses[0][:, :, -1]
+    final_risks = risks[0][:, :, -1].round(6)  # the quadrature's last digits must not rank equal patients
     # Only patients of one fold are compared: the folds' different fits would otherwise decide the ties.
-    concordance = [ClusteredPairs(time, died, risk, fold, main.end).pooled_within() for risk in final]
+    concordance = [ClusteredPairs(time, died, risk, fold, main.end).pooled_within() for risk in final_risks]
     return PredictionError(
         kind=kind,
-        models=MODELS[: len(last)],
+        models=MODELS[: len(final_losses)],
         by_end=losses[0].mean(axis=1),
-        by_start=np.array([each[:, :, 0].mean(axis=1) for each in losses[1:]]).reshape(-1, len(last)).T,
-        brier=tuple(map(_mean, last)),
-        gain=tuple(map(_mean, last - last[1])),
+        by_start=np.array([each[:, :, 0].mean(axis=1) for each in losses[1:]])
+        .reshape(-1, len(final_losses))
+        .T,
+        brier=tuple(map(_mean, final_losses)),
+        gain=tuple(map(_mean, final_losses - final_losses[_JOINT])),
         concordance=np.array(concordance)[:, MEASURES.index("uno")],
         calibration=tuple(
-            calibrate(time, died, risk, main.end, study.plan.prognosis.risk_groups) for risk in final
+            calibrate(time, died, risk, main.end, study.plan.prognosis.risk_groups) for risk in final_risks
         ),
     )
 

@@ -14,7 +14,7 @@ from trialtool.support.arrays import Floats, Ints
 from trialtool.survival.estimates import Estimate
 from trialtool.trial.terms import Term
 
-_LEAST_SPREAD = 0.02  # standard errors: a score for theta under this puts its maximum at zero
+_LEAST_SCORE = 0.02  # standard errors: a score for theta under this puts its maximum at zero
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,14 +33,14 @@ class SharedFrailty:
 
     @property
     def frailty(self) -> Floats:
-        """Each cluster's posterior mean."""
+        """Each cluster's posterior mean: its posterior is gamma(1 / theta + events, 1 / theta + expected)."""
         return (1 + self.theta * self.events) / (1 + self.theta * self.expected)
 
-    def frailty_quantile(self, chance: float) -> Floats:
+    def frailty_quantile(self, probability: float) -> Floats:
         if not self.theta:
             return self.frailty
         shape = 1 / self.theta
-        quantile: Floats = gammaincinv(shape + self.events, chance) / (shape + self.expected)
+        quantile: Floats = gammaincinv(shape + self.events, probability) / (shape + self.expected)
         return quantile
 
 
@@ -59,28 +59,35 @@ def fit_clustered(
     settings: ModelSettings,
     job: Job | None = None,
 ) -> SharedFrailty:
-    """Deaths alone. There is no prior: the one meant for patients would make centres look unalike."""
+    """Deaths alone. There is no prior: the one meant for patients would make centres look unalike.
+
+    With O and E each cluster's observed and expected deaths without frailty, twice the score for theta at zero is
+    sum((O - E)^2 - O), with a variance of about 2 sum(E^2).
+    """
     settings = settings.changed({"frailty": "gamma", "relapses": "first", "prior": False})
     time, dead = histories.time, np.flatnonzero(histories.died)
-    deaths = Histories(histories.terms, time, histories.died, time, dead[:0], time[:0])
-    alike = _summary(fit_histories(deaths, terms, settings, job=job))
-    events, expected = (np.bincount(cluster, each).astype(float) for each in (alike.events, alike.expected))
-    if ((events - expected) ** 2 - events).sum() < _LEAST_SPREAD * np.sqrt(2 * expected @ expected):
-        return replace(alike, events=events, expected=expected)
+    deaths = Histories(histories.terms, time, histories.died, time, np.zeros(0, np.int64), np.zeros(0))
+    no_frailty = _summary(fit_histories(deaths, terms, settings, job=job))
+    events, expected = (
+        np.bincount(cluster, each).astype(float) for each in (no_frailty.events, no_frailty.expected)
+    )
+    if ((events - expected) ** 2 - events).sum() < _LEAST_SCORE * np.sqrt(2 * expected @ expected):
+        return replace(no_frailty, events=events, expected=expected)
     # The frailty belongs to the joint model's relapse part, so the deaths take the relapses' place.
     as_relapses = Histories(histories.terms, time, np.zeros(len(time), bool), time, dead, time[dead])
-    settings = settings.changed({"kappa": settings.kappa and settings.kappa[::-1]})
+    if settings.kappa is not None:
+        relapse_kappa, death_kappa = settings.kappa
+        settings = settings.changed({"kappa": (death_kappa, relapse_kappa)})
     return _summary(fit_histories(as_relapses, terms, settings, cluster, job))
 
 
 def _summary(fit: JointFit) -> SharedFrailty:
     """Of the one part that has events."""
     model, design, structure = fit.model, fit.design, fit.model.structure
-    part, exposure, events = (
-        (structure.relapse_part, design.relapse_exposure, design.relapse_counts)
-        if model.has_relapses
-        else (structure.death_part, design.death_exposure, design.death_counts)
-    )
+    if model.has_relapses:
+        part, exposure, events = structure.relapse_part, design.relapse_exposure, design.relapse_counts
+    else:
+        part, exposure, events = structure.death_part, design.death_exposure, design.death_counts
     effects = structure.effects(part)
     return SharedFrailty(
         log_theta=model.log_theta,

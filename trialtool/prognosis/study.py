@@ -40,7 +40,7 @@ class PrognosticModel:
 
 
 @dataclass(frozen=True, eq=False)
-class Study:
+class PrognosticStudy:
     trial_name: str
     sources: tuple[Source, ...]
     plan: Plan
@@ -73,16 +73,18 @@ class Study:
         return np.array([self.model.normal_draw(random) for _ in range(self.plan.prognosis.draws)])
 
 
-def prepare(trial: Trial, plan: Plan, saved: PrognosticModel | None = None, job: Job | None = None) -> Study:
+def prepare(
+    trial: Trial, plan: Plan, saved: PrognosticModel | None = None, job: Job | None = None
+) -> PrognosticStudy:
     """Fit the plan's model to the trial, or check that the `saved` one applies to it."""
     job = job or Job()
     if saved:
-        return _apply(with_confirmed(trial, plan.data), plan, saved)
+        return _apply_saved(with_confirmed(trial, plan.data), plan, saved)
     job.report("Fitting the model")
     cohort = cut_for(trial, plan)
     with one_blas_thread():
         fit = frailty_fit(cohort, plan, job)
-    study = Study(trial.name, trial.sources, plan, cohort, trial.centre, fit.histories, fit.model)
+    study = PrognosticStudy(trial.name, trial.sources, plan, cohort, trial.centre, fit.histories, fit.model)
     few = f"The model rests on fewer than {FEWEST_DEATHS} deaths, so its predictions are unreliable."
     warnings = (few,) if cohort.died.sum() < FEWEST_DEATHS else ()
     terms = fit.model.structure.terms
@@ -101,22 +103,25 @@ def known_levels(terms: tuple[Term, ...]) -> dict[str | None, tuple[str, ...]]:
     """Each of the model's columns (None is the arm) and its levels. A numeric column has none."""
     levels: dict[str | None, tuple[str, ...]] = {}
     for term in terms:
-        first = () if term.reference is None else term.merged or (term.reference,)
-        levels[term.column] = levels.get(term.column, first) + (() if term.level is None else (term.level,))
+        if term.column not in levels:
+            levels[term.column] = () if term.reference is None else term.merged or (term.reference,)
+        if term.level is not None:
+            levels[term.column] += (term.level,)
     return levels
 
 
-def _apply(trial: Trial, plan: Plan, saved: PrognosticModel) -> Study:
+def _apply_saved(trial: Trial, plan: Plan, saved: PrognosticModel) -> PrognosticStudy:
     model, terms = saved.joint, saved.joint.structure.terms
-    cohort = (
-        _cut_with_arms(trial, plan)
-        if None in known_levels(terms)
-        else cut(trial, plan.cutoff, plan.control, plan.arms)
-    )
+    if None in known_levels(terms):
+        cohort = _cut_with_arms(trial, plan)
+    else:
+        cohort = cut(trial, plan.cutoff, plan.control, plan.arms)
     notes, warnings = [], []
     for column, levels in known_levels(terms).items():
         covariate = (
-            Covariate(cohort.arm.astype(float), cohort.arms) if column is None else _needed(cohort, column)
+            Covariate(cohort.arm.astype(float), cohort.arms)
+            if column is None
+            else _needed_covariate(cohort, column)
         )
         if levels:
             _refuse_unseen_levels(column, as_factor(covariate).levels or (), levels)
@@ -129,13 +134,14 @@ def _apply(trial: Trial, plan: Plan, saved: PrognosticModel) -> Study:
                 f"'{term.column}' averages {term.mean + term.scale * row.mean():.4g} here, and {term.mean:.4g} "
                 "where the model was fitted. Check that the units and codes are the same."
             )
-    judged_first = histories.is_first.all() and len(histories.is_first) >= _RELAPSED_TO_JUDGE
-    if (
-        plan.model.relapses == "first" if plan.model.relapses else judged_first
-    ) and not model.structure.first_only:
+    if plan.model.relapses:
+        first_only = plan.model.relapses == "first"
+    else:
+        first_only = bool(histories.is_first.all()) and len(histories.is_first) >= _RELAPSED_TO_JUDGE
+    if first_only and not model.structure.first_only:
         model = replace(model, structure=replace(model.structure, first_only=True))
         notes.append("These data record the first relapse only, so nothing is assumed about later ones.")
-    return Study(
+    return PrognosticStudy(
         trial.name,
         trial.sources,
         plan,
@@ -164,7 +170,7 @@ def _cut_with_arms(trial: Trial, plan: Plan) -> Cohort:
     return replace(cohort, arms=tuple(trial.arm.levels[code] for code in codes), arm=arm)
 
 
-def _needed(cohort: Cohort, column: str) -> Covariate:
+def _needed_covariate(cohort: Cohort, column: str) -> Covariate:
     try:
         covariate = cohort.covariate(column)
     except InputError as error:
@@ -177,12 +183,10 @@ def _needed(cohort: Cohort, column: str) -> Covariate:
 def _refuse_unseen_levels(column: str | None, found: tuple[str, ...], known: tuple[str, ...]) -> None:
     for level in found:
         if level.casefold() not in map(str.casefold, known):
-            what = f"the arm '{level}'" if column is None else f"the level '{level}' of '{column}'"
-            remedy = (
-                "choose the control and the arms to leave it out"
-                if column is None
-                else "remove those patients"
-            )
+            if column is None:
+                what, remedy = f"the arm '{level}'", "choose the control and the arms to leave it out"
+            else:
+                what, remedy = f"the level '{level}' of '{column}'", "remove those patients"
             raise InputError(
                 f"The saved model never saw {what}. It knows: {', '.join(known)}. Rename it, or {remedy}."
             )

@@ -2,9 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, TypeVar
-
-import numpy as np
+from typing import Any, NamedTuple, TypeVar
 
 from trialtool.jobs import Job, one_blas_thread
 from trialtool.plan import Plan
@@ -19,7 +17,7 @@ from trialtool.prognosis.prediction_error import (
     fixed_settings,
 )
 from trialtool.prognosis.shared import SharedFrailty, fit_recurrent
-from trialtool.prognosis.study import PrognosticModel, Study, prepare
+from trialtool.prognosis.study import PrognosticModel, PrognosticStudy, prepare
 from trialtool.prognosis.windows import FEWEST_FOLLOWED, Window, moving_windows, well_followed
 from trialtool.support.errors import InputError, ModelError
 from trialtool.trial.trial import Trial
@@ -30,7 +28,7 @@ Part = TypeVar("Part")
 
 @dataclass(frozen=True, eq=False)
 class Validation:
-    study: Study
+    study: PrognosticStudy
     model: PrognosticModel  # to save
     windows: tuple[Window, ...]  # the main one, then the moving ones
     errors: tuple[PredictionError, ...]  # apparent then cross-validated, or external
@@ -42,16 +40,19 @@ class Validation:
     @property
     def counts(self) -> tuple[int, int]:
         """The patients at risk at the main window's start, and their deaths in it."""
-        return _counts(self.study, self.windows[0])[:2]
+        counts = _counts(self.study, self.windows[0])
+        return counts.at_risk, counts.deaths
 
     def to_dict(self) -> dict[str, Any]:
         """What `trialtool validate --json` prints."""
         main, *moving = self.windows
-        found = self.discrimination
+        discrimination = self.discrimination
         by_centre = None
-        if found and found.centres and found.shared:
-            frailties = dict(zip(found.centres.names, found.shared.frailty.tolist(), strict=True))
-            by_centre = _shared(found.shared) | {"frailties": frailties}
+        if discrimination and discrimination.centres and discrimination.shared:
+            frailties = dict(
+                zip(discrimination.centres.names, discrimination.shared.frailty.tolist(), strict=True)
+            )
+            by_centre = _shared_frailty_dict(discrimination.shared) | {"frailties": frailties}
         return {
             "at": main.at,
             "window": main.width,
@@ -60,8 +61,11 @@ class Validation:
             "ends": main.ends.tolist(),
             "starts": [window.at for window in moving],
             "prediction_error": {error.kind: error.to_dict() for error in self.errors},
-            "concordance": found and found.to_dict(),
-            "shared_frailty": {"centres": by_centre, "relapses": self.recurrent and _shared(self.recurrent)},
+            "concordance": discrimination.to_dict() if discrimination else None,
+            "shared_frailty": {
+                "centres": by_centre,
+                "relapses": _shared_frailty_dict(self.recurrent) if self.recurrent else None,
+            },
             "models": [each.to_dict() for each in self.alternatives],
             "problems": self.problems,
             "notes": [*self.study.warnings, *self.study.notes],
@@ -81,7 +85,7 @@ def validate(
     return validate_study(prepare(trial, with_window(plan, at, window), model, job), job)
 
 
-def validate_study(study: Study, job: Job | None = None) -> Validation:
+def validate_study(study: PrognosticStudy, job: Job | None = None) -> Validation:
     job, problems, cohort = job or Job(), {}, study.cohort
 
     def attempt(name: str, work: Callable[[], Part]) -> Part | None:
@@ -96,7 +100,7 @@ def validate_study(study: Study, job: Job | None = None) -> Validation:
         errors = [fixed_model_error(study, windows, comparators, job)]
         discrimination = attempt("concordance", lambda: discriminate(study, job))
         if study.saved:
-            return Validation(study, study.saved, windows, (*errors,), discrimination, None, (), problems)
+            return Validation(study, study.saved, windows, tuple(errors), discrimination, None, (), problems)
         if held_out := attempt("cross_validation", lambda: cross_validated_error(study, windows, job)):
             errors.append(held_out)
         recurrent, structure = None, study.model.structure
@@ -108,10 +112,10 @@ def validate_study(study: Study, job: Job | None = None) -> Validation:
         alternatives = fit_alternatives(study, job)
     deaths = int(cohort.died.sum())
     model = PrognosticModel(study.trial_name, cohort.cutoff, len(cohort), deaths, study.model, comparators)
-    return Validation(study, model, windows, (*errors,), discrimination, recurrent, alternatives, problems)
+    return Validation(study, model, windows, tuple(errors), discrimination, recurrent, alternatives, problems)
 
 
-def _windows_and_comparators(study: Study) -> tuple[tuple[Window, ...], tuple[Comparators, ...]]:
+def _windows_and_comparators(study: PrognosticStudy) -> tuple[tuple[Window, ...], tuple[Comparators, ...]]:
     main = study.window
     _, deaths, followed = _counts(study, main)
     if followed < FEWEST_FOLLOWED:
@@ -125,23 +129,35 @@ def _windows_and_comparators(study: Study) -> tuple[tuple[Window, ...], tuple[Co
             f"predictions: {FEWEST_DEATHS} are needed. Lengthen the window, or try a later cut-off."
         )
     if study.saved and study.saved.comparators[0].window == main:
-        kept = [each for each in study.saved.comparators if _counts(study, each.window)[2] >= FEWEST_FOLLOWED]
+        kept = [
+            each
+            for each in study.saved.comparators
+            if _counts(study, each.window).followed_past >= FEWEST_FOLLOWED
+        ]
         return tuple(each.window for each in kept), tuple(kept)
     windows = (main, *moving_windows(main, min(well_followed(study.cohort.time), study.span)))
-    return windows, () if study.saved else fit_comparators(study.histories, windows)
+    if study.saved:
+        return windows, ()
+    return windows, fit_comparators(study.histories, windows)
 
 
-def _counts(study: Study, window: Window) -> tuple[int, int, int]:
-    """The patients at risk at the start, the deaths in the window, and the patients followed past it."""
+class _WindowCounts(NamedTuple):
+    at_risk: int  # at its start
+    deaths: int
+    followed_past: int
+
+
+def _counts(study: PrognosticStudy, window: Window) -> _WindowCounts:
     time = study.cohort.time
     at_risk, past = time > window.at, time > window.end
-    return int(at_risk.sum()), int(np.sum(study.cohort.died & at_risk & ~past)), int(past.sum())
+    deaths = study.cohort.died & at_risk & ~past
+    return _WindowCounts(int(at_risk.sum()), int(deaths.sum()), int(past.sum()))
 
 
-def _shared(fit: SharedFrailty) -> dict[str, Any]:
+def _shared_frailty_dict(fit: SharedFrailty) -> dict[str, Any]:
     return {
         "theta": fit.theta,
-        "log_theta_se": fit.log_theta and fit.log_theta.se,
+        "log_theta_se": fit.log_theta.se if fit.log_theta else None,
         "penalised_loglik": fit.penalised_loglik,
         "terms": {name: {"estimate": each.value, "se": each.se} for name, each in fit.terms.items()},
     }

@@ -38,8 +38,8 @@ def well_followed(time: Floats) -> float:
 
 def default_window(time: Floats) -> Window:
     """Round numbers near a quarter and a half of the well-followed time."""
-    reach = well_followed(time)
-    return Window(float(f"{reach / 4:.1g}"), float(f"{reach / 2:.1g}"))
+    followed_to = well_followed(time)
+    return Window(float(f"{followed_to / 4:.1g}"), float(f"{followed_to / 2:.1g}"))
 
 
 def chosen_window(settings: PrognosisSettings, default: Window, span: float) -> Window:
@@ -58,8 +58,8 @@ def refuse_extrapolation(window: Window, span: float) -> None:
         )
 
 
-def moving_windows(window: Window, reach: float) -> tuple[Window, ...]:
-    """Windows of the same width from a series of times, the last ending at `reach` or with `window`."""
-    last = max(reach - window.width, window.at)
+def moving_windows(window: Window, followed_to: float) -> tuple[Window, ...]:
+    """Windows of the same width from a series of times, the last ending at `followed_to` or with `window`."""
+    last = max(followed_to - window.width, window.at)
     times = np.linspace(0, last, _LANDMARKS + 1)[1:] if last > 0 else ()
     return tuple(Window(float(at), window.width) for at in times)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from trialtool.jobs import Job
-from trialtool.prognosis.study import Study
+from trialtool.prognosis.study import PrognosticStudy
 from trialtool.prognosis.validation import Validation
 from trialtool.report.content import Section
 from trialtool.report.sections.prognosis_accuracy import accuracy_section
@@ -18,7 +18,7 @@ def validation_sections(validation: Validation) -> list[Section]:
 
 def write_prognosis(
     path: str | Path,
-    study: Study,
+    study: PrognosticStudy,
     sections: Sequence[Section],
     job: Job | None = None,
 ) -> None:

@@ -15,18 +15,18 @@ Tally = dict[str, dict[str, int]]  # for each kind of patient, the number in eac
 
 
 @dataclass(frozen=True)
-class FollowUp:
+class FollowUpSummary:
     median: float | None  # None: not reached
     longest: float
     deaths_a_year: float  # for each patient
 
 
-def follow_up(cohort: Cohort, rows: Bools | slice = slice(None)) -> FollowUp:
+def follow_up(cohort: Cohort, rows: Bools | slice = slice(None)) -> FollowUpSummary:
     """The median is by reverse Kaplan-Meier: a death censors the follow-up (Schemper and Smith 1996)."""
     time, died = cohort.time[rows], cohort.died[rows]
     curve = kaplan_meier(time, ~died)
     reached = curve.time[curve.survival <= 0.5 + 1e-12]
-    return FollowUp(
+    return FollowUpSummary(
         float(reached[0]) if len(reached) else None, float(time.max()), float(died.sum() / time.sum())
     )
 

@@ -45,10 +45,10 @@ class FrailtyDisease(Disease):
             frailty = np.exp(random.normal(0, math.sqrt(self.theta), count))
         relapse_risk = frailty * self.relapse_risk[arm, profile]
         first = np.minimum(self.relapse.inverse(random.standard_exponential(count) / relapse_risk), 1e6)
-        # The cumulative baseline hazard that each life lasts for, and the part of it before the first relapse.
-        needed = random.standard_exponential(count) / (frailty**self.alpha * self.death_risk[arm, profile])
-        before = np.minimum(self.death.cumulative(first), needed)
-        death = self.death.inverse(before + (needed - before) / self.relapse_effect[arm])
+        # The cumulative baseline hazard at death were relapse harmless, and the part of it before the first relapse.
+        at_death = random.standard_exponential(count) / (frailty**self.alpha * self.death_risk[arm, profile])
+        before = np.minimum(self.death.cumulative(first), at_death)
+        death = self.death.inverse(before + (at_death - before) / self.relapse_effect[arm])
         return Lives(death, partial(self._relapses, first, relapse_risk))
 
     def _relapses(
@@ -58,11 +58,11 @@ class FrailtyDisease(Disease):
         patient = np.flatnonzero(first < end)
         patients, times, total = [patient], [first[patient]], 0
         while len(patient):
-            ahead, last = random.standard_exponential(len(patient)) / risk[patient], times[-1]
+            to_next, last = random.standard_exponential(len(patient)) / risk[patient], times[-1]
             if self.gap_time:
-                time = last + self.relapse.inverse(ahead)
+                time = last + self.relapse.inverse(to_next)
             else:
-                time = self.relapse.inverse(self.relapse.cumulative(last) + ahead)
+                time = self.relapse.inverse(self.relapse.cumulative(last) + to_next)
             times.append(time[time < end[patient]])
             patient = patient[time < end[patient]]
             patients.append(patient)

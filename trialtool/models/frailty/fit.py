@@ -25,7 +25,7 @@ from trialtool.trial.terms import (
 )
 
 # Squared length of the last step, in standard errors. That step is still taken, so the error left is far less.
-_TIGHT, _LOOSE = 1e-7, 0.03
+_FINAL_TOLERANCE, _ROUGH_TOLERANCE = 1e-7, 0.03
 _MOST_SMOOTHING_ROUNDS = 12
 _SMALLEST_THETA, _LARGEST_ALPHA = 1e-4, 30
 
@@ -45,8 +45,8 @@ class JointFit:
         """
         model = self.model
         likelihood = Likelihood(self.design, weights)
-        optimum = _climb(
-            model.structure, likelihood, model.penalty, model.parameters, model.free, _LOOSE, job
+        optimum = _maximise_penalised(
+            model.structure, likelihood, model.penalty, model.parameters, model.free, _ROUGH_TOLERANCE, job
         )
         return optimum.point if optimum.converged and abs(optimum.point[ALPHA]) < _LARGEST_ALPHA else None
 
@@ -60,6 +60,9 @@ def fit_histories(
 ) -> JointFit:
     """A part with no events is left out: with no relapses this is a model of death alone, without frailty,
     and with no deaths it is the shared frailty model, of patients or of the groups that `cluster` numbers.
+
+    With V the inverse of the penalised information, the sandwich is V (sum of s s') V over the units' penalised
+    scores s. With P the penalty's Hessian, the degrees of freedom are the diagonal of I - V P.
     """
     refuse_collinear(terms, histories.terms)
     had_event = {"relapses": np.isfinite(histories.first_relapse), "deaths": histories.died}
@@ -70,18 +73,19 @@ def fit_histories(
 
     structure = _structure(histories, terms, settings, has_relapses and has_deaths)
     design = structure.design(histories, cluster)
-    start, free = _start(structure, histories, design)
+    start, free = _starting_values(structure, histories, design)
     likelihood, penalty = Likelihood(design), Penalty.of(structure, design, settings)
     if penalty.automatic and structure.baseline.knots:
-        penalty, start = _smooth(structure, likelihood, penalty, start, free, job)
-    optimum = _climb(structure, likelihood, penalty, start, free, _TIGHT, job)
+        penalty, start = _choose_smoothing(structure, likelihood, penalty, start, free, job)
+    optimum = _maximise_penalised(structure, likelihood, penalty, start, free, _FINAL_TOLERANCE, job)
     covariance = optimum.covariance() if optimum.converged else None
     alpha, theta = optimum.point[ALPHA], math.exp(optimum.point[LOG_THETA])
     if covariance is None or (free[ALPHA] and (theta < _SMALLEST_THETA or abs(alpha) > _LARGEST_ALPHA)):
         raise ModelError(_failure_message(settings, theta, alpha))
 
     penalty_gradient, penalty_hessian = np.zeros(structure.size), np.zeros_like(covariance)
-    lost = penalty.subtract(structure, optimum.point, penalty_gradient, penalty_hessian)
+    penalty_value = penalty.subtract(structure, optimum.point, penalty_gradient, penalty_hessian)
+    # Each event's hazard was for time as a fraction of the span.
     to_years = sum(design.events) * math.log(structure.baseline.span)
     reported = covariance
     if settings.standard_errors == "sandwich":
@@ -93,7 +97,7 @@ def fit_histories(
         covariance=reported,
         free=free,
         penalty=penalty,
-        loglik=float(optimum.value + lost - to_years),
+        loglik=float(optimum.value + penalty_value - to_years),
         penalised_loglik=float(optimum.value + penalty.prior_at(optimum.point) - to_years),
         degrees_of_freedom=optimum.moving + (covariance * penalty_hessian).sum(axis=1),
     )
@@ -103,48 +107,52 @@ def fit_histories(
 def _structure(
     histories: Histories, terms: tuple[Term, ...], settings: ModelSettings, joint: bool
 ) -> Structure:
-    arms = 1 + sum(term.is_arm for term in terms)
-    effects = arms if settings.relapse_effect_by_arm else 1
+    relapse_effects, relapsed_share = 0, 0.0
+    if joint:
+        relapsed_share = float((histories.first_relapse < histories.time)[histories.died].mean())
+        if settings.relapse_effect:
+            arms = 1 + sum(term.is_arm for term in terms)
+            relapse_effects = arms if settings.relapse_effect_by_arm else 1
+    knots = settings.knots if settings.baseline == "splines" else 0
     return Structure(
         terms=terms,
-        baseline=Baseline(
-            float(histories.time.max()), settings.knots if settings.baseline == "splines" else 0
-        ),
+        baseline=Baseline(float(histories.time.max()), knots),
         first_only=settings.relapses == "first" if settings.relapses else bool(histories.is_first.all()),
         lognormal=settings.frailty == "lognormal",
         gap_time=settings.time_scale == "gap",
-        relapse_effects=effects if settings.relapse_effect and joint else 0,
-        relapsed_share=float((histories.first_relapse < histories.time)[histories.died].mean())
-        if joint
-        else 0.0,
+        relapse_effects=relapse_effects,
+        relapsed_share=relapsed_share,
     )
 
 
-def _start(structure: Structure, histories: Histories, design: Design) -> tuple[Floats, Bools]:
+def _starting_values(structure: Structure, histories: Histories, design: Design) -> tuple[Floats, Bools]:
     """Constant hazards to start from, and the parameters to estimate."""
     start, free = np.zeros(structure.size), np.zeros(structure.size, bool)
-    unrelapsed = np.minimum(histories.first_relapse, histories.time).sum()
-    total = histories.time.sum()
+    years_unrelapsed = np.minimum(histories.first_relapse, histories.time).sum()
+    years = histories.time.sum()
     relapses, deaths = design.events
-    exposures = [unrelapsed if structure.first_only else total, total]
+    exposures = [years_unrelapsed if structure.first_only else years, years]
     if structure.relapse_effects:
         share = structure.relapsed_share
-        one_death = total / deaths  # added to either side, at the overall rate
-        after = (deaths * share + 1) / (total - unrelapsed + one_death)
-        before = (deaths * (1 - share) + 1) / (unrelapsed + one_death)
-        effect = math.log(after / before) - 0.4  # frailty explains some of the crude ratio
+        years_a_death = years / deaths  # one death is added to either side, at the overall rate
+        rate_after = (deaths * share + 1) / (years - years_unrelapsed + years_a_death)
+        rate_before = (deaths * (1 - share) + 1) / (years_unrelapsed + years_a_death)
+        effect = math.log(rate_after / rate_before) - 0.4  # frailty explains some of the crude ratio
         start[structure.death_part.stop - structure.relapse_effects] = effect
-        exposures[1] = (unrelapsed + (total - unrelapsed) * math.exp(effect)) * math.exp(-effect * share)
+        exposures[1] = (years_unrelapsed + (years - years_unrelapsed) * math.exp(effect)) * math.exp(
+            -effect * share
+        )
     for part, events, exposure in zip(structure.parts, (relapses, deaths), exposures, strict=True):
         rate = 1.15 * events / exposure  # the frailest leave first, so crude rates run low
         start[structure.coefficients(part)] = structure.baseline.constant(max(rate, 1e-30))
         free[part] = events > 0
     free[LOG_THETA], free[ALPHA] = relapses > 0, relapses > 0 and deaths > 0
-    start[LOG_THETA], start[ALPHA] = -0.5, free[ALPHA]
+    start[LOG_THETA] = -0.5
+    start[ALPHA] = 1.0 if free[ALPHA] else 0.0
     return start, free
 
 
-def _climb(
+def _maximise_penalised(
     structure: Structure,
     likelihood: Likelihood,
     penalty: Penalty,
@@ -162,7 +170,7 @@ def _climb(
     return maximise(objective, start, tolerance, structure.floor, free)
 
 
-def _smooth(
+def _choose_smoothing(
     structure: Structure,
     likelihood: Likelihood,
     penalty: Penalty,
@@ -170,20 +178,23 @@ def _smooth(
     free: Bools,
     job: Job | None,
 ) -> tuple[Penalty, Floats]:
-    searches = {
-        index: StrengthSearch(structure.baseline.roughness, rows, penalty.level[rows], events)
-        for index, events in enumerate(likelihood.design.events)
-        if events and (rows := structure.coefficients(structure.parts[index]))
-    }
+    """Fit and update the strengths in turn, until they settle. Also gives a point to start the final fit from."""
+    searches = {}
+    for index, (part, events) in enumerate(zip(structure.parts, likelihood.design.events, strict=True)):
+        if events:
+            rows = structure.coefficients(part)
+            searches[index] = StrengthSearch(structure.baseline.roughness, rows, penalty.level[rows], events)
     for _ in range(_MOST_SMOOTHING_ROUNDS):
-        optimum = _climb(structure, likelihood, penalty, point, free, _LOOSE, job)
+        optimum = _maximise_penalised(structure, likelihood, penalty, point, free, _ROUGH_TOLERANCE, job)
         point, covariance = optimum.point, optimum.covariance()
         if covariance is None or not optimum.converged:
             break
         strengths = penalty.strengths.copy()
         for index, search in searches.items():
             strengths[index], change = search.propose(optimum.point, covariance, strengths[index])
-            point = np.maximum(point + change, np.where(np.isinf(structure.floor), -np.inf, point / 10))
+            # A spline's coefficient may fall to a tenth, but not to its floor.
+            lowest = np.where(np.isinf(structure.floor), -np.inf, point / 10)
+            point = np.maximum(point + change, lowest)
         if (strengths == penalty.strengths).all():
             break
         penalty = replace(penalty, strengths=strengths)
@@ -196,11 +207,14 @@ def _failure_message(settings: ModelSettings, theta: float, alpha: float) -> str
         cause = ": the frailty variance went to zero"
     elif abs(alpha) > 8:
         cause = f": alpha ran to {alpha:.0f}"
-    remedies = [
-        *["turn on the relapse effect"] * (not settings.relapse_effect),
-        *["turn on the weak priors"] * (not settings.prior),
-        *["use fewer knots or the Weibull baseline"] * (settings.baseline == "splines"),
-        *["use fewer covariates"] * bool(settings.covariates),
-        "try a later cut-off",
-    ]
+    remedies = []
+    if not settings.relapse_effect:
+        remedies.append("turn on the relapse effect")
+    if not settings.prior:
+        remedies.append("turn on the weak priors")
+    if settings.baseline == "splines":
+        remedies.append("use fewer knots or the Weibull baseline")
+    if settings.covariates:
+        remedies.append("use fewer covariates")
+    remedies.append("try a later cut-off")
     return f"The joint model did not converge{cause}. To mend this, {', or '.join(remedies)}."

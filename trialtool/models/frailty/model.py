@@ -48,12 +48,9 @@ class JointModel:
     @property
     def relapse_effect(self) -> Estimate | None:
         """Of a first relapse on the log hazard of death."""
-        structure = self.structure
-        return (
-            self._estimate(structure.death_part.stop - structure.relapse_effects)
-            if structure.relapse_effects
-            else None
-        )
+        if not self.structure.relapse_effects:
+            return None
+        return self._estimate(self.structure.death_part.stop - self.structure.relapse_effects)
 
     @property
     def relapse_effect_changes(self) -> dict[Term, Estimate]:
@@ -81,7 +78,10 @@ class JointModel:
         return self.loglik - float(self.degrees_of_freedom.sum())
 
     def baseline_band(self, part: slice, times: Floats) -> tuple[Floats, Floats, Floats]:
-        """The hazard of an average patient with a frailty of one and no relapse, and its pointwise 95% limits."""
+        """The hazard of an average patient with a frailty of one and no relapse, and its pointwise 95% limits.
+
+        By the delta method: the log hazard has the variance g' V g, with g its gradient and V the covariance.
+        """
         structure = self.structure
         baseline, rows = structure.baseline, structure.coefficients(part)
         columns = np.zeros(structure.size)
@@ -89,13 +89,13 @@ class JointModel:
             columns[structure.effects(part)] = structure.before_relapse(np.zeros(len(structure.terms)))
         hazard = baseline.hazard(self.parameters[rows]).rate(times)
         basis = baseline.event_basis(times)
-        if not baseline.knots:
-            basis = np.array([np.ones(len(times)), 1 + math.exp(self.parameters[rows][1]) * basis[0]])
+        gradient = np.tile(columns[:, None], len(times))
+        if baseline.knots:
+            gradient[rows] = basis / (baseline.span * np.maximum(hazard, 1e-12))
         else:
-            basis /= baseline.span * np.maximum(hazard, 1e-12)
-        slopes = np.tile(columns[:, None], len(times))  # of the log hazard
-        slopes[rows] = basis
-        margin = NORMAL_975 * np.sqrt((slopes * (self.covariance @ slopes)).sum(axis=0).clip(0))
+            shape, log_time = math.exp(self.parameters[rows][1]), basis[0]
+            gradient[rows] = np.ones(len(times)), 1 + shape * log_time
+        margin = NORMAL_975 * np.sqrt((gradient * (self.covariance @ gradient)).sum(axis=0).clip(0))
         hazard *= math.exp(columns @ self.parameters)
         # On the log scale, but for the upper limit where a spline nears zero and that scale breaks down.
         return hazard, hazard * np.exp(-margin), hazard * np.exp(margin.clip(max=1)) * margin.clip(min=1)

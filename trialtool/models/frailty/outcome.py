@@ -55,12 +55,12 @@ class FrailtyModel(OutcomeModel):
 
         def refit(weights: Floats, job: Job) -> FrailtyModel | None:
             parameters = fit.refit(weights, job)
-            return None if parameters is None else self._with(parameters)
+            return None if parameters is None else self._with_parameters(parameters)
 
         return refit
 
     def normal_draw(self, random: np.random.Generator) -> Self:
-        return self._with(self.joint.normal_draw(random))
+        return self._with_parameters(self.joint.normal_draw(random))
 
     def predictor(self, alive: Histories) -> Callable[[Self], Prediction]:
         predictor = Predictor(self.joint.structure, alive)
@@ -90,7 +90,7 @@ class FrailtyModel(OutcomeModel):
             death=by_arm[0].death,
             relapse_risk=np.array([each.relapse_risk for each in by_arm]),
             death_risk=np.array([each.death_risk for each in by_arm]),
-            relapse_effect=np.array([each.jump[0] for each in by_arm]),
+            relapse_effect=np.array([each.relapse_effect[0] for each in by_arm]),
             frailty="lognormal" if structure.lognormal else "gamma",
             theta=joint.theta,
             alpha=joint.alpha.value,
@@ -114,5 +114,5 @@ class FrailtyModel(OutcomeModel):
             "death": {name: estimate_dict(each, "estimate") for name, each in joint.death_terms.items()},
         }
 
-    def _with(self, parameters: Floats) -> Self:
+    def _with_parameters(self, parameters: Floats) -> Self:
         return type(self)(replace(self.joint, parameters=parameters))

@@ -14,6 +14,7 @@ from trialtool.models.legendre import unit_rule
 from trialtool.models.protocol import EXACT_NODES, Prediction
 from trialtool.support.arrays import Floats, Ints
 
+_INTEGRALS_AT_ONCE = 50_000
 _MOST_RISK = 1e6  # a refit that left out an outlier can give them a risk past any arithmetic
 
 
@@ -26,22 +27,21 @@ class Predictor:
 
     def __init__(self, structure: Structure, histories: Histories) -> None:
         self.structure, self.histories = structure, histories
-        unseen = histories.may_have_relapsed & bool(structure.relapse_effects)
-        self._start = np.where(unseen, histories.relapse_end, histories.time)
+        self._start = histories.time
+        if structure.relapse_effects:
+            self._start = np.where(histories.may_have_relapsed, histories.relapse_end, histories.time)
         design = structure.design(replace(histories, time=self._start))
-        self._exposures, self._counts = (
-            (design.relapse_exposure, design.death_exposure),
-            design.relapse_counts,
-        )
+        self._exposures = design.relapse_exposure, design.death_exposure
+        self._relapse_counts = design.relapse_counts
         self._death_terms = structure.death_terms(histories.terms, np.isfinite(histories.first_relapse))
-        self._change = (
+        self._change_at_relapse = (
             structure.death_terms(histories.terms, np.ones(len(histories), bool)) - self._death_terms
         )
 
     def __call__(self, parameters: Floats) -> "FrailtyPrediction":
         structure = self.structure
         relapse, death = parts = structure.parts
-        so_far = [
+        relapse_hazard, death_hazard = [
             cumulative_hazards(rows, parameters[part], not structure.baseline.knots, len(self.histories))
             for rows, part in zip(self._exposures, parts, strict=True)
         ]
@@ -49,37 +49,49 @@ class Predictor:
         return FrailtyPrediction(
             time=self.histories.time,
             start=self._start,
-            a=self._counts + shape,
-            b=np.minimum(so_far[0], _MOST_RISK) + shape,
-            c=np.minimum(so_far[1], _MOST_RISK),
+            exponent=self._relapse_counts + shape,
+            rate=np.minimum(relapse_hazard, _MOST_RISK) + shape,
+            death_hazard=np.minimum(death_hazard, _MOST_RISK),
             alpha=float(parameters[ALPHA]),
             precision=precision,
             relapse=structure.baseline.hazard(parameters[structure.coefficients(relapse)]),
             death=structure.baseline.hazard(parameters[structure.coefficients(death)]),
             relapse_risk=_risk(parameters[structure.effects(relapse)] @ self.histories.terms),
             death_risk=_risk(parameters[structure.effects(death)] @ self._death_terms),
-            jump=np.exp(parameters[structure.effects(death)] @ self._change),
+            relapse_effect=np.exp(parameters[structure.effects(death)] @ self._change_at_relapse),
         )
 
 
 @dataclass(frozen=True, eq=False)
 class FrailtyPrediction(Prediction):
-    """Each patient is alive at `time`. As of `start`, their log frailty's posterior is the integrand with a, b, c."""
+    """Each patient is alive at `time`. Their history up to `start` gives their frailty's posterior.
+
+    Its density is the integrand of quadrature.py, over the integral I(exponent, rate, death_hazard).
+    """
 
     start: Floats  # earlier than `time` where a first relapse may have come unseen since
-    a: Floats
-    b: Floats
-    c: Floats
+    exponent: Floats
+    rate: Floats
+    death_hazard: Floats
     alpha: float
     precision: float
     relapse: SplineHazard | WeibullHazard
     death: SplineHazard | WeibullHazard
     relapse_risk: Floats
     death_risk: Floats  # as the patient stands, relapsed or not
-    jump: Floats  # what a first relapse would multiply it by; 1 once there has been one
+    relapse_effect: Floats  # what a first relapse would multiply it by; 1 once there has been one
 
     def take(self, rows: Ints) -> "FrailtyPrediction":
-        by_patient = ("time", "start", "a", "b", "c", "relapse_risk", "death_risk", "jump")
+        by_patient = (
+            "time",
+            "start",
+            "exponent",
+            "rate",
+            "death_hazard",
+            "relapse_risk",
+            "death_risk",
+            "relapse_effect",
+        )
         return replace(self, **{name: getattr(self, name)[rows] for name in by_patient})
 
     def survival(self, times: Floats, nodes: int = EXACT_NODES) -> Floats:
@@ -92,69 +104,97 @@ class FrailtyPrediction(Prediction):
         return np.minimum(survival, 1)
 
     def _survival_from_start(self, times: Floats, nodes: int) -> Floats:
-        now = self.start[:, None]
-        a, b, c = self.a[:, None], self.b[:, None], self.c[:, None]
-        base = self._integral(a, b, c)
-        death_ahead = self.death_risk[:, None] * (self.death.cumulative(times) - self.death.cumulative(now))
-        waiting = np.flatnonzero(self.jump != 1)
-        if not len(waiting):
-            return np.exp(self._integral(a, b, c + death_ahead) - base)
+        """With R and D the cumulative hazards of relapse and death from `start` to each time, this is
 
-        # Where a relapse would change the hazard: either none comes, or the first comes at some time between.
+            I(exponent, rate, death_hazard + D) / I(exponent, rate, death_hazard).
+
+        Where a first relapse would change the hazard of death, rate + R in the numerator gives the probability of
+        living without one, and that of living after one is added.
+        """
+        start = self.start[:, None]
+        exponent, rate, death_hazard = self.exponent[:, None], self.rate[:, None], self.death_hazard[:, None]
+        log_denominator = self._log_integral(exponent, rate, death_hazard)
+        death_ahead = self.death_risk[:, None] * (self.death.cumulative(times) - self.death.cumulative(start))
+        unrelapsed = np.flatnonzero(self.relapse_effect != 1)
+        if not len(unrelapsed):
+            return np.exp(self._log_integral(exponent, rate, death_hazard + death_ahead) - log_denominator)
+
         relapse_ahead = np.zeros(times.shape)
-        relapse_ahead[waiting] = self.relapse_risk[waiting, None] * (
-            self.relapse.cumulative(times[waiting]) - self.relapse.cumulative(now[waiting])
+        relapse_ahead[unrelapsed] = self.relapse_risk[unrelapsed, None] * (
+            self.relapse.cumulative(times[unrelapsed]) - self.relapse.cumulative(start[unrelapsed])
         )
-        survival: Floats = np.exp(self._integral(a, b + relapse_ahead, c + death_ahead) - base)
-        for rows in np.array_split(waiting, 1 + len(waiting) * times.shape[1] * nodes // 50_000):
+        log_numerator = self._log_integral(exponent, rate + relapse_ahead, death_hazard + death_ahead)
+        survival: Floats = np.exp(log_numerator - log_denominator)
+        batches = 1 + len(unrelapsed) * times.shape[1] * nodes // _INTEGRALS_AT_ONCE
+        for rows in np.array_split(unrelapsed, batches):
             survival[rows] += self._survival_after_relapse(
-                rows, times[rows], death_ahead[rows], base[rows], nodes
+                rows, times[rows], death_ahead[rows], log_denominator[rows], nodes
             )
         return survival
 
     def _survival_after_relapse(
-        self, rows: Ints, times: Floats, death_ahead: Floats, base: Floats, nodes: int
+        self, rows: Ints, times: Floats, death_ahead: Floats, log_denominator: Floats, nodes: int
     ) -> Floats:
+        """The probability of a first relapse and then of living to each time t: the integral over its time s of
+
+            r(s) I(exponent + 1, rate + R(s), death_hazard + D(s) + relapse_effect (D(t) - D(s))) / I,
+
+        where r is the relapse rate, and the rest is as in `_survival_from_start`.
+        """
         # A Weibull rate may be infinite at 0.
         points, weights = unit_rule(nodes, 3 if nodes >= EXACT_NODES else 1)
-        now, a, b, c, relapse_risk, death_risk, jump = (
-            values[rows, None, None]
-            for values in (self.start, self.a, self.b, self.c, self.relapse_risk, self.death_risk, self.jump)
+        by_patient = np.s_[rows, None, None]  # against (patients, times, nodes)
+        start, relapse_risk = self.start[by_patient], self.relapse_risk[by_patient]
+        width = times[:, :, None] - start
+        relapse_time = start + width * points
+        relapse_ahead = relapse_risk * (
+            self.relapse.cumulative(relapse_time) - self.relapse.cumulative(start)
         )
-        width = times[:, :, None] - now
-        when = now + width * points
-        before = death_risk * (self.death.cumulative(when) - self.death.cumulative(now))
-        relapse_ahead = relapse_risk * (self.relapse.cumulative(when) - self.relapse.cumulative(now))
-        after = jump * np.maximum(death_ahead[:, :, None] - before, 0)
-        chance = np.exp(self._integral(a + 1, b + relapse_ahead, c + before + after) - base[:, :, None])
-        total: Floats = (width * relapse_risk * self.relapse.rate(when) * chance) @ weights
+        before = self.death_risk[by_patient] * (
+            self.death.cumulative(relapse_time) - self.death.cumulative(start)
+        )
+        after = self.relapse_effect[by_patient] * np.maximum(death_ahead[:, :, None] - before, 0)
+        log_numerator = self._log_integral(
+            self.exponent[by_patient] + 1,
+            self.rate[by_patient] + relapse_ahead,
+            self.death_hazard[by_patient] + before + after,
+        )
+        ratio = np.exp(log_numerator - log_denominator[:, :, None])
+        total: Floats = (width * relapse_risk * self.relapse.rate(relapse_time) * ratio) @ weights
         return total
 
     def order_of_risk(self) -> Ints:
         return np.lexsort((self.relapse_risk, self.death_risk))
 
     def draw_deaths(self, random: np.random.Generator, hazard_factor: Floats | float = 1.0) -> Floats:
-        lives = self._draw_lives(random)
+        """By inversion of the cumulative hazard, which runs `relapse_effect` times as fast after a first relapse."""
+        remaining, at_relapse = self._draw_lives(random)
         # Lives that end between `start` and `time` are drawn again, in ever larger batches.
         for copies in (4, 16, 64, 256, 1024, 4096):
-            dead = np.flatnonzero(lives[0] < 0)
+            dead = np.flatnonzero(remaining < 0)
             if not len(dead):
                 break
-            again = self.take(np.repeat(dead, copies))._draw_lives(random).reshape(2, len(dead), copies)
-            lives[:, dead] = again[:, np.arange(len(dead)), (again[0] >= 0).argmax(axis=1)]
-        (ahead, at_relapse), so_far = lives, self.death.cumulative(self.time)
-        ahead = np.maximum(ahead, 0) / hazard_factor
-        before = np.clip(at_relapse - so_far, 0, ahead)
-        return np.maximum(
-            self.death.inverse(so_far + before + (ahead - before) / self.jump), self.time + 1e-9
-        )
+            new_remaining, new_at_relapse = self.take(np.repeat(dead, copies))._draw_lives(random)
+            first_alive = (new_remaining >= 0).reshape(len(dead), copies).argmax(axis=1)
+            kept = copies * np.arange(len(dead)) + first_alive
+            remaining[dead], at_relapse[dead] = new_remaining[kept], new_at_relapse[kept]
+        so_far = self.death.cumulative(self.time)
+        remaining = np.maximum(remaining, 0) / hazard_factor
+        before_relapse = np.clip(at_relapse - so_far, 0, remaining)
+        at_death = so_far + before_relapse + (remaining - before_relapse) / self.relapse_effect
+        return np.maximum(self.death.inverse(at_death), self.time + 1e-9)
 
-    def _draw_lives(self, random: np.random.Generator) -> Floats:
-        """On the scale of the cumulative death baseline: what is left of life at `time`, and the first relapse."""
-        log_frailty = draw_log_frailty(self.a, self.b, self.c, self.alpha, self.precision, random)
-        to_relapse, left = random.standard_exponential((2, len(self.time)))
-        left *= np.exp(np.minimum(-self.alpha * log_frailty, 300)) / self.death_risk
-        if (self.jump == 1).all():
+    def _draw_lives(self, random: np.random.Generator) -> tuple[Floats, Floats]:
+        """On the scale of the cumulative death baseline: what remains of life at `time`, and the first relapse.
+
+        With a frailty u from the posterior, a life from `start` is a standard exponential over u^alpha death_risk.
+        """
+        log_frailty = draw_log_frailty(
+            self.exponent, self.rate, self.death_hazard, self.alpha, self.precision, random
+        )
+        to_relapse, remaining = random.standard_exponential((2, len(self.time)))
+        remaining *= np.exp(np.minimum(-self.alpha * log_frailty, 300)) / self.death_risk
+        if (self.relapse_effect == 1).all():
             relapse_time = self.time
         else:
             to_relapse *= np.exp(np.minimum(-log_frailty, 300)) / self.relapse_risk
@@ -163,10 +203,10 @@ class FrailtyPrediction(Prediction):
             )
         at_relapse = self.death.cumulative(relapse_time)
         if (self.start < self.time).any():
-            first, last = self.death.cumulative(np.array([self.start, self.time]))
-            change = np.clip(at_relapse, first, last)
-            left -= change - first + self.jump * (last - change)
-        return np.array([left, at_relapse])
+            at_start, at_time = self.death.cumulative(np.array([self.start, self.time]))
+            at_change = np.clip(at_relapse, at_start, at_time)
+            remaining -= at_change - at_start + self.relapse_effect * (at_time - at_change)
+        return remaining, at_relapse
 
-    def _integral(self, a: Floats, b: Floats, c: Floats) -> Floats:
-        return log_integral(a, b, c, self.alpha, self.precision)
+    def _log_integral(self, exponent: Floats, rate: Floats, death_hazard: Floats) -> Floats:
+        return log_integral(exponent, rate, death_hazard, self.alpha, self.precision)

@@ -76,14 +76,15 @@ class Structure:
 
     def design(self, histories: Histories, cluster: Ints | None = None) -> Design:
         """Each patient has a frailty of their own, unless `cluster` numbers groups that share one."""
-        recorded, alternative_of, widths = len(histories), np.zeros(0, np.int64), np.zeros(0)
+        recorded, alternative_of, node_weights = len(histories), np.zeros(0, np.int64), np.zeros(0)
         if self.relapse_effects and histories.may_have_relapsed.any():
-            histories, alternative_of, widths = _with_alternatives(histories, self.baseline.span)
+            histories, alternative_of, node_weights = _with_alternatives(histories, self.baseline.span)
         everyone = np.arange(len(histories))
         unit = everyone if cluster is None else cluster
         units = int(unit.max(initial=-1)) + 1
 
         def rows(patient: Ints, start: Floats | None, stop: Floats, relapsed: Bools | None = None) -> Rows:
+            """Intervals from `start` to `stop`, or with no start, events. The death part is told who had `relapsed`."""
             order = np.argsort(unit[patient], kind="stable")
             patient, stop = patient[order], stop[order]
             terms = histories.terms.take(patient, axis=1)
@@ -97,8 +98,10 @@ class Structure:
 
         patient, time, at_risk, until = self._relapse_clock(histories)
         first, dead = histories.first_relapse, np.flatnonzero(histories.died)
-        split = np.flatnonzero(first < histories.time) if self.relapse_effects else everyone[:0]
-        before = np.minimum(first, histories.time) if self.relapse_effects else histories.time
+        # With a relapse effect, the time at risk of death is split in two at the first relapse.
+        split, first_stop = np.zeros(0, np.int64), histories.time
+        if self.relapse_effects:
+            split, first_stop = np.flatnonzero(first < histories.time), np.minimum(first, histories.time)
         relapses = rows(patient, None, time)
         if self.baseline.knots:  # an alternative keeps a finite score where the relapse rate is zero
             relapses.basis[:, relapses.unit.searchsorted(recorded) :] += 1e-8
@@ -108,14 +111,14 @@ class Structure:
             death_exposure=rows(
                 np.concatenate([everyone, split]),
                 np.concatenate([np.zeros(len(everyone)), first[split]]),
-                np.concatenate([before, histories.time[split]]),
+                np.concatenate([first_stop, histories.time[split]]),
                 np.arange(len(everyone) + len(split)) >= len(everyone),
             ),
             deaths=rows(dead, None, histories.time[dead], (first < histories.time)[dead]),
             relapse_counts=np.bincount(unit[patient], minlength=units).astype(float),
             death_counts=np.bincount(unit[dead], minlength=units).astype(float),
             alternative_of=alternative_of,
-            log_weight=np.log(widths / self.baseline.span),
+            log_weight=np.log(node_weights / self.baseline.span),
             weibull=not self.baseline.knots,
             lognormal=self.lognormal,
         )
@@ -142,12 +145,12 @@ def _with_alternatives(known: Histories, span: float) -> tuple[Histories, Ints, 
     """
     unseen = known.time - known.relapse_end
     counts = np.where(known.may_have_relapsed, np.ceil(1 + _NODES_OVER_THE_SPAN * unseen / span), 0)
-    owners, times, widths = [], [], []
+    owners, times, node_weights = [], [], []
     for count in np.unique(counts[counts > 0]):
         rows, (points, weights) = np.flatnonzero(counts == count), unit_rule(int(count))
         owners.append(np.repeat(rows, len(points)))
         times.append((known.relapse_end[rows, None] + unseen[rows, None] * points).ravel())
-        widths.append((unseen[rows, None] * weights).ravel())
+        node_weights.append((unseen[rows, None] * weights).ravel())
     owner, when = np.concatenate(owners), np.concatenate(times)
     rows = np.append(np.arange(len(known)), owner)
     histories = Histories(
@@ -158,4 +161,4 @@ def _with_alternatives(known: Histories, span: float) -> tuple[Histories, Ints, 
         relapse_patient=np.append(known.relapse_patient, np.arange(len(known), len(rows))),
         relapse_time=np.append(known.relapse_time, when),
     )
-    return histories, owner, np.concatenate(widths)
+    return histories, owner, np.concatenate(node_weights)

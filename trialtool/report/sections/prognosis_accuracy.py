@@ -17,7 +17,7 @@ from trialtool.support.words import counted
 
 _NAMES = "Kaplan-Meier", "Joint model", LANDMARK, "Cox, no relapses"
 _COLOURS = NEUTRAL, 0, LANDMARK_COLOUR, 1
-_JOINT, _PLAIN = 1, 3
+_KAPLAN_MEIER, _JOINT, _PLAIN = 0, 1, 3
 _KINDS = {"apparent": "Apparent", "cross_validated": "Cross-validated", "external": "External"}
 
 
@@ -25,9 +25,11 @@ def accuracy_section(validation: Validation) -> Section:
     study, error = validation.study, validation.errors[-1]
     brier, *explained = _error_charts(validation)
     blocks: list[Block] = [brier, _scores(validation), *explained]
-    blocks += [_calibration_chart(error, model) for model in range(1, len(error.models))]
+    blocks += [_calibration_chart(error, model) for model in range(_JOINT, len(error.models))]
     blocks.append(_calibration_table(error))
-    warnings = study.warnings + tuple(filter(None, [validation.problems.get("cross_validation")]))
+    warnings = study.warnings
+    if problem := validation.problems.get("cross_validation"):
+        warnings += (problem,)
     return Section("Prediction error", _lead(validation), tuple(blocks), warnings, _notes(validation))
 
 
@@ -40,8 +42,13 @@ def _lead(validation: Validation) -> str:
         return f"In this cohort {explained}; the saved model has nothing to compare it with in this window."
     if not ((histories.first_relapse <= window.at) & (histories.time > window.at)).any():
         return f"Relapses cannot improve prediction at year {years(window.at)}: nobody at risk had had one."
-    low, high = np.array(error.gain[_PLAIN].interval) / error.brier[0].value
-    verdict = "improve" if low > 0 else "do not improve" if high < 0 else "do not clearly improve"
+    low, high = np.array(error.gain[_PLAIN].interval) / error.brier[_KAPLAN_MEIER].value
+    if low > 0:
+        verdict = "improve"
+    elif high < 0:
+        verdict = "do not improve"
+    else:
+        verdict = "do not clearly improve"
     where = "cohort: on external validation" if error.kind == "external" else "trial: cross-validated"
     return (
         f"Relapses {verdict} prediction in this {where}, {explained}, against {error.r_squared[_PLAIN]:z.1%} "
@@ -51,8 +58,8 @@ def _lead(validation: Validation) -> str:
 
 
 def _explained(brier: Floats) -> Floats:
-    """Unknown until the first death."""
-    explained: Floats = 1 - brier / np.where(brier[0] > 0, brier[0], np.nan)
+    """R-squared, 1 - each model's Brier score / Kaplan-Meier's. Unknown until the first death."""
+    explained: Floats = 1 - brier / np.where(brier[_KAPLAN_MEIER] > 0, brier[_KAPLAN_MEIER], np.nan)
     return explained
 
 
@@ -61,8 +68,8 @@ def _error_charts(validation: Validation) -> list[Chart]:
     key = "Solid lines are cross-validated, and dashed ones apparent."
     key = key if len(errors) > 1 else f"{_KINDS[errors[0].kind]} error."
     axis, start = "End of the window (years since entry)", f"Predicted at year {years(main.at)}"
-    brier = _lines(main.ends, [each.by_end for each in errors], 0)
-    explained = _lines(main.ends, [_explained(each.by_end) for each in errors], 1)
+    brier = _lines(main.ends, [each.by_end for each in errors], _KAPLAN_MEIER)
+    explained = _lines(main.ends, [_explained(each.by_end) for each in errors], _JOINT)
     note, zero = f"{start}: the share of Kaplan-Meier's error that a model removes. {key}", (Guide("y", 0),)
     charts = [
         Chart("Prediction error", axis, "Brier score", brier, note=f"{start}; lower is better. {key}"),
@@ -70,7 +77,7 @@ def _error_charts(validation: Validation) -> list[Chart]:
     ]
     if moving:
         starts = np.array([window.at for window in moving])
-        explained = _lines(starts, [_explained(each.by_start) for each in errors], 1)
+        explained = _lines(starts, [_explained(each.by_start) for each in errors], _JOINT)
         title, axis = "Error explained, by time of prediction", "Time of prediction (years since entry)"
         note = f"For a {years(main.width)}-year window. {key}"
         charts.append(Chart(title, axis, "R-squared", explained, guides=zero, note=note))
@@ -79,23 +86,23 @@ def _error_charts(validation: Validation) -> list[Chart]:
 
 def _lines(x: Floats, curves: list[Floats], first: int) -> tuple[Series, ...]:
     """A line for each model from `first`, under each kind of error. The last kind is solid, and named."""
-    return tuple(
-        Series(_NAMES[model] if solid else "", x, values[model], "line", _COLOURS[model], not solid)
-        for values, solid in ((values, values is curves[-1]) for values in curves)
-        for model in range(first, len(values))
-    )
+    series = []
+    for values in curves:
+        solid = values is curves[-1]
+        for model in range(first, len(values)):
+            label = _NAMES[model] if solid else ""
+            series.append(Series(label, x, values[model], "line", _COLOURS[model], dashed=not solid))
+    return tuple(series)
 
 
 def _scores(validation: Validation) -> Table:
     rows: list[tuple[Cell, ...]] = []
     for error in reversed(validation.errors):
         for model, (brier, gain) in enumerate(zip(error.brier, error.gain, strict=True)):
-            against = (None,) * 3 if model == _JOINT else (gain.value, *gain.interval)
-            ranking = (
-                (float(error.r_squared[model]), finite(float(error.concordance[model])))
-                if model
-                else (None, None)
-            )
+            ranking: tuple[Cell, ...] = (None, None)
+            if model != _KAPLAN_MEIER:
+                ranking = float(error.r_squared[model]), finite(float(error.concordance[model]))
+            against = (None, None, None) if model == _JOINT else (gain.value, *gain.interval)
             rows.append((_KINDS[error.kind], _NAMES[model], brier.value, *ranking, *against))
     columns = (
         Column("Error"), Column("Model"), Column("Brier score", "0.0000"), Column("R-squared", "percent"),
@@ -114,7 +121,7 @@ def _calibration_chart(error: PredictionError, model: int) -> Chart:
     top = max(np.fmax(each.high, each.predicted).max() for each in error.calibration)
     groups, ends = error.calibration[model], np.array([0.0, np.ceil(10 * top) / 10])
     series = (
-        Series("Perfect calibration", ends, ends, "line", NEUTRAL, True),
+        Series("Perfect calibration", ends, ends, "line", NEUTRAL, dashed=True),
         Series(
             "Risk group",
             groups.predicted,

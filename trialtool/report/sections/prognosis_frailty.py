@@ -3,7 +3,7 @@
 import numpy as np
 
 from trialtool.prognosis.centres import Centres, Discrimination
-from trialtool.prognosis.concordance import LEVELS, MEASURES
+from trialtool.prognosis.concordance import LEVELS, MEASURES, Concordance
 from trialtool.prognosis.shared import SharedFrailty
 from trialtool.prognosis.validation import Validation
 from trialtool.report.content import (
@@ -31,93 +31,101 @@ _CLEAR_GAIN = 2  # in cross-validated log-likelihood
 
 
 def concordance_section(validation: Validation) -> Section:
-    found, study = validation.discrimination, validation.study
-    if found is None:
+    discrimination, study = validation.discrimination, validation.study
+    if discrimination is None:
         return Section(
             "Concordance",
             "The concordance could not be estimated.",
             warnings=(validation.problems["concordance"],),
         )
-    blocks: list[Block] = [_concordance(found)]
+    blocks: list[Block] = [_concordance_table(discrimination)]
     warnings = []
-    if found.centres and found.shared:
-        blocks[:0] = [_frailty_plot(found.centres, found.shared)] if found.shared.theta else []
+    if discrimination.centres and discrimination.shared:
+        if discrimination.shared.theta:
+            blocks.insert(0, _frailty_plot(discrimination.centres, discrimination.shared))
         blocks += [
-            _shared("Shared frailty model of death", found.shared),
-            _centres(found.centres, found.shared),
+            _shared_frailty_table("Shared frailty model of death", discrimination.shared),
+            _centres_table(discrimination.centres, discrimination.shared),
         ]
-    if found.centres and len(found.centres.names) < _FEW_CENTRES:
-        warnings.append(f"With only {len(found.centres.names)} centres to resample, the intervals are rough.")
-    source = (
-        "the saved Cox model"
-        if study.saved
-        else "the shared frailty model"
-        if found.shared
-        else "a Cox model"
-    )
-    resampled = "whole centres" if found.centres else "patients"
+    if discrimination.centres and len(discrimination.centres.names) < _FEW_CENTRES:
+        warnings.append(
+            f"With only {len(discrimination.centres.names)} centres to resample, the intervals are rough."
+        )
+    if study.saved:
+        source = "the saved Cox model"
+    elif discrimination.shared:
+        source = "the shared frailty model"
+    else:
+        source = "a Cox model"
+    resampled = "whole centres" if discrimination.centres else "patients"
     notes = [
         f"Patients are ranked at entry by {source}, without their relapses. Uno's measure counts deaths up to "
-        f"year {years(found.until)}. Intervals are from {study.plan.prognosis.bootstraps:,} bootstrap samples of "
-        f"{resampled}, with the model held fixed.",
-        "Gönen and Heller's measure assumes that the model is right and looks at no outcome: it is no external check."
-        if study.saved
-        else "Gönen and Heller's measure assumes proportional hazards. Its interval adds the coefficients' own error.",
+        f"year {years(discrimination.until)}. Intervals are from {study.plan.prognosis.bootstraps:,} bootstrap "
+        f"samples of {resampled}, with the model held fixed.",
     ]
-    if found.conditional:
+    if study.saved:
+        notes.append(
+            "Gönen and Heller's measure assumes that the model is right and looks at no outcome: it is no external "
+            "check."
+        )
+    else:
+        notes.append(
+            "Gönen and Heller's measure assumes proportional hazards. Its interval adds the coefficients' own error."
+        )
+    if discrimination.conditional:
         notes.append(
             "Conditional values add each centre's frailty, which was estimated from these same deaths, so they "
             "run high with small centres. Marginal values are those to expect in a new centre."
         )
-    if found.centres is None and not study.saved:
+    if discrimination.centres is None and not study.saved:
         notes.append("Name the centre column to see the frailty of each centre, and concordance within them.")
-    return Section("Concordance", _concordance_lead(found), tuple(blocks), tuple(warnings), tuple(notes))
+    return Section(
+        "Concordance", _concordance_lead(discrimination), tuple(blocks), tuple(warnings), tuple(notes)
+    )
 
 
-def _concordance_lead(found: Discrimination) -> str:
+def _concordance_lead(discrimination: Discrimination) -> str:
     def uno(level: str) -> str:
-        estimate = found.marginal.estimate(level, "uno")
+        estimate = discrimination.marginal.estimate(level, "uno")
         return "{:.2f} (95% CI {:.2f} to {:.2f})".format(*estimate) if estimate else NOT_ESTIMABLE
 
     lead = "Ranked by what was known at entry, patients have a concordance (Uno's) of"
-    if found.centres is None:
+    if discrimination.centres is None:
         return f"{lead} {uno('overall')}, where 0.5 is chance."
     lead += f" {uno('within')} within centres, and {uno('between')} between them."
-    if found.shared is None:
+    if discrimination.shared is None:
         return lead
-    centres = f"The {len(found.centres.names):,} centres"
-    if not found.shared.theta:
+    centres = f"The {len(discrimination.centres.names):,} centres"
+    if not discrimination.shared.theta:
         return f"{lead} {centres} differ no more than by chance."
-    return f"{lead} {centres} have a frailty variance of {found.shared.theta:.3f}."
+    return f"{lead} {centres} have a frailty variance of {discrimination.shared.theta:.3f}."
 
 
-def _concordance(found: Discrimination) -> Table:
-    cases = [("overall", "Marginal", found.marginal)]
-    if found.centres:
-        kinds = {"Marginal": found.marginal} | (
-            {"Conditional": found.conditional} if found.conditional else {}
-        )
-        cases = [("within", "Either", found.marginal)]
-        cases += [(level, kind, each) for level in LEVELS[1:] for kind, each in kinds.items()]
+def _concordance_table(discrimination: Discrimination) -> Table:
+    def cells(concordance: Concordance, level: str, measure: str) -> tuple[Cell, ...]:
+        return concordance.estimate(level, measure) or (NOT_ESTIMABLE, None, None)
+
+    marginal, estimate_columns = discrimination.marginal, ratio_columns("Estimate")
+    if discrimination.centres is None:
+        overall = tuple((name, *cells(marginal, "overall", measure)) for measure, name in _MEASURES.items())
+        return Table("Concordance", (Column("Measure"), *estimate_columns), overall)
     rows: list[tuple[Cell, ...]] = []
     for measure, name in _MEASURES.items():
-        for level, kind, concordance in cases:
-            cells = concordance.estimate(level, measure) or (NOT_ESTIMABLE, None, None)
-            rows.append((name, *(_LEVELS[level], kind) * bool(found.centres), *cells))
-    columns = Column("Measure"), *(Column("Pairs"), Column("Prediction")) * bool(found.centres)
+        rows.append((name, _LEVELS["within"], "Either", *cells(marginal, "within", measure)))
+        for level in ("between", "overall"):
+            for kind, concordance in discrimination.by_kind.items():
+                rows.append((name, _LEVELS[level], kind.capitalize(), *cells(concordance, level, measure)))
+    columns = Column("Measure"), Column("Pairs"), Column("Prediction"), *estimate_columns
     note = "Within is the mean of the centres' own values. Overall weights within and between by their pairs."
-    return Table(
-        "Concordance", (*columns, *ratio_columns("Estimate")), tuple(rows), note * bool(found.centres)
-    )
+    return Table("Concordance", columns, tuple(rows), note)
 
 
 def _frailty_plot(centres: Centres, shared: SharedFrailty) -> Chart | Forest:
     title, axis = "Frailty by centre", "Hazard of death, against the average centre"
     note = "Posterior means with 95% intervals, given the fitted parameters."
     order = np.argsort(shared.frailty)
-    mean, low, high = (
-        each[order] for each in (shared.frailty, *map(shared.frailty_quantile, (0.025, 0.975)))
-    )
+    mean = shared.frailty[order]
+    low, high = shared.frailty_quantile(0.025)[order], shared.frailty_quantile(0.975)[order]
     if len(order) > _MOST_NAMED:
         series = Series("", np.arange(1.0, len(order) + 1), mean, "points", low=low, high=high)
         return Chart(
@@ -127,7 +135,7 @@ def _frailty_plot(centres: Centres, shared: SharedFrailty) -> Chart | Forest:
     return Forest(title, axis, tuple(rows), note=note)
 
 
-def _centres(centres: Centres, shared: SharedFrailty) -> Table:
+def _centres_table(centres: Centres, shared: SharedFrailty) -> Table:
     limits = map(shared.frailty_quantile, (0.025, 0.975))
     values = np.bincount(centres.cluster), shared.events, shared.expected, shared.frailty, *limits
     columns = (
@@ -145,12 +153,13 @@ def _centres(centres: Centres, shared: SharedFrailty) -> Table:
     )
 
 
-def _shared(title: str, shared: SharedFrailty) -> Table:
+def _shared_frailty_table(title: str, shared: SharedFrailty) -> Table:
     rows: list[tuple[Cell, ...]] = [(name, *ratio_cells(each), each.p) for name, each in shared.terms.items()]
     limits = ratio_cells(shared.log_theta)[1:]
     rows.append(("Frailty variance (theta)", shared.theta, *limits, None))
     note = f"Gamma frailty, from {counted(shared.events.sum(), 'event')}. Terms are hazard ratios at equal frailty."
-    note += " Theta's limits are Wald's on the log scale, which are too wide near zero." * bool(shared.theta)
+    if shared.theta:
+        note += " Theta's limits are Wald's on the log scale, which are too wide near zero."
     return Table(title, (Column("Term"), *ratio_columns("Estimate"), Column("p", "p")), tuple(rows), note)
 
 
@@ -158,7 +167,8 @@ def alternatives_section(validation: Validation) -> Section:
     title = "Model comparison"
     if not validation.alternatives:
         return Section(title, "A saved model is applied as it stands, so there are no others to compare.")
-    planned, rows = validation.study.model.likelihood_cross_validation, list[tuple[Cell, ...]]()
+    planned = validation.study.model.likelihood_cross_validation
+    rows: list[tuple[Cell, ...]] = []
     gains = {}
     for each in validation.alternatives:
         if (model := each.model) is None:
@@ -182,12 +192,11 @@ def alternatives_section(validation: Validation) -> Section:
     )
     blocks = [Table("Likelihood cross-validation", columns, tuple(rows), note)]
     if validation.recurrent:
-        blocks.append(_shared("Shared frailty model of relapses alone", validation.recurrent))
-    best = max(gains, key=gains.__getitem__)
+        blocks.append(_shared_frailty_table("Shared frailty model of relapses alone", validation.recurrent))
+    best = max(gains, key=lambda name: gains[name])
     lead = "No change to the planned model clearly improves its cross-validated log-likelihood."
     if gains[best] >= _CLEAR_GAIN:
         lead = f"{best}: this change improves the planned model's cross-validated log-likelihood by {gains[best]:.1f}."
     notes = ("Each row changes one choice. To impute from another model, change the plan's model options.",)
-    return Section(
-        title, lead, tuple(blocks), tuple(filter(None, [validation.problems.get("relapses")])), notes
-    )
+    problem = validation.problems.get("relapses")
+    return Section(title, lead, tuple(blocks), (problem,) if problem else (), notes)

@@ -13,7 +13,7 @@ from trialtool_ui.widgets import button, label
 
 if TYPE_CHECKING:
     from trialtool.prognosis.patient import Patient
-    from trialtool.prognosis.study import Study
+    from trialtool.prognosis.study import PrognosticStudy
 
 _STEPS_A_YEAR = 100
 _AVERAGE = "Average"
@@ -26,7 +26,7 @@ class PatientForm(QWidget):
 
     def __init__(self) -> None:
         super().__init__()
-        self._study: Study | None = None
+        self._study: PrognosticStudy | None = None
         self.fields: dict[str, Choice | QLineEdit] = {}
         self.time, self._time_label = QSlider(Qt.Orientation.Horizontal), label(role="muted")
         self.time.setAccessibleName("Time of prediction")
@@ -75,7 +75,7 @@ class PatientForm(QWidget):
             words += ["--set", f"{name}={text}"]
         return [*words, f"--relapsed-at={self.relapses.text()}"]
 
-    def offer(self, study: "Study | None") -> None:
+    def offer(self, study: "PrognosticStudy | None") -> None:
         """Fields for this model. What was typed stays from one fit to the next; None empties the form."""
         values, first = self._values(), self._study is None
         self._study, self.fields = study, {}

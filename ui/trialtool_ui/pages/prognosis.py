@@ -25,7 +25,7 @@ from trialtool_ui.workspace import Workspace
 
 if TYPE_CHECKING:
     from trialtool.prognosis.patient import Patient
-    from trialtool.prognosis.study import PrognosticModel, Study
+    from trialtool.prognosis.study import PrognosticModel, PrognosticStudy
     from trialtool.prognosis.validation import Validation
 
 TABS = ONE, ALL, ERROR, CONCORDANCE, MODELS = (
@@ -42,7 +42,7 @@ class PrognosisPage(Page):
         super().__init__(workspace)
         self.saved: PrognosticModel | None = None
         self._saved_path = Path()
-        self.study: Study | None = None
+        self.study: PrognosticStudy | None = None
         self.validation: Validation | None = None
         self._run_plan = workspace.state.plan  # as it stood when the study was fitted and validated
         self._validation_problem = ""
@@ -133,7 +133,7 @@ class PrognosisPage(Page):
             return
         inputs = state.trial, state.plan
 
-        def fit(job: Job) -> "Study":
+        def fit(job: Job) -> "PrognosticStudy":
             from trialtool.prognosis.study import prepare
 
             # Coded arms are left out as hidden ones are: a patient's predicted risk would give their arm away.
@@ -141,7 +141,7 @@ class PrognosisPage(Page):
 
         self._start("Fitting the model", fit, partial(self._validate, state.plan), self.workspace.complain)
 
-    def _validate(self, plan: Plan, study: "Study") -> None:
+    def _validate(self, plan: Plan, study: "PrognosticStudy") -> None:
         def validate(job: Job) -> "Validation":
             from trialtool.prognosis.validation import validate_study
 
@@ -201,7 +201,7 @@ class PrognosisPage(Page):
         else:
             self.invite("Run validates the predictions.")
 
-    def _present_patient(self, study: "Study", stale: bool) -> None:
+    def _present_patient(self, study: "PrognosticStudy", stale: bool) -> None:
         """The curve at once, and its bands when they are ready."""
         try:
             patient, at = self.form.patient(), self.form.at
@@ -270,7 +270,9 @@ class PrognosisPage(Page):
         self.run()
 
 
-def _patient_section(study: "Study", patient: "Patient", at: float, job: Job | None = None) -> Section:
+def _patient_section(
+    study: "PrognosticStudy", patient: "Patient", at: float, job: Job | None = None
+) -> Section:
     """With a job to cancel them by, the bands are drawn too."""
     from trialtool.prognosis.prediction import predict_patient
     from trialtool.report.sections.prognosis_prediction import prediction_section
@@ -278,7 +280,7 @@ def _patient_section(study: "Study", patient: "Patient", at: float, job: Job | N
     return prediction_section(predict_patient(study, patient, study.window_from(at), job is not None, job))
 
 
-def _cohort_section(study: "Study") -> Section:
+def _cohort_section(study: "PrognosticStudy") -> Section:
     from trialtool.prognosis.prediction import predict_cohort
     from trialtool.report.sections.prognosis_prediction import prediction_section
 
