@@ -101,7 +101,12 @@ def test_the_key_is_true_and_kept_for_the_next_look(written):
     assert {"1 (recorded)", "2 (this look)", "Final (planned)"} <= set(names)
 
 
-def test_the_workbook_s_numbers_are_the_json_s(written):
+@pytest.mark.parametrize(("letters", "sign"), [("ABC", 1), ("BAC", -1)])
+def test_the_workbook_s_numbers_are_the_json_s(written, tmp_path, letters, sign):
+    """A coded report is for the later letter against the earlier, so the key decides its direction."""
+    (tmp_path / "key.toml").write_text(ArmCodes(codes=dict(zip(ARMS, letters, strict=True))).to_toml())
+    coded = tmp_path / "coded.xlsx"
+    assert analyse(tmp_path, "--report", coded.name, "--key", "key.toml") == 0
     (comparison,) = json.loads((written / "result.json").read_text())["comparisons"]
     observed, imputed, monitoring = (
         comparison["observed"],
@@ -110,23 +115,21 @@ def test_the_workbook_s_numbers_are_the_json_s(written):
     )
     effects = [each[key] for each in (observed, imputed) for key in ("log_hr", "se", "p")]
     wanted = {
-        ("named.xlsx", "Treatment effect"): [
+        (written / "named.xlsx", "Treatment effect"): [
             *effects,
             observed["logrank_chi2"],
             imputed["rmst"]["difference"],
         ],
-        ("closed.xlsx", "Summary"): np.exp([observed["log_hr"], imputed["log_hr"], *observed["interval"]]),
-        ("closed.xlsx", "Monitoring"): [
-            *(
-                monitoring[key]
-                for key in ("z", "efficacy_boundary", "information_fraction", "predictive_probability")
-            ),
-            *monitoring["repeated_interval"],
+        (coded, "Summary"): np.exp([observed["log_hr"], imputed["log_hr"], *observed["interval"]]) ** sign,
+        (coded, "Monitoring"): [
+            *(sign * monitoring[key] for key in ("z", "efficacy_boundary")),
+            *(monitoring[key] for key in ("information_fraction", "predictive_probability")),
+            *(limit**sign for limit in monitoring["repeated_interval"]),
             monitoring["conditional_power"]["trend"],
         ],
     }
-    for (name, sheet), values in wanted.items():
-        cells = [cell for row in rows(written / name, sheet) for cell in row if isinstance(cell, float | int)]
+    for (path, sheet), values in wanted.items():
+        cells = [cell for row in rows(path, sheet) for cell in row if isinstance(cell, float | int)]
         assert all(np.isclose(cells, value, rtol=1e-12, atol=0).any() for value in values)
 
 
