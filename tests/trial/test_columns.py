@@ -141,11 +141,14 @@ def test_true_baseline_columns_stay_usable(size):
 
 NAMES = {
     "baseline": "age AGEGR1N Sex race ECOGBL who.PS tumour_stage histology node4 baseline_ldh prior_relapses "
-    "prior_chemo STRAT1 age_at_diagnosis family_history_of_death BMIBLGR1 response_to_prior_therapy",
+    "prior_chemo STRAT1 age_at_diagnosis family_history_of_death BMIBLGR1 response_to_prior_therapy "
+    "relapses_before_entry cycles_before_randomisation",
     "unconfirmed": "x albumin weight2 ecog_m6 prior_quaxmab prior_dose pack_size complete_resection state "
-    "adverse_cytogenetics progesterone platinum_response weight_loss_6months studied chemo endoscopy priority",
+    "adverse_cytogenetics progesterone platinum_response weight_loss_6months studied chemo endoscopy priority "
+    "KIT_mutation c_kit relapses_in_past_2_years nadir_cd4",
     "post-entry": "cause_of_death age_at_death best_response weight_month6 ecog_week_12 DCSREAS EOTSTT n_cycles "
-    "change_from_baseline_weight stage_at_relapse worst_ae_grade subsequent_therapy comments",
+    "change_from_baseline_weight stage_at_relapse worst_ae_grade subsequent_therapy comments "
+    "response_vs_baseline pct_of_baseline ecog_prior_to_death",
     "treatment-revealing": "dose CUMDOSE kit_no Batch lotnumber treatment_received TRT01A ACTARM XOVERFL "
     "crossover quaxmab_held QUAXMABFL placebo_tablets",
 }

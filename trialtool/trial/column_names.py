@@ -10,10 +10,14 @@ from trialtool.support.names import key, level_key, matches, words
 
 _AT_ENTRY = (
     ".*(baseline|screening|history|pretreat|prerand|preop|stratum|strata|stratif"
-    "|at(entry|diagnosis|rand|enrol|inclusion)).*|(prior(?!ity)|previous).*|strat[a-z]?\\d*[a-z]{0,2}"
+    "|(at|before)(entry|diagnosis|rand|enrol|inclusion)).*|(prior(?!ity)|previous).*|strat[a-z]?\\d*[a-z]{0,2}"
 )
 _AT_ENTRY_WORDS = {"prior", "previous", "prev", "bl", "base", "hx", "family", "strat"}
-_SINCE_ENTRY = ".*(post|after|since|from|change)(the)?(baseline|bl$|base$|rand).*|.*baselinechange.*"
+_SINCE_ENTRY = (
+    ".*(post|after|since|from|change)(the)?(baseline|bl$|base$|rand).*|.*baselinechange.*"
+    "|.*(vs|versus|(pct|percent|percentage)of|(ratio|relative|compared)(to|with))baseline.*"
+    "|.*(priorto|before)(death|cutoff).*"
+)
 _SINCE_ENTRY_WORDS = {"change", "chg", "pchg"}
 
 # A fixed trait may carry a number, as in node4. On a measurement, a number may count the visit.
@@ -50,6 +54,7 @@ _LATER_NEWS_WORDS = {
 # They sound like later news, but may describe the disease with which a patient enters.
 _EITHER = (
     ".*(refractory|freeinterval|platinum|predicted|expected).*|(recurrent|relapsed)disease|recurrencescore"
+    "|.*relapses(in)?(the)?(last|past).*|nadircd4.*|cd4nadir"
 )
 _LATER_VISIT = re.compile(
     r"(month|week|wk|year)s?0*[1-9]|(day|cycle|visit)0*([2-9]|1\d)|[1-9]\d*(month|week|wk|day)s?$"
@@ -66,6 +71,7 @@ _TREATMENT = (
 _TREATMENT_WORDS = {
     "kit", "kits", "batch", "lot", "vial", "vials", "bottle", "placebo", "pk", "cmax", "trough",
 }  # fmt: skip
+_KIT_THE_GENE = "ckit.*|kit(mut|exon|genotype|expression).*"
 _ARM_IF_NO_OTHER = "treatment|trt|treat|rx"
 
 # Words of arms' names that real baseline columns use too.
@@ -104,6 +110,8 @@ def names_treatment(name: str, has_arm: bool) -> bool:
     """Named like a dose, a kit, a crossover or the treatment received."""
     if not has_arm and matches(_ARM_IF_NO_OTHER, name):
         return True
+    if matches(_KIT_THE_GENE, name):
+        return False
     return matches(_TREATMENT, name) or bool(words(name) & _TREATMENT_WORDS)
 
 
