@@ -11,9 +11,9 @@ from hypothesis import strategies as st
 
 from trialtool import Plan, analyse
 from trialtool.blinding.advice import coding_advice
-from trialtool.blinding.codes import ArmCodes
+from trialtool.blinding.codes import ArmCodes, redacted
 from trialtool.blinding.pooled import blinded
-from trialtool.blinding.presentation import present, redacted, with_letters
+from trialtool.blinding.presentation import present, with_letters
 from trialtool.project.looks import record_look, with_looks
 from trialtool.report.catalogue import SECTIONS
 from trialtool.report.content import Chart, Table

@@ -9,6 +9,7 @@ import pytest
 from openpyxl import load_workbook
 from PySide6.QtWidgets import QComboBox, QLabel, QListWidget, QMessageBox, QPlainTextEdit
 
+from trialtool.plan import Plan
 from trialtool.report.render.text import section_text
 from trialtool.trial.trial import Covariate
 from trialtool_ui.pages.base import Page
@@ -69,6 +70,29 @@ def test_with_arms_coded_no_page_names_one(user, example):
     assert "Arm A" in text
     assert "Standard care" not in text
     assert "New treatment" not in text
+
+
+def test_a_cut_off_with_one_arm_entered_does_not_say_whether_it_is_the_control(user, example):
+    """The swimmer plot gives the first entrant's letter, so that would give the code."""
+    trial, seen = example.workspace.state.trial, []
+    first = np.argmin(trial.entry)
+    entry = trial.entry.copy()
+    entry[first] -= 1
+    example.workspace.show_arms("coded")
+    for control in trial.arms:
+        plan = Plan.from_dict({"control": control, "cutoff": str(entry[first])})
+        example.workspace.open(State(replace(trial, entry=entry), plan))
+        seen.append(user.look("Data").detail.text())
+    assert seen[0] == seen[1] and "Only one arm" in seen[0]
+
+
+def test_with_arms_coded_no_error_names_one(user, example):
+    example.workspace.change({"arms": ["Mistyped"]})
+    example.workspace.show_arms("coded")
+    on_page = user.look("Data").detail.text()
+    user.run()
+    for message in (on_page, example.problem.message.text()):
+        assert "no arm named 'Mistyped'" in message and "Standard care" not in message
 
 
 def test_data_with_no_arm_column_get_a_blinded_run(user, example):

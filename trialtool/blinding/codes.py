@@ -11,6 +11,8 @@ from pydantic import Field, model_validator
 
 from trialtool.settings.base import Settings
 
+_SHORTEST_REDACTED = 3  # an arm called "1" or "B" would match ordinary text
+
 
 class ArmCodes(Settings):
     """The key: each arm's name, and its letter."""
@@ -45,3 +47,12 @@ class ArmCodes(Settings):
         if len(set(self.codes.values()) - {""}) < len(self.codes):
             raise ValueError("The key must give each arm a letter of its own. Restore it from a copy.")
         return self
+
+
+def redacted(text: str, codes: ArmCodes) -> str:
+    """A title, file name or message without the arms' names. A letter in their place would give the key away."""
+    for name in sorted(codes.codes, key=len, reverse=True):
+        if len(name) >= _SHORTEST_REDACTED:
+            spelling = r"[\W_]*".join(map(re.escape, name.split()))
+            text = re.sub(rf"(?<![^\W_]){spelling}(?![^\W_])", "[arm]", text, flags=re.IGNORECASE)
+    return text

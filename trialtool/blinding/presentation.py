@@ -5,7 +5,6 @@ then the one that would have been made with that arm as control, and nothing in 
 """
 
 import dataclasses
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import PurePath
@@ -13,7 +12,7 @@ from typing import Any, TypeVar, cast
 
 import numpy as np
 
-from trialtool.blinding.codes import ArmCodes
+from trialtool.blinding.codes import ArmCodes, redacted
 from trialtool.imputation.tipping import Tipping
 from trialtool.models.summary import ModelSummary
 from trialtool.monitoring.progress import Progress
@@ -25,7 +24,6 @@ from trialtool.trial.cut import Cohort
 from trialtool.trial.terms import is_withheld
 
 Shown = TypeVar("Shown")
-_SHORTEST_REDACTED = 3  # an arm called "1" or "B" would match ordinary text
 
 
 @dataclass(frozen=True, eq=False)
@@ -117,15 +115,6 @@ def _relabelled(value: Any, labels: Mapping[str, str]) -> Any:
         }
         return replace(value, **fields)
     return value
-
-
-def redacted(text: str, codes: ArmCodes) -> str:
-    """A title or file name without the arms' names. A letter in their place would give the key away."""
-    for name in sorted(codes.codes, key=len, reverse=True):
-        if len(name) >= _SHORTEST_REDACTED:
-            spelling = r"[\W_]*".join(map(re.escape, name.split()))
-            text = re.sub(rf"(?<![^\W_]){spelling}(?![^\W_])", "[arm]", text, flags=re.IGNORECASE)
-    return text
 
 
 def _without_names(result: Analysis, codes: ArmCodes) -> Analysis:

@@ -4,6 +4,7 @@ import sys
 from argparse import ArgumentParser, Namespace
 from datetime import date
 
+from trialtool.blinding.codes import redacted
 from trialtool.commands.arm_key import add_report_arguments, report_codes
 from trialtool.commands.common import add_input_arguments, check_outputs, publish, read_inputs, terminal_job
 
@@ -20,7 +21,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> None:
     from trialtool.blinding.advice import coding_advice
-    from trialtool.blinding.presentation import present_replay, redacted
+    from trialtool.blinding.presentation import present_replay
     from trialtool.replay import replay
     from trialtool.report.render.workbook import Heading
     from trialtool.report.sections.replay import replay_section

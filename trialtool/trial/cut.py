@@ -135,6 +135,12 @@ def _choose_arms(
     control = find_name(control, trial.arms, "arm")
     wanted = present if others is None else [find_name(name, trial.arms, "arm") for name in others]
     names = tuple(dict.fromkeys([control, *wanted]))
+    if (
+        len(present) < 2
+    ):  # in the same words whichever it is, or the first entrant's letter would give the code
+        raise InputError(
+            "Only one arm had patients by the cut-off. Check the arms, or choose a later cut-off."
+        )
     for name in names:
         if name not in present:
             raise InputError(f"Nobody had entered the arm '{name}' by the cut-off. Choose a later cut-off.")

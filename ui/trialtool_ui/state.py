@@ -8,7 +8,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Self, TypeVar
 
-from trialtool.blinding.codes import ArmCodes
+from trialtool.blinding.codes import ArmCodes, redacted
 from trialtool.blinding.pooled import blinded
 from trialtool.job_inputs import ANALYSIS
 from trialtool.plan import Plan
@@ -112,6 +112,10 @@ class State:
     @property
     def shown_codes(self) -> ArmCodes | None:
         return self.codes if self.arms == "coded" and not self.blinded else None
+
+    def shown_error(self, error: Exception) -> str:
+        """On a coded screen, an arm's name in a message could be matched with its letter."""
+        return redacted(str(error), self.codes) if self.shown_codes else str(error)
 
     @cached_property
     def _shown(self) -> tuple[Trial | None, Plan]:

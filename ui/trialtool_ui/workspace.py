@@ -71,12 +71,12 @@ class Workspace(QObject):
             if self.state.blinded and not began_hidden:  # the message may name an arm
                 self.problem.emit(f"{title} failed. Show the arms and try again to see why.")
             else:
-                self.problem.emit(str(error))
+                self.complain(error)
 
         self.worker.start(title, work, done, failed or complain, cancelled)
 
     def complain(self, error: Exception) -> None:
-        self.problem.emit(str(error))
+        self.problem.emit(self.state.shown_error(error))
 
     def ready(self) -> bool:
         """Whether the plan can be run. If not, the user is told what it lacks."""

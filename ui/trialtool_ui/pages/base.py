@@ -172,7 +172,7 @@ class Page(QWidget):
 
     def _fail(self, error: TrialtoolError) -> None:
         self.view.show_section(None)
-        self._write("Nothing to show", str(error), offer_run=False)
+        self._write("Nothing to show", self.workspace.state.shown_error(error), offer_run=False)
 
 
 class AnalysisPage(Page):

@@ -7,6 +7,7 @@ from typing import Any, cast
 from PySide6.QtCore import QSignalBlocker, Qt
 from PySide6.QtWidgets import QSlider
 
+from trialtool.blinding.codes import redacted
 from trialtool.report.content import Section
 from trialtool.trial.cut import cut
 from trialtool_ui.options import covariates, spelt
@@ -88,7 +89,7 @@ class DataPage(Page):
                 self.slider.setValue((plan.cutoff or last).toordinal())
 
         def build() -> Section:
-            from trialtool.blinding.presentation import redacted, with_letters
+            from trialtool.blinding.presentation import with_letters
             from trialtool.report.sections.data import cohort_section
 
             cohort, notes = cut(trial, plan.cutoff, plan.control, plan.arms), trial.notes
