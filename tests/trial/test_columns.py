@@ -5,7 +5,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from trialtool import InputError
+from trialtool import InputError, Plan
+from trialtool.blinding.pooled import blinded
 from trialtool.settings.data import DataMapping
 from trialtool.trial.columns import classified, with_class, with_classes_kept, with_confirmed
 from trialtool.trial.cut import cut
@@ -230,3 +231,17 @@ def test_only_withheld_classes_are_kept_for_the_next_transfer(simulated):
     assert mapping.to_dict() == {"treatment_revealing": ("v7",)}
     second = classified(simulated.having({"weight": simulated.arm, "v7": simulated.noise()}), mapping)
     assert second.usable_covariates == {}
+
+
+def test_a_near_copy_of_the_arm_outweighs_a_conventional_name(simulated):
+    """9 of each arm's 200 differ: no value is 97% in one arm, but r squared is 0.91 ** 2 = 0.83."""
+    arm = np.arange(400) % 2
+    values = arm ^ (np.arange(400) < 18)
+    assert (
+        simulated.class_of("stage", values, arm=Covariate(arm.astype(float), ARMS)) == "treatment-revealing"
+    )
+
+
+def test_a_blinded_run_is_not_given_the_values_of_a_withheld_column(planted):
+    trial, _ = blinded(planted, Plan.from_dict({"data": {"treatment_revealing": ["x"]}}))
+    assert [name for name, each in trial.covariates.items() if not np.isnan(each.values).all()] == ["age"]
