@@ -67,7 +67,12 @@ class _Imputer:
         self, draw: OutcomeModel, sample: Ints
     ) -> Callable[[Ints, np.random.Generator], Statistics]:
         complete = self.sets.completion(draw, sample)
-        return lambda rows, random: self._statistics(self.comparer.take(rows), complete(rows, random))
+
+        def analysed(rows: Ints, random: np.random.Generator) -> Statistics:
+            comparer = self.comparer if rows is self.sets.everyone else self.comparer.take(rows)
+            return self._statistics(comparer, complete(rows, random))
+
+        return analysed
 
     def _statistics(self, comparer: Comparer, completed: Endpoint) -> Statistics:
         curves = comparer.curves(completed)

@@ -51,7 +51,7 @@ class Pooled:
 
 def statistic(estimates: Iterable[Estimate | None]) -> Floats:
     pairs = [(each.value, each.se**2) if each else (np.nan, np.nan) for each in estimates]
-    return np.ascontiguousarray(np.transpose(pairs))
+    return np.array(list(zip(*pairs, strict=True)))
 
 
 def pool(sets: Sequence[Statistics], resampled: Sequence[Sequence[Statistics]] = ()) -> dict[str, Pooled]:

@@ -1,6 +1,7 @@
 """The treatment comparison that every data set gets, whether observed, completed or forecast."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -30,7 +31,7 @@ _DEATHS_A_TERM = 5
 class Pair:
     """The patients of one contrast. Its methods take an endpoint of all the comparer's patients."""
 
-    rows: Bools | slice
+    rows: Ints | slice
     in_arm: Bools
     strata: Ints | None
     adjustment: Floats | None  # (terms, patients)
@@ -40,10 +41,12 @@ class Pair:
         return logrank(endpoint.time[self.rows], endpoint.event[self.rows], self.in_arm, self.strata)
 
     def log_hr(self, endpoint: Endpoint) -> Estimate | None:
-        terms = np.where(self.in_arm, 0.5, -0.5)[None]
-        if self.adjustment is not None:
-            terms = np.concatenate([terms, self.adjustment])
-        return cox(endpoint.time[self.rows], endpoint.event[self.rows], terms, self.strata).estimate()
+        return cox(endpoint.time[self.rows], endpoint.event[self.rows], self._terms, self.strata).estimate()
+
+    @cached_property
+    def _terms(self) -> Floats:
+        arm = np.where(self.in_arm, 0.5, -0.5)[None]
+        return arm if self.adjustment is None else np.concatenate([arm, self.adjustment])
 
     def trend(self, endpoint: Endpoint, log_hr: float) -> Estimate | None:
         own = endpoint.take(self.rows)
@@ -95,16 +98,32 @@ class Comparer:
         return member
 
     def pair(self, contrast: Contrast) -> Pair:
-        rows = slice(None) if len(self.arms) == 2 else self.members(contrast.arm, contrast.reference)
-        both = self.take(rows)
-        return Pair(rows, both.members(contrast.arm), both.strata, both.adjustment)
+        if contrast not in self._pairs:
+            rows = (
+                slice(None)
+                if len(self.arms) == 2
+                else np.flatnonzero(self.members(contrast.arm, contrast.reference))
+            )
+            both = self.take(rows)
+            self._pairs[contrast] = Pair(rows, both.members(contrast.arm), both.strata, both.adjustment)
+        return self._pairs[contrast]
 
     def log_hrs(self, endpoint: Endpoint) -> ByContrast[Estimate | None]:
         return ByContrast.each(self.arms, lambda contrast: self.pair(contrast).log_hr(endpoint))
 
     def curves(self, endpoint: Endpoint) -> ByArm[KaplanMeier]:
-        by_arm = (endpoint.take(self.members(arm)) for arm in self.arms)
-        return ByArm.of(self.arms, (kaplan_meier(each.time, each.event) for each in by_arm))
+        return ByArm(
+            {arm: kaplan_meier(endpoint.time[rows], endpoint.event[rows]) for arm, rows in self._rows.items()}
+        )
+
+    # Kept, since every completed data set has the same patients.
+    @cached_property
+    def _rows(self) -> dict[str, Ints]:
+        return {arm: np.flatnonzero(self.members(arm)) for arm in self.arms}
+
+    @cached_property
+    def _pairs(self) -> dict[Contrast, Pair]:
+        return {}
 
 
 def differences(by_arm: ByArm[Estimate]) -> ByContrast[Estimate]:

@@ -1,6 +1,6 @@
 """Results that carry their arms. Only these types are relabelled for a coded report, and all of them are."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, ValuesView
 from dataclasses import dataclass
 from typing import Generic, Protocol, Self, TypeVar
 
@@ -52,6 +52,9 @@ class ByArm(Mapping[str, Value], Generic[Value]):  # without Generic, a stored o
     def __len__(self) -> int:
         return len(self.by_name)
 
+    def values(self) -> ValuesView[Value]:
+        return self.by_name.values()
+
 
 @dataclass(frozen=True, eq=False)
 class ByContrast(Mapping[Contrast, Result], Generic[Result]):
@@ -82,3 +85,6 @@ class ByContrast(Mapping[Contrast, Result], Generic[Result]):
 
     def __len__(self) -> int:
         return len(self.by_name)
+
+    def values(self) -> ValuesView[Result]:
+        return self.by_name.values()

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -279,6 +280,7 @@ def _all_series(drawing: Any) -> list[Any]:
     return [series for layer in drawing._charts for series in layer.series]
 
 
+@lru_cache(maxsize=256)  # openpyxl is slow to build one, and only reads it
 def _rich_text(text: str = "") -> RichText:
     font = CharacterProperties(sz=1000, b=False, solidFill="333333")
     paragraph = Paragraph(ParagraphProperties(defRPr=font), endParaRPr=font)
