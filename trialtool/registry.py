@@ -22,4 +22,5 @@ METHODS: "dict[str, Entry[type[Method]]]" = {
 # Each gives None for a cohort that lacks it.
 ENDPOINTS: "dict[str, Entry[Callable[[Cohort], Endpoint | None]]]" = {
     "os": Entry("Overall survival", "trialtool.trial.endpoints:overall_survival"),
+    "pfs": Entry("Progression-free survival", "trialtool.trial.endpoints:progression_free_survival"),
 }

@@ -34,7 +34,7 @@ def registered(monkeypatch, tmp_path):
     monkeypatch.setitem(MODELS, "constant", Entry("Constant hazards", "constant_hazard:ConstantHazard"))
     monkeypatch.setitem(METHODS, "worst", Entry("Worst-case", "worst_case:WorstCase"))
     monkeypatch.setitem(
-        ENDPOINTS, "rfs", Entry("Relapse-free survival", "relapse_free:relapse_free_survival")
+        ENDPOINTS, "second", Entry("Second relapse", "second_relapse:second_relapse_or_death")
     )
     monkeypatch.setitem(SECTIONS, "early", SectionEntry("Early deaths", "early_deaths:early_deaths_section"))
 
@@ -98,8 +98,9 @@ def test_a_new_method_is_pooled_reported_replayed_and_simulated(trial, plan, clo
 
 def test_a_new_endpoint_is_compared(make_trial):
     """On paper: events on days 1 (A), 2 (B), 3 (A) and 4 (B) give O - E = -2/3 in B, with variance 13/18."""
-    trial = make_trial([9, 2, 9, 9], [0, 1, 0, 0], [0, 1, 0, 1], relapses=[(0, 1), (2, 3), (3, 4)])
-    values = analyse(trial, Plan.from_dict({"control": "A"})).to_dict()["comparisons"][0]["rfs"]
+    relapses = [(0, 0.5), (0, 1), (2, 1), (2, 3), (3, 2), (3, 4)]
+    trial = make_trial([9, 2, 9, 9], [0, 1, 0, 0], [0, 1, 0, 1], relapses=relapses)
+    values = analyse(trial, Plan.from_dict({"control": "A"})).to_dict()["comparisons"][0]["second"]
     assert values["events"] == 4
     assert values["observed"]["logrank_chi2"] == pytest.approx((2 / 3) ** 2 / (13 / 18))
 
@@ -108,13 +109,13 @@ def test_a_new_endpoint_and_section_reach_the_closed_report_under_the_right_lett
     trial, plan, closed, tmp_path
 ):
     result = analyse(trial, plan.changed({"cutoff": None, "imputation.methods": []}))
-    sheets, rfs = closed(result), result.to_dict()["comparisons"][0]["rfs"]
+    sheets, second = closed(result), result.to_dict()["comparisons"][0]["second"]
     rows = sheets["Treatment effect"]
-    row = rows[rows.index(["Relapse-free survival: hazard ratios"]) + 2]
+    row = rows[rows.index(["Second relapse: hazard ratios"]) + 2]
     assert row[:3] == [
         "Arm B against Arm A",
-        rfs["events"],
-        pytest.approx(np.exp(-rfs["observed"]["log_hr"])),
+        second["events"],
+        pytest.approx(np.exp(-second["observed"]["log_hr"])),
     ]
     early = trial.died & (trial.follow_up <= 365.25)
     assert ["Arm A", early[trial.arm.values == 1].sum()] in sheets["Early deaths"]

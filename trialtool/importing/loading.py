@@ -174,6 +174,7 @@ def _assemble(
         relapse_patient=relapses.patient,
         relapse_day=relapses.day,
         relapse_follow_up=relapses.end,
+        given_pfs=relapses.given_pfs,
         covariates=covariates(patients, times.entry, start),
         sources=transfer.sources,
     )

@@ -9,7 +9,7 @@ import numpy as np
 from trialtool.support.arrays import Bools, Dates, Floats, Ints, Texts
 from trialtool.support.errors import InputError
 from trialtool.support.names import find_name, is_number, typed_key
-from trialtool.trial.trial import DAYS_A_YEAR, ColumnClass, Covariate, Trial
+from trialtool.trial.trial import DAYS_A_YEAR, ColumnClass, Covariate, GivenEndpoint, Trial
 
 POOLED_ARM = "All patients"
 _WHY_WITHHELD = {
@@ -35,6 +35,7 @@ class Cohort:
     relapsed_on_death_day: Bools  # such a relapse is modelled as the death alone
     covariates: Mapping[str, Covariate]
     withheld: Mapping[str, ColumnClass] = field(default_factory=dict)  # the columns that the cut left behind
+    given_pfs: GivenEndpoint | None = None  # in days
 
     def __len__(self) -> int:
         return len(self.time)
@@ -105,6 +106,7 @@ def cut(
         relapsed_on_death_day=np.bincount(owner[with_death], minlength=len(day))[rows] > 0,
         covariates={name: _restrict(column, rows) for name, column in trial.usable_covariates.items()},
         withheld={name: column.column_class for name, column in trial.covariates.items() if column.withheld},
+        given_pfs=trial.given_pfs.cut_at(limit, rows) if trial.given_pfs else None,
     )
 
 

@@ -30,6 +30,18 @@ class Covariate:
         return self.column_class in ("post-entry", "treatment-revealing")
 
 
+@dataclass(frozen=True, eq=False)
+class GivenEndpoint:
+    """An endpoint as the sponsor derived it, with one entry a patient."""
+
+    day: Floats
+    event: Bools
+
+    def cut_at(self, last_day: Floats, rows: Ints) -> "GivenEndpoint":
+        event = self.event & (self.day <= last_day)
+        return GivenEndpoint(np.minimum(self.day, last_day)[rows], event[rows])
+
+
 @dataclass(frozen=True)
 class Source:
     path: str  # empty for a DataFrame
@@ -53,6 +65,7 @@ class Trial:
     centre: str | None = None  # the covariate that names the centre
     sources: tuple[Source, ...] = ()
     notes: tuple[str, ...] = ()  # how the file was read, in sentences that name no arm
+    given_pfs: GivenEndpoint | None = None  # from ADTTE
 
     @property
     def arms(self) -> tuple[str, ...]:

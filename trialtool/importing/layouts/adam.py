@@ -12,6 +12,7 @@ from trialtool.importing.roles.proposal import column_like
 from trialtool.importing.vocabulary import COMPOSITE
 from trialtool.support.arrays import Bools, Floats, Ints
 from trialtool.support.names import key, matches
+from trialtool.trial.trial import GivenEndpoint
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,7 +57,18 @@ def read_adam(patients: Patients, adtte: Columns) -> Relapses:
         _check_deaths(found, times)
         if len(codes) == 1:
             relapses.censor(found.rows, found.time, found.owner, found.day, ~found.event)
+            if composite:
+                relapses.given_pfs = _given_pfs(patients, found, code)
     return relapses
+
+
+def _given_pfs(patients: Patients, found: _Parameter, code: str) -> GivenEndpoint:
+    day, event = np.ones(len(patients)), np.zeros(len(patients), bool)
+    day[found.owner], event[found.owner] = found.day, found.event
+    lacking = np.bincount(found.owner, minlength=len(patients)) == 0
+    text = f"This patient has no {code} row, and is censored for it on the day of entry."
+    patients.columns.flag(patients.first_rows[lacking], patients.columns.identifier, text, blocks=False)
+    return GivenEndpoint(day, event)
 
 
 def _rows_of(adtte: Columns, code: str) -> Bools:

@@ -16,6 +16,7 @@ from trialtool.importing.values.indicators import RELAPSE
 from trialtool.importing.vocabulary import COMPOSITE, meaning
 from trialtool.support.arrays import Bools, Floats, Ints
 from trialtool.support.names import matches
+from trialtool.trial.trial import GivenEndpoint
 
 
 @dataclass(eq=False)
@@ -26,6 +27,7 @@ class Relapses:
     patient: Ints = field(default_factory=lambda: np.array([], np.int64))
     day: Floats = field(default_factory=lambda: np.array([]))
     end: Floats | None = None  # of relapse follow-up
+    given_pfs: GivenEndpoint | None = None
 
     def add(
         self, events: Columns, name: str, owner: Ints, day: Floats, happened: Bools, composite: bool
