@@ -190,9 +190,9 @@ def test_a_redcap_field_first_recorded_after_entry(load):
     assert [each.column_class for each in trial.covariates.values()] == ["baseline", "baseline", "post-entry"]
 
 
-def test_files_are_given_by_the_name_of_their_table(truth):
+def test_files_are_recognised_by_their_content(truth):
     patients, relapses = truth.two_tables()
-    found = inspect(read({"relapses": relapses, "patients": patients}))
+    found = inspect(read([relapses, patients]))
     assert {name: len(sheet) for name, sheet in found.tables.items()} == {
         "patients": len(patients),
         "relapses": len(relapses),

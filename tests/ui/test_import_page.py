@@ -54,6 +54,7 @@ class App(QWidget):
     def next_path(self, path):
         for dialog in ("getOpenFileName", "getSaveFileName"):
             self.patch(QFileDialog, dialog, lambda *_: (str(path), ""))
+        self.patch(QFileDialog, "getOpenFileNames", lambda *_: ([str(path)], ""))
 
     def pick(self, key, text):
         self.projects.importing.roles.fields[key].setCurrentText(text)

@@ -147,7 +147,7 @@ def test_no_output_for_blinded_or_coded_eyes_shows_a_planted_column(files, user,
         page.reject()
         window.projects.open([files / "old.csv"], Plan.read("plan.toml"))
         settled_import().use.click()
-        monkeypatch.setattr(QFileDialog, "getOpenFileName", lambda *_: (str(files / "new.csv"), ""))
+        monkeypatch.setattr(QFileDialog, "getOpenFileNames", lambda *_: ([str(files / "new.csv")], ""))
         window.projects.new_transfer()
         page = settled_import()
         listings[f"new transfer, {arms}"] = widget_text(page)

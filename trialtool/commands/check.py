@@ -45,7 +45,7 @@ def run(arguments: Namespace) -> None:
     if arguments.plan:
         plan = Plan.read(arguments.plan)
     with terminal_job(arguments) as job:
-        transfer = read({"patients": arguments.file, "relapses": arguments.relapses}, job)
+        transfer = read([arguments.file, *arguments.more_files], job)
         found = inspect(transfer, plan.data, job)
         if arguments.queries:
             write_queries(arguments.queries, transfer.name, found.problems, input_paths(arguments), job)
@@ -110,7 +110,7 @@ def _earlier_transfer(path: str, mapping: "DataMapping | None") -> "Trial":
     from trialtool.importing.files.reading import read
     from trialtool.importing.loading import inspect
 
-    transfer = read({"patients": path})
+    transfer = read([path])
     found = inspect(transfer, mapping, oddities=False)
     stale = [key for question in found.questions for key in question.suggestion]
     if mapping and stale:

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from trialtool.trial.trial import Trial
 
 _LINE = 78
-_INPUTS = ("file", "relapses", "plan", "design", "model", "since")
+_INPUTS = ("file", "plan", "design", "model", "since")
 _OUTPUTS = {
     "looks": None, "key": None, "json": None, "save_model": None,
     "report": ".xlsx", "open_report": ".xlsx", "queries": ".xlsx", "completed": ".csv",
@@ -31,7 +31,7 @@ _OUTPUTS = {
 def add_input_arguments(parser: ArgumentParser, optional: bool = False, cuts: bool = True) -> None:
     parser.add_argument("file", metavar="FILE", nargs="?" if optional else None, help="the trial's data")
     parser.add_argument(
-        "relapses", metavar="RELAPSES", nargs="?", help="a second file, with one row a relapse"
+        "more_files", metavar="MORE", nargs="*", help="further files, such as the relapses or ADTTE"
     )
     parser.add_argument("--plan", metavar="PLAN.toml", help="the analysis plan")
     if cuts:
@@ -48,8 +48,9 @@ def read_inputs(arguments: Namespace, job: Job | None = None) -> "Project":
     from trialtool.plan import Plan
     from trialtool.project import Project, is_project, open_project
 
-    if (arguments.relapses or "").lower().endswith(".toml"):
-        raise InputError(f"{arguments.relapses} looks like a plan. Write --plan before it.")
+    for path in arguments.more_files:
+        if path.lower().endswith(".toml"):
+            raise InputError(f"{path} looks like a plan. Write --plan before it.")
     plan = Plan.read(arguments.plan) if arguments.plan else None
     if is_project(arguments.file):
         project = open_project(arguments.file)
@@ -57,7 +58,7 @@ def read_inputs(arguments: Namespace, job: Job | None = None) -> "Project":
         plan = plan or project.plan
     else:
         plan = plan or Plan()
-        project = Project(load(arguments.file, arguments.relapses, plan.data, job), plan)
+        project = Project(load([arguments.file, *arguments.more_files], None, plan.data, job), plan)
     if arguments.cutoff:
         plan = plan.changed({"cutoff": arguments.cutoff})
     trial = replace(project.trial, name=plan.report.title or project.trial.name)
@@ -66,7 +67,8 @@ def read_inputs(arguments: Namespace, job: Job | None = None) -> "Project":
 
 def input_paths(arguments: Namespace) -> list[str]:
     """The files that no output may overwrite."""
-    return [path for name in _INPUTS if (path := getattr(arguments, name, None))]
+    named = [path for name in _INPUTS if (path := getattr(arguments, name, None))]
+    return [*named, *getattr(arguments, "more_files", ())]
 
 
 def check_outputs(arguments: Namespace) -> None:

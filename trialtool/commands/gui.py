@@ -10,13 +10,13 @@ from trialtool.support.errors import InputError
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("file", nargs="?", type=Path, metavar="FILE", help="a trial's data, or a project")
-    parser.add_argument("relapses", nargs="?", type=Path, metavar="RELAPSES", help="relapses, if kept apart")
+    parser.add_argument("more_files", nargs="*", type=Path, metavar="MORE", help="further files of the data")
     parser.add_argument("--plan", type=Path, help="a plan in TOML to start from")
     parser.add_argument("--example", action="store_true", help="open the simulated example trial")
 
 
 def run(arguments: argparse.Namespace) -> int:
-    files = [path for path in (arguments.file, arguments.relapses) if path]
+    files = [path for path in (arguments.file, *arguments.more_files) if path]
     if arguments.example and files:
         raise InputError("Give a file or --example, not both.")
     if arguments.plan and not (files or arguments.example):

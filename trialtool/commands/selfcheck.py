@@ -10,7 +10,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.epilog = "The exit status is 0 if every value agrees with its reference, and 1 if any does not."
     parser.add_argument("--report", metavar="REPORT.txt", help="default: a dated name, in the current folder")
     parser.add_argument("--json", metavar="PATH|-", help="write the results as JSON; - is standard output")
-    parser.set_defaults(threads=None, file=None, relapses=None, plan=None)
+    parser.set_defaults(threads=None, file=None, more_files=(), plan=None)
 
 
 def run(arguments: Namespace) -> int:

@@ -92,15 +92,19 @@ class Inspection:
 
 
 def load(
-    patients: Given,
+    patients: Given | Sequence[Given],
     relapses: Given | None = None,
     mapping: DataMapping | Mapping[str, Any] | None = None,
     job: Job | None = None,
 ) -> Trial:
-    """Read and check a trial. `mapping` is the plan's [data] table; what it leaves out is proposed."""
+    """Read and check a trial. `mapping` is the plan's [data] table; what it leaves out is proposed.
+
+    `patients` may be a list of all the files, in any order.
+    """
     if isinstance(mapping, Mapping):
         mapping = DataMapping.from_dict(mapping)
-    transfer = read({"patients": patients, "relapses": relapses}, job)
+    files = list(patients) if isinstance(patients, Sequence) and not isinstance(patients, str) else [patients]
+    transfer = read(files if relapses is None else [*files, relapses], job)
     return inspect(transfer, mapping, job, oddities=False).trial()
 
 

@@ -15,7 +15,6 @@ class TableKeys:
     roles: tuple[str, ...]  # each names columns of this table, or of the patients' where it is absent
 
 
-# In the order in which files are given without names.
 TABLES: dict[TableName, TableKeys] = {
     "patients": TableKeys(
         "sheet",

@@ -82,7 +82,19 @@ DEATH_PARAMETER = f"os|(tt)?{_DEATH}"
 COMPOSITE = f"({_TIME}(to)?)?{_COMPOSITE}.*|.*free(survival)?.*|.*ordeath.*"
 PLAIN_TIME = f"(event|onset)?({_DATE}|{_TIME})"
 EVENT_KIND = "event|status|(event)?(type|kind)|outcome|confirmed"
-OTHER_SHEET = ".*(visit|adverse|death|lab|dose|contact|follow|withdraw|toxic).*|s?aes?"
+OTHER_SHEET = (
+    ".*(visit|adverse|death|lab|dose|contact|follow|withdraw|toxic|conmed|vital).*"
+    "|(ad)?(s?aes?|cm|ex|lb|vs|mh|ds)(csv|xpt)?"
+)
+ADVERSE_EVENT = (
+    "ae(term|decod|bodsys|soc|llt|ser|sev|toxgr|seq|stdtc?|name|grade|(start|onset)?date)|trtemfl|s?ae"
+    "|adverse(event|reaction).*|preferredterm|meddra.*|systemorganclass|ctcae.*"
+)
+# A column that shows a table to be of something other than relapses.
+OTHER_RECORD = (
+    ".*(visit|adverse|toxic|dose|serious|severity|causality|medication).*|(.*term|grade|test|result|value)"
+    "|paramcd|domain"
+)
 BOOKKEEPING = f"redcap.*|enum|(gap)?{_TIME}|interval|subjid|studyid|repeatins.*|eventname"
 ENTRY_EVENT = "(baseline|screen|enrol|consent|randomi).*"  # of a REDCap project
 ADTTE_COLUMNS = "param.*|aval.*|cnsr|cnsdtdsc|evntdesc|src(dom|var|seq)|anl\\d+fl"

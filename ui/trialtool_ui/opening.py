@@ -15,7 +15,7 @@ from trialtool.support.errors import InputError
 from trialtool_resources import EXAMPLE_PLAN, EXAMPLE_TRIAL
 from trialtool_ui.projects.projects import Projects
 from trialtool_ui.state import State
-from trialtool_ui.widgets import ask_open_path, ask_save_path, preferences, remember_folder
+from trialtool_ui.widgets import ask_open_path, ask_open_paths, ask_save_path, preferences, remember_folder
 from trialtool_ui.workspace import Workspace
 
 _MOST_RECENT = 6
@@ -35,10 +35,10 @@ class Opening(QObject):
 
     def choose(self) -> None:
         kinds = " ".join(f"*{suffix}" for suffix in (SUFFIX, *SUFFIXES))
-        if path := ask_open_path(
+        if paths := ask_open_paths(
             self._window, "Open a trial", f"Trials and projects ({kinds});;All files (*)"
         ):
-            self.files([path])
+            self.files(paths)
 
     def files(self, paths: Sequence[Path], plan: Plan | None = None) -> None:
         remember_folder(paths[0])

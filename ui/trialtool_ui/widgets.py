@@ -86,6 +86,11 @@ def ask_open_path(parent: QWidget, title: str, kinds: str) -> Path | None:
     return remember_folder(Path(name)) if name else None
 
 
+def ask_open_paths(parent: QWidget, title: str, kinds: str) -> list[Path]:
+    names, _ = QFileDialog.getOpenFileNames(parent, title, str(_last_folder()), kinds)
+    return [remember_folder(Path(name)) for name in names]
+
+
 def ask_save_path(parent: QWidget, title: str, name: str, kind: str) -> Path | None:
     """`name` is the suggestion, whose suffix the answer will have."""
     name = "".join("-" if letter in '\\/:*?"<>|\n' else letter for letter in name)

@@ -3,7 +3,7 @@
 import hashlib
 import os
 import zipfile
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import date
 from pathlib import Path
@@ -14,13 +14,13 @@ import pandas as pd
 from trialtool.importing.files import formats
 from trialtool.importing.files.sheets import CHUNK_CELLS, Sheet, build_sheet
 from trialtool.importing.files.text_files import read_text
-from trialtool.importing.tables import TABLES, TableName
 from trialtool.importing.values.cells import Cells, as_text
 from trialtool.jobs import Job
 from trialtool.support.errors import Cancelled, InputError
 from trialtool.trial.trial import Source
 
 Given = str | os.PathLike[str] | pd.DataFrame
+_FRAME_NAMES = {0: "patients", 1: "second table"}
 _SAS_EPOCH = date(1960, 1, 1)
 
 
@@ -32,42 +32,36 @@ class Transfer:
     sheets: tuple[Sheet, ...]
     sources: tuple[Source, ...]
 
-    def sheets_given_as(self, *tables: TableName) -> list[Sheet]:
-        return [sheet for sheet in self.sheets if sheet.given_as in tables]
 
-
-def read(files: Mapping[TableName, Given | None] | Sequence[Given], job: Job | None = None) -> Transfer:
-    """The file for each table, by the table's name or in the order of `TABLES`."""
+def read(files: Sequence[Given], job: Job | None = None) -> Transfer:
+    """Any number of files, in any order. What each sheet holds is decided later, from its content."""
     job = job or Job()
-    if not isinstance(files, Mapping):
-        if len(files) > len(TABLES):
-            raise InputError(f"Give at most {len(TABLES)} files, of {' and of '.join(TABLES)}.")
-        files = dict(zip(TABLES, files, strict=False))
+    if not files:
+        raise InputError("Give at least one file of data.")
     sheets: list[Sheet] = []
     sources = []
-    for given_as in TABLES:
-        given = files.get(given_as)
-        if given is None:
-            continue
+    for position, given in enumerate(files):
         if isinstance(given, pd.DataFrame):
-            name: str = given_as
+            name = _FRAME_NAMES.get(position, f"table {position + 1}")
             frame = given.reset_index() if given.index.name not in (None, *given.columns) else given
-            found = [_from_frames(name, given_as, list(frame.columns), [frame])]
+            found = [_from_frames(name, list(frame.columns), [frame])]
             sources.append(Source("", _digest(found[0])))
         else:
             path = Path(given)
-            name, found = path.name, _read_file(path, given_as, job)
+            name, found = path.name, _read_file(path, job)
             with path.open("rb") as stream:
                 sources.append(Source(str(path.resolve()), hashlib.file_digest(stream, "sha256").hexdigest()))
         found = [sheet for sheet in found if sheet.columns]
         if not found:
             raise InputError(f"{name} is empty. Export it again, with a header row of column names.")
         taken = {sheet.name for sheet in sheets}
-        sheets += [replace(each, name=f"{each.name} (2)") if each.name in taken else each for each in found]
+        for sheet in found:
+            label = f"{sheet.name} ({position + 1})" if sheet.name in taken else sheet.name
+            sheets.append(replace(sheet, name=label, file=position))
     return Transfer(Path(sources[0].path).stem or "Trial", tuple(sheets), tuple(sources))
 
 
-def _read_file(path: Path, given_as: TableName, job: Job) -> list[Sheet]:
+def _read_file(path: Path, job: Job) -> list[Sheet]:
     suffix = path.suffix.lower()
     job.report(f"Reading {path.name}")
     try:
@@ -79,13 +73,13 @@ def _read_file(path: Path, given_as: TableName, job: Job) -> list[Sheet]:
         if not size:
             return []
         if suffix in formats.STATISTICAL:
-            return [_read_statistical(path, given_as, job)]
+            return [_read_statistical(path, job)]
         if suffix in formats.TEXT and not zipfile.is_zipfile(path):
-            return [read_text(path, given_as, job)]
+            return [read_text(path, job)]
         from trialtool.importing.files import workbooks
 
         old = suffix == ".xls" and not zipfile.is_zipfile(path)
-        return (workbooks.read_xls if old else workbooks.read_xlsx)(path, given_as, job)
+        return (workbooks.read_xls if old else workbooks.read_xlsx)(path, job)
     except (InputError, Cancelled):
         raise
     except MemoryError:
@@ -101,7 +95,7 @@ def _read_file(path: Path, given_as: TableName, job: Job) -> list[Sheet]:
         ) from error
 
 
-def _read_statistical(path: Path, given_as: TableName, job: Job) -> Sheet:
+def _read_statistical(path: Path, job: Job) -> Sheet:
     import pyreadstat
 
     suffix = path.suffix.lower()
@@ -121,16 +115,14 @@ def _read_statistical(path: Path, given_as: TableName, job: Job) -> Sheet:
             if len(frame) < size:
                 return
 
-    sheet = _from_frames(path.name, given_as, about.column_names, frames())
+    sheet = _from_frames(path.name, about.column_names, frames())
     return sheet if suffix.endswith("sav") else replace(sheet, epoch=_SAS_EPOCH)
 
 
-def _from_frames(
-    name: str, given_as: TableName, header: Sequence[object], frames: Iterable[pd.DataFrame]
-) -> Sheet:
+def _from_frames(name: str, header: Sequence[object], frames: Iterable[pd.DataFrame]) -> Sheet:
     """Rows are numbered from 1, as there is no header row."""
     chunks = ([_cells(column) for _, column in frame.items()] for frame in frames if header)
-    return build_sheet(name, given_as, [as_text(title) for title in header], 0, chunks)
+    return build_sheet(name, [as_text(title) for title in header], 0, chunks)
 
 
 def _cells(column: pd.Series) -> Cells:

@@ -9,7 +9,6 @@ from datetime import date
 import numpy as np
 
 from trialtool.importing.files import formats
-from trialtool.importing.tables import TableName
 from trialtool.importing.values.cells import Cells, tidy
 from trialtool.importing.values.dates import EXCEL_EPOCH
 from trialtool.importing.vocabulary import ROLES, is_role_name
@@ -25,12 +24,12 @@ _VALUE = re.compile(r"[-+]?\d[-\d.,/: T]*")
 @dataclass(frozen=True, eq=False)
 class Sheet:
     name: str  # the sheet's own, or its file's
-    given_as: TableName  # the table that its file was given for; a workbook may hold others too
     columns: dict[str, Cells]
     letters: dict[str, str]  # each column's, as a spreadsheet shows it
     rows: Ints  # as a spreadsheet numbers them
     unnamed: tuple[str, ...] = ()  # columns that have values and no name
     repeated: tuple[str, ...] = ()  # columns whose name the header has twice
+    file: int = 0  # its position among the files of the transfer
     epoch: date = EXCEL_EPOCH  # day 0 of a date that is stored as a number
     separator: str = ""  # of a text file
     notes: tuple[str, ...] = ()
@@ -67,9 +66,7 @@ def column_letter(position: int) -> str:
     return ("" if position < 26 else column_letter(position // 26 - 1)) + chr(65 + position % 26)
 
 
-def build_sheet(
-    name: str, given_as: TableName, header: Sequence[str], header_row: int, chunks: Iterable[list[Cells]]
-) -> Sheet:
+def build_sheet(name: str, header: Sequence[str], header_row: int, chunks: Iterable[list[Cells]]) -> Sheet:
     """Gather the chunks of rows below a header, refusing as soon as they pass a limit."""
     header = [tidy(cell) for cell in header]
     parts = [[Cells.of(np.array([], object))] for _ in header]
@@ -108,5 +105,5 @@ def build_sheet(
     if header_row > 1:
         notes.append(f"The header of '{name}' is on row {header_row}. The rows above it were not read.")
     rows = np.arange(count) + header_row + 1
-    sheet = Sheet(name, given_as, columns, letters, rows, tuple(unnamed), tuple(repeated), notes=tuple(notes))
+    sheet = Sheet(name, columns, letters, rows, tuple(unnamed), tuple(repeated), notes=tuple(notes))
     return sheet if used.all() else sheet.take(used)

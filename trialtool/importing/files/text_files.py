@@ -20,7 +20,6 @@ from trialtool.importing.files.sheets import (
     find_header,
     header_score,
 )
-from trialtool.importing.tables import TableName
 from trialtool.importing.values.cells import Cells
 from trialtool.jobs import Job
 from trialtool.support.errors import InputError
@@ -29,7 +28,7 @@ _SEPARATORS = ",;\t|"
 _EXCEL_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 
 
-def read_text(path: Path, given_as: TableName, job: Job) -> Sheet:
+def read_text(path: Path, job: Job) -> Sheet:
     data = path.read_bytes()
     readings = from_bytes(data, cp_isolation=_EXCEL_ENCODINGS, threshold=100, preemptive_behaviour=False)
     if not readings:
@@ -43,7 +42,7 @@ def read_text(path: Path, given_as: TableName, job: Job) -> Sheet:
     del data, readings
 
     try:
-        sheet = build_sheet(path.name, given_as, text.header, text.rows_above + 1, text.chunks(job))
+        sheet = build_sheet(path.name, text.header, text.rows_above + 1, text.chunks(job))
     except pd.errors.ParserError:
         long = [row for row, cells in text.ragged(job) if cells > text.width]
         if not long:

@@ -26,7 +26,6 @@ from trialtool.importing.files.sheets import (
     find_header,
     id_position,
 )
-from trialtool.importing.tables import TableName
 from trialtool.importing.values.cells import NO_STORED_VALUE, Cells, as_text
 from trialtool.importing.values.dates import EXCEL_EPOCH
 from trialtool.importing.vocabulary import RELAPSE_FLAG, RELAPSE_TIME
@@ -39,7 +38,7 @@ _CHUNK_CELLS = 50_000
 warnings.filterwarnings("ignore", category=UserWarning, module="openpyxl")  # about styles that it drops
 
 
-def read_xlsx(path: Path, given_as: TableName, job: Job) -> list[Sheet]:
+def read_xlsx(path: Path, job: Job) -> list[Sheet]:
     with zipfile.ZipFile(path) as archive, path.open("rb") as stream:
         formats.check_size(path.name, sum(member.file_size for member in archive.infolist()))
 
@@ -71,11 +70,11 @@ def read_xlsx(path: Path, given_as: TableName, job: Job) -> list[Sheet]:
                 top = list(islice(rows(sheet.title), HEADER_SEARCH))
                 if top:
                     _check_limits(archive, sheet._worksheet_path, top[find_header(top)], path.name, job)
-                sheets.append(_gather(sheet.title, given_as, rows(sheet.title), expected, job))
+                sheets.append(_gather(sheet.title, rows(sheet.title), expected, job))
             return [replace(sheet, epoch=book(False).epoch.date()) for sheet in sheets]
 
 
-def read_xls(path: Path, given_as: TableName, job: Job) -> list[Sheet]:
+def read_xls(path: Path, job: Job) -> list[Sheet]:
     book = xlrd.open_workbook(path, formatting_info=True, ragged_rows=True, logfile=StringIO())
 
     def text(cell: Any) -> str:
@@ -90,7 +89,7 @@ def read_xls(path: Path, given_as: TableName, job: Job) -> list[Sheet]:
     epoch = _MAC_EPOCH if book.datemode else EXCEL_EPOCH
     return [
         replace(
-            _gather(sheet.name, given_as, ([*map(text, row)] for row in sheet.get_rows()), sheet.nrows, job),
+            _gather(sheet.name, ([*map(text, row)] for row in sheet.get_rows()), sheet.nrows, job),
             epoch=epoch,
         )
         for sheet in book.sheets()
@@ -137,7 +136,7 @@ def _check_limits(archive: zipfile.ZipFile, member: str, header: list[str], name
                 formats.check_relapses(name, relapses)
 
 
-def _gather(name: str, given_as: TableName, rows: Iterator[list[str]], expected: int, job: Job) -> Sheet:
+def _gather(name: str, rows: Iterator[list[str]], expected: int, job: Job) -> Sheet:
     top = list(islice(rows, HEADER_SEARCH)) or [[]]
     at = find_header(top)
     width = max(1, *(len(row) - _trailing_blanks(row) for row in top))
@@ -153,7 +152,7 @@ def _gather(name: str, given_as: TableName, rows: Iterator[list[str]], expected:
             job.report(f"Reading {name}", done / max(done, expected))
             yield [Cells.of(column) for column in np.array(chunk, object).T]
 
-    return build_sheet(name, given_as, fitted(top[at]), at + 1, chunks())
+    return build_sheet(name, fitted(top[at]), at + 1, chunks())
 
 
 def _trailing_blanks(row: Sequence[str]) -> int:

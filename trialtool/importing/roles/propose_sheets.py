@@ -16,12 +16,24 @@ def is_adtte(sheet: Sheet) -> bool:
     return bool(column_like(sheet, "paramcd") and column_like(sheet, "cnsr"))
 
 
+def is_adverse_events(sheet: Sheet) -> bool:
+    """A table of patients may have a column on adverse events, but it also has their follow-up."""
+    if is_adtte(sheet) or not column_like(sheet, vocabulary.ADVERSE_EVENT):
+        return False
+    if column_like(sheet, "aeterm|aedecod"):
+        return True
+    followed = any(_named(sheet, role) for role in ("last_contact", "death"))
+    return not followed and not (_named(sheet, "status") and (_named(sheet, "time") or _named(sheet, "stop")))
+
+
 def _named(sheet: Sheet, role: str) -> list[str]:
     return [name for name in best_names(ROLES[role], list(sheet.columns)) if suits(sheet, name, role)]
 
 
 def _patient_score(sheet: Sheet) -> int:
     """How like a table of patients a sheet is: a point for each role that it names, and two for being ADSL."""
+    if is_adverse_events(sheet):
+        return -1
     if is_adtte(sheet):
         return 1
     roles = ("id", "arm", "entry", "last_contact", "time", "stop", "death", "status")
@@ -30,7 +42,10 @@ def _patient_score(sheet: Sheet) -> int:
 
 
 def is_adsl(sheet: Sheet) -> bool:
-    return bool(column_like(sheet, "usubjid") and column_like(sheet, "trt01p|randdt"))
+    """Other ADaM tables copy its columns, but have parameters or sequence numbers too."""
+    if column_like(sheet, "paramcd|[a-z]{1,2}seq"):
+        return False
+    return bool(column_like(sheet, "usubjid") and column_like(sheet, "trt01[pa]|randdt"))
 
 
 def _given(proposal: Proposal, role: str, sheets: list[Sheet]) -> Sheet | None:
@@ -56,7 +71,7 @@ def _given(proposal: Proposal, role: str, sheets: list[Sheet]) -> Sheet | None:
 
 
 def patient_sheet(proposal: Proposal, transfer: Transfer) -> Sheet:
-    sheets = transfer.sheets_given_as("patients", "relapses")  # the two may come in either order
+    sheets = list(transfer.sheets)
     if chosen := _given(proposal, "sheet", sheets):
         return chosen
     best = max(sheets, key=lambda sheet: (_patient_score(sheet), len(sheet) > 0))
@@ -66,6 +81,7 @@ def patient_sheet(proposal: Proposal, transfer: Transfer) -> Sheet:
         if len(sheet)
         and _patient_score(sheet) >= max(3, _patient_score(best) - 1)
         and not _is_relapses(sheet, by_name=True)
+        and (is_adsl(sheet) or not is_adsl(best))
     ]
     if len(rivals) > 1:
         proposal.ask(f"Which of {quoted(rivals)} holds the patients? All must be in one.", sheet=best.name)
@@ -83,12 +99,31 @@ def _is_relapses(sheet: Sheet, by_name: bool = False) -> bool:
     return id_and_time and not matches(vocabulary.OTHER_SHEET, sheet.name)
 
 
+def _is_only_adverse_events(sheet: Sheet) -> bool:
+    return is_adverse_events(sheet) and not column_like(sheet, vocabulary.RELAPSE_TIME)
+
+
+def _is_bare_events(sheet: Sheet) -> bool:
+    """Ids and times, with nothing in its name or its columns to say that they are of something else."""
+    if matches(vocabulary.OTHER_SHEET, sheet.name) or column_like(sheet, vocabulary.OTHER_RECORD):
+        return False
+    return len(sheet.columns) == 2 or bool(column_like(sheet, vocabulary.PLAIN_TIME))
+
+
 def relapse_sheet(proposal: Proposal, transfer: Transfer, patients: Sheet) -> Sheet | None:
-    others = [sheet for sheet in transfer.sheets_given_as("patients", "relapses") if sheet is not patients]
+    others = [sheet for sheet in transfer.sheets if sheet is not patients]
     if "relapse_sheet" in proposal.keys:
-        return _given(proposal, "relapse_sheet", others)
-    second = [sheet for sheet in others if sheet.given_as != patients.given_as]
-    likely = second if len(second) == 1 else [sheet for sheet in second or others if _is_relapses(sheet)]
+        chosen = _given(proposal, "relapse_sheet", others)
+        if chosen and _is_only_adverse_events(chosen):
+            proposal.refuse(chosen, "These are adverse events, not relapses. Choose another sheet, or none.")
+        return chosen
+    others = [sheet for sheet in others if not _is_only_adverse_events(sheet)]
+    if is_adtte(patients):
+        return None
+    second = [sheet for sheet in others if sheet.file != patients.file]
+    likely = list(filter(is_adtte, others)) or list(filter(_is_relapses, second or others))
+    if not likely and len(second) == 1 and _is_bare_events(second[0]):
+        likely = second
     likely = [sheet for sheet in likely if len(sheet)] or likely[:1]
     if len(likely) == 1:
         return likely[0] if len(likely[0]) or "relapse_id" in proposal.keys else None

@@ -76,7 +76,7 @@ class ImportDialog(QDialog):
         self.classes = ColumnClasses(named)
         self._progress = QProgressBar(maximum=100, textVisible=False)
         self._status = label("", "muted")
-        self.add = button("Add a relapse file…", self._add_file)
+        self.add = button("Add a file…", self._add_file)
         self.export = button("Export queries…", self._export)
         self.use = button("Use these data", self._use, "primary")
         self._lay_out(parent)
@@ -98,7 +98,7 @@ class ImportDialog(QDialog):
 
             return review(read(paths, job), given, earlier, named, job)
 
-        self.setWindowTitle(f"Import {' and '.join(path.name for path in paths)}")
+        self.setWindowTitle(f"Import {', '.join(path.name for path in paths)}")
         self.counts.setText(f"Reading {paths[-1].name}…")
         self.worker.cancel()
         self.worker.start("Reading", work, self._show, self._fail)
@@ -259,13 +259,12 @@ class ImportDialog(QDialog):
         self._progress.setVisible(not idle)
         self.use.setEnabled(not self._obstacle() and self.failure.isHidden())
         self.export.setEnabled(idle and self.review is not None and bool(self.review.queries))
-        self.add.setVisible(len(self.paths) == 1)
 
     def _show_progress(self, stage: str, done: float) -> None:
         self._progress.setValue(int(100 * done))
 
     def _add_file(self) -> None:
-        if path := ask_open_path(self, "Choose the file of relapses, or ADTTE", DATA_FILES):
+        if path := ask_open_path(self, "Choose a further file, such as the relapses or ADTTE", DATA_FILES):
             self.paths.append(path)
             if self.review and "relapses" not in self.review.found.tables and self._given.relapse_sheet == "":
                 self._given = self._given.changed({"relapse_sheet": None})

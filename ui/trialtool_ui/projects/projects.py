@@ -16,7 +16,7 @@ from trialtool.report.content import Section
 from trialtool_ui.importing.dialog import DATA_FILES, ImportDialog, Imported
 from trialtool_ui.state import Run, State, with_data_table
 from trialtool_ui.views.section import SectionView
-from trialtool_ui.widgets import ask_open_path, ask_save_path
+from trialtool_ui.widgets import ask_open_paths, ask_save_path
 from trialtool_ui.worker import Worker
 from trialtool_ui.workspace import Workspace
 
@@ -73,9 +73,9 @@ class Projects(QObject):
         return answer == _BUTTON.Discard or (answer == _BUTTON.Save and self.save())
 
     def open(self, paths: Sequence[Path], plan: Plan | None = None) -> None:
-        """A project, or one or two data files."""
-        if len(paths) > 2 or (len(paths) == 2 and any(map(is_project, paths))):
-            self._workspace.problem.emit("Open one project, or a file of patients and one of relapses.")
+        """A project, or any number of data files."""
+        if len(paths) > 1 and any(map(is_project, paths)):
+            self._workspace.problem.emit("Open one project, or the files of one transfer of data.")
         elif not self.may_discard():
             return
         elif is_project(paths[0]):
@@ -89,8 +89,8 @@ class Projects(QObject):
     def new_transfer(self) -> None:
         """Newer data for the open trial, read with its mapping."""
         project = self.project
-        if project and (path := ask_open_path(self._window, "Choose the new data", DATA_FILES)):
-            self._import([path], project.plan, project.baseline(), self._transferred)
+        if project and (paths := ask_open_paths(self._window, "Choose the new data", DATA_FILES)):
+            self._import(paths, project.plan, project.baseline(), self._transferred)
 
     def show_changes(self) -> None:
         earlier, trial = self.earlier, self._workspace.state.trial
