@@ -13,6 +13,7 @@ from trialtool.imputation.method import ImputationRequest
 from trialtool.imputation.tipping import tipping_points
 from trialtool.jobs import Job, one_blas_thread
 from trialtool.models.checks import check_model
+from trialtool.models.choice import model_kind, unused_relapse_notes
 from trialtool.models.draws import Draws
 from trialtool.models.fitting import Fit, fit_model
 from trialtool.monitoring.interim import Monitoring, monitor, with_forecasts
@@ -100,6 +101,7 @@ def analyse_observed(trial: Trial, plan: Plan) -> Analysis:
         plan=plan,
         cohort=cohort,
         horizon=horizon,
+        model_kind=model_kind(plan.with_preset().model, cohort),
         endpoints={key: observe(comparer, each, rmst_time) for key, each in endpoints.items() if each},
     )
 
@@ -134,6 +136,8 @@ def _with_model(result: Analysis, fit: Fit, seconds: float) -> Analysis:
     notes = (
         result.notes + blank_notes(fit.terms) + merging_notes(cohort, fit.terms, plan.strata + plan.adjust)
     )
+    if not fit.model.counts_later_relapses:
+        notes += unused_relapse_notes(cohort)
     return replace(
         result,
         fit_seconds=seconds,
@@ -147,7 +151,7 @@ def _monitor(result: Analysis, settings: MonitoringSettings, randomised: int, jo
     plan, comparer = result.plan.with_preset(), comparer_for(result.cohort, result.plan)
 
     def draws_for(cohort: Cohort) -> Draws:
-        model = MODELS[plan.model.kind].load().for_forecast(plan.model)
+        model = MODELS[result.model_kind].load().for_forecast(plan.model)
         return Draws(fit_model(cohort, model, factors_of(plan), job), plan.seed)
 
     monitoring = monitor(result.cohort, comparer, result.observed, settings, randomised)

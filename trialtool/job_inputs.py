@@ -29,6 +29,7 @@ class JobInputs:
         """The deciding settings, with defaults filled in. On one trial, equal ones give equal results."""
         plan = plan.with_preset()
         values, given = dict(_flattened(plan.model_dump())), dict(_flattened(plan.to_dict()))
+        values["model.kind"] = plan.model.chosen_kind
         for key in self.own_defaults:
             values[key] = given.get(key)
         return {key: value for key, value in values.items() if value is not None and not self.ignores(key)}
@@ -63,7 +64,7 @@ ANALYSIS = JobInputs((*_READING, "report", "prognosis"))
 REPLAY = ANALYSIS.ignoring("monitoring", "rmst_time", "imputation.tipping_point")
 
 # Predictions with their validation, and the fit alone. A pooled model is never given the arms.
-PROGNOSIS = JobInputs((*_READING, "report", "monitoring", "imputation", "rmst_time"))
+PROGNOSIS = JobInputs((*_READING, "report", "monitoring", "imputation", "rmst_time", "model.kind"))
 PROGNOSTIC_FIT = PROGNOSIS.ignoring("prognosis")
 POOLED_PROGNOSIS = PROGNOSIS.ignoring("control", "arms")
 POOLED_PROGNOSTIC_FIT = PROGNOSTIC_FIT.ignoring("control", "arms")

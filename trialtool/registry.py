@@ -11,8 +11,10 @@ if TYPE_CHECKING:
     from trialtool.trial.cut import Cohort
     from trialtool.trial.endpoints import Endpoint
 
+FRAILTY, ILLNESS_DEATH = "frailty", "illness-death"
 MODELS: "dict[str, Entry[type[OutcomeModel]]]" = {
-    "frailty": Entry("Joint frailty", "trialtool.models.frailty.outcome:FrailtyModel"),
+    ILLNESS_DEATH: Entry("Illness-death", "trialtool.models.illness_death.outcome:IllnessDeathModel"),
+    FRAILTY: Entry("Joint frailty", "trialtool.models.frailty.outcome:FrailtyModel"),
 }
 METHODS: "dict[str, Entry[type[Method]]]" = {
     "parametric": Entry("Parametric", "trialtool.imputation.methods.parametric:Parametric"),

@@ -9,7 +9,7 @@ from trialtool.models.checks import ModelChecks
 from trialtool.models.protocol import OutcomeModel
 from trialtool.monitoring.interim import Monitoring
 from trialtool.plan import Plan
-from trialtool.registry import MODELS
+from trialtool.registry import FRAILTY, MODELS
 from trialtool.support.arrays import Bools
 from trialtool.support.stored import AsKind
 from trialtool.survival.estimates import estimate_dict
@@ -42,6 +42,7 @@ class Analysis:
     monitoring: Monitoring | None = None
     fit_seconds: float = 0.0
     total_seconds: float = 0.0
+    model_kind: str = FRAILTY  # fitted or tried. Results stored without it are all of the frailty model
 
     @property
     def contrasts(self) -> tuple[Contrast, ...]:
@@ -69,7 +70,7 @@ class Analysis:
             "relapses": len(cohort.relapse_time),
             "horizon": self.horizon,
             "arms": [self._arm(arm, cohort.arm == code) for code, arm in enumerate(cohort.arms)],
-            "model": self._model(),
+            "model": {"kind": self.model_kind} | self._model(),
             "comparisons": [self._comparison(contrast) for contrast in self.contrasts],
         }
         if not self.contrasts:

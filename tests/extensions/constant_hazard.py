@@ -11,15 +11,22 @@ from trialtool.models.summary import ModelSummary
 @dataclass(frozen=True, eq=False)
 class ConstantPrediction(Prediction):
     rate: float
+    relapse_rate: float
+    relapse: np.ndarray
 
     def take(self, rows):
-        return ConstantPrediction(self.time[rows], self.rate)
+        return ConstantPrediction(self.time[rows], self.rate, self.relapse_rate, self.relapse[rows])
 
     def survival(self, times, nodes=EXACT_NODES):
         return np.exp(-self.rate * np.maximum(times - self.time[:, None], 0))
 
     def draw_deaths(self, random, hazard_factor=1.0):
         return self.time + random.standard_exponential(len(self.time)) / (self.rate * hazard_factor)
+
+    def draw_lives(self, random):
+        death = self.draw_deaths(random)
+        relapse = np.minimum(self.relapse, self.time + random.exponential(1 / self.relapse_rate, len(death)))
+        return np.where(relapse < death, relapse, np.inf), death
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,7 +75,9 @@ class ConstantHazard(OutcomeModel):
         return ConstantHazard(self.relapse_rate, self.death_rate * factor, self.deaths)
 
     def predictor(self, alive):
-        return lambda draw: ConstantPrediction(alive.time, draw.death_rate)
+        return lambda draw: ConstantPrediction(
+            alive.time, draw.death_rate, draw.relapse_rate, alive.first_relapse
+        )
 
     def event_counts(self, histories):
         events, exposure = events_and_exposure(histories)

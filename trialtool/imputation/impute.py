@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from trialtool.imputation.method import ImputationRequest
-from trialtool.imputation.pooling import Pooled, PooledCurve, Statistics, pool, statistic
+from trialtool.imputation.pooling import Pooled, PooledCurve, Statistics, pool
 from trialtool.imputation.result import EachSet, Imputation
 from trialtool.imputation.sets import DataSets
 from trialtool.jobs import Job
@@ -18,13 +18,15 @@ from trialtool.registry import METHODS
 from trialtool.settings.imputation import MOST_IMPUTATIONS
 from trialtool.support.arrays import Floats, Ints
 from trialtool.support.streams import generator
-from trialtool.survival.comparison import Comparer, differences
-from trialtool.trial.arms import ByArm, ByContrast
+from trialtool.survival.comparison import Comparer
+from trialtool.survival.many_sets import ManySets
+from trialtool.trial.arms import ByArm, ByContrast, contrasts_of
 from trialtool.trial.endpoints import Endpoint
 
 _FIRST_M = 200
 _MOST_MONTE_CARLO_ERROR = 0.05  # of the standard error
 _CURVE_POINTS = 101
+_PATIENTS_IN_A_BATCH = 25_000
 
 
 def data_sets(method: str, draws: Draws, request: ImputationRequest) -> DataSets:
@@ -47,12 +49,26 @@ class _Imputer:
         analysed: list[Statistics] = []
         m = given_m or _FIRST_M
         while len(analysed) < m:
-            data_set = self.sets.numbered(self._analysis, m, job)
-            analysed += job.map(f"Imputing ({self.name})", data_set, range(len(analysed), m))
+            analysed += self._analyse_sets(len(analysed), m, job)
             pooled = self._pool(analysed, resampled)
             if given_m is None:
                 m = _sets_needed(m, pooled)
         return self._result(pooled, analysed)
+
+    def _analyse_sets(self, first: int, m: int, job: Job) -> list[Statistics]:
+        """In batches, each small enough for Cancel to answer."""
+        data_set = self.sets.numbered(self.sets.completion, m, job)
+        size = max(_PATIENTS_IN_A_BATCH // len(self.sets.everyone), 1)
+
+        def analysed(start: int) -> list[Statistics]:
+            completed = []
+            for number in range(start, min(start + size, m)):
+                job.check()
+                completed.append(data_set(number))
+            return self._statistics(self.comparer, completed)
+
+        batches = job.map(f"Imputing ({self.name})", analysed, range(first, m, size))
+        return [statistics for batch in batches for statistics in batch]
 
     @cached_property
     def _rmst_time(self) -> float:
@@ -70,23 +86,26 @@ class _Imputer:
 
         def analysed(rows: Ints, random: np.random.Generator) -> Statistics:
             comparer = self.comparer if rows is self.sets.everyone else self.comparer.take(rows)
-            return self._statistics(comparer, complete(rows, random))
+            return self._statistics(comparer, [complete(rows, random)])[0]
 
         return analysed
 
-    def _statistics(self, comparer: Comparer, completed: Endpoint) -> Statistics:
-        curves = comparer.curves(completed)
-        rmst = ByArm({arm: curve.restricted_mean(self._rmst_time) for arm, curve in curves.items()})
-        deaths = np.zeros((2, len(curves)))
-        deaths[0] = np.bincount(comparer.arm[completed.event], minlength=len(curves))
-        on_grid = (curve.at(self._grid) for curve in curves.values())
-        return {
-            "log_hr": statistic(comparer.log_hrs(completed).values()),
-            "rmst_difference": statistic(differences(rmst).values()),
-            "rmst": statistic(rmst.values()),
+    def _statistics(self, comparer: Comparer, completed: list[Endpoint]) -> list[Statistics]:
+        sets, arms = ManySets.of(comparer, completed), comparer.arms
+        survival, rmst = sets.curves(self._grid, self._rmst_time)
+        # The arms are independent, so the variances of a difference add.
+        difference = np.stack([rmst[:, 0, 1:] - rmst[:, 0, :1], rmst[:, 1, 1:] + rmst[:, 1, :1]], axis=1)
+        deaths = np.zeros(rmst.shape)
+        for code, arm in enumerate(arms):
+            deaths[:, 0, code] = np.count_nonzero(sets.event & comparer.members(arm), axis=1)
+        by_name = {
+            "log_hr": np.stack([sets.log_hr(contrast) for contrast in contrasts_of(arms)], axis=2),
+            "rmst_difference": difference,
+            "rmst": rmst,
             "deaths": deaths,
-            "survival": np.concatenate([[curve.survival, curve.variance] for curve in on_grid], axis=1),
+            "survival": survival.reshape(len(completed), 2, -1),
         }
+        return [{name: values[row] for name, values in by_name.items()} for row in range(len(completed))]
 
     def _pool(self, analysed: list[Statistics], resampled: list[list[Statistics]]) -> dict[str, Pooled]:
         method, draws, everyone = self.sets.method, self.sets.draws, self.sets.everyone

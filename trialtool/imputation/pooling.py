@@ -1,6 +1,6 @@
 """Pooling over completed data sets. Every function works on many statistics at once, along the last axis."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -47,11 +47,6 @@ class Pooled:
             None if np.isnan(value + se) else Estimate(value, se, *rest)
             for value, se, *rest in np.array(columns).T.tolist()
         ]
-
-
-def statistic(estimates: Iterable[Estimate | None]) -> Floats:
-    pairs = [(each.value, each.se**2) if each else (np.nan, np.nan) for each in estimates]
-    return np.array(list(zip(*pairs, strict=True)))
 
 
 def pool(sets: Sequence[Statistics], resampled: Sequence[Sequence[Statistics]] = ()) -> dict[str, Pooled]:

@@ -7,17 +7,19 @@ from typing import Literal
 
 import numpy as np
 
-from trialtool.imputation.pooling import Statistics, pool, statistic
+from trialtool.imputation.pooling import Statistics, pool
 from trialtool.imputation.sets import DataSets
 from trialtool.jobs import Job
 from trialtool.models.protocol import OutcomeModel
 from trialtool.support.arrays import Floats, Ints
 from trialtool.survival.comparison import Comparer
 from trialtool.survival.estimates import Estimate
+from trialtool.survival.many_sets import ManySets
 from trialtool.trial.arms import ByContrast, Contrast, contrasts_of
 
 Side = Literal["arm", "control"]
 _FACTORS = 2.0 ** (np.arange(-6, 7) / 3)
+_DEATHS_AT_ONCE = 25_000
 _STAGE = "Finding the tipping point"
 
 
@@ -81,12 +83,12 @@ def tipping_points(sets: DataSets, comparer: Comparer, m: int, wanted: Side, job
                 np.where(in_control[who] == (side == "control"), _FACTORS[:, None], 1.0) for side in sides
             ]
             deaths = prediction.take(who).draw_deaths(random, np.concatenate(factors))
-            pairs, estimates = [own.pair(contrast) for contrast in contrasts], []
-            for times in deaths:
+            log_hrs = []
+            for times in np.array_split(deaths, min(1 + deaths.size // _DEATHS_AT_ONCE, len(deaths))):
                 job.check()
-                completed = method.completed(rows, times, True)
-                estimates += [pair.log_hr(completed) for pair in pairs]
-            return {"log_hr": statistic(estimates)}
+                completed = ManySets.of(own, [method.completed(rows, each, True) for each in times])
+                log_hrs.append(np.stack([completed.log_hr(contrast) for contrast in contrasts], axis=1))
+            return {"log_hr": np.concatenate(log_hrs).reshape(-1, 2).T}
 
         return analysed
 

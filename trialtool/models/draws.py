@@ -41,6 +41,12 @@ class Draws:
             raise _unstable()
         return self.models[:count]
 
+    def for_forecast(self, count: int, job: Job) -> list[OutcomeModel]:
+        """The first `count` draws, with no refits where the model needs none."""
+        if self.fit.model.needs_refits:
+            return self.extend(count, job)
+        return [self.normal(m) for m in range(count)]
+
     def sample(self, m: int) -> Ints:
         """The patients in draw m's bootstrap sample."""
         return self._sample(m, self._attempts[m])

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from trialtool.jobs import Job
+from trialtool.models.choice import model_kind
 from trialtool.models.histories import Histories
 from trialtool.models.protocol import OutcomeModel
 from trialtool.registry import MODELS
@@ -37,6 +38,5 @@ def fit_model(cohort: Cohort, settings: ModelSettings, factors: Factors, job: Jo
     """Raises `ModelError`, with the remedy, where it cannot be fitted."""
     terms = model_terms(cohort, settings, factors)
     histories = Histories.of(cohort, terms)
-    return Fit(
-        MODELS[settings.kind].load().fit(histories, terms, settings, job), terms, histories, cohort.arm
-    )
+    model = MODELS[model_kind(settings, cohort)].load().fit(histories, terms, settings, job)
+    return Fit(model, terms, histories, cohort.arm)

@@ -6,9 +6,13 @@ from functools import cached_property
 
 import numpy as np
 
+from trialtool.models.legendre import unit_rule
 from trialtool.support.arrays import Bools, Floats, Ints
 from trialtool.trial.cut import Cohort
 from trialtool.trial.terms import Term, term_matrix
+
+_NODES_OVER_THE_SPAN, _MOST_NODES = 6, 24
+_FEWEST_RECURRING, _LEAST_SHARE_RECURRING = 3, 0.05
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,6 +53,13 @@ class Histories:
         return first
 
     @cached_property
+    def relapses_recur(self) -> bool:
+        """Whether enough of those who relapsed did so again, on a later day, that it is no slip in the data."""
+        later = self.relapse_time > self.first_relapse[self.relapse_patient]
+        again = len(np.unique(self.relapse_patient[later]))
+        return bool(again >= max(_FEWEST_RECURRING, _LEAST_SHARE_RECURRING * self.is_first.sum()))
+
+    @cached_property
     def may_have_relapsed(self) -> Bools:
         """No relapse is recorded, but relapse follow-up stopped early."""
         return np.isinf(self.first_relapse) & (self.relapse_end < self.time)
@@ -75,3 +86,30 @@ class Histories:
             relapse_patient=patient,
             relapse_time=np.minimum(relapse_time[seen], times[patient]),
         )
+
+    def with_unseen_relapses(self, span: float) -> tuple["Histories", Ints, Floats]:
+        """Those who may have relapsed are taken not to have, and are each appended once for every time at
+        which they might have: Gauss-Legendre nodes. Also returns each copy's patient, and its node's weight.
+
+        `span` is the time within which the hazards may change much.
+        """
+        unseen = self.time - self.relapse_end
+        counts = np.where(self.may_have_relapsed, np.ceil(1 + _NODES_OVER_THE_SPAN * unseen / span), 0)
+        counts = np.minimum(counts, _MOST_NODES)
+        owners, times, node_weights = [], [], []
+        for count in np.unique(counts[counts > 0]):
+            rows, (points, weights) = np.flatnonzero(counts == count), unit_rule(int(count))
+            owners.append(np.repeat(rows, len(points)))
+            times.append((self.relapse_end[rows, None] + unseen[rows, None] * points).ravel())
+            node_weights.append((unseen[rows, None] * weights).ravel())
+        owner, when = np.concatenate(owners), np.concatenate(times)
+        rows = np.append(np.arange(len(self)), owner)
+        histories = Histories(
+            terms=self.terms.take(rows, axis=1),
+            time=self.time[rows],
+            died=self.died[rows],
+            relapse_end=np.append(np.where(self.may_have_relapsed, self.time, self.relapse_end), when),
+            relapse_patient=np.append(self.relapse_patient, np.arange(len(self), len(rows))),
+            relapse_time=np.append(self.relapse_time, when),
+        )
+        return histories, owner, np.concatenate(node_weights)

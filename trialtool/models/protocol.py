@@ -16,7 +16,7 @@ from trialtool.support.arrays import Floats, Ints
 from trialtool.trial.cut import Cohort
 from trialtool.trial.terms import Term
 
-EXACT_NODES = 96  # over the time of the first relapse: good to 1e-7
+EXACT_NODES = 96  # over the time of the first relapse: good to 1e-4 or better
 _MEAN_NODES = 7, 4  # over time, and within that over the first relapse: good to a day
 
 
@@ -42,6 +42,14 @@ class Prediction(ABC):
         """A time of death for each patient, with the death hazard from now on multiplied by `hazard_factor`.
 
         Factors of shape (k, patients) give times of that shape, every row from the same random numbers.
+        """
+
+    @abstractmethod
+    def draw_lives(self, random: np.random.Generator) -> tuple[Floats, Floats]:
+        """Each patient's first relapse and death. The deaths are those of `draw_deaths` with the same generator.
+
+        A recorded relapse is kept, and one that death forestalls is infinite. Where relapse follow-up stopped
+        early, it may fall before `time`.
         """
 
     def restricted_mean(self, horizon: float) -> Floats:
@@ -86,6 +94,9 @@ class OutcomeModel(ABC):
     """
 
     forecast_method: ClassVar[str]  # how it carries the hazards past the follow-up, for the report
+    needs_refits: ClassVar[bool] = (
+        True  # False where `normal_draw` is good enough to impute and forecast from
+    )
 
     @classmethod
     @abstractmethod

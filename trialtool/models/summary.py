@@ -44,5 +44,3 @@ class ModelSummary:
     coefficients_note: str = ""
     parameters_title: str = ""
     parameters: tuple[Parameter, ...] = ()
-    conditional_log_hr: ByContrast[Estimate] | None = None  # the arms' effect on death within the model
-    conditional_on: str = ""

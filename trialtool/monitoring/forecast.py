@@ -14,27 +14,41 @@ from trialtool.models.fitting import Fit
 from trialtool.models.protocol import OutcomeModel
 from trialtool.monitoring.assumptions import ForecastAssumptions
 from trialtool.support.arrays import Bools, Floats
+from trialtool.support.errors import ModelError
 from trialtool.support.streams import Stream, generator
 from trialtool.survival.comparison import Comparer
+from trialtool.survival.many_sets import ManySets
 from trialtool.trial.arms import Contrast
 from trialtool.trial.cut import Cohort
 from trialtool.trial.durations import years_to_cutoff
-from trialtool.trial.endpoints import DEATH, Endpoint
+from trialtool.trial.endpoints import (
+    DEATH,
+    PFS,
+    RELAPSE_OR_DEATH,
+    SURVIVAL,
+    Endpoint,
+    progression_free_survival,
+)
 from trialtool.trial.trial import DAYS_A_YEAR
 
 QUANTILES = (0.05, 0.25, 0.5, 0.75, 0.95)
 FURTHEST_YEARS = 50
 _YEARS = FURTHEST_YEARS * np.linspace(0, 1, 301) ** 2.5  # at which deaths are counted
+_FUTURES_A_REFIT, _FUTURES_A_NORMAL_DRAW = 8, 2
 _UNBIASED: Final = "weibull"  # a new draw falls below this quantile with the stated chance
 
 
 @dataclass(frozen=True, eq=False)
 class Goal:
-    """A number of deaths in a contrast's two arms, and the boundary for its test then; or in all patients."""
+    """A number of events, in a contrast's two arms or in all patients. It need not be the final one.
 
-    deaths: int
+    With a contrast and a boundary for its test then, the result is forecast as well as the date.
+    """
+
+    events: int
     contrast: Contrast | None = None
     boundary: float | None = None
+    endpoint: str = SURVIVAL  # or PFS
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,11 +57,21 @@ class Forecast:
     dates: tuple[date | None, ...]  # of reaching it, at each of QUANTILES; None: not in FURTHEST_YEARS
     chance_reached: float
     days: Floats  # from 1970-01-01
-    deaths: Floats  # (QUANTILES, days)
+    deaths: Floats  # or events of the goal's endpoint; (QUANTILES, days)
     success: float | None  # the predictive probability
     success_reversed: float | None  # the same, had the other arm been the experimental one
     final_z: tuple[float, ...]  # at each of QUANTILES; empty with no test
     draws: int
+    # Cox's estimate and its standard error in each future: NaN where it has none. None with no test.
+    final_log_hr: Floats | None = None
+    final_se: Floats | None = None
+
+    @property
+    def final_hazard_ratio(self) -> tuple[float, ...]:
+        """At each of QUANTILES; empty with no test, or where over 1 future in 20 has no estimate."""
+        if self.final_log_hr is None or np.isnan(self.final_log_hr).mean() > QUANTILES[0]:
+            return ()
+        return tuple(np.exp(np.nanquantile(self.final_log_hr, QUANTILES, method=_UNBIASED)).tolist())
 
     @property
     def monte_carlo_error(self) -> float:
@@ -60,6 +84,7 @@ class Forecast:
             success=self.success_reversed,
             success_reversed=self.success,
             final_z=tuple(-z for z in self.final_z[::-1]),
+            final_log_hr=None if self.final_log_hr is None else -self.final_log_hr,
         )
 
 
@@ -68,7 +93,7 @@ class _Future(NamedTuple):
 
     entry: Floats
     time: Floats
-    died: Bools
+    event: Bools
 
 
 class _Outcomes(NamedTuple):
@@ -76,14 +101,21 @@ class _Outcomes(NamedTuple):
 
     years: Floats  # until the goal is reached
     z: Floats  # on that date
-    deaths: Floats  # by each of `_YEARS`
+    log_hr: Floats  # with its variance
+    events: Floats  # by each of `_YEARS`
 
 
 class _Futures:
     """Everyone in the trial, then those still to enter."""
 
     def __init__(
-        self, cohort: Cohort, comparer: Comparer, fit: Fit, assumptions: ForecastAssumptions, repeats: int
+        self,
+        cohort: Cohort,
+        comparer: Comparer,
+        fit: Fit,
+        assumptions: ForecastAssumptions,
+        repeats: int,
+        with_pfs: bool,
     ) -> None:
         self.assumptions, self.repeats, self.entered = assumptions, repeats, len(cohort)
         # Those to come mirror those who came, in arm and covariates.
@@ -96,18 +128,34 @@ class _Futures:
         self.time, self.died = np.where(new, 0.0, cohort.time[rows]), cohort.died[rows] & ~new
         self.entry = -years_to_cutoff(cohort)[rows]
         self.followed = np.flatnonzero(new | assumptions.still_followed(-self.entry - self.time, self.died))
+        self.pfs = None
+        if with_pfs:
+            pfs = progression_free_survival(cohort)
+            if pfs is None:
+                raise ModelError("Nobody has relapsed yet.")
+            self.pfs = np.where(new, 0.0, pfs.time[rows]), pfs.event[rows] & ~new
         repeated = np.tile(self.followed, repeats)
         self.predictor = fit.model.predictor(fit.histories.alive_at(rows[repeated], self.time[repeated]))
 
-    def draw(self, model: OutcomeModel, random: np.random.Generator) -> _Future:
+    def draw(self, model: OutcomeModel, random: np.random.Generator) -> dict[str, _Future]:
+        """For each endpoint, of the same lives."""
         entry, time, died = (
             np.tile(values, (self.repeats, 1)) for values in (self.entry, self.time, self.died)
         )
         entry[:, self.entered :] = self.assumptions.draw_entries(random, self.repeats)
-        death = self.predictor(model).draw_deaths(random).reshape(self.repeats, -1)
+        relapse, death = (each.reshape(self.repeats, -1) for each in self.predictor(model).draw_lives(random))
         leaves = self.time[self.followed] + self.assumptions.draw_stays(random, death.shape)
         time[:, self.followed], died[:, self.followed] = np.minimum(death, leaves), death < leaves
-        return _Future(entry, time, died)
+        futures = {SURVIVAL: _Future(entry, time, died)}
+        if self.pfs:
+            time, event = (np.tile(values, (self.repeats, 1)) for values in self.pfs)
+            first = np.minimum(relapse, death)
+            # A recorded event stands. So does a sponsor's censoring of a patient who then relapsed.
+            free = ~event[0, self.followed] & (first >= time[:, self.followed])
+            time[:, self.followed] = np.where(free, np.minimum(first, leaves), time[:, self.followed])
+            event[:, self.followed] |= free & (first < leaves)
+            futures[PFS] = _Future(entry, time, event)
+        return futures
 
 
 def forecast(
@@ -119,17 +167,19 @@ def forecast(
     count: int,
     job: Job,
 ) -> list[Forecast]:
-    """For each goal, from at least `count` futures, shared evenly among the `draws` that have been made."""
+    """For each goal, from at least `count` futures, shared evenly among some of the model's `draws`."""
     assert cohort.cutoff is not None
-    models = draws.models[:count]
+    futures_a_draw = _FUTURES_A_REFIT if draws.fit.model.needs_refits else _FUTURES_A_NORMAL_DRAW
+    models = draws.for_forecast(math.ceil(count / futures_a_draw), job)
     # Large trials take their repeats one at a time, which bounds the memory and the wait for Cancel.
     wanted = math.ceil(count / len(models))
     repeats = wanted if wanted * (len(cohort) + assumptions.to_enrol) <= 50_000 else 1
-    futures = _Futures(cohort, comparer, draws.fit, assumptions, repeats)
+    with_pfs = any(goal.endpoint == PFS for goal in goals)
+    futures = _Futures(cohort, comparer, draws.fit, assumptions, repeats, with_pfs)
 
     def simulate(index: int) -> list[_Outcomes]:
         future = futures.draw(models[index % len(models)], generator(draws.seed, Stream.FORECAST, index))
-        return [_outcomes(goal, futures.comparer, future) for goal in goals]
+        return [_outcomes(goal, futures.comparer, future[goal.endpoint]) for goal in goals]
 
     batches = job.map("Forecasting", simulate, range(len(models) * wanted // repeats))
     by_goal = zip(*batches, strict=True)
@@ -140,39 +190,44 @@ def forecast(
 
 
 def _outcomes(goal: Goal, comparer: Comparer, future: _Future) -> _Outcomes:
-    entry, time, died = future
+    entry, time, event = future
     pair = comparer.pair(goal.contrast) if goal.contrast else None
     ends = entry + time
-    deaths = np.sort(np.where(died, ends, np.inf)[:, pair.rows if pair else slice(None)], axis=1)
-    years, z = np.full(len(entry), np.inf), np.zeros(len(entry))
-    if goal.deaths <= deaths.shape[1]:
-        years = np.maximum(deaths[:, goal.deaths - 1], 0)
-    if pair:
-        for index, final in enumerate(np.minimum(years, FURTHEST_YEARS)):
-            seen = ends[index] <= final + 1e-9
-            # A patient yet to enter has a negative time, and so is in no risk set.
-            followed = np.where(seen, time[index], final - entry[index])
-            z[index] = pair.formal_test(Endpoint(DEATH, followed, died[index] & seen)).z
-    counts = [each.searchsorted(_YEARS + 1e-9, side="right") for each in deaths]
-    return _Outcomes(years, z, np.array(counts, float))
+    dates = np.sort(np.where(event, ends, np.inf)[:, pair.rows if pair else slice(None)], axis=1)
+    years, z, log_hr = np.full(len(entry), np.inf), np.zeros(len(entry)), np.zeros((len(entry), 2))
+    if goal.events <= dates.shape[1]:
+        years = np.maximum(dates[:, goal.events - 1], 0)
+    if pair and goal.contrast and goal.boundary is not None:
+        final = np.minimum(years, FURTHEST_YEARS)[:, None]
+        seen = ends <= final + 1e-9
+        # A patient yet to enter has a negative time, and so is in no risk set.
+        followed, counted = np.where(seen, time, final - entry), event & seen
+        name = DEATH if goal.endpoint == SURVIVAL else RELAPSE_OR_DEATH
+        for index in range(len(entry)):
+            z[index] = pair.formal_test(Endpoint(name, followed[index], counted[index])).z
+        log_hr = ManySets(comparer, followed, counted).log_hr(goal.contrast)
+    counts = [each.searchsorted(_YEARS + 1e-9, side="right") for each in dates]
+    return _Outcomes(years, z, log_hr, np.array(counts, float))
 
 
 def _summarise(goal: Goal, outcomes: _Outcomes, cutoff: date) -> Forecast:
-    years, z, deaths = outcomes
+    years, z, log_hr, events = outcomes
     quantiles = np.quantile(np.minimum(years, 2 * FURTHEST_YEARS), QUANTILES, method=_UNBIASED)
     within = quantiles[quantiles <= FURTHEST_YEARS]
     shown = slice(_YEARS.searchsorted(max(1.05 * within[-1], 0.25) if len(within) else 10) + 1)
     return Forecast(
-        target=goal.deaths,
+        target=goal.events,
         dates=tuple(
             cutoff + timedelta(math.ceil(wait * DAYS_A_YEAR)) if wait <= FURTHEST_YEARS else None
             for wait in quantiles
         ),
         chance_reached=float(np.mean(years <= FURTHEST_YEARS)),
         days=(cutoff - date(1970, 1, 1)).days + _YEARS[shown] * DAYS_A_YEAR,
-        deaths=np.quantile(deaths[:, shown], QUANTILES, axis=0),
+        deaths=np.quantile(events[:, shown], QUANTILES, axis=0),
         success=None if goal.boundary is None else float(np.mean(z >= goal.boundary)),
         success_reversed=None if goal.boundary is None else float(np.mean(-z >= goal.boundary)),
         final_z=() if goal.boundary is None else tuple(np.quantile(z, QUANTILES, method=_UNBIASED).tolist()),
         draws=len(years),
+        final_log_hr=None if goal.boundary is None else log_hr[:, 0].copy(),
+        final_se=None if goal.boundary is None else np.sqrt(log_hr[:, 1]),
     )

@@ -1,6 +1,5 @@
 """The board's questions at one look: is a boundary crossed, is it worth going on, and when will it end?"""
 
-import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import date
@@ -20,7 +19,6 @@ from trialtool.trial.cut import Cohort
 from trialtool.trial.durations import years_to_cutoff
 
 _FEWEST_DEATHS = 10
-_FUTURES_A_REFIT = 8
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,7 +94,6 @@ def with_forecasts(
             raise ModelError(f"It needs at least {_FEWEST_DEATHS} deaths. Try a later cut-off.")
         cohort = assumptions.presuming_alive(cohort, since_entry)
         draws = draws_for(cohort)
-        draws.extend(math.ceil(settings.forecast_draws / _FUTURES_A_REFIT), job)
         forecasts = forecast(cohort, comparer, draws, assumptions, goals, settings.forecast_draws, job)
     except ModelError as error:
         return replace(monitoring, forecast_problem=f"There is no forecast. {error}")

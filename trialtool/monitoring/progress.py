@@ -75,7 +75,12 @@ class Progress:
                 "looks": [_look_dict(look) for look in self.looks],
                 "conditional_power": asdict(power) if power else None,
                 "predictive_probability": self.forecast.success if self.forecast else None,
+                "final_hazard_ratio": None,
             }
+            if self.forecast and (ratios := self.forecast.final_hazard_ratio):
+                values["final_hazard_ratio"] = dict(
+                    zip((f"{level:.0%}" for level in QUANTILES), ratios, strict=True)
+                )
         dates = None
         if self.forecast:
             days = zip(QUANTILES, self.forecast.dates, strict=True)

@@ -137,7 +137,7 @@ def _apply_saved(trial: Trial, plan: Plan, saved: PrognosticModel) -> Prognostic
     if plan.model.relapses:
         first_only = plan.model.relapses == "first"
     else:
-        first_only = bool(histories.is_first.all()) and len(histories.is_first) >= _RELAPSED_TO_JUDGE
+        first_only = not histories.relapses_recur and len(histories.is_first) >= _RELAPSED_TO_JUDGE
     if first_only and not model.structure.first_only:
         model = replace(model, structure=replace(model.structure, first_only=True))
         notes.append("These data record the first relapse only, so nothing is assumed about later ones.")

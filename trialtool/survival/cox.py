@@ -11,7 +11,7 @@ from trialtool.survival.estimates import Estimate
 from trialtool.survival.kernels import efron
 from trialtool.trial.terms import independent
 
-_FLAT_VARIANCE = 1e6  # where the likelihood rises for ever, the variance passes this as the search ends
+FLAT_VARIANCE = 1e6  # where the likelihood rises for ever, the variance passes this as the search ends
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,7 +25,7 @@ class CoxFit:
         variance = self.covariance[term, term]
         return (
             Estimate(float(self.coefficients[term]), math.sqrt(variance))
-            if variance < _FLAT_VARIANCE
+            if variance < FLAT_VARIANCE
             else None
         )
 

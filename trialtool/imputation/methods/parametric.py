@@ -2,13 +2,18 @@
 
 import numpy as np
 
-from trialtool.imputation.method import DeathImputer, Method
+from trialtool.imputation.method import DeathImputer, Method, ParameterSource
 from trialtool.models.protocol import OutcomeModel
 from trialtool.settings.imputation import ImputationSettings
 from trialtool.support.arrays import Ints
 
 
 class Parametric(Method):
+    @property
+    def parameters(self) -> ParameterSource:
+        source = super().parameters
+        return "normal" if source == "refit" and not self.fit.model.needs_refits else source
+
     @classmethod
     def describe(cls, settings: ImputationSettings, published: bool) -> str:
         return "a time of death drawn from the model, given their covariates, relapses and survival so far"

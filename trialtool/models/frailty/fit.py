@@ -117,7 +117,7 @@ def _structure(
     return Structure(
         terms=terms,
         baseline=Baseline(float(histories.time.max()), knots),
-        first_only=settings.relapses == "first" if settings.relapses else bool(histories.is_first.all()),
+        first_only=settings.relapses == "first" if settings.relapses else not histories.relapses_recur,
         lognormal=settings.frailty == "lognormal",
         gap_time=settings.time_scale == "gap",
         relapse_effects=relapse_effects,

@@ -27,9 +27,8 @@ class Predictor:
 
     def __init__(self, structure: Structure, histories: Histories) -> None:
         self.structure, self.histories = structure, histories
-        self._start = histories.time
-        if structure.relapse_effects:
-            self._start = np.where(histories.may_have_relapsed, histories.relapse_end, histories.time)
+        self._relapse_start = np.where(histories.may_have_relapsed, histories.relapse_end, histories.time)
+        self._start = self._relapse_start if structure.relapse_effects else histories.time
         design = structure.design(replace(histories, time=self._start))
         self._exposures = design.relapse_exposure, design.death_exposure
         self._relapse_counts = design.relapse_counts
@@ -49,6 +48,8 @@ class Predictor:
         return FrailtyPrediction(
             time=self.histories.time,
             start=self._start,
+            relapse_start=self._relapse_start,
+            first_relapse=self.histories.first_relapse,
             exponent=self._relapse_counts + shape,
             rate=np.minimum(relapse_hazard, _MOST_RISK) + shape,
             death_hazard=np.minimum(death_hazard, _MOST_RISK),
@@ -70,6 +71,8 @@ class FrailtyPrediction(Prediction):
     """
 
     start: Floats  # earlier than `time` where a first relapse may have come unseen since
+    relapse_start: Floats  # the end of relapse follow-up, for those with no relapse
+    first_relapse: Floats  # infinite with none recorded
     exponent: Floats
     rate: Floats
     death_hazard: Floats
@@ -85,6 +88,8 @@ class FrailtyPrediction(Prediction):
         by_patient = (
             "time",
             "start",
+            "relapse_start",
+            "first_relapse",
             "exponent",
             "rate",
             "death_hazard",
@@ -167,25 +172,44 @@ class FrailtyPrediction(Prediction):
         return np.lexsort((self.relapse_risk, self.death_risk))
 
     def draw_deaths(self, random: np.random.Generator, hazard_factor: Floats | float = 1.0) -> Floats:
-        """By inversion of the cumulative hazard, which runs `relapse_effect` times as fast after a first relapse."""
-        remaining, at_relapse = self._draw_lives(random)
+        _, deaths = self._draw(random, hazard_factor)
+        return deaths
+
+    def draw_lives(self, random: np.random.Generator) -> tuple[Floats, Floats]:
+        to_relapse, death = self._draw(random, 1.0)
+        relapse = np.where(
+            np.isfinite(self.first_relapse), self.first_relapse, self._relapse_time(to_relapse)
+        )
+        return np.where(relapse < death, relapse, np.inf), death
+
+    def _relapse_time(self, to_relapse: Floats) -> Floats:
+        return np.minimum(self.relapse.inverse(self.relapse.cumulative(self.relapse_start) + to_relapse), 1e6)
+
+    def _draw(self, random: np.random.Generator, hazard_factor: Floats | float) -> tuple[Floats, Floats]:
+        """The cumulative relapse baseline still to pass before a first relapse, and the deaths.
+
+        Those are by inversion of the cumulative hazard, which runs `relapse_effect` times as fast after that relapse.
+        """
+        lives = self._draw_from_start(random)
+        remaining, at_relapse, to_relapse = lives
         # Lives that end between `start` and `time` are drawn again, in ever larger batches.
         for copies in (4, 16, 64, 256, 1024, 4096):
             dead = np.flatnonzero(remaining < 0)
             if not len(dead):
                 break
-            new_remaining, new_at_relapse = self.take(np.repeat(dead, copies))._draw_lives(random)
-            first_alive = (new_remaining >= 0).reshape(len(dead), copies).argmax(axis=1)
+            new_lives = self.take(np.repeat(dead, copies))._draw_from_start(random)
+            first_alive = (new_lives[0] >= 0).reshape(len(dead), copies).argmax(axis=1)
             kept = copies * np.arange(len(dead)) + first_alive
-            remaining[dead], at_relapse[dead] = new_remaining[kept], new_at_relapse[kept]
+            lives[:, dead] = new_lives[:, kept]
         so_far = self.death.cumulative(self.time)
         remaining = np.maximum(remaining, 0) / hazard_factor
         before_relapse = np.clip(at_relapse - so_far, 0, remaining)
         at_death = so_far + before_relapse + (remaining - before_relapse) / self.relapse_effect
-        return np.maximum(self.death.inverse(at_death), self.time + 1e-9)
+        return to_relapse, np.maximum(self.death.inverse(at_death), self.time + 1e-9)
 
-    def _draw_lives(self, random: np.random.Generator) -> tuple[Floats, Floats]:
-        """On the scale of the cumulative death baseline: what remains of life at `time`, and the first relapse.
+    def _draw_from_start(self, random: np.random.Generator) -> Floats:
+        """Three rows: on the scale of the cumulative death baseline, what remains of life at `time`, and the first
+        relapse; then on that of the relapse baseline, the wait for it.
 
         With a frailty u from the posterior, a life from `start` is a standard exponential over u^alpha death_risk.
         """
@@ -194,19 +218,14 @@ class FrailtyPrediction(Prediction):
         )
         to_relapse, remaining = random.standard_exponential((2, len(self.time)))
         remaining *= np.exp(np.minimum(-self.alpha * log_frailty, 300)) / self.death_risk
-        if (self.relapse_effect == 1).all():
-            relapse_time = self.time
-        else:
-            to_relapse *= np.exp(np.minimum(-log_frailty, 300)) / self.relapse_risk
-            relapse_time = np.minimum(
-                self.relapse.inverse(self.relapse.cumulative(self.start) + to_relapse), 1e6
-            )
+        to_relapse *= np.exp(np.minimum(-log_frailty, 300)) / self.relapse_risk
+        relapse_time = self.time if (self.relapse_effect == 1).all() else self._relapse_time(to_relapse)
         at_relapse = self.death.cumulative(relapse_time)
         if (self.start < self.time).any():
             at_start, at_time = self.death.cumulative(np.array([self.start, self.time]))
             at_change = np.clip(at_relapse, at_start, at_time)
             remaining -= at_change - at_start + self.relapse_effect * (at_time - at_change)
-        return remaining, at_relapse
+        return np.array([remaining, at_relapse, to_relapse])
 
     def _log_integral(self, exponent: Floats, rate: Floats, death_hazard: Floats) -> Floats:
         return log_integral(exponent, rate, death_hazard, self.alpha, self.precision)

@@ -9,12 +9,10 @@ from trialtool.models.frailty.baselines import Baseline
 from trialtool.models.frailty.design import Design, Rows
 from trialtool.models.frailty.quadrature import BLOCK
 from trialtool.models.histories import Histories
-from trialtool.models.legendre import unit_rule
 from trialtool.support.arrays import Bools, Floats, Ints
 from trialtool.trial.terms import Term
 
 ALPHA, LOG_THETA = -2, -1
-_NODES_OVER_THE_SPAN = 6
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,7 +76,7 @@ class Structure:
         """Each patient has a frailty of their own, unless `cluster` numbers groups that share one."""
         recorded, alternative_of, node_weights = len(histories), np.zeros(0, np.int64), np.zeros(0)
         if self.relapse_effects and histories.may_have_relapsed.any():
-            histories, alternative_of, node_weights = _with_alternatives(histories, self.baseline.span)
+            histories, alternative_of, node_weights = histories.with_unseen_relapses(self.baseline.span)
         everyone = np.arange(len(histories))
         unit = everyone if cluster is None else cluster
         units = int(unit.max(initial=-1)) + 1
@@ -137,28 +135,3 @@ class Structure:
         latest = np.zeros(len(histories))
         np.maximum.at(latest, patient, time)
         return patient, gaps, np.concatenate([patient, everyone]), np.concatenate([gaps, end - latest])
-
-
-def _with_alternatives(known: Histories, span: float) -> tuple[Histories, Ints, Floats]:
-    """Those who may have relapsed are taken not to have, and are each appended once for every time at
-    which they might have: Gauss-Legendre nodes. Also returns each copy's patient, and its node's weight.
-    """
-    unseen = known.time - known.relapse_end
-    counts = np.where(known.may_have_relapsed, np.ceil(1 + _NODES_OVER_THE_SPAN * unseen / span), 0)
-    owners, times, node_weights = [], [], []
-    for count in np.unique(counts[counts > 0]):
-        rows, (points, weights) = np.flatnonzero(counts == count), unit_rule(int(count))
-        owners.append(np.repeat(rows, len(points)))
-        times.append((known.relapse_end[rows, None] + unseen[rows, None] * points).ravel())
-        node_weights.append((unseen[rows, None] * weights).ravel())
-    owner, when = np.concatenate(owners), np.concatenate(times)
-    rows = np.append(np.arange(len(known)), owner)
-    histories = Histories(
-        terms=known.terms.take(rows, axis=1),
-        time=known.time[rows],
-        died=known.died[rows],
-        relapse_end=np.append(np.where(known.may_have_relapsed, known.time, known.relapse_end), when),
-        relapse_patient=np.append(known.relapse_patient, np.arange(len(known), len(rows))),
-        relapse_time=np.append(known.relapse_time, when),
-    )
-    return histories, owner, np.concatenate(node_weights)

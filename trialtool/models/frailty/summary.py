@@ -6,6 +6,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from trialtool.models.frailty.model import JointModel
+from trialtool.models.histories import Histories
 from trialtool.models.summary import BaselineHazard, Coefficient, ModelSummary, Parameter
 from trialtool.settings.model import ModelSettings
 from trialtool.survival.estimates import Estimate, ratio, ratio_phrase
@@ -26,8 +27,6 @@ def summary(model: JointModel, settings: ModelSettings) -> ModelSummary:
         coefficients_note=note,
         parameters_title="Frailty",
         parameters=_frailty(model),
-        conditional_log_hr=_of_arms(model.estimates(structure.death_part)),
-        conditional_on="frailty and relapse",
     )
 
 
@@ -41,7 +40,9 @@ def description(settings: ModelSettings, cohort: Cohort) -> str:
         )
     if not len(cohort.relapse_time):
         return f"Nobody has relapsed, so the model is of death alone. {baselines}"
-    first_only = settings.relapses == "first" if settings.relapses else cohort.relapse_counts.max() == 1
+    first_only = (
+        settings.relapses == "first" if settings.relapses else not Histories.of(cohort, ()).relapses_recur
+    )
     relapses = "First relapses" if first_only else "All relapses"
     if settings.time_scale == "gap":
         relapses += " (in gap time)"

@@ -27,7 +27,7 @@ def effect_section(shown: Presentation) -> Section:
         return Section(_TITLE, lead, (observed_chart(cohort, observed),))
     blocks: list[Block] = [_forest(result), observed_chart(cohort, observed)]
     blocks += [imputed_chart(observed, each) for each in result.imputations if each.curves]
-    blocks += [tables.hazard_ratios(shown), tables.logrank(result), tables.rmst(result)]
+    blocks += [tables.hazard_ratios(result), tables.logrank(result), tables.rmst(result)]
     if with_ratios := [each for each in result.imputations if each.gives_hazard_ratio]:
         blocks.append(deaths_chart(with_ratios[0]))
         blocks += [spread_chart(observed, contrast, with_ratios) for contrast in result.contrasts]

@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from trialtool.blinding.presentation import Presentation
 from trialtool.imputation.result import BIASED, Imputation
 from trialtool.report.content import Cell, Column, Table
 from trialtool.report.sections.phrases import ratio_cells, ratio_columns
@@ -28,6 +27,8 @@ def ratio_rows(result: Analysis) -> Iterator[RatioRow]:
             _row_name(result, contrast, _OBSERVED), contrast, result.observed.log_hr[contrast], None
         )
         for each in result.imputations:
+            if not each.gives_hazard_ratio and result.plan.preset != "published":
+                continue
             label = _label(result, each) if each.gives_hazard_ratio else f"{each.title} imputation ({BIASED})"
             yield RatioRow(_row_name(result, contrast, label), contrast, each.log_hr[contrast], each)
 
@@ -37,8 +38,8 @@ def versus(result: Analysis) -> str:
     return f"each arm against {first.reference}" if others else str(first)
 
 
-def hazard_ratios(shown: Presentation) -> Table:
-    result, rows = shown.result, list[tuple[Cell, ...]]()
+def hazard_ratios(result: Analysis) -> Table:
+    rows: list[tuple[Cell, ...]] = []
     for name, contrast, log_hr, imputation in ratio_rows(result):
         if imputation:
             rows.append((name, *_ratio_details(log_hr), imputation.deaths_in(contrast), imputation.horizon))
@@ -48,18 +49,6 @@ def hazard_ratios(shown: Presentation) -> Table:
     note += _joined(", adjusted for", result.plan.adjust) + "."
     if result.imputations:
         note += " An imputed ratio is what it would show with everyone followed to the horizon."
-    if shown.model and shown.model.conditional_log_hr:
-        for contrast, log_hr in shown.model.conditional_log_hr.items():
-            rows.append(
-                (
-                    _row_name(result, contrast, "Joint model (sensitivity)"),
-                    *_ratio_details(log_hr),
-                    None,
-                    None,
-                )
-            )
-        given = shown.model.conditional_on
-        note += f" The joint model's is conditional on {given}, so it omits what acts through them."
     columns = (
         Column("Analysis"),
         *ratio_columns("Hazard ratio"),

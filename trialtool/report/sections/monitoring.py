@@ -52,7 +52,7 @@ def monitoring_section(shown: Presentation) -> Section:
             if len(monitoring.progress) == 1:
                 leads.append(date_sentence(progress.forecast))
     blocks += _dates_table(monitoring)
-    notes = design_text(monitoring), assumptions_text(monitoring, shown.result.plan.model)
+    notes = design_text(monitoring), assumptions_text(monitoring, shown.result.model_kind)
     return Section(
         "Monitoring",
         "\n".join(leads),

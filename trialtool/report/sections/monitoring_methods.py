@@ -3,7 +3,6 @@
 from trialtool.monitoring.boundaries import Spending
 from trialtool.monitoring.interim import Monitoring
 from trialtool.registry import MODELS
-from trialtool.settings.model import ModelSettings
 from trialtool.trial.trial import DAYS_A_YEAR
 
 
@@ -48,7 +47,7 @@ def design_text(monitoring: Monitoring) -> str:
     return " ".join(sentences)
 
 
-def assumptions_text(monitoring: Monitoring, model: ModelSettings) -> str:
+def assumptions_text(monitoring: Monitoring, model_kind: str) -> str:
     assumptions = monitoring.assumptions
     if assumptions is None:
         return ""
@@ -73,7 +72,7 @@ def assumptions_text(monitoring: Monitoring, model: ModelSettings) -> str:
             " Deaths appear to be reported between visits, so patients still followed are taken to be alive until "
             f"{DAYS_A_YEAR * assumptions.reporting_delay:.0f} days before the cut-off."
         )
-    method = MODELS[model.kind].load().forecast_method
+    method = MODELS[model_kind].load().forecast_method
     if monitoring.by_contrast:
         method += " The arms' effects in the model last to the end."
     return (

@@ -1,0 +1,43 @@
+"""The posterior's mode, by Newton's method, and its normal approximation."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from trialtool.jobs import Job
+from trialtool.models.histories import Histories
+from trialtool.models.illness_death import prior
+from trialtool.models.illness_death.likelihood import PathLikelihood
+from trialtool.models.illness_death.structure import TRANSITIONS, Transitions
+from trialtool.support.arrays import Floats
+from trialtool.support.optimiser import Optimum, maximise
+
+_TOLERANCE = 1e-8
+
+
+@dataclass(frozen=True, eq=False)
+class Posterior:
+    likelihood: PathLikelihood
+    prior_mean: Floats
+    prior_precision: Floats
+
+    @staticmethod
+    def of(transitions: Transitions, histories: Histories) -> "Posterior":
+        likelihood, recorded = PathLikelihood.of(transitions, histories), np.s_[:, : len(histories)]
+        events, years = likelihood.event[recorded].sum(axis=1), likelihood.years[recorded].sum(axis=1)
+        each = prior.precision(transitions, transitions.covariates_of(histories))
+        return Posterior(
+            likelihood, prior.mean(transitions, events, years), np.kron(np.eye(len(TRANSITIONS)), each)
+        )
+
+    def mode(self, start: Floats, weights: Floats, job: Job) -> Optimum:
+        """With each patient counted `weights` times. The parameters are flattened."""
+
+        def objective(point: Floats) -> tuple[float, Floats, Floats]:
+            job.check()
+            value, gradient, hessian = self.likelihood(point.reshape(start.shape), weights)
+            offset = point - self.prior_mean.ravel()
+            pull = self.prior_precision @ offset
+            return value - float(offset @ pull) / 2, gradient - pull, hessian - self.prior_precision
+
+        return maximise(objective, start.ravel(), _TOLERANCE)
