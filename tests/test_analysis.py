@@ -15,6 +15,7 @@ from trialtool.jobs import Job
 from trialtool.report.catalogue import SECTIONS
 from trialtool.report.render.text import section_text
 from trialtool.report.sections.data import cohort_section
+from trialtool.report.sections.effect_tables import ratio_rows
 from trialtool.simulation.generator import CONTRAST
 from trialtool.support.errors import Cancelled
 from trialtool.trial.arms import Contrast
@@ -159,7 +160,8 @@ def test_the_mean_method_imputes_to_the_rmst_time_with_bootstrap_variance(trial,
     assert mean.rmst_difference[CONTRAST].value == pytest.approx(
         parametric.rmst_difference[CONTRAST].value, abs=0.01
     )
-    assert "Mean imputation (as published, biased)" in text(result)
+    assert "Mean imputation" in text(result)
+    assert [row.imputation for row in ratio_rows(result) if row.imputation is mean] == []
 
 
 @pytest.mark.parametrize(
@@ -174,6 +176,7 @@ def test_every_method_runs_under_the_other_variance_and_the_preset(trial, plan, 
         ("after relapse" not in result.model.joint.death_terms)
         == published
         == ("as published, for comparison" in text(result))
+        == ("Mean imputation (as published, biased)" in text(result))
     )
     assert all(
         0.3 < each.log_hr[CONTRAST].se / result.observed.log_hr[CONTRAST].se < 2

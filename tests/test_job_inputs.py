@@ -36,6 +36,7 @@ LOOK = {"control": CONTROL, "comparisons": [{"arm": TREATED, "deaths": 10, "z": 
 OTHER = {
     **{"control": TREATED, "arms": [CONTROL], "cutoff": date_after(4.5), "rmst_time": 1.5},
     **{"strata": ["z"], "adjust": ["z"], "categorical": ["y"], "model.covariates": ["z"]},
+    "model.kind": "illness-death",
     **{
         f"{table}.{key}": value
         for table, values in {

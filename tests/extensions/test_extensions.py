@@ -124,5 +124,5 @@ def test_a_new_endpoint_and_section_reach_the_closed_report_under_the_right_lett
 
 
 def test_a_name_that_is_not_registered_is_refused_with_those_that_are():
-    with pytest.raises(InputError, match=r"'model\.kind' cannot be 'cox': .* one of 'frailty', 'constant'"):
+    with pytest.raises(InputError, match=r"'model\.kind' cannot be 'cox': .* 'frailty', 'constant'"):
         Plan.from_dict({"model": {"kind": "cox"}})

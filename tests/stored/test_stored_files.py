@@ -22,6 +22,8 @@ from trialtool.report.content import Chart, Table, as_text
 FOLDER, FORMAT_2 = Path(__file__).with_name("format-1"), Path(__file__).with_name("format-2")
 SHARED = Path(__file__).parents[3] / "shared"
 PROJECTS = ["three-arms", "two-arms-coded", "failed-model", "durations", "withheld"]
+# Rows that the release had among the treatment's hazard ratios. The "published" preset keeps the first.
+MISLEADING_RATIOS = "Mean imputation (as published, biased)", "Joint model (sensitivity)"
 REFITTED = 1e-4  # a fit on another processor stops at a slightly different point
 
 
@@ -152,6 +154,9 @@ def test_a_stored_result_gives_the_releases_tables_less_the_withheld_columns(nam
             for label, *cells in (row for table in tables for row in table["rows"]):
                 column = label.partition(":")[0] or column  # a measurement is named on its first row
                 is_left_out = title in ("Baseline", "Subgroups") and column in WITHHELD.get(name, ())
+                is_left_out |= label.endswith(
+                    MISLEADING_RATIOS[-1:] if project.plan.preset else MISLEADING_RATIOS
+                )
                 assert (cells in [row[1:] for row in rows]) != is_left_out, (part, title, label)
 
 
@@ -323,6 +328,8 @@ def test_the_command_line_repeats_a_projects_analysis_and_tables(name, copies):
     for title in ("Data", "Follow-up", "Treatment effect", "Subgroups", "Monitoring", "Model"):
         rows = sheet_rows("closed.xlsx", title)
         for table in expected(name)["result_tables"][title]:
-            for _label, *texts in table["rows"]:
+            for label, *texts in table["rows"]:
+                if str(label).endswith(MISLEADING_RATIOS):
+                    continue
                 numbers = [text for text in texts if re.fullmatch(r"-?[\d,]+(\.\d+)?%?", text)]
                 assert any(shows(row, numbers) for row in rows), (title, table["title"], texts)

@@ -12,7 +12,7 @@ from trialtool.trial.cut import Cohort
 from trialtool.trial.terms import Term, term_matrix
 
 _NODES_OVER_THE_SPAN, _MOST_NODES = 6, 24
-_FEWEST_RECURRING, _LEAST_SHARE_RECURRING = 3, 0.05
+_FEWEST_RECURRING, _LEAST_SHARE_RECURRING = 2, 0.05
 
 
 @dataclass(frozen=True, eq=False)

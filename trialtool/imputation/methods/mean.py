@@ -10,8 +10,8 @@ class Mean(Method):
     estimands = ("rmst",)
     is_random = False
     caution = (
-        "The mean method turns every living patient into a death, which pulls its hazard ratio toward 1. "
-        "Read its RMST difference only."
+        "The mean method turns every living patient into a death, which would pull a hazard ratio toward 1. "
+        "It is for the RMST difference only."
     )
 
     def choose_horizon(self) -> float:

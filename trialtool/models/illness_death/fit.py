@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.linalg import block_diag
 
 from trialtool.jobs import Job
 from trialtool.models.histories import Histories
@@ -27,7 +28,7 @@ class Posterior:
         events, years = likelihood.event[recorded].sum(axis=1), likelihood.years[recorded].sum(axis=1)
         each = prior.precision(transitions, transitions.covariates_of(histories))
         return Posterior(
-            likelihood, prior.mean(transitions, events, years), np.kron(np.eye(len(TRANSITIONS)), each)
+            likelihood, prior.mean(transitions, events, years), block_diag(*(each for _ in TRANSITIONS))
         )
 
     def mode(self, start: Floats, weights: Floats, job: Job) -> Optimum:

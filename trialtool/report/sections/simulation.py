@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from trialtool.imputation.result import BIASED, gives_hazard_ratio
-from trialtool.registry import METHODS
+from trialtool.registry import FRAILTY, METHODS
 from trialtool.report.content import Block, Cell, Chart, Column, Format, Guide, Section, Series, Table
 from trialtool.report.sections.phrases import method_colour
 from trialtool.simulation.performance import Measures, MonteCarloEstimate, Performance, StudyResult
@@ -115,6 +115,8 @@ def _tables(
     for each in result.performance:
         measures, name = pick(each), _name(each)
         if not _has_ratio(each) and measures is each.log_hr:
+            if result.plan.preset != "published":
+                continue
             name += f" ({BIASED})"
         accuracy.append(
             (name, measures.truth, *_cells(measures.bias, measures.reported_se, measures.empirical_se))
@@ -150,7 +152,10 @@ def _design(result: StudyResult) -> Table:
     if result.source:
         rows.insert(0, ("risks", result.source))
     settings = {"seed": plan.seed, "preset": plan.preset, "strata": plan.strata, "adjust": plan.adjust}
-    for table, values in (("model", plan.model.model_dump()), ("imputation", plan.imputation.model_dump())):
+    model = plan.model.model_dump()
+    if plan.model.chosen_kind != FRAILTY:  # the frailty model's defaults may not have been used
+        model = {"kind": plan.model.chosen_kind or "chosen from each trial's relapses"} | plan.model.to_dict()
+    for table, values in (("model", model), ("imputation", plan.imputation.model_dump())):
         settings |= {f"{table}.{key}": value for key, value in values.items()}
     for key, value in settings.items():
         if value not in (None, ()):

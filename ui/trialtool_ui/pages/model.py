@@ -1,9 +1,17 @@
 """The Model page: the joint model of relapses and death."""
 
+from trialtool.registry import MODELS
 from trialtool_ui.options import covariates
 from trialtool_ui.pages.base import AnalysisPage
 from trialtool_ui.state import State
 from trialtool_ui.workspace import Workspace
+
+
+def _kinds(state: State) -> dict[str | None, str]:
+    """Setting an option of the frailty model chooses it, so the automatic choice says when that has happened."""
+    implied = state.plan.changed({"model.kind": None}).with_preset().model.chosen_kind
+    automatic = f"{MODELS[implied].title}, by the options" if implied else "Automatic"
+    return {None: automatic, **{kind: entry.title for kind, entry in MODELS.items()}}
 
 
 def _splines(state: State) -> bool:
@@ -18,36 +26,43 @@ class ModelPage(AnalysisPage):
         super().__init__(workspace)
         options = self.options
         options.group("Joint model")
+        options.choice(
+            "model.kind",
+            "Model",
+            _kinds,
+            "Automatic: the joint frailty model where relapses recur, and otherwise the illness-death model.",
+        )
         options.ticks(
             "model.covariates",
             "Prognostic factors",
             covariates,
-            "They enter both parts of the model. The arm and any strata are always in it.",
+            "They enter every part of the model. The arm and any strata are always in it.",
         )
-        options.choice("model.baseline", "Baseline hazards", {"splines": "Splines", "weibull": "Weibull"})
         options.choice(
             "model.relapses",
             "Relapses recorded",
             {None: "Judge from the data", "first": "The first only", "all": "All of them"},
             "Where only the first is recorded, a patient leaves the relapse risk set at that relapse.",
         )
+
+        options.group("Frailty model", folded=True)
+        options.choice("model.baseline", "Baseline hazards", {"splines": "Splines", "weibull": "Weibull"})
         options.tick(
             "model.relapse_effect",
             "Relapse effect on death",
             "Lets the hazard of death change at a patient's first relapse.",
         )
-
-        options.group("Smoothing", folded=True, when=_splines)
-        options.entry("model.knots", "Knots", tip="Equally spaced from 0 to the longest follow-up.")
+        options.entry(
+            "model.knots", "Knots", tip="Equally spaced from 0 to the longest follow-up.", when=_splines
+        )
         options.entry(
             "model.kappa",
             "Kappa: relapse, death",
             "Automatic",
             "Two penalties on roughness, with time in years, such as 0.001, 0.1.",
             several=True,
+            when=_splines,
         )
-
-        options.group("More options", folded=True)
         options.choice("model.frailty", "Frailty", {"gamma": "Gamma", "lognormal": "Log-normal"})
         options.choice(
             "model.time_scale",
