@@ -1,11 +1,14 @@
 """The `trialtool` command. Each subcommand is a module of `trialtool.commands` with `add_arguments` and `run`."""
 
 import argparse
+import errno
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 from importlib import import_module
 
 from trialtool.support.errors import TrialtoolError
+from trialtool.support.files import remove_abandoned_studies
 
 _COMMANDS = {
     "gui": "open the app (the default)",
@@ -35,14 +38,25 @@ def main(argv: Sequence[str] | None = None) -> int:
         if name == words[0]:
             command = import_module(f"trialtool.commands.{name}")
             command.add_arguments(subparser)
-            subparser.set_defaults(run=command.run)
+            subparser.set_defaults(run=command.run, command=name)
     arguments = parser.parse_args(words)
+    remove_abandoned_studies()
     try:
-        return int(arguments.run(arguments) or 0)
+        status = int(arguments.run(arguments) or 0)
+        if sys.stdout:  # a window started with no console has none
+            sys.stdout.flush()
+        return status
     except TrialtoolError as error:
         print(f"trialtool: {error}", file=sys.stderr)
         return 2
     except BrokenPipeError:  # the reader, such as `head`, has seen enough
         return 141
+    except OSError as error:
+        if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+            raise
+        print(f"trialtool: Cannot write the output: {error.strerror}. Free some space.", file=sys.stderr)
+        with suppress(OSError):  # or Python would try it again as it exits
+            sys.stdout.close()
+        return 2
     except KeyboardInterrupt:
         return 130

@@ -73,7 +73,8 @@ def assert_same(a, b):
     if dataclasses.is_dataclass(a):
         assert type(a) is type(b)
         for field in dataclasses.fields(a):
-            assert_same(getattr(a, field.name), getattr(b, field.name))
+            if field.compare:
+                assert_same(getattr(a, field.name), getattr(b, field.name))
     elif isinstance(a, np.ndarray):
         np.testing.assert_array_equal(a, b, strict=True)
     elif isinstance(a, Mapping):

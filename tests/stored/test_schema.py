@@ -88,7 +88,7 @@ def test_every_stored_value_has_a_type():
 
 def test_every_part_of_a_project_is_stored():
     stored = {each.name for each in fields(Essentials)} | set(RESULTS)
-    assert {each.name for each in fields(Project)} - stored == {"warnings"}
+    assert {each.name for each in fields(Project)} - stored == {"warnings", "versions"}
 
 
 @dataclass

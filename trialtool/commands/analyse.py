@@ -20,7 +20,9 @@ from trialtool.commands.common import (
 from trialtool.jobs import Job
 from trialtool.project.looks import LookFile, record_look, with_looks
 from trialtool.support.errors import InputError
-from trialtool.support.files import replacing
+from trialtool.support.files import FileVersion
+from trialtool.support.output_kinds import OutputKind
+from trialtool.support.outputs import writing
 
 if TYPE_CHECKING:
     from trialtool.results import Analysis
@@ -44,6 +46,7 @@ def run(arguments: Namespace) -> None:
     if arguments.record and not arguments.looks:
         raise InputError("--record needs a file to record the look in. Add --looks LOOKS.toml.")
     check_outputs(arguments)
+    version = FileVersion.of(arguments.looks) if arguments.looks else None
     is_first = arguments.record and not Path(arguments.looks).exists()
     looks = LookFile.read(arguments.looks).looks if arguments.looks and not is_first else ()
     with terminal_job(arguments) as job:
@@ -58,6 +61,8 @@ def run(arguments: Namespace) -> None:
         if arguments.open_report and not wants_arms:  # so the terminal stays blind too
             trial, plan = blinded(trial, plan)
         result = analyse(trial, plan, job)
+        if version:  # the boundaries do not allow for a look that was recorded meanwhile
+            version.check_unchanged()
         recorded = record_look(looks, result) if arguments.record else looks
         codes, messages = report_codes(arguments, trial, plan, project.codes)
         if codes:
@@ -67,7 +72,9 @@ def run(arguments: Namespace) -> None:
         _write_files(arguments, trial, result, codes, job)
     write_json(arguments, result.to_dict())
     if recorded != looks:  # last, so that a run which fails records nothing
-        with replacing(arguments.looks, input_paths(arguments)) as stream:
+        with writing(
+            arguments.looks, OutputKind.LOOKS, input_paths(arguments), arguments.force, version
+        ) as stream:
             stream.write(f"# Confidential: unblinded results.\n{LookFile(looks=recorded).to_toml()}".encode())
         held = "a new file" if is_first else f"which now holds {len(recorded)}"
         messages.append(f"Recorded this look in {arguments.looks}, {held}.")
@@ -80,16 +87,16 @@ def run(arguments: Namespace) -> None:
 def _write_files(
     arguments: Namespace, trial: "Trial", result: "Analysis", codes: ArmCodes | None, job: Job
 ) -> None:
+    if arguments.completed:  # first, since there may be none to write
+        from trialtool.report.completed import write_completed
+
+        write_completed(result, arguments.completed, job, arguments.force)
     if arguments.report or arguments.open_report:
         from trialtool.report.books import write_closed, write_open
     if arguments.report:
-        write_closed(arguments.report, trial, result, codes, job, input_paths(arguments))
+        write_closed(arguments.report, trial, result, codes, job, input_paths(arguments), arguments.force)
     if arguments.open_report:
-        write_open(arguments.open_report, trial, result.plan, job, input_paths(arguments))
-    if arguments.completed:
-        from trialtool.report.completed import write_completed
-
-        write_completed(result, arguments.completed, job)
+        write_open(arguments.open_report, trial, result.plan, job, input_paths(arguments), arguments.force)
 
 
 def _summary(result: "Analysis", codes: ArmCodes | None) -> str:

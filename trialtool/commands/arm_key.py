@@ -41,7 +41,7 @@ def report_codes(
     codes = (kept if kept.codes else known).covering(trial.arms)
     if codes == kept:
         return codes, [f"The arms are coded with the key in {path}."]
-    write_key(path, trial, codes, input_paths(arguments))
+    write_key(path, trial, codes, input_paths(arguments), arguments.force)
     if kept.codes:
         return codes, [f"A new arm was added to the key in {path}. The others keep their letters."]
     return codes, [

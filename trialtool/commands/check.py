@@ -48,7 +48,9 @@ def run(arguments: Namespace) -> None:
         transfer = read([arguments.file, *arguments.more_files], job)
         found = inspect(transfer, plan.data, job)
         if arguments.queries:
-            write_queries(arguments.queries, transfer.name, found.problems, input_paths(arguments), job)
+            write_queries(
+                arguments.queries, transfer.name, found.problems, input_paths(arguments), job, arguments.force
+            )
     mapping, classes = _shown_mapping(found), _shown_classes(found)
     write_json(
         arguments,

@@ -12,7 +12,8 @@ from typing import TYPE_CHECKING, Any
 
 from trialtool.jobs import Job, time_left, usable_cores
 from trialtool.support.errors import InputError
-from trialtool.support.files import replacing
+from trialtool.support.output_kinds import OutputKind
+from trialtool.support.outputs import check_output, writing
 
 if TYPE_CHECKING:
     from trialtool.project import Project
@@ -22,10 +23,30 @@ if TYPE_CHECKING:
 
 _LINE = 78
 _INPUTS = ("file", "plan", "design", "model", "since")
-_OUTPUTS = {
-    "looks": None, "key": None, "json": None, "save_model": None,
-    "report": ".xlsx", "open_report": ".xlsx", "queries": ".xlsx", "completed": ".csv",
-}  # fmt: skip
+_SUFFIXES = {"report": ".xlsx", "open_report": ".xlsx", "queries": ".xlsx", "completed": ".csv"}
+# What each option writes. --json and --report write a kind of each command's own.
+_KINDS = {
+    "looks": OutputKind.LOOKS,
+    "key": OutputKind.KEY,
+    "save_model": OutputKind.MODEL,
+    "open_report": OutputKind.OPEN_REPORT,
+    "queries": OutputKind.QUERIES,
+    "completed": OutputKind.COMPLETED,
+}
+_REPORTS = {
+    "analyse": OutputKind.CLOSED_REPORT,
+    "predict": OutputKind.PROGNOSIS_REPORT,
+    "validate": OutputKind.PROGNOSIS_REPORT,
+    "replay": OutputKind.REPLAY_REPORT,
+    "simulate": OutputKind.SIMULATION_REPORT,
+    "selfcheck": OutputKind.SELFCHECK_REPORT,
+}
+
+
+def add_force_argument(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--force", action="store_true", help="replace a file that is not an earlier output of the same kind"
+    )
 
 
 def add_input_arguments(parser: ArgumentParser, optional: bool = False, cuts: bool = True) -> None:
@@ -40,6 +61,7 @@ def add_input_arguments(parser: ArgumentParser, optional: bool = False, cuts: bo
     parser.add_argument(
         "--threads", type=int, metavar="N", help="default: every core; the numbers do not change"
     )
+    add_force_argument(parser)
 
 
 def read_inputs(arguments: Namespace, job: Job | None = None) -> "Project":
@@ -71,14 +93,27 @@ def input_paths(arguments: Namespace) -> list[str]:
     return [*named, *getattr(arguments, "more_files", ())]
 
 
+def output_kind(arguments: Namespace, option: str) -> OutputKind:
+    if option == "json":
+        return OutputKind[f"{arguments.command.upper()}_JSON"]
+    if option != "report":
+        return _KINDS[option]
+    if arguments.command == "simulate" and arguments.file:
+        return OutputKind.FITTED_SIMULATION_REPORT
+    return _REPORTS[arguments.command]
+
+
 def check_outputs(arguments: Namespace) -> None:
     """Before the work, so that a slip costs no time and leaves no half of the files."""
+    outputs = {
+        name: given
+        for name in ("json", "report", *_KINDS)
+        if (given := getattr(arguments, name, None)) and (name, given) != ("json", "-")
+    }
     used = {Path(path).resolve(): "one of the input files" for path in input_paths(arguments)}
-    for name, suffix in _OUTPUTS.items():
-        given, option = getattr(arguments, name, None), f"--{name.replace('_', '-')}"
-        if not given or (name, given) == ("json", "-"):
-            continue
-        path = Path(given).resolve()
+    for name, given in outputs.items():
+        path, option = Path(given).resolve(), f"--{name.replace('_', '-')}"
+        suffix = None if arguments.command == "selfcheck" else _SUFFIXES.get(name)
         if path in used:
             raise InputError(f"{given} is {used[path]}. Choose another name for {option}.")
         if suffix and path.suffix.lower() != suffix:
@@ -88,6 +123,30 @@ def check_outputs(arguments: Namespace) -> None:
                 f"The folder of {given} does not exist. Make it, or choose another for {option}."
             )
         used[path] = f"the file for {option} too"
+    written = {name: given for name, given in outputs.items() if not _is_only_read(arguments, name)}
+    inputs: list[str | Path] = [*input_paths(arguments)]
+    if any(Path(given).exists() for given in written.values()):
+        inputs += _unnamed_inputs(arguments)
+    for name, given in written.items():
+        check_output(given, output_kind(arguments, name), inputs, arguments.force)
+
+
+def _is_only_read(arguments: Namespace, option: str) -> bool:
+    if option == "key":  # one that is there is written only if an arm has opened since
+        return Path(arguments.key).exists() or not arguments.report
+    return option == "looks" and not arguments.record
+
+
+def _unnamed_inputs(arguments: Namespace) -> list[Path]:
+    """The data behind a project, and the keys that are looked for beside the plan."""
+    from trialtool.project import is_project, open_project
+
+    paths = []
+    for path in filter(is_project, input_paths(arguments)):
+        paths += open_project(path, with_results=False).source_paths()
+    if "key" in arguments:
+        paths += Path(arguments.plan or arguments.file).parent.glob("arm-key-*.toml")
+    return paths
 
 
 @contextmanager
@@ -114,12 +173,13 @@ def write_json(arguments: Namespace, content: Any) -> None:
     """Does nothing unless --json was given."""
     if not arguments.json:
         return
-    text = json.dumps(content, indent=2, allow_nan=False) + "\n"
+    text = json.dumps(content, indent=2, allow_nan=False)
     if arguments.json == "-":
-        sys.stdout.write(text)
+        print(text)
     else:
-        with replacing(arguments.json, input_paths(arguments)) as stream:
-            stream.write(text.encode())
+        kind = output_kind(arguments, "json")
+        with writing(arguments.json, kind, input_paths(arguments), arguments.force) as stream:
+            stream.write(f"{text}\n".encode())
 
 
 def publish(
@@ -135,7 +195,11 @@ def publish(
 
     if arguments.report:
         sources = [source.path for source in trial.sources] if trial else []
-        write_workbook(arguments.report, sections, heading, [*input_paths(arguments), *sources])
+        inputs, heading = (
+            [*input_paths(arguments), *sources],
+            replace(heading, kind=output_kind(arguments, "report")),
+        )
+        write_workbook(arguments.report, sections, heading, inputs, force=arguments.force)
     write_json(arguments, content)
     if arguments.json != "-":
         print("\n".join(map(section_text, sections)), end="")

@@ -3,13 +3,14 @@
 import sys
 from argparse import ArgumentParser, Namespace
 
-from trialtool.commands.common import terminal_job, write_json
+from trialtool.commands.common import add_force_argument, check_outputs, terminal_job, write_json
 
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.epilog = "The exit status is 0 if every value agrees with its reference, and 1 if any does not."
     parser.add_argument("--report", metavar="REPORT.txt", help="default: a dated name, in the current folder")
     parser.add_argument("--json", metavar="PATH|-", help="write the results as JSON; - is standard output")
+    add_force_argument(parser)
     parser.set_defaults(threads=None, file=None, more_files=(), plan=None)
 
 
@@ -17,12 +18,13 @@ def run(arguments: Namespace) -> int:
     from trialtool.report.render.text import section_text
     from trialtool.selfcheck.qualification import self_check
 
+    check_outputs(arguments)
     with terminal_job(arguments) as job:
         qualification = self_check(job)
     if arguments.json != "-":
         print(section_text(qualification.section()))
     write_json(arguments, qualification.to_dict())
     report = arguments.report or qualification.file_name
-    qualification.write(report)
+    qualification.write(report, arguments.force)
     print(f"{'PASS' if qualification.passed else 'FAIL'}. The report is in {report}.", file=sys.stderr)
     return 0 if qualification.passed else 1

@@ -30,15 +30,14 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> None:
-    from trialtool.report.render.workbook import CLOSED, Heading
+    from trialtool.report.render.workbook import Heading
     from trialtool.report.sections.simulation import simulation_section
     from trialtool.simulation.run import simulate
 
     check_outputs(arguments)
     with terminal_job(arguments) as job:
         result = simulate(_study(arguments, job), job, arguments.scheduler)
-    heading = Heading("Simulation study", None, CLOSED if result.source else "Simulated data")
-    publish(arguments, result.to_dict(), [simulation_section(result)], heading)
+    publish(arguments, result.to_dict(), [simulation_section(result)], Heading("Simulation study"))
 
 
 def _study(arguments: Namespace, job: Job) -> "Study":

@@ -26,6 +26,6 @@ def run(arguments: Namespace) -> None:
             plan = plan.changed({"prognosis.centre": arguments.centre})
         validation = validate(trial, plan, arguments.at, arguments.window, model=model, job=job)
     if arguments.save_model:
-        save_model(validation.model, arguments.save_model, input_paths(arguments))
+        save_model(validation.model, arguments.save_model, input_paths(arguments), arguments.force)
     heading = Heading(trial.name, validation.study.cohort.cutoff)
     publish(arguments, validation.to_dict(), validation_sections(validation), heading, trial)

@@ -6,7 +6,9 @@ from openpyxl import Workbook
 from openpyxl.styles import Font, PatternFill
 from openpyxl.utils import get_column_letter
 
-from trialtool.support.files import replacing
+from trialtool.support.excel import workbook_bytes
+from trialtool.support.output_kinds import OutputKind
+from trialtool.support.outputs import writing
 
 _SHEETS = {
     "Patients": ("id", "arm", "entry_date", "last_contact_date", "death_date"),
@@ -25,7 +27,7 @@ _GUIDE = (
 )
 
 
-def write_template(path: str | Path) -> None:
+def write_template(path: str | Path, force: bool = False) -> None:
     book = Workbook()
     book.remove(book.worksheets[0])
     for title, columns in _SHEETS.items():
@@ -41,5 +43,5 @@ def write_template(path: str | Path) -> None:
     guide.column_dimensions["A"].width = 100
     for line in _GUIDE:
         guide.append([line])
-    with replacing(path) as stream:
-        book.save(stream)
+    with writing(path, OutputKind.TEMPLATE, force=force) as stream:
+        stream.write(workbook_bytes(book))

@@ -4,9 +4,9 @@ import hashlib
 import io
 import json
 import zipfile
-from dataclasses import fields, replace
+from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, BinaryIO
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,10 +15,13 @@ from pydantic import ValidationError
 from trialtool.importing.files.formats import MAX_BYTES, check_size
 from trialtool.project import format_1
 from trialtool.project.classes import classified_project, classified_result
+from trialtool.project.consistency import check_cohort, check_trials
 from trialtool.project.contents import RESULTS, Essentials, Project
 from trialtool.project.versions import check_format, heading, unknown_contents
 from trialtool.support.errors import InputError
-from trialtool.support.files import replacing
+from trialtool.support.files import FileVersion, patiently
+from trialtool.support.output_kinds import OutputKind
+from trialtool.support.outputs import NeedsForce, check_output, writing
 from trialtool.support.stored import Document, UnknownKind, from_document, to_document
 
 if TYPE_CHECKING:
@@ -34,10 +37,19 @@ def is_project(path: str | Path) -> bool:
     return Path(path).suffix.lower() == SUFFIX
 
 
-def save_project(project: Project, path: str | Path) -> None:
-    """Write the whole file, or leave the previous one as it was."""
-    essentials = Essentials(**{each.name: getattr(project, each.name) for each in fields(Essentials)})
-    documents = {_ESSENTIALS: to_document(essentials)}
+def save_project(project: Project, path: str | Path, force: bool = False) -> None:
+    """Write the whole file, or leave the previous one as it was.
+
+    Even with `force`, it raises `ChangedElsewhere` if the file has changed since this project was opened or saved.
+    """
+    target, sources = Path(path).resolve(), project.source_paths()
+    check_output(path, OutputKind.PROJECT, sources, force)
+    version = project.versions.get(target)
+    if version is None:
+        version = FileVersion.of(target)
+        if version.sha256 and target.stat().st_size and not force:
+            _check_keeps_looks(project, path)
+    documents = {_ESSENTIALS: to_document(project.essentials())}
     from_document(Essentials, documents[_ESSENTIALS])  # never replace a file with one that would not open
     for part in RESULTS:
         if result := getattr(project, part):
@@ -48,11 +60,27 @@ def save_project(project: Project, path: str | Path) -> None:
         *(array.nbytes for each in documents.values() for array in each.arrays),
     ]
     check_size("The project", sum(size + _ROOM_A_MEMBER for size in sizes))
-    sources = [source.path for source in project.trial.sources]
-    with (
-        replacing(path, sources) as stream,
-        zipfile.ZipFile(stream, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive,
-    ):
+    with writing(path, OutputKind.PROJECT, sources, force, version) as stream:
+        _write_archive(stream, documents, texts)
+        stream.seek(0)
+        written = hashlib.sha256(stream.read()).hexdigest()
+    project.versions[target] = FileVersion(target, written)
+
+
+def _check_keeps_looks(project: Project, path: str | Path) -> None:
+    """Before it replaces a project that it was not opened from."""
+    try:
+        looks = open_project(path, with_results=False).looks
+    except InputError:
+        raise NeedsForce(
+            f"{path} is a project that cannot be read here, and may hold recorded looks."
+        ) from None
+    if any(look not in project.looks for look in looks):
+        raise NeedsForce(f"{path} holds recorded looks that this project lacks.")
+
+
+def _write_archive(stream: BinaryIO, documents: dict[str, Document], texts: dict[str, bytes]) -> None:
+    with zipfile.ZipFile(stream, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
 
         def write(member: str, content: bytes) -> str:
             archive.writestr(member, content)
@@ -68,15 +96,16 @@ def save_project(project: Project, path: str | Path) -> None:
         archive.writestr(_INDEX, json.dumps(heading() | {"sha256": checksums}, indent=1))
 
 
-def open_project(path: str | Path) -> Project:
+def open_project(path: str | Path, with_results: bool = True) -> Project:
     """A result that cannot be read is left out, and the project's `warnings` say so."""
-    name = Path(path).name
+    name, version = Path(path).name, FileVersion.of(path)
     try:
-        with zipfile.ZipFile(path) as archive:
+        with patiently(lambda: zipfile.ZipFile(path)) as archive:
             reader = _Reader(name, archive)
-            project = reader.essentials()
-            for part in RESULTS:
-                project = _with_result(project, part, reader)
+            project = replace(reader.essentials(), versions={version.path: version})
+            if with_results:
+                for part in RESULTS:
+                    project = _with_result(project, part, reader)
             return project
     except InputError:
         raise
@@ -106,7 +135,9 @@ class _Reader:
     def essentials(self) -> Project:
         if self.index["format"] == 1:
             document = format_1.essentials(self.index["project"], self._format_1_array)
-            return classified_project(Project(**vars(from_document(Essentials, document))))
+            project = Project(**vars(from_document(Essentials, document)))
+            check_trials(project)
+            return classified_project(project)
         try:
             return Project(**vars(from_document(Essentials, self._document(_ESSENTIALS))))
         except ValidationError as error:
@@ -117,7 +148,9 @@ class _Reader:
             if self.index["project"][part] is None:
                 return None
             document = format_1.result(self.index["project"][part], self._format_1_array)
-            return classified_result(_analysis(document), project.trial)
+            result = _analysis(document)
+            check_cohort(result.cohort)
+            return classified_result(result, project.trial)
         return _analysis(self._document(part)) if part in self.index["sha256"] else None
 
     def _document(self, part: str) -> Document:

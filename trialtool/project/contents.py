@@ -1,13 +1,15 @@
 """What a project holds."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields, replace
 from datetime import date
+from pathlib import Path, PureWindowsPath
 from typing import TYPE_CHECKING, Literal, Self
 
 from trialtool.blinding.codes import ArmCodes
 from trialtool.plan import Plan
 from trialtool.settings.data import DataMapping
 from trialtool.settings.monitoring import RecordedLook
+from trialtool.support.files import FileVersion
 from trialtool.trial.trial import Trial
 
 if TYPE_CHECKING:
@@ -49,6 +51,18 @@ class Project:
     arms: Literal["named", "coded", "hidden"] = "named"  # how the window shows them
     earlier: EarlierData | None = None
     warnings: tuple[str, ...] = ()  # from opening it, and not stored. They name no arm or column
+    # What each file held when this work last opened or saved it. Not stored; shared with the copies made of this.
+    versions: dict[Path, FileVersion] = field(default_factory=dict, compare=False, repr=False)
+
+    def essentials(self) -> Essentials:
+        return Essentials(**{each.name: getattr(self, each.name) for each in fields(Essentials)})
+
+    def source_paths(self) -> list[Path]:
+        """The data files of both transfers: where they were read, and beside the project, in case both moved."""
+        trials = [self.trial, self.earlier.trial] if self.earlier else [self.trial]
+        paths = [source.path for trial in trials for source in trial.sources if source.path]
+        beside = [own.with_name(PureWindowsPath(path).name) for own in self.versions for path in paths]
+        return [*map(Path, paths), *beside]
 
     def baseline(self) -> EarlierData:
         """The data of the last recorded look or, with none recorded, the present data."""
@@ -60,4 +74,12 @@ class Project:
     def with_transfer(self, trial: Trial, mapping: DataMapping) -> Self:
         """New data. The looks, codes and options stay; the results and the old cut-off go."""
         plan = self.plan.changed({"data": mapping.to_dict(), "cutoff": None})
-        return type(self)(trial, plan, None, None, self.looks, self.codes, self.arms, self.baseline())
+        return replace(
+            self,
+            trial=trial,
+            plan=plan,
+            result=None,
+            blinded_result=None,
+            earlier=self.baseline(),
+            warnings=(),
+        )

@@ -14,13 +14,14 @@ from trialtool.prognosis.study import PrognosticModel
 from trialtool.project import format_1
 from trialtool.project.versions import check_format, heading, unknown_contents
 from trialtool.support.errors import InputError
-from trialtool.support.files import replacing
+from trialtool.support.output_kinds import MODEL_STAMP, OutputKind
+from trialtool.support.outputs import writing
 from trialtool.support.stored import Document, from_document, plain_json, to_document
 
-_KIND = "trialtool prognostic model"
 
-
-def save_model(model: PrognosticModel, path: str | Path, inputs: Iterable[str | Path] = ()) -> None:
+def save_model(
+    model: PrognosticModel, path: str | Path, inputs: Iterable[str | Path] = (), force: bool = False
+) -> None:
     """Write the whole file or nothing, and never over one of the `inputs`."""
     document = to_document(model)
     arrays = [
@@ -28,8 +29,8 @@ def save_model(model: PrognosticModel, path: str | Path, inputs: Iterable[str | 
         for array in document.arrays
     ]
     content = {"model": document.values, "arrays": plain_json(arrays)}
-    stored = {"kind": _KIND, **heading(), "sha256": _digest(content), "content": content}
-    with replacing(path, inputs) as stream:
+    stored = {"kind": MODEL_STAMP, **heading(), "sha256": _digest(content), "content": content}
+    with writing(path, OutputKind.MODEL, inputs, force) as stream:
         stream.write(json.dumps(stored, allow_nan=False).encode() + b"\n")
 
 
@@ -38,7 +39,7 @@ def load_model(path: str | Path) -> PrognosticModel:
     try:
         check_size(name, Path(path).stat().st_size)
         stored = json.loads(Path(path).read_bytes())
-        if stored["kind"] != _KIND:
+        if stored["kind"] != MODEL_STAMP:
             raise ValueError("it holds something else")
         check_format(name, stored)
         if _digest(stored["content"]) != stored["sha256"]:

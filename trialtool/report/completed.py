@@ -1,5 +1,6 @@
 """The completed data sets, as one long CSV file for analysis elsewhere."""
 
+import re
 from pathlib import Path
 
 import numpy as np
@@ -13,10 +14,12 @@ from trialtool.models.fitting import Fit, model_terms
 from trialtool.models.histories import Histories
 from trialtool.results import Analysis
 from trialtool.support.errors import InputError
-from trialtool.support.files import replacing
+from trialtool.support.output_kinds import COMPLETED_HEADER, OutputKind
+from trialtool.support.outputs import writing
+from trialtool.support.words import not_a_formula
 
 
-def write_completed(result: Analysis, path: str | Path, job: Job | None = None) -> None:
+def write_completed(result: Analysis, path: str | Path, job: Job | None = None, force: bool = False) -> None:
     """The sets are made again from the seed, so the result need not hold them. Ids link to the covariates."""
     if result.model is None or not result.imputations:
         raise InputError(
@@ -27,9 +30,11 @@ def write_completed(result: Analysis, path: str | Path, job: Job | None = None) 
     job, cohort, plan = job or Job(), result.cohort, result.plan.with_preset()
     terms = model_terms(cohort, plan.model, factors_of(plan))
     draws = Draws(Fit(result.model, terms, Histories.of(cohort, terms), cohort.arm), plan.seed)
-    patients = pd.DataFrame({"id": cohort.ids, "arm": np.array(cohort.arms, object)[cohort.arm]})
-    with one_blas_thread(), replacing(path, [source.path for source in result.sources]) as stream:
-        stream.write(b"method,imputation,id,arm,years,died,imputed\n")
+    arms = np.array([_as_text(arm) for arm in cohort.arms], object)
+    patients = pd.DataFrame({"id": [_as_text(each) for each in cohort.ids], "arm": arms[cohort.arm]})
+    sources = [source.path for source in result.sources]
+    with one_blas_thread(), writing(path, OutputKind.COMPLETED, sources, force) as stream:
+        stream.write(COMPLETED_HEADER)
         for each in result.imputations:
             sets = data_sets(each.method, draws, request_for(result))
             data_set = sets.numbered(sets.completion, each.m, job)
@@ -43,3 +48,8 @@ def write_completed(result: Analysis, path: str | Path, job: Job | None = None) 
                 table.insert(0, "imputation", number)
                 table.insert(0, "method", each.method)
                 table.to_csv(stream, header=False, index=False, lineterminator="\n")
+
+
+def _as_text(name: str) -> str:
+    """A signed number is no formula, and stays as it is so that it still joins."""
+    return name if re.fullmatch(r"[+-][0-9]+(\.[0-9]+)?", name) else not_a_formula(name)

@@ -9,6 +9,7 @@ from trialtool.prognosis.validation import Validation
 from trialtool.report.content import Section
 from trialtool.report.sections.prognosis_accuracy import accuracy_section
 from trialtool.report.sections.prognosis_frailty import alternatives_section, concordance_section
+from trialtool.support.output_kinds import OutputKind
 
 
 def validation_sections(validation: Validation) -> list[Section]:
@@ -21,9 +22,11 @@ def write_prognosis(
     study: PrognosticStudy,
     sections: Sequence[Section],
     job: Job | None = None,
+    force: bool = False,
 ) -> None:
     """Always marked as closed: it may hold patients' rows, or the arms' effects."""
     from trialtool.report.render.workbook import Heading, write_workbook
 
     sources = [source.path for source in study.sources]
-    write_workbook(path, sections, Heading(study.trial_name, study.cohort.cutoff), sources, job)
+    heading = Heading(study.trial_name, study.cohort.cutoff, OutputKind.PROGNOSIS_REPORT)
+    write_workbook(path, sections, heading, sources, job, force)

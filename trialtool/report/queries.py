@@ -6,6 +6,7 @@ from pathlib import Path
 from trialtool.importing.problems import Problem
 from trialtool.jobs import Job
 from trialtool.report.content import Column, Section, Table
+from trialtool.support.output_kinds import OutputKind
 from trialtool.support.words import counted
 
 
@@ -30,8 +31,9 @@ def write_queries(
     problems: Sequence[Problem],
     inputs: Iterable[str | Path] = (),
     job: Job | None = None,
+    force: bool = False,
 ) -> None:
     from trialtool.report.render.workbook import Heading, write_workbook
 
-    heading = Heading(trial_name, marking="Confidential, no arms shown")
-    write_workbook(path, [queries_section(problems)], heading, inputs, job)
+    heading = Heading(trial_name, kind=OutputKind.QUERIES)
+    write_workbook(path, [queries_section(problems)], heading, inputs, job, force)

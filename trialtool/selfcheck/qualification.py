@@ -13,8 +13,9 @@ from trialtool.report.content import Column, Section, Table
 from trialtool.report.render.text import section_text
 from trialtool.selfcheck.analyses import Analyses
 from trialtool.support.errors import Cancelled
-from trialtool.support.files import replacing
 from trialtool.support.installation import versions
+from trialtool.support.output_kinds import OutputKind
+from trialtool.support.outputs import writing
 
 EXPECTED = Path(__file__).with_name("expected.csv")
 _COLUMNS = tuple(map(Column, ("Quantity", "Expected", "Found", "Tolerance", "Result")))
@@ -78,8 +79,8 @@ class Qualification:
             notes=("The data are simulated. A tolerance is the largest absolute difference allowed.",),
         )
 
-    def write(self, path: str | Path) -> None:
-        with replacing(path) as stream:
+    def write(self, path: str | Path, force: bool = False) -> None:
+        with writing(path, OutputKind.SELFCHECK_REPORT, force=force) as stream:
             stream.write(section_text(self.section()).encode())
 
 

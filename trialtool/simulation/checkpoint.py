@@ -9,18 +9,19 @@ import numpy as np
 from trialtool.simulation.study import WIDTH, Study
 from trialtool.support import sources
 from trialtool.support.arrays import Floats
-from trialtool.support.files import cache_folder
+from trialtool.support.files import remove_abandoned_studies, studies_folder
 
 
 class Checkpoint:
     """One line a trial, in a file named by everything that decides the numbers. Losing it costs only time."""
 
     def __init__(self, study: Study) -> None:
+        remove_abandoned_studies()
         trial, digest = study.trial(0)[0], hashlib.sha256()
         settings = sources.DIGEST, study.plan.to_toml(), study.population.design.to_toml()
         for part in (repr(settings).encode(), trial.follow_up.tobytes(), trial.relapse_day.tobytes()):
             digest.update(part)
-        self._path = cache_folder() / "studies" / f"{digest.hexdigest()[:24]}.jsonl"
+        self._path = studies_folder() / f"{digest.hexdigest()[:24]}.jsonl"
         self._shape = len(study.analyses), WIDTH
 
     def read(self) -> dict[int, Floats]:

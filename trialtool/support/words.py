@@ -10,3 +10,8 @@ def counted(count: float, noun: str) -> str:
 def quoted(names: Any, most: int = 12) -> str:
     names = list(names)
     return ", ".join(f"'{name}'" for name in names[:most]) + (" and others" if len(names) > most else "")
+
+
+def not_a_formula(text: str) -> str:
+    """With an apostrophe before what a spreadsheet would run."""
+    return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text

@@ -12,10 +12,11 @@ from trialtool.jobs import Job
 from trialtool.plan import Plan
 from trialtool.project import SUFFIX
 from trialtool.support.errors import InputError
+from trialtool.support.output_kinds import OutputKind
 from trialtool_resources import EXAMPLE_PLAN, EXAMPLE_TRIAL
 from trialtool_ui.projects.projects import Projects
 from trialtool_ui.state import State
-from trialtool_ui.widgets import ask_open_path, ask_open_paths, ask_save_path, preferences, remember_folder
+from trialtool_ui.widgets import ask_destination, ask_open_path, ask_open_paths, preferences, remember_folder
 from trialtool_ui.workspace import Workspace
 
 _MOST_RECENT = 6
@@ -76,12 +77,13 @@ class Opening(QObject):
         def write(job: Job) -> None:
             from trialtool.importing.template import write_template
 
-            assert path
-            write_template(path)
+            assert to
+            write_template(to.path, to.force)
 
-        if path := ask_save_path(self._window, "Save the blank template", "trial.xlsx", "Excel workbook"):
+        title = "Save the blank template"
+        if to := ask_destination(self._window, title, "trial.xlsx", "Excel workbook", OutputKind.TEMPLATE):
             self._workspace.start(
-                "Writing the template", write, lambda _: self._workspace.announced.emit(f"Saved {path}")
+                "Writing the template", write, lambda _: self._workspace.announced.emit(f"Saved {to.path}")
             )
 
     def _remember(self, path: Path) -> None:

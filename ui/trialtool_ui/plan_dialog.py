@@ -12,10 +12,11 @@ from PySide6.QtWidgets import QApplication, QDialog, QHBoxLayout, QPlainTextEdit
 from trialtool.blinding.pooled import blinded
 from trialtool.project.looks import with_looks
 from trialtool.support.errors import InputError
-from trialtool.support.files import replacing
+from trialtool.support.output_kinds import OutputKind
+from trialtool.support.outputs import writing
 from trialtool_ui.pages.base import Command
 from trialtool_ui.state import State
-from trialtool_ui.widgets import Notice, ask_save_path, button, label
+from trialtool_ui.widgets import Notice, ask_destination, button, label
 
 _CONCEALED = "Settings that name an arm are left out. Name the arms to see or save the whole plan."
 
@@ -56,15 +57,16 @@ class PlanDialog(QDialog):
         self.finished.connect(self.deleteLater)
 
     def save(self, kind: str) -> None:
-        if path := ask_save_path(self, f"Save the {kind}", self._names[kind], "TOML file"):
+        output = OutputKind.PLAN if kind == "plan" else OutputKind.DESIGN
+        if to := ask_destination(self, f"Save the {kind}", self._names[kind], "TOML file", output):
             try:
-                with replacing(path, self._state.inputs) as stream:
+                with writing(to.path, output, self._state.inputs, to.force) as stream:
                     stream.write(self._texts[kind].encode())
             except InputError as error:
                 self.notice.say(str(error))
             else:
                 self.notice.say("")
-                self._paths[kind] = str(path)
+                self._paths[kind] = str(to.path)
                 self._write_command()
 
     def _write_command(self) -> None:

@@ -13,6 +13,7 @@ from trialtool.blinding.pooled import blinded
 from trialtool.job_inputs import ANALYSIS
 from trialtool.plan import Plan
 from trialtool.project.looks import with_looks
+from trialtool.project.recorded_run import as_before_recording
 from trialtool.settings.base import Settings
 from trialtool.settings.monitoring import RecordedLook
 from trialtool.support.errors import InputError
@@ -131,7 +132,7 @@ class State:
     def stale(self) -> bool:
         if self.run is None:
             return False
-        wanted = with_data_table(self.shown_plan, self.plan)
+        wanted = as_before_recording(with_data_table(self.shown_plan, self.plan), self.run.result)
         return bool(self.mistakes) or ANALYSIS.differ(self.run.plan, wanted)
 
     @property

@@ -1,8 +1,10 @@
 """Small widgets. Text is always plain: a patient's id or an arm's name is never read as markup."""
 
 import html
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Protocol, runtime_checkable
 
 from PySide6.QtCore import QSettings, Qt
 from PySide6.QtGui import QPainter, QPaintEvent
@@ -17,6 +19,11 @@ from PySide6.QtWidgets import (
     QVBoxLayout,
     QWidget,
 )
+
+from trialtool.support.errors import InputError
+from trialtool.support.files import cannot_write
+from trialtool.support.output_kinds import OutputKind
+from trialtool.support.outputs import NeedsForce, check_replaceable
 
 
 def preferences() -> QSettings:
@@ -91,19 +98,66 @@ def ask_open_paths(parent: QWidget, title: str, kinds: str) -> list[Path]:
     return [remember_folder(Path(name)) for name in names]
 
 
-def ask_save_path(parent: QWidget, title: str, name: str, kind: str) -> Path | None:
+@runtime_checkable
+class HoldsInputs(Protocol):
+    """A window or dialog that has files open. Nothing that is saved from inside it may replace them."""
+
+    def input_files(self) -> Sequence[Path]: ...
+
+
+@dataclass(frozen=True)
+class Destination:
+    path: Path
+    force: bool  # the user has agreed to replace a file of another kind
+
+
+def ask_destination(
+    parent: QWidget, title: str, name: str, file_type: str, kind: OutputKind
+) -> Destination | None:
     """`name` is the suggestion, whose suffix the answer will have."""
     name = "".join("-" if letter in '\\/:*?"<>|\n' else letter for letter in name)
     suffix = Path(name).suffix
-    chosen, _ = QFileDialog.getSaveFileName(parent, title, str(_last_folder() / name), f"{kind} (*{suffix})")
+    chosen, _ = QFileDialog.getSaveFileName(
+        parent, title, str(_last_folder() / name), f"{file_type} (*{suffix})"
+    )
     if not chosen:
         return None
-    path = Path(chosen)
-    if path.suffix.casefold() != suffix:
-        path = Path(chosen + suffix)
-        if path.exists() and not confirm(parent, f"Replace {path.name}?", "It already exists.", "Replace"):
-            return None
-    return remember_folder(path)
+    path = remember_folder(Path(chosen if Path(chosen).suffix.casefold() == suffix else chosen + suffix))
+    try:
+        check_replaceable(path, kind, _input_files(parent))
+    except NeedsForce as error:
+        return Destination(path, True) if may_replace(parent, path, error) else None
+    except (InputError, OSError) as error:
+        _refuse(parent, str(cannot_write(path, error) if isinstance(error, OSError) else error))
+        return None
+    unasked = path != Path(chosen) and path.exists()  # the file dialog knew it without its suffix
+    if unasked and not confirm(parent, f"Replace {path.name}?", "It already exists.", "Replace"):
+        return None
+    return Destination(path, False)
+
+
+def may_replace(parent: QWidget, path: Path, error: NeedsForce) -> bool:
+    reason = error.reason.replace(str(path), "It")
+    return confirm(
+        parent, f"Replace {path.name}?", f"{reason} What it holds will be lost for good.", "Replace"
+    )
+
+
+def _input_files(widget: QWidget | None) -> list[Path]:
+    paths: list[Path] = []
+    while widget is not None:
+        if isinstance(widget, HoldsInputs):
+            paths += widget.input_files()
+        widget = widget.parentWidget()
+    return paths
+
+
+def _refuse(parent: QWidget, reason: str) -> None:
+    text = f"Nothing was saved.\n\n{reason}"
+    box = QMessageBox(QMessageBox.Icon.Warning, "trialtool", text, QMessageBox.StandardButton.Ok, parent)
+    box.setTextFormat(Qt.TextFormat.PlainText)
+    box.exec()
+    box.deleteLater()
 
 
 def _last_folder() -> Path:

@@ -105,6 +105,10 @@ class MainWindow(QMainWindow):
         if self.workspace.worker.busy and isinstance(page, DataPage | None):
             self.go("Treatment effect")
 
+    def input_files(self) -> list[Path]:
+        project = self.projects.project
+        return project.source_paths() if project else []
+
     def choose_theme(self, choice: str) -> None:
         preferences().setValue("theme", choice)
         self._apply_theme()

@@ -14,10 +14,9 @@ from trialtool.report.content import Section
 from trialtool.report.render.excel_cells import printable, put
 from trialtool.report.render.excel_charts import ChartData
 from trialtool.report.render.excel_sheet import SheetLayout
-from trialtool.support.files import replacing
-
-CLOSED = "Closed, confidential"
-OPEN = "Open"
+from trialtool.support.excel import workbook_bytes
+from trialtool.support.output_kinds import OutputKind
+from trialtool.support.outputs import writing
 
 
 @dataclass(frozen=True)
@@ -26,7 +25,11 @@ class Heading:
 
     trial: str
     cutoff: date | None = None
-    marking: str = CLOSED
+    kind: OutputKind = OutputKind.CLOSED_REPORT
+
+    @property
+    def marking(self) -> str:
+        return self.kind.marking
 
     @property
     def dated(self) -> str:
@@ -39,11 +42,13 @@ def write_workbook(
     heading: Heading,
     inputs: Iterable[str | Path] = (),
     job: Job | None = None,
+    force: bool = False,
 ) -> None:
     """Write the whole file or nothing, and never over one of the `inputs`."""
     job = job or Job()
     book = Workbook()
     book.properties.creator = "trialtool"
+    book.properties.keywords = heading.kind.stamp
     book.properties.title = printable(f"{heading.trial} ({heading.marking.lower()})")
     banner = f"{heading.trial}  |  {heading.dated}  |  {heading.marking}"
     data = book.worksheets[0]
@@ -60,8 +65,9 @@ def write_workbook(
         book.remove(data)
     else:
         data.sheet_state = "hidden"
-    with replacing(path, inputs) as stream:
-        book.save(stream)
+    content = workbook_bytes(book)
+    with writing(path, heading.kind, inputs, force) as stream:
+        stream.write(content)
         job.check()
 
 

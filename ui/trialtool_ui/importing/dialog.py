@@ -26,6 +26,7 @@ from trialtool.plan import Plan
 from trialtool.project.contents import EarlierData
 from trialtool.report.queries import write_queries
 from trialtool.settings.data import DataMapping
+from trialtool.support.output_kinds import OutputKind
 from trialtool.support.words import counted, quoted
 from trialtool.trial.columns import with_class
 from trialtool.trial.trial import ColumnClass, Trial
@@ -34,7 +35,7 @@ from trialtool_ui.importing.review import Review, review
 from trialtool_ui.importing.roles import TITLES, Roles
 from trialtool_ui.importing.tables import GridView, Preview, Problems
 from trialtool_ui.views.section import SectionView
-from trialtool_ui.widgets import Notice, ask_open_path, ask_save_path, button, label
+from trialtool_ui.widgets import Notice, ask_destination, ask_open_path, button, label
 from trialtool_ui.worker import Worker
 
 DATA_FILES = f"Trial data ({' '.join(f'*{suffix}' for suffix in SUFFIXES)});;All files (*)"
@@ -270,14 +271,18 @@ class ImportDialog(QDialog):
                 self._given = self._given.changed({"relapse_sheet": None})
             self.read()
 
+    def input_files(self) -> list[Path]:
+        return list(self.paths)
+
     def _export(self) -> None:
         assert self.review
         name, problems = self.review.transfer.name, self.review.queries
-        if path := ask_save_path(self, "Save the queries", f"{name} queries.xlsx", "Excel workbook"):
+        suggestion = f"{name} queries.xlsx"
+        if to := ask_destination(self, "Save the queries", suggestion, "Excel workbook", OutputKind.QUERIES):
             self.worker.start(
                 "Writing the queries",
-                partial(write_queries, path, name, problems, list(self.paths)),
-                lambda _: self._status.setText(f"Saved {path}"),
+                partial(write_queries, to.path, name, problems, self.input_files(), force=to.force),
+                lambda _: self._status.setText(f"Saved {to.path}"),
                 lambda error: self._status.setText(str(error)),
             )
 

@@ -4,7 +4,6 @@ import sys
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import partial
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from PySide6.QtCore import Qt
@@ -15,10 +14,11 @@ from trialtool.jobs import Job
 from trialtool.report.catalogue import SECTIONS
 from trialtool.report.content import Section
 from trialtool.support.errors import TrialtoolError
+from trialtool.support.output_kinds import OutputKind
 from trialtool_ui.options import Options
 from trialtool_ui.state import State
 from trialtool_ui.views.section import SectionView
-from trialtool_ui.widgets import Notice, ask_save_path, button, label
+from trialtool_ui.widgets import Destination, Notice, ask_destination, button, label
 from trialtool_ui.worker import Worker
 from trialtool_ui.workspace import Workspace
 
@@ -121,16 +121,18 @@ class Page(QWidget):
         else:
             self.say("No results yet", what, offer_run=True)
 
-    def export(self, what: str, suffix: str, write: Callable[[Path, Job], object]) -> None:
+    def export(
+        self, what: str, suffix: str, kind: OutputKind, write: Callable[[Destination, Job], object]
+    ) -> None:
         """Ask where to save `what`, and write it there off the window's thread."""
         state = self.workspace.state
         words = (state.trial.name if state.trial else None, state.cutoff, what)
         name = " ".join(str(word) for word in words if word) + suffix
-        if path := ask_save_path(self, f"Save the {what}", name, _FILE_KINDS[suffix]):
+        if to := ask_destination(self, f"Save the {what}", name, _FILE_KINDS[suffix], kind):
             self.workspace.start(
                 f"Writing the {what}",
-                partial(write, path),
-                lambda _: self.workspace.announced.emit(f"Saved {path}"),
+                partial(write, to),
+                lambda _: self.workspace.announced.emit(f"Saved {to.path}"),
             )
 
     def update_page(self) -> None:

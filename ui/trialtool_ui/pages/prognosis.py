@@ -15,11 +15,12 @@ from trialtool.jobs import Job
 from trialtool.plan import Plan
 from trialtool.report.content import Section
 from trialtool.support.errors import InputError, TrialtoolError
+from trialtool.support.output_kinds import OutputKind
 from trialtool_ui.options import covariates
 from trialtool_ui.pages.base import Command, Page
 from trialtool_ui.pages.patient_form import PatientForm
 from trialtool_ui.state import State
-from trialtool_ui.widgets import ask_open_path, ask_save_path, button, label
+from trialtool_ui.widgets import Destination, ask_destination, ask_open_path, button, label
 from trialtool_ui.worker import Outcome, Worker
 from trialtool_ui.workspace import Workspace
 
@@ -231,26 +232,27 @@ class PrognosisPage(Page):
         with suppress(InputError):
             patient = self.form.patient()
 
-        def write(path: Path, job: Job) -> None:
+        def write(to: Destination, job: Job) -> None:
             from trialtool.report.prognosis_workbook import validation_sections, write_prognosis
 
             sections = [*(validation_sections(validation) if validation else ()), _cohort_section(study)]
             if patient:
                 sections.append(_patient_section(study, patient, at, job))
-            write_prognosis(path, study, sections, job=job)
+            write_prognosis(to.path, study, sections, job, to.force)
 
-        self.export("prognosis", ".xlsx", write)
+        self.export("prognosis", ".xlsx", OutputKind.PROGNOSIS_REPORT, write)
 
     def _save_model(self) -> None:
         from trialtool.project.saved_model import save_model
 
         assert self.validation is not None
         model, sources = self.validation.model, [source.path for source in self.validation.study.sources]
-        if path := ask_save_path(self, "Save the model", f"{model.trial_name} model.json", "Saved model"):
+        name = f"{model.trial_name} model.json"
+        if to := ask_destination(self, "Save the model", name, "Saved model", OutputKind.MODEL):
             self.workspace.start(
                 "Saving the model",
-                lambda job: save_model(model, path, sources),
-                lambda _: self.workspace.announced.emit(f"Saved {path}"),
+                lambda job: save_model(model, to.path, sources, to.force),
+                lambda _: self.workspace.announced.emit(f"Saved {to.path}"),
             )
 
     def _open_model(self) -> None:

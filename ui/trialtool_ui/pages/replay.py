@@ -3,20 +3,20 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import date
-from pathlib import Path
 from typing import Any
 
 from trialtool.job_inputs import REPLAY
 from trialtool.jobs import Job
 from trialtool.report.content import Section
 from trialtool.settings.base import Settings
+from trialtool.support.output_kinds import OutputKind
 from trialtool.trial.trial import Trial
 from trialtool_ui.options import Binding
 from trialtool_ui.pages.base import Command, Page
 from trialtool_ui.pages.effect import add_methods
 from trialtool_ui.pages.plan_variant import PlanVariant
 from trialtool_ui.state import Mistake, State, amended
-from trialtool_ui.widgets import button
+from trialtool_ui.widgets import Destination, button
 from trialtool_ui.workspace import Workspace
 
 
@@ -108,11 +108,10 @@ class ReplayPage(Page):
         state, finished = self.workspace.state, self._finished
         assert finished
 
-        def write(path: Path, job: Job) -> None:
+        def write(to: Destination, job: Job) -> None:
             from trialtool.report.render.workbook import Heading, write_workbook
 
-            write_workbook(
-                path, [finished.section], Heading(finished.trial.name, state.cutoff), state.inputs, job
-            )
+            heading = Heading(finished.trial.name, state.cutoff, OutputKind.REPLAY_REPORT)
+            write_workbook(to.path, [finished.section], heading, state.inputs, job, to.force)
 
-        self.export("replay", ".xlsx", write)
+        self.export("replay", ".xlsx", OutputKind.REPLAY_REPORT, write)

@@ -1,7 +1,6 @@
 """The Report page: the files that leave the app, above a preview of their sheets."""
 
 from collections.abc import Callable
-from pathlib import Path
 
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QHBoxLayout, QPushButton
@@ -12,10 +11,11 @@ from trialtool.jobs import Job
 from trialtool.report.catalogue import SECTIONS
 from trialtool.report.content import Section
 from trialtool.summaries.baseline import default_columns
+from trialtool.support.output_kinds import OutputKind
 from trialtool_ui.options import Choice, covariates
 from trialtool_ui.pages.base import Page
 from trialtool_ui.state import State
-from trialtool_ui.widgets import Notice, button, choose, frame, label
+from trialtool_ui.widgets import Destination, Notice, button, choose, frame, label
 from trialtool_ui.workspace import Workspace
 
 _OWN_PAGES = ("data", "effect", "monitoring", "model", "audit")  # sections that are not previewed here
@@ -146,43 +146,43 @@ class ReportPage(Page):
             _advice(state)
         )  # whoever saves the report is the statistician, whatever the screen shows
 
-        def write(path: Path, job: Job) -> None:
+        def write(to: Destination, job: Job) -> None:
             from trialtool.report.books import write_closed
 
             assert state.trial and state.result
-            write_closed(path, state.trial, state.result, _report_codes(state), job)
+            write_closed(to.path, state.trial, state.result, _report_codes(state), job, force=to.force)
 
-        self.export("closed report", ".xlsx", write)
+        self.export("closed report", ".xlsx", OutputKind.CLOSED_REPORT, write)
 
     def _save_open(self) -> None:
         state = self.workspace.state
 
-        def write(path: Path, job: Job) -> None:
+        def write(to: Destination, job: Job) -> None:
             from trialtool.report.books import write_open
 
             assert state.trial
-            write_open(path, state.trial, state.plan, job)
+            write_open(to.path, state.trial, state.plan, job, force=to.force)
 
-        self.export("open report", ".xlsx", write)
+        self.export("open report", ".xlsx", OutputKind.OPEN_REPORT, write)
 
     def _save_key(self) -> None:
         state = self.workspace.state
 
-        def write(path: Path, job: Job) -> None:
+        def write(to: Destination, job: Job) -> None:
             from trialtool.report.books import write_key
 
             assert state.trial
-            write_key(path, state.trial, state.codes)
+            write_key(to.path, state.trial, state.codes, force=to.force)
 
-        self.export("key", ".toml", write)
+        self.export("key", ".toml", OutputKind.KEY, write)
 
     def _save_completed(self) -> None:
         state = self.workspace.state
 
-        def write(path: Path, job: Job) -> None:
+        def write(to: Destination, job: Job) -> None:
             from trialtool.report.completed import write_completed
 
             assert state.result
-            write_completed(state.result, path, job)
+            write_completed(state.result, to.path, job, to.force)
 
-        self.export("completed data", ".csv", write)
+        self.export("completed data", ".csv", OutputKind.COMPLETED, write)

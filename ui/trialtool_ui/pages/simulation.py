@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import tomli_w
@@ -13,13 +12,14 @@ from trialtool.jobs import Job
 from trialtool.report.content import Section
 from trialtool.settings.base import Settings
 from trialtool.simulation.scenarios import SCENARIOS, Scenario, scenario
+from trialtool.support.output_kinds import OutputKind
 from trialtool.trial.trial import Trial
 from trialtool_ui.options import Binding
 from trialtool_ui.pages.base import Command, Page
 from trialtool_ui.pages.effect import add_methods
 from trialtool_ui.pages.plan_variant import PlanVariant
 from trialtool_ui.state import Mistake, State, amended
-from trialtool_ui.widgets import button
+from trialtool_ui.widgets import Destination, button
 from trialtool_ui.workspace import Workspace
 
 FITTED = "fitted"
@@ -222,12 +222,12 @@ class SimulationPage(Page):
     def _export(self) -> None:
         finished = self._finished
         assert finished
+        kind = OutputKind.FITTED_SIMULATION_REPORT if finished.fitted_to else OutputKind.SIMULATION_REPORT
 
-        def write(path: Path, job: Job) -> None:
-            from trialtool.report.render.workbook import CLOSED, Heading, write_workbook
+        def write(to: Destination, job: Job) -> None:
+            from trialtool.report.render.workbook import Heading, write_workbook
 
-            trial = finished.fitted_to
-            heading = Heading("Simulation study", None, CLOSED if trial else "Simulated data")
-            write_workbook(path, [finished.section], heading, self.workspace.state.inputs, job)
+            heading = Heading("Simulation study", None, kind)
+            write_workbook(to.path, [finished.section], heading, self.workspace.state.inputs, job, to.force)
 
-        self.export("simulation study", ".xlsx", write)
+        self.export("simulation study", ".xlsx", kind, write)

@@ -11,16 +11,30 @@ from PySide6.QtWidgets import QDialog, QMessageBox, QVBoxLayout, QWidget
 from trialtool.jobs import Job
 from trialtool.plan import Plan
 from trialtool.project import SUFFIX, Project, is_project, open_project, save_project
+from trialtool.project.combining import combined
 from trialtool.project.contents import EarlierData
 from trialtool.report.content import Section
+from trialtool.support.errors import TrialtoolError
+from trialtool.support.files import ChangedElsewhere, FileVersion
+from trialtool.support.output_kinds import OutputKind
+from trialtool.support.outputs import NeedsForce
 from trialtool_ui.importing.dialog import DATA_FILES, ImportDialog, Imported
 from trialtool_ui.state import Run, State, with_data_table
 from trialtool_ui.views.section import SectionView
-from trialtool_ui.widgets import ask_open_paths, ask_save_path
-from trialtool_ui.worker import Worker
+from trialtool_ui.widgets import ask_destination, ask_open_paths, choose, may_replace
+from trialtool_ui.worker import Outcome, Worker
 from trialtool_ui.workspace import Workspace
 
 _BUTTON = QMessageBox.StandardButton
+_COMBINABLE = (
+    "Its changes and yours do not clash. Combining them keeps the recorded looks and options of both, and brings "
+    "them into this window."
+)
+_CLASHING = (
+    "Its changes and yours cannot be combined: the data differ, or both changed the recorded looks, the arm codes or "
+    "the same option. Save yours under another name to keep both. Then carry on in one of the two, and record there "
+    "any look that it lacks."
+)
 
 
 def ask_to_save(parent: QWidget) -> QMessageBox.StandardButton:
@@ -40,6 +54,8 @@ class Projects(QObject):
         self._saver = Worker(self)
         self._reader = Worker(self)  # outlives each import page, so that closing one never waits
         self._saved: Project | None = None
+        self._versions: dict[Path, FileVersion] = {}
+        self._in_file: dict[Path, Project] = {}  # as last opened or saved, which is what both sides changed
         self.earlier: EarlierData | None = None
         self.importing: ImportDialog | None = None
         workspace.opened.connect(self._begin)
@@ -51,7 +67,15 @@ class Projects(QObject):
             return None
         by_arm, pooled = (run.result if run else None for run in (state.by_arm, state.pooled))
         return Project(
-            state.trial, state.plan, by_arm, pooled, state.looks, state.codes, state.arms, self.earlier
+            state.trial,
+            state.plan,
+            by_arm,
+            pooled,
+            state.looks,
+            state.codes,
+            state.arms,
+            self.earlier,
+            versions=self._versions,
         )
 
     @property
@@ -62,7 +86,7 @@ class Projects(QObject):
         return any(
             getattr(now, each.name) != getattr(saved, each.name)
             for each in fields(now)
-            if each.name != "arms"
+            if each.compare and each.name != "arms"
         )
 
     def may_discard(self) -> bool:
@@ -113,33 +137,66 @@ class Projects(QObject):
         if state.trial is None:
             return False
         name = state.project.name if state.project else state.trial.name + SUFFIX
-        path = ask_save_path(self._window, "Save the project", name, "trialtool project")
-        return path is not None and self._write(path)
+        return self._save_under(name)
 
-    def _write(self, path: Path) -> bool:
-        """Returns once the file is whole. The window is painted meanwhile, but takes no input."""
-        project, waiting = self.project, QEventLoop()
+    def _save_under(self, name: str) -> bool:
+        to = ask_destination(self._window, "Save the project", name, "trialtool project", OutputKind.PROJECT)
+        return to is not None and self._write(to.path, to.force)
+
+    def _write(self, path: Path, force: bool = False) -> bool:
+        """Returns once the file is whole, or the user has given up."""
+        project = self.project
         assert project
-
-        def saved(_: None) -> None:
-            self._saved = project
+        self._workspace.announced.emit(f"Saving {path.name}…")
+        error = self._wait_for(lambda job: save_project(project, path, force))
+        if error is None:
+            self._saved = self._in_file[path.resolve()] = project
             self._workspace.set_state(replace(self._workspace.state, project=path))
             self._workspace.problem.emit("")
             self._workspace.announced.emit(f"Saved {path}")
             self.used.emit(path)
+            return True
+        self._workspace.announced.emit("The project was not saved")
+        if isinstance(error, ChangedElsewhere):
+            return self._keep_both(path)
+        if isinstance(error, NeedsForce):
+            return may_replace(self._window, path, error) and self._write(path, force=True)
+        self._workspace.complain(error)
+        return False
 
-        self._workspace.announced.emit(f"Saving {path.name}…")
-        self._saver.start("Saving", lambda job: save_project(project, path), saved, self._not_saved)
+    def _keep_both(self, path: Path) -> bool:
+        """Another window has saved this project. No choice here writes over its work."""
+        ours, base = self.project, self._in_file[path.resolve()]
+        assert ours
+
+        def read(job: Job) -> tuple[Project, Project | None]:
+            theirs = open_project(path)
+            return theirs, combined(base, ours, theirs)
+
+        outcome = self._wait_for(read)
+        theirs, both = (None, None) if isinstance(outcome, TrialtoolError) else outcome
+        question, choices = f"{path.name} has been changed by another window or program.", {}
+        if both:
+            choices["combine"] = "Combine and save"
+        choices["copy"] = "Save under another name…"
+        answer = choose(self._window, question, _COMBINABLE if "combine" in choices else _CLASHING, choices)
+        if answer == "combine" and theirs and both:
+            self._in_file[path.resolve()] = theirs
+            self._adopt(both, path)
+            self._mark_saved(None)
+            return self._write(path)
+        return answer == "copy" and self._save_under(f"{path.stem} (2){SUFFIX}")
+
+    def _wait_for(self, work: Callable[[Job], Outcome]) -> Outcome | TrialtoolError:
+        """The window is painted meanwhile, but takes no input."""
+        waiting, outcomes = QEventLoop(), list[Outcome | TrialtoolError]()
+        self._saver.start("Saving", work, outcomes.append, outcomes.append)
         self._saver.busy_changed.connect(waiting.quit)
         waiting.exec(QEventLoop.ProcessEventsFlag.ExcludeUserInputEvents)
-        return self._saved is project
-
-    def _not_saved(self, error: Exception) -> None:
-        self._workspace.announced.emit("The project was not saved")
-        self._workspace.complain(error)
+        return outcomes[0] if outcomes else TrialtoolError("The project was not saved.")
 
     def _begin(self) -> None:
-        self.earlier = None
+        self.earlier, self._versions = None, {}
         self._saved = self.project
 
     def _import(
@@ -177,6 +234,7 @@ class Projects(QObject):
     def _opened(self, path: Path, plan: Plan | None, project: Project) -> None:
         order = ("named", "coded", "hidden")  # opening a project never shows more than the user has chosen to
         project = replace(project, arms=max(project.arms, self._workspace.state.arms, key=order.index))
+        self._in_file = dict.fromkeys(project.versions, project)
         self._adopt(project, path)
         self._mark_saved(self.project)
         if plan:
@@ -203,7 +261,7 @@ class Projects(QObject):
                 project=path,
             )
         )
-        self.earlier = project.earlier
+        self.earlier, self._versions = project.earlier, project.versions
 
     def _show_section(self, section: Section) -> None:
         dialog, view = QDialog(self._window), SectionView()

@@ -6,8 +6,9 @@ from PySide6.QtWidgets import QDialog, QHBoxLayout, QVBoxLayout, QWidget
 
 from trialtool.jobs import Job
 from trialtool.support.errors import InputError
+from trialtool.support.output_kinds import OutputKind
 from trialtool_ui.views.section import SectionView
-from trialtool_ui.widgets import Notice, ask_save_path, button, set_role
+from trialtool_ui.widgets import Notice, ask_destination, button, set_role
 from trialtool_ui.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -42,10 +43,11 @@ class SelfCheckDialog(QDialog):
         self.finished.connect(self.deleteLater)
 
     def save(self) -> None:
-        if path := ask_save_path(self, "Save the report", self._qualification.file_name, "Text file"):
-            role, message = "info", f"Saved {path}"
+        name = self._qualification.file_name
+        if to := ask_destination(self, "Save the report", name, "Text file", OutputKind.SELFCHECK_REPORT):
+            role, message = "info", f"Saved {to.path}"
             try:
-                self._qualification.write(path)
+                self._qualification.write(to.path, to.force)
             except InputError as error:
                 role, message = "error", str(error)
             set_role(self.notice, role)

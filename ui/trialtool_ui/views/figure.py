@@ -14,7 +14,8 @@ from PySide6.QtWidgets import QGraphicsPathItem, QGraphicsView, QToolTip
 
 from trialtool.report.axes import Tick
 from trialtool.support.arrays import Floats
-from trialtool.support.files import replacing
+from trialtool.support.output_kinds import PLOT_STAMP, OutputKind
+from trialtool.support.outputs import writing
 from trialtool_ui.theme import Theme
 from trialtool_ui.widgets import plain_tip
 
@@ -194,7 +195,7 @@ class Figure(pg.PlotWidget):  # type: ignore[misc]
             x += width + 18
         return places
 
-    def save(self, path: Path) -> None:
+    def save(self, path: Path, force: bool = False) -> None:
         """Write this figure, which must not be on screen, as PNG or SVG under its title."""
         self.setAttribute(Qt.WidgetAttribute.WA_DontShowOnScreen)
         self.setFixedWidth(_EXPORT_WIDTH)
@@ -209,14 +210,16 @@ class Figure(pg.PlotWidget):  # type: ignore[misc]
             drawing.setOutputDevice(buffer)
             drawing.setResolution(self.logicalDpiX())
             drawing.setViewBox(QRect(0, 0, size.width(), size.height()))
+            drawing.setDescription(PLOT_STAMP)
             drawing.setTitle(self.accessibleName())
             self._print(QPainter(drawing), size)
         else:
             image = QImage(size * _PNG_SCALE, QImage.Format.Format_RGB32)
             image.setDevicePixelRatio(_PNG_SCALE)
             self._print(QPainter(image), size)
+            image.setText("Comment", PLOT_STAMP)
             image.save(buffer, "PNG")  # type: ignore[call-overload]
-        with replacing(path) as stream:
+        with writing(path, OutputKind.PLOT, force=force) as stream:
             stream.write(buffer.data().data())
 
     def _print(self, painter: QPainter, size: QSize) -> None:

@@ -10,10 +10,11 @@ from PySide6.QtWidgets import QFrame, QHBoxLayout, QScrollArea, QVBoxLayout, QWi
 
 from trialtool.report.content import Chart, Forest, Section, Table
 from trialtool.support.errors import InputError
+from trialtool.support.output_kinds import OutputKind
 from trialtool_ui import theme
 from trialtool_ui.swimmer import Swimmer
 from trialtool_ui.views.table import TableView
-from trialtool_ui.widgets import Notice, ask_save_path, button, label, set_role
+from trialtool_ui.widgets import Notice, ask_destination, button, label, set_role
 
 
 def _figure(block: Any, colours: theme.Theme) -> Any:
@@ -74,13 +75,14 @@ class Card(QFrame):
         self._announce("Copied the table. Paste it into Excel.")
 
     def _save(self, kind: str) -> None:
-        path = ask_save_path(self, "Save the plot", f"{self.block.title}.{kind.lower()}", f"{kind} image")
-        if path is None:
+        name = f"{self.block.title}.{kind.lower()}"
+        to = ask_destination(self, "Save the plot", name, f"{kind} image", OutputKind.PLOT)
+        if to is None:
             return
         figure = _figure(self.block, theme.LIGHT)
         try:
-            figure.save(path)
-            self._announce(f"Saved {path}")
+            figure.save(to.path, to.force)
+            self._announce(f"Saved {to.path}")
         except InputError as error:
             self._complain(str(error))
         finally:

@@ -11,6 +11,7 @@ from PySide6.QtGui import QAction, QKeySequence, QResizeEvent
 from PySide6.QtWidgets import QApplication, QTableView
 
 from trialtool.report.content import Cell, Format, Table, as_text
+from trialtool.support.words import not_a_formula
 from trialtool_ui.widgets import plain_tip
 
 Index = QModelIndex | QPersistentModelIndex
@@ -229,5 +230,5 @@ class TableView(QTableView):
 def _for_excel(cell: Cell, format: Format) -> str:
     """As shown, without thousands separators. Text that Excel would run as a formula is marked as text."""
     if isinstance(cell, str):
-        return f"'{cell}" if cell.lstrip().startswith(("=", "+", "-", "@")) else cell
+        return not_a_formula(cell)
     return as_text(cell, format).replace(",", "")
