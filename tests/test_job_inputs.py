@@ -37,6 +37,8 @@ OTHER = {
     **{"control": TREATED, "arms": [CONTROL], "cutoff": date_after(4.5), "rmst_time": 1.5},
     **{"strata": ["z"], "adjust": ["z"], "categorical": ["y"], "model.covariates": ["z"]},
     "model.kind": "illness-death",
+    **{"milestones": [0.25], "report.time_unit": "months"},
+    **{"report.relapse_word": "metastasis", "report.relapse_plural": "metastases"},
     **{
         f"{table}.{key}": value
         for table, values in {

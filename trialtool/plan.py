@@ -29,6 +29,7 @@ class Plan(Settings):
     adjust: tuple[str, ...] = ()  # covariates of the Cox model
     categorical: tuple[str, ...] = ()  # columns whose numbers are codes
     rmst_time: PositiveFloat | None = None
+    milestones: tuple[PositiveFloat, ...] | None = Field(default=None, max_length=20)  # for survival rates
     data: DataMapping | None = None
     model: ModelSettings = Field(default_factory=ModelSettings)
     imputation: ImputationSettings = Field(default_factory=ImputationSettings)

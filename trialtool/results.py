@@ -1,6 +1,6 @@
 """The result of an interim analysis: plain values and arrays, with no reference to the file."""
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from typing import Annotated, Any
 
 from trialtool.imputation.result import BIASED, Imputation
@@ -85,12 +85,23 @@ class Analysis:
         return self.monitoring.progress[contrast].to_dict() if self.monitoring else None
 
     def _arm(self, arm: str, member: Bools) -> dict[str, Any]:
-        return {
+        values = {
             "name": arm,
             "patients": int(member.sum()),
             "deaths": int(self.cohort.died[member].sum()),
             "relapses": int(member[self.cohort.relapse_patient].sum()),
-            "rmst": {"time": self.observed.rmst_time} | estimate_dict(self.observed.rmst[arm], "estimate"),
+            **self._curve(self.observed, arm),
+        }
+        for key, each in self.other_endpoints.items():
+            values[key] = {"events": int(each.endpoint.event[member].sum()), **self._curve(each, arm)}
+        return values
+
+    def _curve(self, observed: Observed, arm: str) -> dict[str, Any]:
+        times = observed.milestone_times(self.plan.milestones)
+        return {
+            "rmst": {"time": observed.rmst_time} | estimate_dict(observed.rmst[arm], "estimate"),
+            "median": asdict(observed.median(arm)),
+            "milestones": [{"time": time} | asdict(observed.rate_at(arm, time)) for time in times],
         }
 
     def _model(self) -> dict[str, Any]:

@@ -111,8 +111,8 @@ def test_a_new_endpoint_and_section_reach_the_closed_report_under_the_right_lett
     result = analyse(trial, plan.changed({"cutoff": None, "imputation.methods": []}))
     sheets, second = closed(result), result.to_dict()["comparisons"][0]["second"]
     rows = sheets["Treatment effect"]
-    row = rows[rows.index(["Second relapse: hazard ratios"]) + 2]
-    assert row[:3] == [
+    row = rows[rows.index(["Hazard ratios for second relapse or death"]) + 2]
+    assert [row[0], row[-1], row[1]] == [
         "Arm B against Arm A",
         second["events"],
         pytest.approx(np.exp(-second["observed"]["log_hr"])),

@@ -282,6 +282,8 @@ def test_a_saved_model_predicts_as_before_and_survives_another_save(folder, tmp_
 
 def assert_analysed_as_before(path, name):
     now, then = json.loads(Path(path).read_text(encoding="utf-8")), expected(name)["result"]
+    for comparison in then["comparisons"]:  # the release's test ignored adjustment and Efron's ties
+        del comparison["observed"]["proportional_hazards_p"]
     for part in ("cutoff", "arms", "model", "comparisons"):
         assert_holds(now[part], then[part], REFITTED, part)
 
@@ -331,5 +333,7 @@ def test_the_command_line_repeats_a_projects_analysis_and_tables(name, copies):
             for label, *texts in table["rows"]:
                 if str(label).endswith(MISLEADING_RATIOS):
                     continue
+                if table["title"] == "Log-rank test":
+                    texts.pop()  # the test of proportional hazards
                 numbers = [text for text in texts if re.fullmatch(r"-?[\d,]+(\.\d+)?%?", text)]
                 assert any(shows(row, numbers) for row in rows), (title, table["title"], texts)

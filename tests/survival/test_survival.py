@@ -15,7 +15,8 @@ from hypothesis import strategies as st
 from trialtool.survival.cox import cox
 from trialtool.survival.estimates import Estimate
 from trialtool.survival.kaplan_meier import kaplan_meier, numbers_at_risk
-from trialtool.survival.logrank import hazard_ratio_trend, logrank
+from trialtool.survival.logrank import logrank
+from trialtool.survival.proportional import hazard_ratio_trend
 
 ROW = np.arange(1, 61)
 MONTHS = (1 + ROW * 7 % 13 + ROW % 2 * (ROW % 5)).astype(float)
@@ -66,8 +67,10 @@ def test_logrank_equals_survdiff():
 
 def test_trend_equals_cox_zph():
     time = MONTHS + ROW / 1000
-    log_hr = cox(time, DIED, ARM[None] - 0.5).estimate().value
-    assert hazard_ratio_trend(time, DIED, ARM, None, log_hr).p == pytest.approx(0.390608055233)
+    terms = ARM[None] - 0.5
+    assert hazard_ratio_trend(time, DIED, terms, None, cox(time, DIED, terms)).p == pytest.approx(
+        0.390608055233
+    )
 
 
 def test_kaplan_meier_equals_survfit():

@@ -7,9 +7,11 @@ from io import StringIO
 import numpy as np
 import pandas as pd
 import pytest
+from openpyxl import load_workbook
 
 from trialtool import Plan, load
 from trialtool.analysis import analyse_observed
+from trialtool.report.books import write_open
 from trialtool.trial.cut import cut
 from trialtool.trial.endpoints import progression_free_survival
 
@@ -69,3 +71,28 @@ def test_the_colon_trial_matches_r(shared_data):
     plan = Plan(control="Obs", arms=("Lev+5FU",), cutoff=date(1988, 10, 1))
     [values] = analyse_observed(load(shared_data / "colon.csv"), plan).to_dict()["comparisons"]
     assert_matches(values["pfs"], 255, -0.4214395, 0.1270347, 11.167648)
+
+
+def test_it_reaches_the_closed_report_and_the_terminal_but_not_the_open_report(
+    constant_hazards, closed_report, capsys, tmp_path
+):
+    table = constant_hazards({"Placebo": 0.5, "Drug": 0.3}, 300).assign(sex=["F", "F", "M"] * 100)
+    plan = {"control": "Placebo", "imputation": {"methods": []}, "report": {"subgroups": ["sex"]}}
+    report = closed_report(table, plan, {"Drug": "A", "Placebo": "B"})
+    pfs, rows = report.json["comparisons"][0]["pfs"], report.rows("Progression-free survival")
+    had_event = table.died | table.relapse_1_days.notna()
+    ratio = np.exp(-pfs["observed"]["log_hr"])
+    assert pfs["events"] == had_event.sum()
+    assert rows[rows.index(["Hazard ratios for relapse or death"]) + 2][:2] == [
+        "Arm B against Arm A",
+        pytest.approx(ratio),
+    ]
+    men = had_event[(table.sex == "M") & (table.arm == "Placebo")]
+    assert next(row for row in rows if row[:1] == ["sex: M"] and row[1] == len(men))[2] == men.sum()
+    assert ["Event: relapse", table.relapse_1_days.notna().sum()] in [row[:1] + row[-1:] for row in rows]
+    assert f"relapse or death is {ratio:.2f}" in str(report.rows("Summary"))
+    assert f"relapse or death {ratio:.2f}" in capsys.readouterr().out
+
+    write_open(tmp_path / "open.xlsx", load(table), Plan.from_dict(plan))
+    cells = str([list(sheet.values) for sheet in load_workbook(tmp_path / "open.xlsx")])
+    assert "free survival" not in cells and "Median survival" not in cells

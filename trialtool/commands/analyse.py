@@ -107,6 +107,8 @@ def _summary(result: "Analysis", codes: ArmCodes | None) -> str:
     keys = ["data", "model"]
     if result.contrasts:
         keys.append("effect")
+    if result.contrasts and "pfs" in result.endpoints:
+        keys.append("pfs")
     if result.monitoring:
         keys.append("monitoring")
     shown = present(result, codes)

@@ -20,6 +20,10 @@ def _has_arms(result: "Analysis") -> bool:
     return bool(result.contrasts)
 
 
+def _has_pfs(result: "Analysis") -> bool:
+    return "pfs" in result.endpoints
+
+
 def _is_monitored(result: "Analysis") -> bool:
     return result.monitoring is not None
 
@@ -30,7 +34,9 @@ class SectionEntry(Entry[Callable[["Presentation"], Section]]):
     applies: Callable[["Analysis"], bool] = _always
 
     def build(self, shown: "Presentation") -> Section:
-        return self.load()(shown)
+        from trialtool.report.wording import worded
+
+        return worded(lambda: self.load()(shown), shown.result.plan.report, shown)
 
 
 _HERE = "trialtool.report.sections"
@@ -41,6 +47,7 @@ SECTIONS = {
     "baseline": SectionEntry("Baseline", f"{_HERE}.baseline:baseline_section", is_open=True),
     "effect": SectionEntry("Treatment effect", f"{_HERE}.effect:effect_section"),
     "subgroups": SectionEntry("Subgroups", f"{_HERE}.subgroups:subgroups_section", applies=_has_arms),
+    "pfs": SectionEntry("Progression-free survival", f"{_HERE}.pfs:pfs_section", applies=_has_pfs),
     "monitoring": SectionEntry(
         "Monitoring", f"{_HERE}.monitoring:monitoring_section", is_open=True, applies=_is_monitored
     ),

@@ -16,6 +16,7 @@ Format = Literal["text", "count", "0.0", "0.00", "0.000", "0.0000", "p", "percen
 class Column:
     title: str
     format: Format = "text"
+    in_years: bool = False  # its numbers are times, which a report may show in months
 
 
 @dataclass(frozen=True)

@@ -40,6 +40,7 @@ class Study:
         )
         changes |= {
             "control": CONTROL,
+            "milestones": None,
             "imputation.tipping_point": None,
             "imputation.m": plan.imputation.m or _STUDY_M,
         }

@@ -10,6 +10,7 @@ from trialtool.support.arrays import Bools
 from trialtool.survival.kaplan_meier import kaplan_meier
 from trialtool.trial.cut import Cohort
 from trialtool.trial.durations import years_to_cutoff
+from trialtool.trial.endpoints import Endpoint
 
 Tally = dict[str, dict[str, int]]  # for each kind of patient, the number in each group
 
@@ -57,6 +58,17 @@ def relapses_and_deaths(cohort: Cohort) -> Tally:
         kinds |= {"Patients with 2 relapses": relapses == 2, "Patients with 3 or more": relapses > 2}
     kinds["Deaths after a relapse"] = cohort.died & (relapses > 0)
     kinds["Deaths with no relapse before"] = cohort.died & (relapses == 0)
+    return _tally(cohort, kinds)
+
+
+def pfs_outcomes(cohort: Cohort, pfs: Endpoint) -> Tally:
+    by_death = pfs.event & cohort.died & (pfs.time >= cohort.time)
+    kinds = {
+        "Event: relapse": pfs.event & ~by_death,
+        "Event: death": by_death,
+        "Censored, alive": ~pfs.event & ~cohort.died,
+        "Censored, has since died": ~pfs.event & cohort.died,
+    }
     return _tally(cohort, kinds)
 
 

@@ -7,10 +7,11 @@ import numpy as np
 
 from trialtool.support.arrays import Bools, Floats, Ints
 from trialtool.support.errors import InputError, ModelError
-from trialtool.survival.cox import cox
+from trialtool.survival.cox import CoxFit, cox
 from trialtool.survival.estimates import Estimate
 from trialtool.survival.kaplan_meier import KaplanMeier, kaplan_meier
-from trialtool.survival.logrank import LogRank, hazard_ratio_trend, logrank
+from trialtool.survival.logrank import LogRank, logrank
+from trialtool.survival.proportional import hazard_ratio_trend
 from trialtool.trial.arms import ByArm, ByContrast, Contrast
 from trialtool.trial.cut import Cohort
 from trialtool.trial.endpoints import Endpoint
@@ -40,17 +41,20 @@ class Pair:
         """The one source of z and information: for the report, the boundaries and the forecast."""
         return logrank(endpoint.time[self.rows], endpoint.event[self.rows], self.in_arm, self.strata)
 
+    def cox_fit(self, endpoint: Endpoint) -> CoxFit:
+        return cox(endpoint.time[self.rows], endpoint.event[self.rows], self._terms, self.strata)
+
     def log_hr(self, endpoint: Endpoint) -> Estimate | None:
-        return cox(endpoint.time[self.rows], endpoint.event[self.rows], self._terms, self.strata).estimate()
+        return self.cox_fit(endpoint).estimate()
 
     @cached_property
     def _terms(self) -> Floats:
         arm = np.where(self.in_arm, 0.5, -0.5)[None]
         return arm if self.adjustment is None else np.concatenate([arm, self.adjustment])
 
-    def trend(self, endpoint: Endpoint, log_hr: float) -> Estimate | None:
+    def trend(self, endpoint: Endpoint, fit: CoxFit) -> Estimate | None:
         own = endpoint.take(self.rows)
-        return hazard_ratio_trend(own.time, own.event, self.in_arm, self.strata, log_hr)
+        return hazard_ratio_trend(own.time, own.event, self._terms, self.strata, fit)
 
 
 @dataclass(frozen=True, eq=False)

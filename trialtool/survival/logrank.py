@@ -1,4 +1,4 @@
-"""Score tests on the risk sets of two groups: the log-rank test, and a test of proportional hazards."""
+"""The log-rank test of two groups."""
 
 import math
 from dataclasses import dataclass
@@ -34,7 +34,7 @@ class LogRank:
 
 
 def _risk_sets(time: Floats, died: Bools, in_arm: Bools, strata: Ints | None) -> tuple[Floats, ...]:
-    """At each time of death in each stratum: the time, deaths, deaths in the arm, at risk, and at risk in the arm."""
+    """At each time of death in each stratum: deaths, deaths in the arm, at risk, and at risk in the arm."""
     order, strata = by_stratum_and_time(time, strata)
     time, died, in_arm = time[order], died[order], in_arm[order]
     starts = np.flatnonzero(np.concatenate([[True], (time[1:] != time[:-1]) | (strata[1:] != strata[:-1])]))
@@ -43,7 +43,6 @@ def _risk_sets(time: Floats, died: Bools, in_arm: Bools, strata: Ints | None) ->
     ends = strata.searchsorted(strata[starts], side="right")
     arm_before = np.concatenate([[0.0], in_arm.cumsum()])
     return (
-        time[starts],
         deaths[kept],
         arm_deaths[kept],
         (ends - starts).astype(float),
@@ -52,22 +51,7 @@ def _risk_sets(time: Floats, died: Bools, in_arm: Bools, strata: Ints | None) ->
 
 
 def logrank(time: Floats, died: Bools, in_arm: Bools, strata: Ints | None = None) -> LogRank:
-    _, deaths, arm_deaths, at_risk, arm_at_risk = _risk_sets(time, died, in_arm, strata)
+    deaths, arm_deaths, at_risk, arm_at_risk = _risk_sets(time, died, in_arm, strata)
     share = arm_at_risk / at_risk
     variance = deaths * share * (1 - share) * (at_risk - deaths) / np.maximum(at_risk - 1, 1)
     return LogRank(float((arm_deaths - deaths * share).sum()), float(variance.sum()), int(deaths.sum()))
-
-
-def hazard_ratio_trend(
-    time: Floats, died: Bools, in_arm: Bools, strata: Ints | None, log_hr: float
-) -> Estimate | None:
-    """The log hazard ratio's change for each year, from Schoenfeld's residuals (Grambsch and Therneau 1994)."""
-    times, deaths, arm_deaths, at_risk, arm_at_risk = _risk_sets(time, died, in_arm, strata)
-    weighted = arm_at_risk * math.exp(log_hr)
-    share = weighted / (weighted + at_risk - arm_at_risk)
-    variance = deaths * share * (1 - share)
-    centred = times - variance @ times / variance.sum()
-    information = float(variance @ centred**2)
-    if information < 1e-9:
-        return None
-    return Estimate(float(centred @ (arm_deaths - deaths * share)) / information, information**-0.5)

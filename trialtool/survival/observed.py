@@ -1,5 +1,6 @@
 """One endpoint, analysed as it was observed."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,7 +9,8 @@ from trialtool.survival.comparison import Comparer, differences
 from trialtool.survival.estimates import Estimate, SurvivalCurve
 from trialtool.survival.kaplan_meier import KaplanMeier
 from trialtool.survival.logrank import LogRank
-from trialtool.trial.arms import ByArm, ByContrast, Contrast
+from trialtool.survival.milestones import Bounded, median, milestone_times, rate_at
+from trialtool.trial.arms import ByArm, ByContrast, Contrast, contrasts_of
 from trialtool.trial.endpoints import Endpoint
 
 
@@ -29,6 +31,16 @@ class Observed:
         curve = self.curves[arm]
         return curve.at(np.append(curve.time, self.longest_follow_up[arm]))
 
+    def median(self, arm: str) -> Bounded:
+        return median(self.curves[arm])
+
+    def rate_at(self, arm: str, time: float) -> Bounded:
+        return rate_at(self.curves[arm], time, self.longest_follow_up[arm])
+
+    def milestone_times(self, planned: Sequence[float] | None) -> tuple[float, ...]:
+        """The plan's, or else the usual ones that every arm's follow-up reaches."""
+        return milestone_times(planned, min(self.longest_follow_up.values()))
+
     def changes_with_time(self, contrast: Contrast) -> bool:
         """Whether proportional hazards are rejected at the 5% level."""
         trend = self.trend[contrast]
@@ -43,13 +55,9 @@ def observe(comparer: Comparer, endpoint: Endpoint, rmst_time: float) -> Observe
     """The restricted mean stops short of `rmst_time` if an arm's follow-up does."""
     arms, longest = comparer.arms, longest_follow_up(comparer, endpoint)
     rmst_time = min(rmst_time, *longest.values())
-    curves, log_hr = comparer.curves(endpoint), comparer.log_hrs(endpoint)
+    curves = comparer.curves(endpoint)
+    fits = {contrast: comparer.pair(contrast).cox_fit(endpoint) for contrast in contrasts_of(arms)}
     rmst = ByArm({arm: curve.restricted_mean(rmst_time) for arm, curve in curves.items()})
-
-    def trend(contrast: Contrast) -> Estimate | None:
-        estimate = log_hr[contrast]
-        return None if estimate is None else comparer.pair(contrast).trend(endpoint, estimate.value)
-
     return Observed(
         endpoint=endpoint,
         curves=curves,
@@ -57,7 +65,7 @@ def observe(comparer: Comparer, endpoint: Endpoint, rmst_time: float) -> Observe
         rmst_time=rmst_time,
         rmst=rmst,
         rmst_difference=differences(rmst),
-        log_hr=log_hr,
+        log_hr=ByContrast.each(arms, lambda contrast: fits[contrast].estimate()),
         test=ByContrast.each(arms, lambda contrast: comparer.pair(contrast).formal_test(endpoint)),
-        trend=ByContrast.each(arms, trend),
+        trend=ByContrast.each(arms, lambda contrast: comparer.pair(contrast).trend(endpoint, fits[contrast])),
     )

@@ -24,6 +24,7 @@ from trialtool_ui.pages.data import DataPage
 from trialtool_ui.pages.effect import EffectPage
 from trialtool_ui.pages.model import ModelPage
 from trialtool_ui.pages.monitoring import MonitoringPage
+from trialtool_ui.pages.pfs import PfsPage
 from trialtool_ui.pages.prognosis import PrognosisPage
 from trialtool_ui.pages.replay import ReplayPage
 from trialtool_ui.pages.report import ReportPage
@@ -52,7 +53,7 @@ class MainWindow(QMainWindow):
             "Start": ("start", lambda workspace: StartPage(self.opening)),
             "Data": ("data", DataPage),
             "Model": ("model", ModelPage),
-            "Treatment effect": ("effect", EffectPage),
+            "Treatment effect": ("effect", self._effect_tabs),
             "Monitoring": ("monitoring", MonitoringPage),
             "Prognosis": ("prognosis", PrognosisPage),
             "Simulation": ("simulation", self._simulation_tabs),
@@ -155,6 +156,14 @@ class MainWindow(QMainWindow):
         geometry = preferences().value("geometry")
         if isinstance(geometry, QByteArray):
             self.restoreGeometry(geometry)
+
+    def _effect_tabs(self, workspace: Workspace) -> QTabWidget:
+        tabs = QTabWidget()
+        tabs.tabBar().setAccessibleName("Endpoint")
+        tabs.addTab(EffectPage(workspace), "Overall survival")
+        tabs.addTab(PfsPage(workspace), "Progression-free survival")
+        tabs.currentChanged.connect(self._refresh)
+        return tabs
 
     def _simulation_tabs(self, workspace: Workspace) -> QTabWidget:
         tabs = QTabWidget()

@@ -11,23 +11,28 @@ from trialtool.report.sections.effect_charts import (
     spread_chart,
     tipping_charts,
 )
+from trialtool.report.sections.milestones import medians_sentence, milestone_tables
 from trialtool.report.sections.model import fit_warnings
 from trialtool.report.sections.phrases import forest_row, p_value
 from trialtool.results import Analysis
 from trialtool.support.words import counted
 from trialtool.survival.estimates import NOT_ESTIMABLE, ratio_phrase
+from trialtool.survival.observed import Observed
+from trialtool.trial.endpoints import PFS
 
 _TITLE = "Treatment effect"
 
 
 def effect_section(shown: Presentation) -> Section:
     result, cohort, observed = shown.result, shown.result.cohort, shown.result.observed
+    milestones = milestone_tables(result, observed, "survival", "Deaths")
     if not result.contrasts:
         lead = "All patients are shown as one group, so the arms are not compared."
-        return Section(_TITLE, lead, (observed_chart(cohort, observed),))
+        return Section(_TITLE, lead, (observed_chart(cohort, observed), *milestones))
     blocks: list[Block] = [_forest(result), observed_chart(cohort, observed)]
     blocks += [imputed_chart(observed, each) for each in result.imputations if each.curves]
-    blocks += [tables.hazard_ratios(result), tables.logrank(result), tables.rmst(result)]
+    blocks += [tables.hazard_ratios(result), tables.logrank(result, observed), *milestones]
+    blocks.append(tables.rmst(result, observed, result.imputations))
     if with_ratios := [each for each in result.imputations if each.gives_hazard_ratio]:
         blocks.append(deaths_chart(with_ratios[0]))
         blocks += [spread_chart(observed, contrast, with_ratios) for contrast in result.contrasts]
@@ -37,9 +42,10 @@ def effect_section(shown: Presentation) -> Section:
     for contrast, tipping in (result.tipping or {}).items():
         blocks += tipping_charts(contrast, tipping)
     for key, other in result.other_endpoints.items():
-        title = ENDPOINTS[key].title
-        blocks.append(observed_chart(cohort, other, title, f"Proportion free of {other.endpoint.name}"))
-        blocks.append(tables.other_endpoint(title, other))
+        if key != PFS:  # which has a section of its own
+            axis = f"Proportion free of {other.endpoint.name}"
+            blocks += [observed_chart(cohort, other, ENDPOINTS[key].title, axis)]
+            blocks += [tables.observed_ratios(result, other)]
     return Section(_TITLE, _lead(result), tuple(blocks), _warnings(result), _notes(result))
 
 
@@ -55,7 +61,7 @@ def _lead(result: Analysis) -> str:
             method = supportive.title.lower()
             sentence += f" With {method} imputation, as support: {ratio_phrase(supportive.log_hr[contrast])}."
         sentences.append(sentence)
-    return "\n".join(sentences)
+    return "\n".join([*sentences, medians_sentence(result.observed, "survival")])
 
 
 def _forest(result: Analysis) -> Forest:
@@ -77,19 +83,25 @@ def _warnings(result: Analysis) -> tuple[str, ...]:
             "These are the methods as published, for comparison only: their nearest-neighbour test rejects too "
             "often, and their model can shrink a true effect. Do not base a recommendation on them."
         )
-    for contrast, trend in result.observed.trend.items():
-        if result.observed.log_hr[contrast] is None:
+    warnings += ratio_warnings(result.observed, "deaths")
+    if result.imputations:
+        warnings += fit_warnings(result.checks)
+    return tuple(warnings)
+
+
+def ratio_warnings(observed: Observed, events: str) -> tuple[str, ...]:
+    warnings = []
+    for contrast, trend in observed.trend.items():
+        if observed.log_hr[contrast] is None:
             warnings.append(
-                f"{contrast}: the hazard ratio is {NOT_ESTIMABLE} with so few deaths. Use the log-rank test."
+                f"{contrast}: the hazard ratio is {NOT_ESTIMABLE} with so few {events}. Use the log-rank test."
             )
-        if trend and result.observed.changes_with_time(contrast):
+        if trend and observed.changes_with_time(contrast):
             warnings.append(
                 f"{contrast}: the hazard ratio {'rises' if trend.value > 0 else 'falls'} with time "
                 f"({p_value(trend.p)}), so hazards may not be proportional. A single ratio then depends "
                 "on the length of follow-up: read the curves and the RMST difference too."
             )
-    if result.imputations:
-        warnings += fit_warnings(result.checks)
     return tuple(warnings)
 
 

@@ -6,9 +6,9 @@ import numpy as np
 
 from trialtool.imputation.result import Imputation
 from trialtool.imputation.tipping import Tipping, TippingCurve
-from trialtool.report.axes import round_ticks
 from trialtool.report.content import NEUTRAL, Chart, Guide, Series
 from trialtool.report.sections.phrases import YEARS_AXIS, arm_colours, method_colour
+from trialtool.report.times import duration, time_ticks
 from trialtool.survival.kaplan_meier import numbers_at_risk
 from trialtool.survival.observed import Observed
 from trialtool.trial.arms import Contrast
@@ -21,7 +21,7 @@ def observed_chart(
     cohort: Cohort, observed: Observed, title: str = "Observed survival", axis: str = ALIVE
 ) -> Chart:
     time, series, at_risk = observed.endpoint.time, [], []
-    ticks = round_ticks(0, time.max())
+    ticks = time_ticks(time.max())
     for code, (arm, colour) in enumerate(arm_colours(cohort.arms).items()):
         curve = observed.followed_curve(arm)
         series.append(Series(arm, curve.time, curve.survival, "step", colour, False, *curve.band))
@@ -40,7 +40,7 @@ def imputed_chart(observed: Observed, imputation: Imputation) -> Chart:
         )
         series.append(Series(f"{arm}, observed", seen.time, seen.survival, "step", colour, dashed=True))
     title = f"Survival with {imputation.title.lower()} imputation"
-    note = f"Pooled over {imputation.m:,} completed data sets, to {imputation.horizon:.2f} years; pointwise 95% bands."
+    note = f"Pooled over {imputation.m:,} completed data sets, to {duration(imputation.horizon)}; pointwise 95% bands."
     return Chart(title, YEARS_AXIS, ALIVE, tuple(series), y_range=(0, 1), note=note)
 
 
@@ -53,7 +53,7 @@ def deaths_chart(imputation: Imputation) -> Chart:
         Series("Observed", x, observed, "bars", NEUTRAL),
         Series(f"Imputed ({imputation.title.lower()})", x, imputed, "bars", method_colour(imputation.method)),
     )
-    axis = f"Deaths up to {imputation.horizon:.2f} years"
+    axis = f"Deaths up to {duration(imputation.horizon)}"
     return Chart("Observed and imputed deaths", "Arm", axis, series, x_names=arms)
 
 

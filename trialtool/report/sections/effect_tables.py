@@ -6,12 +6,19 @@ from typing import NamedTuple
 from trialtool.imputation.result import BIASED, Imputation
 from trialtool.report.content import Cell, Column, Table
 from trialtool.report.sections.phrases import ratio_cells, ratio_columns
+from trialtool.report.times import unit_name
 from trialtool.results import Analysis
 from trialtool.survival.estimates import NOT_ESTIMABLE, Estimate
 from trialtool.survival.observed import Observed
 from trialtool.trial.arms import Contrast
 
 _OBSERVED = "Observed data"
+_RATIO_COLUMNS = (
+    *ratio_columns("Hazard ratio"),
+    Column("Wald p", "p"),
+    Column("Log HR", "0.0000"),
+    Column("SE", "0.0000"),
+)
 
 
 class RatioRow(NamedTuple):
@@ -45,51 +52,48 @@ def hazard_ratios(result: Analysis) -> Table:
             rows.append((name, *_ratio_details(log_hr), imputation.deaths_in(contrast), imputation.horizon))
         else:
             rows.append((name, *_ratio_details(log_hr), result.observed.test[contrast].events, None))
-    note = "Cox model with Efron's ties" + _joined(", stratified by", result.plan.strata)
-    note += _joined(", adjusted for", result.plan.adjust) + "."
+    note = _cox_note(result)
     if result.imputations:
         note += " An imputed ratio is what it would show with everyone followed to the horizon."
     columns = (
         Column("Analysis"),
-        *ratio_columns("Hazard ratio"),
-        Column("Wald p", "p"),
-        Column("Log HR", "0.0000"),
-        Column("SE", "0.0000"),
+        *_RATIO_COLUMNS,
         Column("Deaths", "count"),
         Column("Horizon, years", "0.00"),
     )
     return Table(f"Hazard ratios, {versus(result)}", columns, tuple(rows), note)
 
 
-def logrank(result: Analysis) -> Table:
+def logrank(result: Analysis, observed: Observed) -> Table:
     rows: list[tuple[Cell, ...]] = []
-    for contrast, test in result.observed.test.items():
-        trend = result.observed.trend[contrast]
+    for contrast, test in observed.test.items():
+        trend = observed.trend[contrast]
         rows.append((str(contrast), test.chi2, test.p, trend.p if trend else None))
     columns = Column("Comparison"), Column("Chi-square", "0.0000"), Column("Log-rank p", "p")
-    note = (
-        f"Observed data{_joined(', stratified by', result.plan.strata)}; two-sided. This is the formal test."
-    )
+    strata = _joined(", stratified by", result.plan.strata)
+    note = f"Observed data{strata}; two-sided, with no allowance for interim looks."
     return Table("Log-rank test", (*columns, Column("Proportional hazards p", "p")), tuple(rows), note)
 
 
-def other_endpoint(title: str, observed: Observed) -> Table:
+def observed_ratios(result: Analysis, observed: Observed) -> Table:
+    """For an endpoint that is not imputed."""
     rows = tuple(
-        (str(contrast), test.events, *ratio_cells(observed.log_hr[contrast]), test.p)
+        (str(contrast), *_ratio_details(observed.log_hr[contrast]), test.events)
         for contrast, test in observed.test.items()
     )
-    columns = (
-        Column("Comparison"),
-        Column("Events", "count"),
-        *ratio_columns("Hazard ratio"),
-        Column("Log-rank p", "p"),
-    )
-    return Table(
-        f"{title}: hazard ratios", columns, rows, f"For {observed.endpoint.name}, in the observed data."
-    )
+    columns = Column("Comparison"), *_RATIO_COLUMNS, Column("Events", "count")
+    return Table(f"Hazard ratios for {observed.endpoint.name}", columns, rows, _cox_note(result))
 
 
-def rmst(result: Analysis) -> Table:
+def _cox_note(result: Analysis) -> str:
+    strata, adjust = (
+        _joined(", stratified by", result.plan.strata),
+        _joined(", adjusted for", result.plan.adjust),
+    )
+    return f"Cox model with Efron's ties{strata}{adjust}."
+
+
+def rmst(result: Analysis, observed: Observed, imputations: Sequence[Imputation] = ()) -> Table:
     def row(contrast: Contrast, label: str, source: Observed | Imputation) -> tuple[Cell, ...]:
         means = source.rmst[contrast.arm], source.rmst[contrast.reference]
         gap = source.rmst_difference[contrast]
@@ -105,19 +109,18 @@ def rmst(result: Analysis) -> Table:
 
     rows = []
     for contrast in result.contrasts:
-        rows.append(row(contrast, _OBSERVED, result.observed))
-        rows += [row(contrast, _label(result, each), each) for each in result.imputations]
+        rows.append(row(contrast, _OBSERVED, observed))
+        rows += [row(contrast, _label(result, each), each) for each in imputations]
     first, *others = result.contrasts
+    titles = "Arm" if others else first.arm, first.reference, "Difference", "Lower 95%", "Upper 95%"
     columns = (
         Column("Analysis"),
         Column("Up to, years", "0.00"),
-        Column("Arm" if others else first.arm, "0.000"),
-        Column(first.reference, "0.000"),
-        *ratio_columns("Difference"),
-        Column("SE", "0.0000"),
+        *(Column(title, "0.000", in_years=True) for title in titles),
+        Column("SE", "0.0000", in_years=True),
         Column("p", "p"),
     )
-    return Table("Restricted mean survival time (RMST), in years", columns, tuple(rows))
+    return Table(f"Restricted mean survival time (RMST), in {unit_name()}", columns, tuple(rows))
 
 
 def deaths(result: Analysis, imputations: Sequence[Imputation]) -> Table:

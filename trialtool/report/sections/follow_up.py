@@ -2,6 +2,7 @@
 
 from trialtool.blinding.presentation import Presentation
 from trialtool.report.content import Cell, Column, Section, Table
+from trialtool.report.times import duration, time_value, unit_name
 from trialtool.summaries.follow_up import (
     Tally,
     entries_by_year,
@@ -25,16 +26,17 @@ def follow_up_section(shown: Presentation) -> Section:
 
 def follow_up_sentence(cohort: Cohort) -> str:
     length = follow_up(cohort)
-    median = f"is {length.median:.2f} years" if length.median else "is not reached"
-    return f"Median follow-up {median}, and the longest is {length.longest:.2f} years."
+    median = f"is {duration(length.median)}" if length.median else "is not reached"
+    return f"Median follow-up {median}, and the longest is {duration(length.longest)}."
 
 
 def _lengths(cohort: Cohort) -> Table:
     groups = groups_of(cohort)
     lengths = [follow_up(cohort, members) for members in groups.values()]
+    medians = (time_value(each.median) if each.median else "not reached" for each in lengths)
     rows: tuple[tuple[Cell, ...], ...] = (
-        ("Median follow-up, years", *(each.median or "not reached" for each in lengths)),
-        ("Longest follow-up, years", *(each.longest for each in lengths)),
+        (f"Median follow-up, {unit_name()}", *medians),
+        (f"Longest follow-up, {unit_name()}", *(time_value(each.longest) for each in lengths)),
         ("Deaths for each 100 patient-years", *(100 * each.deaths_a_year for each in lengths)),
     )
     note = "The median is by reverse Kaplan-Meier, which treats a death as censoring the follow-up."

@@ -5,6 +5,8 @@ from trialtool.imputation.result import Imputation
 from trialtool.registry import MODELS
 from trialtool.report.content import Column, Section, Table
 from trialtool.report.sections.monitoring_methods import assumptions_text, design_text
+from trialtool.report.sections.pfs import pfs_definition
+from trialtool.report.times import duration, unit_name
 from trialtool.results import Analysis
 from trialtool.trial.terms import usable_columns
 
@@ -14,6 +16,10 @@ def methods_section(shown: Presentation) -> Section:
     topics = {"Data": _data(result)}
     if result.contrasts:
         topics["Observed data"] = _observed(result)
+        if "pfs" in result.endpoints:
+            topics["Progression-free survival"] = (
+                f"{pfs_definition(result.cohort)} It is compared as survival is."
+            )
         topics["Joint model"] = (
             _model(result) if shown.model else f"The model could not be fitted. {result.problem}"
         )
@@ -31,7 +37,8 @@ def methods_section(shown: Presentation) -> Section:
 
 def _data(result: Analysis) -> str:
     cutoff = result.cohort.cutoff
-    text = "Time runs from entry, which is day 1, in years of 365.25 days."
+    days = {"years": "365.25", "months": "30.4375"}[unit_name()]
+    text = f"Time runs from entry, which is day 1, in {unit_name()} of {days} days."
     if cutoff:
         text += f" Only patients and events up to {cutoff} count; anyone known to be alive later is censored then."
     if not result.contrasts:
@@ -46,7 +53,7 @@ def _observed(result: Analysis) -> str:
     return (
         f"Survival is compared by the log-rank test and by Cox's model with Efron's ties{adjusted}{strata}. The "
         f"restricted mean survival time is the area under the Kaplan-Meier curve up to "
-        f"{result.observed.rmst_time:.2f} years. Intervals and p-values are two-sided, and only the repeated "
+        f"{duration(result.observed.rmst_time)}. Intervals and p-values are two-sided, and only the repeated "
         "intervals allow for interim looks."
     )
 
@@ -65,7 +72,7 @@ def _model(result: Analysis) -> str:
 def _imputation(result: Analysis, imputation: Imputation) -> str:
     plan = result.plan.with_preset()
     rule = imputation.declared.describe(plan.imputation, plan.preset == "published")
-    text = f"Each living patient is followed to {imputation.horizon:.2f} years, with {rule}."
+    text = f"Each living patient is followed to {duration(imputation.horizon)}, with {rule}."
     if imputation.bootstraps and not imputation.declared.is_random:
         return f"{text} The variance is from {imputation.bootstraps:,} bootstrap samples, each refitted."
     if imputation.bootstraps:

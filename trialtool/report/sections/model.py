@@ -7,6 +7,7 @@ from trialtool.models.checks import ModelChecks
 from trialtool.models.summary import BaselineHazard, ModelSummary
 from trialtool.report.content import NEUTRAL, Block, Cell, Chart, Column, Section, Series, Table
 from trialtool.report.sections.phrases import YEARS_AXIS, arm_colours, ratio_cells, ratio_columns
+from trialtool.report.times import time_number, unit_name
 from trialtool.results import Analysis
 from trialtool.survival.estimates import NOT_ESTIMABLE, Estimate
 
@@ -41,7 +42,7 @@ def fit_warnings(checks: ModelChecks | None) -> tuple[str, ...]:
         return ()
     cells = [
         f"{check.observed[kind, period]:,.0f} {events.lower()} against {check.expected[kind, period]:,.0f} "
-        f"expected in {arm}, years {_period(checks, period)}"
+        f"expected in {arm}, {unit_name()} {_period(checks, period)}"
         for kind, events in enumerate(_EVENTS)
         for arm, check in checks.arms.items()
         for period in np.flatnonzero(checks.poor(arm)[kind]).tolist()
@@ -105,7 +106,7 @@ def _parameters(model: ModelSummary) -> Table:
 def _period(checks: ModelChecks, period: int) -> str:
     ends = np.concatenate([[0], checks.period_ends])
     digits = 1 if np.diff(ends).min() >= 0.2 else 2
-    return f"{ends[period]:.{digits}f} to {ends[period + 1]:.{digits}f}"
+    return f"{time_number(ends[period], digits)} to {time_number(ends[period + 1], digits)}"
 
 
 def _observed_and_expected(checks: ModelChecks) -> Table:
@@ -115,7 +116,7 @@ def _observed_and_expected(checks: ModelChecks) -> Table:
             counts = np.stack([check.observed[:, period], check.expected[:, period]], axis=1)
             verdict = "poor" if checks.poor(arm)[:, period].any() else "within chance"
             rows.append((arm, _period(checks, period), *counts.ravel().tolist(), verdict))
-    columns = [Column("Arm"), Column("Years since entry")]
+    columns = [Column("Arm"), Column(f"{unit_name().capitalize()} since entry")]
     for events in _EVENTS:
         columns += [Column(events, "count"), Column(f"{events} expected", "0.0")]
     note = "An arm's totals agree by construction, so the check is by period, each with about a third of the deaths."

@@ -19,20 +19,29 @@ from trialtool.trial.trial import Covariate
 
 
 def subgroups_section(shown: Presentation) -> Section:
-    result = shown.result
-    splits = {name: split(column) for name, column in _factors(result).items()}
-    splits = {name: levels for name, levels in splits.items() if len(levels) > 1}
-    if not splits or not result.contrasts:
+    blocks = subgroup_blocks(shown.result, shown.result.observed.endpoint, "deaths")
+    if not blocks:
         return Section("Subgroups", "There are no subgroups to show.")
-    comparer, endpoint = Comparer.of(result.cohort, Factors(result.plan.strata)), result.observed.endpoint
     return Section(
         "Subgroups",
         "Hazard ratios for death within subgroups, from the observed data only. They are exploratory: no "
         "allowance is made for the number of subgroups or of looks.",
-        tuple(
-            block for contrast in result.contrasts for block in _blocks(comparer, endpoint, contrast, splits)
-        ),
+        tuple(blocks),
     )
+
+
+def subgroup_blocks(result: Analysis, endpoint: Endpoint, events: str) -> list[Block]:
+    """A forest and a table for each contrast. `events` is what the table calls the endpoint's."""
+    splits = {name: split(column) for name, column in _factors(result).items()}
+    splits = {name: levels for name, levels in splits.items() if len(levels) > 1}
+    if not splits:
+        return []
+    comparer = Comparer.of(result.cohort, Factors(result.plan.strata))
+    return [
+        block
+        for contrast in result.contrasts
+        for block in _blocks(comparer, endpoint, events, contrast, splits)
+    ]
 
 
 def _factors(result: Analysis) -> dict[str, Covariate]:
@@ -45,7 +54,11 @@ def _factors(result: Analysis) -> dict[str, Covariate]:
 
 
 def _blocks(
-    comparer: Comparer, endpoint: Endpoint, contrast: Contrast, splits: Mapping[str, Mapping[str, Bools]]
+    comparer: Comparer,
+    endpoint: Endpoint,
+    events: str,
+    contrast: Contrast,
+    splits: Mapping[str, Mapping[str, Bools]],
 ) -> list[Block]:
     arms = contrast.arm, contrast.reference
     everyone = subgroup(comparer, endpoint, contrast, np.ones(len(comparer.arm), bool))
@@ -60,16 +73,16 @@ def _blocks(
             forest.append(forest_row(label, each.log_hr, 0))
             counts = (count for arm in arms for count in (each.patients[arm], each.events[arm]))
             table.append((label, *counts, None if position else p))
-    columns = [Column(f"{arm}, {what}", "count") for arm in arms for what in ("patients", "deaths")]
+    columns = [Column(f"{arm}, {what}", "count") for arm in arms for what in ("patients", events)]
     return [
         Forest(
             str(contrast),
-            f"Hazard ratio (below 1 favours {contrast.arm})",
+            f"Hazard ratio for {endpoint.name} (below 1 favours {contrast.arm})",
             tuple(forest),
             note=f"With 95% intervals; {'unstratified' if comparer.strata is None else 'stratified'} and unadjusted.",
         ),
         Table(
-            f"Patients and deaths in each subgroup: {contrast}",
+            f"Patients and {events} in each subgroup: {contrast}",
             (Column("Subgroup"), *columns, Column("Interaction p", "p")),
             tuple(table),
             "Measurements are split at their median, and patients with a blank are left out of that factor. The "

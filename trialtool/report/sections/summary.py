@@ -7,6 +7,7 @@ from trialtool.monitoring.progress import ConditionalPower
 from trialtool.report.content import NEUTRAL, Block, Column, Forest, Section, Table
 from trialtool.report.sections.data import totals_sentence
 from trialtool.report.sections.follow_up import follow_up_sentence
+from trialtool.report.sections.milestones import medians_sentence
 from trialtool.report.sections.model import fit_warnings
 from trialtool.report.sections.monitoring_phrases import (
     date_sentence,
@@ -16,11 +17,13 @@ from trialtool.report.sections.monitoring_phrases import (
     supposing,
 )
 from trialtool.report.sections.phrases import forest_row, p_value
+from trialtool.report.times import duration, time_number
 from trialtool.results import Analysis
 from trialtool.survival.estimates import NOT_ESTIMABLE, ratio_phrase
 from trialtool.survival.observed import Observed
 from trialtool.trial.arms import Contrast
 from trialtool.trial.cautions import cohort_notes
+from trialtool.trial.endpoints import PFS
 
 
 def summary_section(shown: Presentation) -> Section:
@@ -28,9 +31,9 @@ def summary_section(shown: Presentation) -> Section:
     answers = {"How long is the follow-up?": [follow_up_sentence(result.cohort)]}
     warnings = cohort_notes(result.cohort)
     if result.contrasts:
-        answers["What do the observed deaths show?"] = [
-            _observed(result.observed, each) for each in result.contrasts
-        ]
+        answers["What do the observed deaths show?"] = _findings(result.observed, "survival")
+        if pfs := result.endpoints.get(PFS):
+            answers["What does progression-free survival show?"] = _findings(pfs, "progression-free survival")
         answers["What does imputation add?"] = _imputed(result)
         warnings += fit_warnings(result.checks)
     if result.monitoring:
@@ -47,9 +50,13 @@ def summary_section(shown: Presentation) -> Section:
     return Section("Summary", totals_sentence(result.cohort), tuple(blocks), warnings)
 
 
+def _findings(observed: Observed, name: str) -> list[str]:
+    return [*(_observed(observed, contrast) for contrast in observed.test), medians_sentence(observed, name)]
+
+
 def _observed(observed: Observed, contrast: Contrast) -> str:
     sentence = (
-        f"{contrast}: the hazard ratio for death is {ratio_phrase(observed.log_hr[contrast])} "
+        f"{contrast}: the hazard ratio for {observed.endpoint.name} is {ratio_phrase(observed.log_hr[contrast])} "
         f"(log-rank {p_value(observed.test[contrast].p)}, two-sided, with no allowance for interim looks)."
     )
     if observed.changes_with_time(contrast):
@@ -74,9 +81,9 @@ def _imputed_finding(imputation: Imputation, contrast: Contrast) -> str:
     if not imputation.gives_hazard_ratio:
         gap, numbers = imputation.rmst_difference[contrast], NOT_ESTIMABLE
         if gap:
-            numbers = f"{gap.value:z.2f} years, 95% CI {gap.interval[0]:z.2f} to {gap.interval[1]:z.2f}"
+            numbers = f"{duration(gap.value)}, 95% CI {' to '.join(map(time_number, gap.interval))}"
         years, finding = imputation.rmst_time, f"difference in mean survival {numbers}"
-    return f"{contrast}, with {imputation.title.lower()} imputation to {years:.1f} years: {finding}."
+    return f"{contrast}, with {imputation.title.lower()} imputation to {duration(years, 1)}: {finding}."
 
 
 def _monitoring(shown: Presentation, monitoring: Monitoring) -> dict[str, list[str]]:

@@ -191,6 +191,9 @@ class AnalysisPage(Page):
 
     def refresh(self, state: State) -> None:
         if run := state.run:
-            self.present(run, lambda: self.section(run.result, state), state.stale)
+            # How results are worded needs no new run.
+            plan = run.result.plan.changed({"report": state.plan.report.to_dict()})
+            result = replace(run.result, plan=plan)
+            self.present((run, state.plan.report), lambda: self.section(result, state), state.stale)
         else:
             self.invite(self.invitation)

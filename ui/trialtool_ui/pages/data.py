@@ -91,12 +91,13 @@ class DataPage(Page):
         def build() -> Section:
             from trialtool.blinding.presentation import with_letters
             from trialtool.report.sections.data import cohort_section
+            from trialtool.report.wording import worded
 
             cohort, notes = cut(trial, plan.cutoff, plan.control, plan.arms), trial.notes
             if plan.control and (codes := state.shown_codes):
                 cohort = with_letters(cohort, cohort.arms, codes)
                 notes = tuple(redacted(note, codes) for note in notes)
-            section = cohort_section(cohort, notes)
+            section = worded(lambda: cohort_section(cohort, notes), plan.report, cohort)
             return replace(section, blocks=(cast(Any, swimmer(trial, cohort)), *section.blocks))
 
-        self.present((plan.cutoff, plan.control, plan.arms), build)
+        self.present((plan.cutoff, plan.control, plan.arms, plan.report), build)

@@ -23,6 +23,27 @@ def add_methods(options: Options) -> None:
     )
 
 
+def add_wording(options: Options) -> None:
+    options.group("On pages and reports")
+    options.choice("report.time_unit", "Show times in", {"years": "Years", "months": "Months"})
+    options.entry(
+        "milestones",
+        "Rates at (years)",
+        "0.5, 1, 2, 3, 5, 10",
+        "The times at which to give the rate of survival.",
+        several=True,
+    )
+    options.entry(
+        "report.relapse_word", "Word for a relapse", "relapse", "Such as progression or recurrence."
+    )
+    options.entry(
+        "report.relapse_plural",
+        "Its plural",
+        "The word and an s",
+        when=lambda state: state.plan.report.relapse_word is not None,
+    )
+
+
 class EffectPage(AnalysisPage):
     section_key = "effect"
     invitation = "Run shows survival and, unless the arms are hidden, compares each with the control."
@@ -44,6 +65,8 @@ class EffectPage(AnalysisPage):
         options.entry(
             "rmst_time", "RMST up to (years)", "Automatic", "The end of the restricted mean survival time."
         )
+
+        add_wording(options)
 
         options.group("Sensitivity")
         options.choice(

@@ -18,7 +18,7 @@ from trialtool_ui.state import State
 from trialtool_ui.widgets import Destination, Notice, button, choose, frame, label
 from trialtool_ui.workspace import Workspace
 
-_OWN_PAGES = ("data", "effect", "monitoring", "model", "audit")  # sections that are not previewed here
+_OWN_PAGES = ("data", "effect", "pfs", "monitoring", "model", "audit")  # sections that are not previewed here
 _NAMES_OR_LETTERS = (
     "Most guidance prefers names: a board weighs benefit against harm, and cannot do that well without knowing "
     "which arm is which. Follow the board's charter. You can change this under Arms in the closed report."

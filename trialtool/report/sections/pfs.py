@@ -1,0 +1,68 @@
+"""Progression-free survival: its curves, medians, hazard ratio, test and subgroups."""
+
+from trialtool.blinding.presentation import Presentation
+from trialtool.report.content import Block, Column, Section, Table
+from trialtool.report.sections import effect_tables as tables
+from trialtool.report.sections.effect import ratio_warnings
+from trialtool.report.sections.effect_charts import observed_chart
+from trialtool.report.sections.milestones import medians_sentence, milestone_tables
+from trialtool.report.sections.phrases import p_value
+from trialtool.report.sections.subgroups import subgroup_blocks
+from trialtool.results import Analysis
+from trialtool.summaries.follow_up import pfs_outcomes
+from trialtool.support.words import counted
+from trialtool.survival.estimates import ratio_phrase
+from trialtool.survival.observed import Observed
+from trialtool.trial.cut import Cohort
+from trialtool.trial.endpoints import PFS, RELAPSE_OR_DEATH
+
+TITLE = "Progression-free survival"
+NAME = TITLE.lower()
+
+
+def pfs_section(shown: Presentation) -> Section:
+    result, cohort, pfs = shown.result, shown.result.cohort, shown.result.endpoints.get(PFS)
+    if pfs is None and len(cohort.relapse_time):
+        return Section(TITLE, f"These results were saved without {NAME}. Run the analysis again.")
+    if pfs is None:
+        return Section(TITLE, f"There are no relapses by the cut-off, so there is no {NAME}.")
+    blocks: list[Block] = [observed_chart(cohort, pfs, TITLE, "Proportion alive with no relapse")]
+    blocks += milestone_tables(result, pfs, NAME, "Events")
+    if result.contrasts:
+        blocks += [tables.observed_ratios(result, pfs), tables.logrank(result, pfs), tables.rmst(result, pfs)]
+    blocks.append(_outcomes(cohort, pfs))
+    blocks += subgroup_blocks(result, pfs.endpoint, "events")
+    lead = [
+        f"{contrast}: hazard ratio for {RELAPSE_OR_DEATH} {ratio_phrase(pfs.log_hr[contrast])}, from "
+        f"{counted(test.events, 'event')} (log-rank {p_value(test.p)})."
+        for contrast, test in pfs.test.items()
+    ]
+    lead.append(medians_sentence(pfs, NAME))
+    return Section(TITLE, "\n".join(lead), tuple(blocks), ratio_warnings(pfs, "events"), _notes(result))
+
+
+def pfs_definition(cohort: Cohort) -> str:
+    if cohort.given_pfs:
+        return f"{TITLE} keeps the events and censoring of ADTTE, up to the cut-off."
+    return (
+        f"{TITLE} ends at the earlier of relapse and death. It is censored where relapse follow-up stops, so a "
+        "later death is not an event."
+    )
+
+
+def _notes(result: Analysis) -> tuple[str, ...]:
+    notes = [pfs_definition(result.cohort)]
+    if result.contrasts:
+        notes.append(
+            "P-values and intervals make no allowance for interim looks. Subgroups are exploratory. A relapse is "
+            "dated when it is found, so the comparison needs both arms to be assessed equally often."
+        )
+    return tuple(notes)
+
+
+def _outcomes(cohort: Cohort, pfs: Observed) -> Table:
+    tally = pfs_outcomes(cohort, pfs.endpoint)
+    columns = Column(""), *(Column(group, "count") for group in next(iter(tally.values())))
+    return Table(
+        "Events and censoring", columns, tuple((kind, *each.values()) for kind, each in tally.items())
+    )
