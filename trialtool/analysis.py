@@ -23,6 +23,7 @@ from trialtool.results import Analysis
 from trialtool.settings.monitoring import MonitoringSettings
 from trialtool.support.errors import InputError, ModelError
 from trialtool.support.words import counted
+from trialtool.survival.augmentation import augment
 from trialtool.survival.comparison import Comparer
 from trialtool.survival.observed import longest_follow_up, observe
 from trialtool.trial.cautions import cohort_notes
@@ -40,7 +41,7 @@ def analyse(trial: Trial, plan: Plan, job: Job | None = None) -> Analysis:
     job, started = job or Job(), perf_counter()
     with one_blas_thread():
         job.report("Cutting the data")
-        result = analyse_observed(trial, plan)
+        result = with_augmentation(analyse_observed(trial, plan))
         try:
             job.report("Fitting the model")
             fit_started = perf_counter()
@@ -104,6 +105,19 @@ def analyse_observed(trial: Trial, plan: Plan) -> Analysis:
         model_kind=model_kind(plan.with_preset().model, cohort),
         endpoints={key: observe(comparer, each, rmst_time) for key, each in endpoints.items() if each},
     )
+
+
+def with_augmentation(result: Analysis) -> Analysis:
+    if not result.contrasts:
+        return result
+    cohort, plan, comparer = result.cohort, result.plan, comparer_for(result.cohort, result.plan)
+    endpoints = {}
+    for key, observed in result.endpoints.items():
+        tests = augment(
+            cohort, comparer, observed.endpoint, plan.test_covariates, plan.categorical, plan.test.relapses
+        )
+        endpoints[key] = replace(observed, augmentation=tests)
+    return replace(result, endpoints=endpoints)
 
 
 def with_imputations(result: Analysis, fit: Fit, job: Job) -> Analysis:

@@ -61,11 +61,11 @@ _READING = tuple(
 
 ANALYSIS = JobInputs((*_READING, "report", "prognosis"))
 
-REPLAY = ANALYSIS.ignoring("monitoring", "rmst_time", "milestones", "imputation.tipping_point")
+REPLAY = ANALYSIS.ignoring("monitoring", "rmst_time", "milestones", "test", "imputation.tipping_point")
 
 # Predictions with their validation, and the fit alone. A pooled model is never given the arms.
 PROGNOSIS = JobInputs(
-    (*_READING, "report", "monitoring", "imputation", "rmst_time", "milestones", "model.kind")
+    (*_READING, "report", "monitoring", "imputation", "rmst_time", "milestones", "test", "model.kind")
 )
 PROGNOSTIC_FIT = PROGNOSIS.ignoring("prognosis")
 POOLED_PROGNOSIS = PROGNOSIS.ignoring("control", "arms")
@@ -73,7 +73,7 @@ POOLED_PROGNOSTIC_FIT = PROGNOSTIC_FIT.ignoring("control", "arms")
 
 # A study of trials drawn from a real trial's fitted model, or from a scenario, which has its own arms and covariate.
 FITTED_SIMULATION = JobInputs(
-    (*_READING, "report", "prognosis", "monitoring", "milestones", "imputation.tipping_point"),
+    (*_READING, "report", "prognosis", "monitoring", "milestones", "test", "imputation.tipping_point"),
     own_defaults=("imputation.bootstraps",),
 )
 SCENARIO_SIMULATION = FITTED_SIMULATION.ignoring(

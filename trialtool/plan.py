@@ -12,6 +12,7 @@ from trialtool.settings.model import ModelSettings
 from trialtool.settings.monitoring import MonitoringSettings
 from trialtool.settings.prognosis import PrognosisSettings
 from trialtool.settings.report import ReportSettings
+from trialtool.settings.test import AugmentedSettings
 
 _PUBLISHED = {
     "model": {"relapse_effect": False, "prior": False},
@@ -32,6 +33,7 @@ class Plan(Settings):
     milestones: tuple[PositiveFloat, ...] | None = Field(default=None, max_length=20)  # for survival rates
     data: DataMapping | None = None
     model: ModelSettings = Field(default_factory=ModelSettings)
+    test: AugmentedSettings = Field(default_factory=AugmentedSettings)
     imputation: ImputationSettings = Field(default_factory=ImputationSettings)
     monitoring: MonitoringSettings | None = None
     prognosis: PrognosisSettings = Field(default_factory=PrognosisSettings)
@@ -40,7 +42,11 @@ class Plan(Settings):
     @property
     def analysed_columns(self) -> tuple[str, ...]:
         """Naming a column for the analysis confirms that it was known at entry."""
-        return *self.strata, *self.adjust, *self.model.covariates
+        return *self.strata, *self.adjust, *self.model.covariates, *self.test_covariates
+
+    @property
+    def test_covariates(self) -> tuple[str, ...]:
+        return self.model.covariates if self.test.covariates is None else self.test.covariates
 
     def with_preset(self) -> Self:
         """The plan with its preset's choices filled in wherever the user made none."""

@@ -119,7 +119,7 @@ def replay(trial: Trial, plan: Plan, cutoffs: Sequence[date] = (), job: Job | No
     cutoffs = sorted(set(cutoffs))
     looks: list[ReplayedLook] = []
     plan = plan.changed(
-        dict.fromkeys(["monitoring", "rmst_time", "milestones", "imputation.tipping_point"])
+        dict.fromkeys(["monitoring", "rmst_time", "milestones", "test", "imputation.tipping_point"])
         | {"arms": final.arms[1:]}
     )
     for cutoff in cutoffs:

@@ -120,11 +120,16 @@ class Analysis:
             "arm": contrast.arm,
             "control": contrast.reference,
             "observed": _observed(self.observed, contrast),
+            **_augmented(self.observed, contrast),
             "imputed": {each.method: _imputed(each, contrast) for each in self.imputations},
             "monitoring": self._monitoring(contrast),
         }
         for key, each in self.other_endpoints.items():
-            comparison[key] = {"events": each.test[contrast].events, "observed": _observed(each, contrast)}
+            comparison[key] = {
+                "events": each.test[contrast].events,
+                "observed": _observed(each, contrast),
+                **_augmented(each, contrast),
+            }
         if self.tipping and (side := self.plan.imputation.tipping_point):
             arm, curve = self.tipping[contrast].varying(side, contrast)
             comparison["tipping_point"] = {
@@ -143,6 +148,17 @@ def _observed(observed: Observed, contrast: Contrast) -> dict[str, Any]:
         "rmst": {"time": observed.rmst_time}
         | estimate_dict(observed.rmst_difference[contrast], "difference"),
     }
+
+
+def _augmented(observed: Observed, contrast: Contrast) -> dict[str, Any]:
+    """Nothing for a result that was stored before there was such a test."""
+    if observed.augmentation is None:
+        return {}
+    test = observed.augmentation.tests[contrast]
+    if test is None:
+        return {"augmented": None}
+    numbers = {"z": test.z, "p": test.p, "variance_ratio": test.variance_ratio}
+    return {"augmented": estimate_dict(test.log_hr, "log_hr") | numbers}
 
 
 def _imputed(imputation: Imputation, contrast: Contrast) -> dict[str, Any]:

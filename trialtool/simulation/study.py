@@ -36,7 +36,7 @@ class Study:
             raise InputError(f"A study has from 2 to {MOST_TRIALS:,} trials.")
         plan = (plan or Plan()).with_preset()
         changes: dict[str, object] = dict.fromkeys(
-            ["arms", "cutoff", "data", "monitoring", "report", "prognosis"]
+            ["arms", "cutoff", "data", "monitoring", "test", "report", "prognosis"]
         )
         changes |= {
             "control": CONTROL,

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from trialtool.survival.augmentation import Augmentation
 from trialtool.survival.comparison import Comparer, differences
 from trialtool.survival.estimates import Estimate, SurvivalCurve
 from trialtool.survival.kaplan_meier import KaplanMeier
@@ -25,6 +26,7 @@ class Observed:
     log_hr: ByContrast[Estimate | None]  # None: not estimable
     test: ByContrast[LogRank]
     trend: ByContrast[Estimate | None]  # the log hazard ratio's change for each year
+    augmentation: Augmentation | None = None
 
     def followed_curve(self, arm: str) -> SurvivalCurve:
         """An arm's Kaplan-Meier curve, carried to the end of its follow-up."""

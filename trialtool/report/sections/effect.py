@@ -4,6 +4,7 @@ from trialtool.blinding.presentation import Presentation
 from trialtool.registry import ENDPOINTS
 from trialtool.report.content import NEUTRAL, Block, Forest, Section
 from trialtool.report.sections import effect_tables as tables
+from trialtool.report.sections.augmented import augmented_tables
 from trialtool.report.sections.effect_charts import (
     deaths_chart,
     imputed_chart,
@@ -31,7 +32,8 @@ def effect_section(shown: Presentation) -> Section:
         return Section(_TITLE, lead, (observed_chart(cohort, observed), *milestones))
     blocks: list[Block] = [_forest(result), observed_chart(cohort, observed)]
     blocks += [imputed_chart(observed, each) for each in result.imputations if each.curves]
-    blocks += [tables.hazard_ratios(result), tables.logrank(result, observed), *milestones]
+    blocks += [tables.hazard_ratios(result), tables.logrank(result, observed)]
+    blocks += [*augmented_tables(cohort, observed), *milestones]
     blocks.append(tables.rmst(result, observed, result.imputations))
     if with_ratios := [each for each in result.imputations if each.gives_hazard_ratio]:
         blocks.append(deaths_chart(with_ratios[0]))

@@ -4,6 +4,7 @@ from trialtool.blinding.presentation import Presentation
 from trialtool.imputation.result import Imputation
 from trialtool.registry import MODELS
 from trialtool.report.content import Column, Section, Table
+from trialtool.report.sections.augmented import augmented_method
 from trialtool.report.sections.monitoring_methods import assumptions_text, design_text
 from trialtool.report.sections.pfs import pfs_definition
 from trialtool.report.times import duration, unit_name
@@ -20,6 +21,7 @@ def methods_section(shown: Presentation) -> Section:
             topics["Progression-free survival"] = (
                 f"{pfs_definition(result.cohort)} It is compared as survival is."
             )
+        topics["Augmented test"] = augmented_method(result.observed)
         topics["Joint model"] = (
             _model(result) if shown.model else f"The model could not be fitted. {result.problem}"
         )

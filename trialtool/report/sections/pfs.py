@@ -3,6 +3,7 @@
 from trialtool.blinding.presentation import Presentation
 from trialtool.report.content import Block, Column, Section, Table
 from trialtool.report.sections import effect_tables as tables
+from trialtool.report.sections.augmented import augmented_tables
 from trialtool.report.sections.effect import ratio_warnings
 from trialtool.report.sections.effect_charts import observed_chart
 from trialtool.report.sections.milestones import medians_sentence, milestone_tables
@@ -29,7 +30,8 @@ def pfs_section(shown: Presentation) -> Section:
     blocks: list[Block] = [observed_chart(cohort, pfs, TITLE, "Proportion alive with no relapse")]
     blocks += milestone_tables(result, pfs, NAME, "Events")
     if result.contrasts:
-        blocks += [tables.observed_ratios(result, pfs), tables.logrank(result, pfs), tables.rmst(result, pfs)]
+        blocks += [tables.observed_ratios(result, pfs), tables.logrank(result, pfs)]
+        blocks += [*augmented_tables(cohort, pfs), tables.rmst(result, pfs)]
     blocks.append(_outcomes(cohort, pfs))
     blocks += subgroup_blocks(result, pfs.endpoint, "events")
     lead = [

@@ -5,6 +5,7 @@ from trialtool.imputation.result import Imputation
 from trialtool.monitoring.interim import Monitoring
 from trialtool.monitoring.progress import ConditionalPower
 from trialtool.report.content import NEUTRAL, Block, Column, Forest, Section, Table
+from trialtool.report.sections.augmented import augmented_sentence
 from trialtool.report.sections.data import totals_sentence
 from trialtool.report.sections.follow_up import follow_up_sentence
 from trialtool.report.sections.milestones import medians_sentence
@@ -32,6 +33,8 @@ def summary_section(shown: Presentation) -> Section:
     warnings = cohort_notes(result.cohort)
     if result.contrasts:
         answers["What do the observed deaths show?"] = _findings(result.observed, "survival")
+        augmented = (augmented_sentence(result.cohort, result.observed, each) for each in result.contrasts)
+        answers["What does the augmented test add?"] = [sentence for sentence in augmented if sentence]
         if pfs := result.endpoints.get(PFS):
             answers["What does progression-free survival show?"] = _findings(pfs, "progression-free survival")
         answers["What does imputation add?"] = _imputed(result)

@@ -68,6 +68,15 @@ class EffectPage(AnalysisPage):
 
         add_wording(options)
 
+        options.group("Augmented log-rank test", when=lambda state: not state.blinded)
+        options.ticks(
+            "test.covariates",
+            "Covariates",
+            covariates,
+            "Those that predict death make the test more precise. Choose them before you see the results.",
+            usual=lambda state: state.plan.model.covariates,
+        )
+        options.tick("test.relapses", "Use the relapses too")
         options.group("Sensitivity")
         options.choice(
             "imputation.tipping_point",

@@ -1,0 +1,100 @@
+"""The augmented log-rank test beside the plain one: its table, its sentence and its method."""
+
+from trialtool.report.content import Block, Cell, Column, Table
+from trialtool.report.sections.phrases import p_value, ratio_cells, ratio_columns
+from trialtool.summaries.worth import RECENT_MONTHS, worth
+from trialtool.survival.augmentation import Augmentation
+from trialtool.survival.estimates import ratio_phrase
+from trialtool.survival.observed import Observed
+from trialtool.trial.arms import Contrast
+from trialtool.trial.cut import Cohort
+from trialtool.trial.endpoints import DEATH
+
+
+def augmented_tables(cohort: Cohort, observed: Observed) -> list[Block]:
+    augmentation = _shown(observed)
+    if augmentation is None:
+        return []
+    rows: list[tuple[Cell, ...]] = []
+    for contrast, test in augmentation.tests.items():
+        if test is None:
+            rows.append((str(contrast), "not made", *[None] * 7))
+            continue
+        gain = worth(test, cohort, observed.endpoint, contrast)
+        rows.append(
+            (
+                str(contrast),
+                *ratio_cells(test.log_hr),
+                test.z,
+                test.p,
+                test.variance_ratio,
+                gain.events,
+                gain.months,
+            )
+        )
+    events = _events(observed)
+    columns = (
+        Column("Comparison"),
+        *ratio_columns("Hazard ratio"),
+        Column("z", "0.000"),
+        Column("p", "p"),
+        Column("Variance, of log-rank's", "percent"),
+        Column(f"Worth, more {events}", "count"),
+        Column("Worth, more months", "0.0"),
+    )
+    note = (
+        f"It takes out chance differences between the arms in {_sources(augmentation)}, and estimates the unadjusted "
+        f"hazard ratio. The p-value is two-sided, with no allowance for interim looks. Its worth is the {events} that "
+        f"the log-rank test would need besides to be as precise, and the time that they would take at the rate of the "
+        f"last {RECENT_MONTHS} months. {_standing(augmentation)} {augmentation.problem or ''}"
+    )
+    return [Table("Augmented log-rank test", columns, tuple(rows), note.strip())]
+
+
+def augmented_sentence(cohort: Cohort, observed: Observed, contrast: Contrast) -> str:
+    """Empty where there is no test to show."""
+    augmentation = _shown(observed)
+    test = augmentation.tests[contrast] if augmentation else None
+    if augmentation is None or test is None:
+        return ""
+    gain = worth(test, cohort, observed.endpoint, contrast)
+    value = "It is no more precise than the log-rank test here."
+    if gain.events >= 1.5:
+        value = f"Its precision is worth {gain.events:,.0f} more {_events(observed)}"
+        value += f", or about {gain.months:.1f} months of follow-up." if gain.months else "."
+    return (
+        f"{contrast}, by the augmented log-rank test, which allows for {_sources(augmentation)}: hazard ratio "
+        f"{ratio_phrase(test.log_hr)} ({p_value(test.p)}). {value} {_standing(augmentation)}"
+    )
+
+
+def augmented_method(observed: Observed) -> str:
+    augmentation = _shown(observed)
+    if augmentation is None:
+        return ""
+    return (
+        f"Each patient's part in the log-rank score is regressed on {_sources(augmentation)}, and the part of the "
+        "score that chance imbalance in them explains is taken out (Ye, Shao and Yi 2024; Lu and Tsiatis 2008). It "
+        "tests the same hypothesis as the log-rank test, with the same strata, and assumes nothing about the future. "
+        f"{_standing(augmentation)}"
+    )
+
+
+def _shown(observed: Observed) -> Augmentation | None:
+    augmentation = observed.augmentation
+    return augmentation if augmentation and augmentation.adds_anything else None
+
+
+def _events(observed: Observed) -> str:
+    return "deaths" if observed.endpoint.name == DEATH else "events"
+
+
+def _sources(augmentation: Augmentation) -> str:
+    sources = list(augmentation.covariates)
+    if augmentation.uses_relapses:
+        sources.append("the relapses of those still alive")
+    return " and ".join(filter(None, [", ".join(sources[:-1]), sources[-1]]))
+
+
+def _standing(augmentation: Augmentation) -> str:
+    return "It is supportive."
