@@ -13,6 +13,7 @@ from openpyxl import Workbook, load_workbook
 
 import trialtool
 from trialtool import InputError, Plan
+from trialtool.blinding.codes import ArmCodes
 from trialtool.cli import main
 from trialtool.importing.template import write_template
 from trialtool.project import Project, open_project, save_project
@@ -269,6 +270,20 @@ def test_a_look_recorded_meanwhile_is_not_lost(folder, monkeypatch, capsys):
     assert run(f"{command} 2025-06-30") == 0
     cutoffs = [str(look.cutoff) for look in LookFile.read("looks.toml").looks]
     assert cutoffs == ["2024-06-30", "2024-12-31", "2025-06-30"]
+
+
+def test_nor_is_a_key_that_was_drawn_meanwhile(folder, monkeypatch):
+    covering = ArmCodes.covering
+
+    def overtaken(codes, arms):
+        shutil.copy("key.toml", "new-key.toml")
+        return covering(codes, arms)
+
+    monkeypatch.setattr(ArmCodes, "covering", overtaken)
+    assert run(f"analyse {DATA} --report new.xlsx --key new-key.toml") == 2
+    assert (
+        Path("new-key.toml").read_bytes() == Path("key.toml").read_bytes() and not Path("new.xlsx").exists()
+    )
 
 
 def test_completed_data_hold_no_formula(tmp_path):

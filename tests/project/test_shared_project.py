@@ -14,6 +14,7 @@ from trialtool import InputError, Plan
 from trialtool.cli import main
 from trialtool.project import Project, open_project, save_project
 from trialtool.project.combining import combined
+from trialtool.report.rehearsal import rehearse
 from trialtool.settings.data import DataMapping
 from trialtool.settings.monitoring import RecordedLook
 from trialtool.support.files import ChangedElsewhere
@@ -114,6 +115,21 @@ def test_data_that_no_longer_fit_together_are_refused(tmp_path, capsys, route, v
     path = edited(tmp_path / "p.trialtool", ("project", "trial", "value", *route), value)
     assert main(["analyse", str(path)]) == 2
     assert "has been edited" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("route", "value"),
+    [(("model", "value", "covariance", "value"), 0), (("cohort", "value", "cutoff"), None)],
+)
+def test_an_edited_result_that_could_not_be_shown_costs_only_itself(tmp_path, route, value):
+    path = edited(tmp_path / "p.trialtool", ("project", "result", "value", *route), value)
+    project = open_project(path, rehearse=rehearse)
+    assert project.result is None and project.blinded_result and "has been edited" in project.warnings[0]
+
+
+@pytest.mark.parametrize("path", sorted(OLD.parent.glob("*.trialtool")), ids=lambda path: path.stem)
+def test_no_result_that_was_not_edited_is_lost_so(path):
+    assert open_project(path, rehearse=rehearse).warnings == open_project(path).warnings
 
 
 def test_an_edited_project_is_refused_or_can_be_saved_again(tmp_path):

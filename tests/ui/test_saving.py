@@ -4,13 +4,17 @@ import shutil
 from datetime import date
 from pathlib import Path
 
+import numpy as np
 import pytest
 from PySide6.QtCore import QEvent
 from PySide6.QtWidgets import QApplication, QMessageBox
 
 from trialtool.project import open_project
+from trialtool.report.content import Chart, Series
 from trialtool.support.output_kinds import OutputKind, recognise
 from trialtool_resources import EXAMPLE_TRIAL
+from trialtool_ui import theme
+from trialtool_ui.views.section import _figure
 from trialtool_ui.widgets import ask_destination
 from trialtool_ui.window import MainWindow
 
@@ -81,6 +85,15 @@ def test_another_kind_of_file_is_replaced_only_after_a_question(user, example, b
     assert recognise(transfer).kind == OutputKind.OPEN_REPORT and len(boxes.texts) == 2
     assert ask_destination(example, "Save", "a.xlsx", "Workbook", OutputKind.CLOSED_REPORT) is None
     assert "different readers" in boxes.texts[-1] and "Replace" not in boxes.buttons
+
+
+@pytest.mark.parametrize("name", ["plot.png", "plot.svg"])
+def test_a_saved_plot_is_known_again(qtbot, window, tmp_path, name):
+    x = np.array([0.0, 1.0])
+    figure = _figure(Chart("Survival", "Years", "Alive", (Series("All", x, x),)), theme.LIGHT)
+    qtbot.addWidget(figure)
+    figure.save(tmp_path / name)
+    assert recognise(tmp_path / name).kind == OutputKind.PLOT
 
 
 def test_nothing_that_is_saved_replaces_the_open_data(example, boxes, save_as):

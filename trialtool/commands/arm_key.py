@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from trialtool.blinding.codes import ArmCodes
 from trialtool.commands.common import input_paths
 from trialtool.support.errors import InputError
+from trialtool.support.files import FileVersion
 
 if TYPE_CHECKING:
     from trialtool.plan import Plan
@@ -33,6 +34,7 @@ def report_codes(
     if not arguments.key and known.covering(trial.arms) == known:
         return known, ["The arms are coded with the project's key."]
     path = Path(arguments.key or _default_path(Path(arguments.plan or arguments.file).parent, trial))
+    version = FileVersion.of(path)
     kept = ArmCodes.read(path) if path.exists() else ArmCodes()
     if kept.codes and not any(kept.letter(arm) for arm in trial.arms):
         raise InputError(
@@ -41,7 +43,7 @@ def report_codes(
     codes = (kept if kept.codes else known).covering(trial.arms)
     if codes == kept:
         return codes, [f"The arms are coded with the key in {path}."]
-    write_key(path, trial, codes, input_paths(arguments), arguments.force)
+    write_key(path, trial, codes, input_paths(arguments), arguments.force, version)
     if kept.codes:
         return codes, [f"A new arm was added to the key in {path}. The others keep their letters."]
     return codes, [

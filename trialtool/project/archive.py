@@ -4,6 +4,7 @@ import hashlib
 import io
 import json
 import zipfile
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, BinaryIO
@@ -26,6 +27,8 @@ from trialtool.support.stored import Document, UnknownKind, from_document, to_do
 
 if TYPE_CHECKING:
     from trialtool.results import Analysis
+
+Rehearsal = Callable[["Analysis"], None]
 
 SUFFIX = ".trialtool"
 _INDEX = "project.json"
@@ -96,12 +99,15 @@ def _write_archive(stream: BinaryIO, documents: dict[str, Document], texts: dict
         archive.writestr(_INDEX, json.dumps(heading() | {"sha256": checksums}, indent=1))
 
 
-def open_project(path: str | Path, with_results: bool = True) -> Project:
-    """A result that cannot be read is left out, and the project's `warnings` say so."""
+def open_project(path: str | Path, with_results: bool = True, rehearse: Rehearsal | None = None) -> Project:
+    """A result that cannot be read is left out, and the project's `warnings` say so.
+
+    A result in format 1 has no checksum. It is left out too if `rehearse` raises an error for it.
+    """
     name, version = Path(path).name, FileVersion.of(path)
     try:
         with patiently(lambda: zipfile.ZipFile(path)) as archive:
-            reader = _Reader(name, archive)
+            reader = _Reader(name, archive, rehearse)
             project = replace(reader.essentials(), versions={version.path: version})
             if with_results:
                 for part in RESULTS:
@@ -127,7 +133,8 @@ def _npy(array: NDArray[Any]) -> bytes:
 class _Reader:
     """The parts of an open archive, each brought up to today's format."""
 
-    def __init__(self, name: str, archive: zipfile.ZipFile) -> None:
+    def __init__(self, name: str, archive: zipfile.ZipFile, rehearse: Rehearsal | None) -> None:
+        self._rehearse = rehearse
         self.name, self._archive, self._unpacked = name, archive, 0
         self.index = json.loads(self._read(_INDEX))
         check_format(name, self.index)
@@ -150,7 +157,10 @@ class _Reader:
             document = format_1.result(self.index["project"][part], self._format_1_array)
             result = _analysis(document)
             check_cohort(result.cohort)
-            return classified_result(result, project.trial)
+            result = classified_result(result, project.trial)
+            if self._rehearse:
+                self._rehearse(result)
+            return result
         return _analysis(self._document(part)) if part in self.index["sha256"] else None
 
     def _document(self, part: str) -> Document:

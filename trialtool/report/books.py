@@ -13,6 +13,7 @@ from trialtool.report.catalogue import SECTIONS, SectionEntry
 from trialtool.report.content import Section
 from trialtool.report.render.workbook import Heading, write_workbook
 from trialtool.results import Analysis
+from trialtool.support.files import FileVersion
 from trialtool.support.output_kinds import OutputKind
 from trialtool.support.outputs import check_output, writing
 from trialtool.trial.trial import Trial
@@ -49,13 +50,18 @@ def write_open(
 
 
 def write_key(
-    path: str | Path, trial: Trial, codes: ArmCodes, inputs: Iterable[str | Path] = (), force: bool = False
+    path: str | Path,
+    trial: Trial,
+    codes: ArmCodes,
+    inputs: Iterable[str | Path] = (),
+    force: bool = False,
+    version: FileVersion | None = None,
 ) -> None:
     by_letter = ArmCodes(codes=dict(sorted(codes.codes.items(), key=lambda pair: pair[1])))
     warning = (
         "# Confidential: the key to the coded reports. Keep it apart from them, and for every later look.\n"
     )
-    with writing(path, OutputKind.KEY, [*_paths(trial), *inputs], force) as stream:
+    with writing(path, OutputKind.KEY, [*_paths(trial), *inputs], force, version) as stream:
         stream.write((warning + by_letter.to_toml()).encode())
 
 

@@ -105,7 +105,7 @@ class Projects(QObject):
         elif is_project(paths[0]):
             self._workspace.worker.cancel()
             opened = partial(self._opened, paths[0], plan)
-            self._workspace.start(f"Opening {paths[0].name}", lambda job: open_project(paths[0]), opened)
+            self._workspace.start(f"Opening {paths[0].name}", lambda job: _read(paths[0]), opened)
         else:
             plan = plan or Plan.from_dict({})
             self._import(paths, plan, None, partial(self._imported, paths, plan))
@@ -170,7 +170,7 @@ class Projects(QObject):
         assert ours
 
         def read(job: Job) -> tuple[Project, Project | None]:
-            theirs = open_project(path)
+            theirs = _read(path)
             return theirs, combined(base, ours, theirs)
 
         outcome = self._wait_for(read)
@@ -271,6 +271,12 @@ class Projects(QObject):
         dialog.resize(820, 600)
         dialog.finished.connect(dialog.deleteLater)
         dialog.open()
+
+
+def _read(path: Path) -> Project:
+    from trialtool.report.rehearsal import rehearse  # which loads numba
+
+    return open_project(path, rehearse=rehearse)
 
 
 def _with_control(plan: Plan, data: Imported) -> Plan:
