@@ -1,9 +1,10 @@
 """Recording a look does not outdate the result that it was recorded from."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from trialtool.plan import Plan
-from trialtool.settings.monitoring import RecordedLook
+from trialtool.project.looks import record_look
+from trialtool.support.errors import InputError
 
 if TYPE_CHECKING:
     from trialtool.results import Analysis
@@ -14,19 +15,19 @@ def as_before_recording(plan: Plan, result: "Analysis") -> Plan:
     if plan.monitoring is None or result.plan.monitoring is None or not plan.monitoring.looks:
         return plan
     *earlier, last = plan.monitoring.looks
-    if last in result.plan.monitoring.looks or not _is_record_of(last, result):
+    try:
+        recorded = record_look(earlier, result)
+    except InputError:
+        return plan
+    if len(recorded) == len(earlier) or not _is_part_of(last.to_dict(), recorded[-1].to_dict()):
         return plan
     return plan.changed({"monitoring.looks": [look.to_dict() for look in earlier]})
 
 
-def _is_record_of(look: RecordedLook, result: "Analysis") -> bool:
-    """By the values that both hold: a look from an earlier release has fewer."""
-    cohort = result.cohort
-    if result.monitoring is None or (look.cutoff, look.control) != (cohort.cutoff, cohort.arms[0]):
-        return False
-    found = {contrast.arm: each.now for contrast, each in result.monitoring.by_contrast.items()}
-    return all(
-        found.get(entry.arm) is not None
-        and all(getattr(found[entry.arm], key, value) == value for key, value in entry if value is not None)
-        for entry in look.comparisons
-    )
+def _is_part_of(stored: Any, fresh: Any) -> bool:
+    """A look from an earlier release holds fewer values. One that holds more has been changed since."""
+    if isinstance(stored, dict) and isinstance(fresh, dict):
+        return all(_is_part_of(value, fresh.get(key)) for key, value in stored.items())
+    if isinstance(stored, tuple | list) and isinstance(fresh, tuple | list):
+        return len(stored) == len(fresh) and all(map(_is_part_of, stored, fresh))
+    return bool(stored == fresh)
