@@ -29,7 +29,7 @@ from trialtool_resources import EXAMPLE_PLAN, EXAMPLE_TRIAL
 
 @pytest.fixture(autouse=True)
 def checkpoints(tmp_path, monkeypatch):
-    monkeypatch.setattr("trialtool.simulation.checkpoint.cache_folder", lambda: tmp_path)
+    monkeypatch.setattr("trialtool.simulation.checkpoint.studies_folder", lambda: tmp_path / "studies")
     return tmp_path / "studies"
 
 
