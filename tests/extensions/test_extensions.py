@@ -30,7 +30,7 @@ CODES = ArmCodes(codes={"Treated": "A", "Control": "B"})
 @pytest.fixture(autouse=True)
 def registered(monkeypatch, tmp_path):
     monkeypatch.syspath_prepend(Path(__file__).parent)
-    monkeypatch.setattr("trialtool.simulation.checkpoint.cache_folder", lambda: tmp_path)
+    monkeypatch.setattr("trialtool.simulation.checkpoint.studies_folder", lambda: tmp_path / "studies")
     monkeypatch.setitem(MODELS, "constant", Entry("Constant hazards", "constant_hazard:ConstantHazard"))
     monkeypatch.setitem(METHODS, "worst", Entry("Worst-case", "worst_case:WorstCase"))
     monkeypatch.setitem(
