@@ -98,7 +98,7 @@ def analyse_observed(trial: Trial, plan: Plan) -> Analysis:
         trial_name=trial.name,
         sources=trial.sources,
         file_notes=trial.notes,
-        notes=_left_out(trial, cohort) + cohort_notes(cohort) + comparer.notes,
+        notes=_left_out(cohort) + cohort_notes(cohort) + comparer.notes,
         plan=plan,
         cohort=cohort,
         horizon=horizon,
@@ -172,10 +172,9 @@ def _monitor(result: Analysis, settings: MonitoringSettings, randomised: int, jo
     return with_forecasts(monitoring, result.cohort, comparer, randomised, draws_for, job)
 
 
-def _left_out(trial: Trial, cohort: Cohort) -> tuple[str, ...]:
-    others = trial.entered_by(cohort.cutoff) - len(cohort)
-    note = f"The plan's choice of arms leaves out {counted(others, 'patient')} in other arms."
-    return (note,) if others else ()
+def _left_out(cohort: Cohort) -> tuple[str, ...]:
+    note = f"The plan's choice of arms leaves out {counted(cohort.left_out, 'patient')} in other arms."
+    return (note,) if cohort.left_out else ()
 
 
 def _within(wanted: float | None, limit: float, key: str, what: str) -> float:

@@ -66,6 +66,7 @@ class Analysis:
             "seed": self.plan.seed,
             "preset": self.plan.preset,
             "patients": len(cohort),
+            "patients_left_out": cohort.left_out,
             "deaths": int(cohort.died.sum()),
             "relapses": len(cohort.relapse_time),
             "horizon": self.horizon,

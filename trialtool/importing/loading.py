@@ -179,6 +179,7 @@ def _assemble(
         relapse_day=relapses.day,
         relapse_follow_up=relapses.end,
         given_pfs=relapses.given_pfs,
+        lost=times.lost,
         covariates=covariates(patients, times.entry, start),
         sources=transfer.sources,
     )

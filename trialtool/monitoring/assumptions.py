@@ -38,15 +38,16 @@ class ForecastAssumptions:
     data_age: float = 0.0  # years from the last entry, contact or death to the cut-off
     longest_silence: float = math.inf  # years before the cut-off; nobody last seen earlier is followed again
     reporting_delay: float | None = None  # years before the cut-off; earlier deaths are known without a visit
+    recorded_lost: int = 0  # whom the data call lost; they are not among `lost`
 
-    def still_followed(self, silence: Floats, died: Bools) -> Bools:
-        return ~died & (silence <= self.longest_silence + _SAME_DAY)
+    def still_followed(self, silence: Floats, ended: Bools) -> Bools:
+        return ~ended & (silence <= self.longest_silence + _SAME_DAY)
 
     def presuming_alive(self, cohort: Cohort, since_entry: Floats) -> Cohort:
         """Follow-up carried on to where a death would have been reported. Relapses stay known to the last visit."""
         if self.reporting_delay is None:
             return cohort
-        followed = self.still_followed(since_entry - cohort.time, cohort.died)
+        followed = self.still_followed(since_entry - cohort.time, cohort.ended)
         alive_until = np.where(followed, since_entry - self.reporting_delay, 0.0)
         return replace(cohort, time=np.maximum(cohort.time, alive_until))
 
@@ -72,7 +73,7 @@ def assumptions_of(
     # A cut-off later than the data neither loses the patients nor stops the accrual.
     silence = since_entry - cohort.time
     data_age = float(silence.min())
-    in_trial, living_silence = since_entry - data_age, np.sort(silence[~cohort.died])[::-1]
+    in_trial, living_silence = since_entry - data_age, np.sort(silence[~cohort.ended])[::-1]
     window = min(1.0, float(in_trial.max()))
     recent = int((in_trial <= window).sum())
     accrual = Rate(settings.accrual_rate * share) if settings.accrual_rate else Rate(recent / window, recent)
@@ -83,28 +84,32 @@ def assumptions_of(
         )
 
     # A dropout shows only once `lost_after` has passed, so only the follow-up before that counts.
-    lost = int((living_silence > data_age + settings.lost_after).sum())
+    long_silent = ~cohort.died & (silence > data_age + settings.lost_after)
+    shown, lost = int(long_silent.sum()), int((long_silent & ~cohort.ended).sum())
     exposure = float(np.clip(in_trial - settings.lost_after, 0, cohort.time).sum())
-    estimated = Rate(lost / exposure if exposure else 0.0, lost)
+    estimated = Rate(shown / exposure if exposure else 0.0, shown)
+    # A loss that the data record shows at once.
+    recorded = int((cohort.ended & ~cohort.died).sum())
+    if (at_least := (lost + recorded) / float(cohort.time.sum())) > estimated.value and recorded:
+        estimated = Rate(at_least, lost + recorded)
     # The follow-up since then hides dropouts at the same rate. They are taken to be those unseen for longest.
-    gone = lost + round(estimated.value * (cohort.time.sum() - exposure))
+    gone = max(lost, shown + round(estimated.value * (cohort.time.sum() - exposure)) - recorded)
     assumptions = ForecastAssumptions(
         to_enrol=to_enrol,
         accrual=accrual,
         dropout=estimated if settings.dropout_rate is None else Rate(settings.dropout_rate),
         lost=lost,
+        recorded_lost=recorded,
         lost_after=settings.lost_after,
         may_be_recruiting=settings.target_patients is None and bool(in_trial.min() <= _RECENT_YEARS),
         data_age=data_age,
         longest_silence=float(living_silence[gone]) if gone < len(living_silence) else data_age,
     )
-    return replace(
-        assumptions, reporting_delay=_reporting_delay(assumptions, since_entry, silence, cohort.died)
-    )
+    return replace(assumptions, reporting_delay=_reporting_delay(assumptions, since_entry, silence, cohort))
 
 
 def _reporting_delay(
-    assumptions: ForecastAssumptions, since_entry: Floats, silence: Floats, died: Bools
+    assumptions: ForecastAssumptions, since_entry: Floats, silence: Floats, cohort: Cohort
 ) -> float | None:
     """None if deaths are learnt of only at visits. They then thin out toward the cut-off as the contacts do.
 
@@ -112,11 +117,11 @@ def _reporting_delay(
     parameter by Akaike's criterion. Times run backwards from the cut-off.
     """
     window = 2 * assumptions.longest_silence - assumptions.data_age
-    deaths = silence[died & (silence < window)] + _SAME_DAY
+    deaths = silence[cohort.died & (silence < window)] + _SAME_DAY
     if assumptions.longest_silence < assumptions.data_age + _SAME_DAY or not len(deaths):
         return None
     followed, yet_to_enter = (
-        assumptions.still_followed(silence, died),
+        assumptions.still_followed(silence, cohort.ended),
         np.sort(since_entry).searchsorted(deaths),
     )
 

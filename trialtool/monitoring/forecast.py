@@ -127,7 +127,9 @@ class _Futures:
         new = np.arange(len(rows)) >= len(cohort)
         self.time, self.died = np.where(new, 0.0, cohort.time[rows]), cohort.died[rows] & ~new
         self.entry = -years_to_cutoff(cohort)[rows]
-        self.followed = np.flatnonzero(new | assumptions.still_followed(-self.entry - self.time, self.died))
+        self.followed = np.flatnonzero(
+            new | assumptions.still_followed(-self.entry - self.time, cohort.ended[rows])
+        )
         self.pfs = None
         if with_pfs:
             pfs = progression_free_survival(cohort)

@@ -51,6 +51,10 @@ def last_contacts(cohort: Cohort) -> Tally:
     return _tally(cohort, kinds)
 
 
+def losses(cohort: Cohort) -> Tally:
+    return _tally(cohort, {"Recorded as lost or withdrawn": cohort.ended & ~cohort.died})
+
+
 def relapses_and_deaths(cohort: Cohort) -> Tally:
     relapses = cohort.relapse_counts
     kinds = {"Patients with no relapse": relapses == 0, "Patients with 1 relapse": relapses == 1}

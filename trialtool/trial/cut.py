@@ -36,9 +36,17 @@ class Cohort:
     covariates: Mapping[str, Covariate]
     withheld: Mapping[str, ColumnClass] = field(default_factory=dict)  # the columns that the cut left behind
     given_pfs: GivenEndpoint | None = None  # in days
+    lost: Bools | None = None  # alive when last seen, and said to be lost; None if nobody is
+    left_out: int = 0  # patients who had entered the arms that are not analysed
+    swept: int = 0  # patients whose follow-up a survival sweep lengthened
 
     def __len__(self) -> int:
         return len(self.time)
+
+    @property
+    def ended(self) -> Bools:
+        """Those of whom no more will be heard."""
+        return self.died if self.lost is None else self.died | self.lost
 
     @property
     def relapse_counts(self) -> Ints:
@@ -69,14 +77,26 @@ class Cohort:
 
 
 def cut(
-    trial: Trial, cutoff: date | None = None, control: str | None = None, arms: Sequence[str] | None = None
+    trial: Trial,
+    cutoff: date | None = None,
+    control: str | None = None,
+    arms: Sequence[str] | None = None,
+    sweep: date | None = None,
 ) -> Cohort:
-    """Cut at `cutoff` (default: the latest date). With no `control`, all patients form one arm."""
+    """Cut at `cutoff` (default: the latest date). With no `control`, all patients form one arm.
+
+    Every death up to the date of a `sweep` is known, so those not lost are alive until then.
+    """
     cutoff = cutoff or trial.last_date
     limit = _days_to_cutoff(trial, cutoff)
     names, arm = _choose_arms(trial, limit >= 1, control, arms)
-    day = np.minimum(trial.follow_up, limit)
+    day = last_seen = np.minimum(trial.follow_up, limit)
     died = trial.died & (trial.follow_up <= limit)
+    lost = np.zeros(len(day), bool)
+    if trial.lost is not None:
+        lost = trial.lost & ~trial.died & (trial.follow_up <= limit)
+    if sweep:
+        day = np.where(died | lost, day, np.clip(_days_to_sweep(trial, sweep), day, limit))
 
     owner, relapse_day = trial.relapse_patient, trial.relapse_day
     with_death = died[owner] & (relapse_day == day[owner])
@@ -89,7 +109,9 @@ def cut(
     patient, relapse_day = position[owner[seen]], relapse_day[seen]
     by_patient = np.lexsort((relapse_day, patient))
 
-    relapse_end = day if trial.relapse_follow_up is None else np.fmin(trial.relapse_follow_up, day)
+    relapse_end = (
+        last_seen if trial.relapse_follow_up is None else np.fmin(trial.relapse_follow_up, last_seen)
+    )
     relapse_end = relapse_end[rows]
     np.maximum.at(relapse_end, patient, relapse_day)
     return Cohort(
@@ -107,6 +129,9 @@ def cut(
         covariates={name: _restrict(column, rows) for name, column in trial.usable_covariates.items()},
         withheld={name: column.column_class for name, column in trial.covariates.items() if column.withheld},
         given_pfs=trial.given_pfs.cut_at(limit, rows) if trial.given_pfs else None,
+        lost=lost[rows] if lost[rows].any() else None,
+        left_out=int((limit >= 1).sum()) - len(rows),
+        swept=int((day > last_seen)[rows].sum()),
     )
 
 
@@ -118,6 +143,15 @@ def _days_to_cutoff(trial: Trial, cutoff: date | None) -> Floats:
     days: Floats = (np.datetime64(cutoff) - trial.entry).astype(np.float64) + 1
     if days.max() < 1:
         raise InputError(f"Nobody had entered by {cutoff}. Choose a cut-off after {trial.first_date}.")
+    return days
+
+
+def _days_to_sweep(trial: Trial, sweep: date) -> Floats:
+    if trial.entry is None:
+        raise InputError(
+            "The data have no entry dates, so a sweep's date has no place. Remove 'survival_sweep'."
+        )
+    days: Floats = (np.datetime64(sweep) - trial.entry).astype(np.float64) + 1
     return days
 
 

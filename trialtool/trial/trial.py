@@ -66,6 +66,7 @@ class Trial:
     sources: tuple[Source, ...] = ()
     notes: tuple[str, ...] = ()  # how the file was read, in sentences that name no arm
     given_pfs: GivenEndpoint | None = None  # from ADTTE
+    lost: Bools | None = None  # said to be lost to follow-up, or withdrawn from it, after the last contact
 
     @property
     def arms(self) -> tuple[str, ...]:

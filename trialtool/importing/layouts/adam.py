@@ -6,6 +6,7 @@ import numpy as np
 
 from trialtool.importing.layouts.columns import Columns
 from trialtool.importing.layouts.follow_up import FollowUp, entry_dates, follow_up
+from trialtool.importing.layouts.lost import says_lost
 from trialtool.importing.layouts.patients import Patients
 from trialtool.importing.layouts.relapses import Relapses, relapse_follow_up
 from trialtool.importing.roles.proposal import column_like
@@ -114,7 +115,11 @@ def _survival(patients: Patients, found: _Parameter, entry: Floats) -> FollowUp:
     found.rows.flag(later, found.time, f"{mapping.last_contact} is later. This row was used.", blocks=False)
     days, died = adsl.days.copy(), adsl.died.copy()
     days[owner], died[owner] = found.day, found.event
-    return FollowUp(entry, days, died)
+    lost = np.zeros(len(patients), bool) if adsl.lost is None else adsl.lost.copy()
+    for description in ("evntdesc", "cnsdtdsc"):
+        if name := column_like(found.rows.sheet, description):
+            lost[owner] |= says_lost(found.rows, name)
+    return FollowUp(entry, days, died, lost)
 
 
 def _check_deaths(found: _Parameter, times: FollowUp) -> None:

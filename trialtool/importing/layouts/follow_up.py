@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from trialtool.importing.layouts.columns import LONGEST
+from trialtool.importing.layouts.lost import lost_by_status
 from trialtool.importing.layouts.patients import Patients
 from trialtool.importing.roles.proposal import is_dates
 from trialtool.importing.values.indicators import DEATH
@@ -20,6 +21,7 @@ class FollowUp:
     entry: Floats  # days from 1970; all NaN where the file has durations alone
     days: Floats
     died: Bools
+    lost: Bools | None = None
 
     def when(self, patient: int, day: float) -> str:
         entry = self.entry[patient]
@@ -89,7 +91,7 @@ def follow_up(patients: Patients, entry: Floats, covered: Bools | None = None) -
         unless = dated if covered is None else dated | covered
         patients.require(name, "The end of follow-up is missing. Enter the last day known alive.", unless)
     days = np.where(dated, death, last)
-    return FollowUp(entry, np.where(days > 0, days, np.nan), died)
+    return FollowUp(entry, np.where(days > 0, days, np.nan), died, lost_by_status(patients, last_rows))
 
 
 def _check_intervals(patients: Patients, entry: Floats, stop: Floats) -> None:

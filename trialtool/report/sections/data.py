@@ -35,10 +35,11 @@ def cohort_section(cohort: Cohort, notes: Sequence[str] = ()) -> Section:
 
 def totals_sentence(cohort: Cohort) -> str:
     when = f"By {cohort.cutoff}" if cohort.cutoff else "In all"
-    return (
-        f"{when}, {counted(len(cohort), 'patient')} had entered, with {counted(int(cohort.died.sum()), 'death')} "
-        f"and {counted(len(cohort.relapse_time), 'relapse')}."
-    )
+    entered = f"{when}, {counted(len(cohort) + cohort.left_out, 'patient')} had entered"
+    events = f"{counted(int(cohort.died.sum()), 'death')} and {counted(len(cohort.relapse_time), 'relapse')}"
+    if cohort.left_out:
+        return f"{entered}. This analysis is of the {len(cohort):,} in the arms compared, with {events}."
+    return f"{entered}, with {events}."
 
 
 def _counts(cohort: Cohort) -> Table:

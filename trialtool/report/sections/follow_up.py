@@ -8,9 +8,11 @@ from trialtool.summaries.follow_up import (
     entries_by_year,
     follow_up,
     last_contacts,
+    losses,
     relapses_and_deaths,
 )
 from trialtool.summaries.groups import groups_of
+from trialtool.support.words import counted
 from trialtool.trial.cut import Cohort
 
 
@@ -20,6 +22,8 @@ def follow_up_section(shown: Presentation) -> Section:
     if cohort.entry is not None:
         tables.insert(0, _counts("Accrual", entries_by_year(cohort)))
         tables.append(_counts("When living patients were last known to be alive", last_contacts(cohort)))
+    if cohort.lost is not None:
+        tables.append(_counts("Lost to follow-up", losses(cohort)))
     tables.append(_counts("Relapses and deaths", relapses_and_deaths(cohort)))
     return Section("Follow-up", follow_up_sentence(cohort), tuple(tables))
 
@@ -27,7 +31,10 @@ def follow_up_section(shown: Presentation) -> Section:
 def follow_up_sentence(cohort: Cohort) -> str:
     length = follow_up(cohort)
     median = f"is {duration(length.median)}" if length.median else "is not reached"
-    return f"Median follow-up {median}, and the longest is {duration(length.longest)}."
+    sentence = f"Median follow-up {median}, and the longest is {duration(length.longest)}."
+    if cohort.lost is not None:
+        sentence += f" The data record {counted(int(cohort.lost.sum()), 'patient')} as lost or withdrawn."
+    return sentence
 
 
 def _lengths(cohort: Cohort) -> Table:

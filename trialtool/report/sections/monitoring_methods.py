@@ -61,6 +61,8 @@ def assumptions_text(monitoring: Monitoring, model_kind: str) -> str:
     dropout = f"Dropout is {100 * assumptions.dropout.value:.2g} for each 100 patient-years ({source})."
     if not assumptions.dropout.value:
         dropout = f"Nobody drops out ({source})."
+    if assumptions.recorded_lost:
+        dropout += f" Patients recorded as lost or withdrawn ({assumptions.recorded_lost:,}) add no death."
     if assumptions.lost:
         dropout += (
             f" Patients not seen for over {12 * assumptions.lost_after:g} months ({assumptions.lost:,}) count as lost, "

@@ -1,0 +1,24 @@
+"""The patients whom the data call lost to follow-up, or withdrawn from it."""
+
+import numpy as np
+
+from trialtool.importing.layouts.columns import Columns
+from trialtool.importing.layouts.patients import Patients
+from trialtool.support.arrays import Bools, Ints
+from trialtool.support.names import matches
+
+_LOST = "(alive|censored)?(lost.*|losstofollowup|ltfu?|withdr[ae]w.*|consentwithdrawn)"
+
+
+def says_lost(rows: Columns, name: str) -> Bools:
+    cells = rows.sheet.columns[name]
+    lost: Bools = np.array([matches(_LOST, text) for text in cells.texts], bool)[cells.codes]
+    return lost
+
+
+def lost_by_status(patients: Patients, last_rows: Ints) -> Bools:
+    """Of a patient's several rows the last decides, since a patient may be found again."""
+    if name := patients.columns.mapping.status:
+        lost: Bools = says_lost(patients.columns, name)[last_rows]
+        return lost
+    return np.zeros(len(patients), bool)
