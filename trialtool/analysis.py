@@ -99,6 +99,7 @@ def analyse_observed(trial: Trial, plan: Plan) -> Analysis:
         sources=trial.sources,
         file_notes=trial.notes,
         notes=_left_out(cohort) + cohort_notes(cohort) + comparer.notes,
+        roles=trial.roles,
         plan=plan,
         cohort=cohort,
         horizon=horizon,

@@ -42,6 +42,7 @@ class Analysis:
     monitoring: Monitoring | None = None
     fit_seconds: float = 0.0
     total_seconds: float = 0.0
+    roles: tuple[tuple[str, str], ...] = ()  # the trial's. Like `file_notes`, not in `to_dict`
     model_kind: str = FRAILTY  # fitted or tried. Results stored without it are all of the frailty model
 
     @property

@@ -112,9 +112,9 @@ class Truth:
         table = pd.concat([patients, relapses]).sort_values("id", kind="stable")
         return [table.rename(columns={"id": "record_id"}).reset_index(drop=True)]
 
-    def check(self, trial):
+    def check(self, trial, extra=()):
         assert sorted(trial.ids) == sorted(row["id"] for row in self.rows)
-        assert sorted(trial.covariates) == ["sex", "weight"]
+        assert sorted(trial.covariates.keys() - set(extra)) == ["sex", "weight"]
         sex = trial.covariates["sex"]
         for row in self.rows:
             at = list(trial.ids).index(row["id"])

@@ -39,6 +39,7 @@ BAD_RELAPSES = "id,date\n1,2020-05-21\n99,2020-01-05\n3,\n3,2019-01-01\n"
 def run_check(*words):
     parser = ArgumentParser()
     check.add_arguments(parser)
+    parser.set_defaults(command="check")
     check.run(parser.parse_args(list(map(str, words))))
 
 

@@ -1,5 +1,6 @@
 """One trial, in every layout and format, loads as the numbers that it was made from."""
 
+import re
 import tomllib
 from datetime import date
 from pathlib import Path
@@ -171,7 +172,10 @@ def test_readmission_is_one_trial_in_both_layouts(shared_data):
 def test_the_toml_in_a_message_is_enough(shared_data, name):
     with pytest.raises(DataError) as caught:
         trialtool.load(shared_data / name)
-    table = tomllib.loads("[data]" + str(caught.value).split("\n[data]")[1])["data"]
+    first_answers = re.findall(
+        r"^ {6}.*(?:\n {6}.*)*(?=\n)", re.sub(r"\n  or  .*(\n {6}.*)*", "", str(caught.value)), re.M
+    )
+    table = tomllib.loads("\n".join(first_answers))
     assert trialtool.load(shared_data / name, mapping=table).died.any()
 
 

@@ -16,7 +16,7 @@ ROW = "2020-01-01,2020-12-31,"
 
 
 def asked(error):
-    return {key: value for question in error.questions for key, value in question.suggestion.items()}
+    return {key: value for question in error.questions for key, value in question.answers[0].items()}
 
 
 def saved(*tables):

@@ -146,12 +146,13 @@ NAMES = {
     "relapses_before_entry cycles_before_randomisation",
     "unconfirmed": "x albumin weight2 ecog_m6 prior_quaxmab prior_dose pack_size complete_resection state "
     "adverse_cytogenetics progesterone platinum_response weight_loss_6months studied chemo endoscopy priority "
-    "KIT_mutation c_kit relapses_in_past_2_years nadir_cd4",
+    "KIT_mutation c_kit relapses_in_past_2_years nadir_cd4 treatment_history planned_cycles predose_ecg",
     "post-entry": "cause_of_death age_at_death best_response weight_month6 ecog_week_12 DCSREAS EOTSTT n_cycles "
     "change_from_baseline_weight stage_at_relapse worst_ae_grade subsequent_therapy comments "
-    "response_vs_baseline pct_of_baseline ecog_prior_to_death",
+    "response_vs_baseline pct_of_baseline ecog_prior_to_death previous_visit_response "
+    "baseline_ratio_week12 predose_ecg_cycle3",
     "treatment-revealing": "dose CUMDOSE kit_no Batch lotnumber treatment_received TRT01A ACTARM XOVERFL "
-    "crossover quaxmab_held QUAXMABFL placebo_tablets",
+    "crossover quaxmab_held QUAXMABFL placebo_tablets predose_conc",
 }
 
 

@@ -66,10 +66,14 @@ class App(QWidget):
         self.qtbot.mouseClick(field.viewport(), Qt.MouseButton.LeftButton, pos=spot)
         self.settle()
 
+    def reply(self, box, row):
+        box.choice.setCurrentIndex(row)
+        box.apply.click()
+        self.settle()
+
     def imported(self):
         page = self.open(self.file(CODED))
-        page.confirm()
-        self.settle()
+        self.reply(page.question, 0)
         self.pick("control", "Placebo")
         page.use.click()
 
@@ -95,8 +99,10 @@ def items(box):
 
 def test_counts_follow_the_choices(app):
     page = app.open(app.file(CODED))
-    assert page.counts.text() == "3 patients: 2 deaths, 3 relapses"
+    assert page.question.choice.currentIndex() == -1 and not page.question.apply.isEnabled()
     assert "mean death" in page.question.message.text() and not page.use.isEnabled()
+    app.reply(page.question, 0)
+    assert page.counts.text() == "3 patients: 2 deaths, 3 relapses"
     app.tick("dead", 1)
     app.tick("dead", 0)
     app.tick("relapses", 1)
@@ -118,8 +124,7 @@ def test_menus_offer_only_suitable_columns(app):
 def test_a_problem_leads_to_its_cell_and_a_correction_clears_it(app):
     rows = "".join(f"p{n},Placebo,2020-01-01,2020-12-31,1,,,50\n" for n in range(200))
     page = app.open(app.file(f"{CODED}{rows}9,Placebo,2020-01-01,2020-12-31,1,2021-05-05,,50"))
-    page.confirm()
-    app.settle()
+    app.reply(page.question, 0)
     app.pick("control", "Placebo")
     assert not page.use.isEnabled()
     spot = page.problems.visualRect(page.problems.model().index(0, 0)).center()
@@ -273,3 +278,30 @@ def test_a_new_transfer_keeps_the_mapping_and_looks_and_shows_the_changes(app):
     state = app.workspace.state
     assert (state.looks, state.codes, state.plan.seed, state.plan.cutoff) == ((look,), before.codes, 7, None)
     assert len(state.trial.ids) == 4 and app.projects.earlier.trial is before.trial and app.projects.unsaved
+
+
+def test_a_problem_is_mended_beside_it(app):
+    page = app.open(
+        app.file(
+            "id,entry_date,last_contact_date,death_date\n1,2020-01,2020-12-31,\n2,2020-01-01,2020-12-31,no"
+        )
+    )
+    assert "incomplete" in page.detail.message.text()
+    app.reply(page.detail, 0)
+    assert items(page.detail.choice) == ["In this column, read 'no' as a blank"]
+    app.reply(page.detail, 0)
+    page.use.click()
+    mapping = app.workspace.state.plan.data
+    assert (mapping.partial_dates, mapping.missing) == ("first", ("death_date=no",))
+
+
+def test_missing_codes_are_typed_and_columns_ignored(app):
+    page = app.open(app.file("id,os_days,died,age,x\n1,50,1,NK,3\n2,70,0,61,4"))
+    app.qtbot.keyClicks(page.roles.codes["missing"], "NK; -99")
+    app.qtbot.keyClick(page.roles.codes["missing"], Qt.Key.Key_Tab)
+    page.roles.codes["missing"].editingFinished.emit()
+    app.settle()
+    app.tick("ignore", 1)
+    page.use.click()
+    covariates = app.workspace.state.trial.covariates
+    assert list(covariates) == ["age"] and covariates["age"].levels is None

@@ -131,6 +131,7 @@ def _without_names(result: Analysis, codes: ArmCodes) -> Analysis:
         sources=tuple(
             replace(each, path=redacted(PurePath(each.path).name, codes)) for each in result.sources
         ),
+        roles=tuple((role, redacted(column, codes)) for role, column in result.roles),
         file_notes=tuple(redacted(note, codes) for note in result.file_notes),
         notes=tuple(redacted(note, codes) for note in result.notes),
         plan=plan.changed(changes),

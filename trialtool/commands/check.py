@@ -96,10 +96,13 @@ def _shown_classes(found: "Inspection") -> dict["ColumnClass", list[str]]:
 def _shown_mapping(found: "Inspection") -> dict[str, Any]:
     """Without the names that may tell of a treatment. What is left out is proposed again."""
     tells_arm, shown = found.mask.arm_words.found_in, dict[str, Any]()
+    undecided = {
+        key for question in found.unblinded_questions for choice in question.choices for key in choice
+    }
     for key, value in found.mapping.to_dict().items():
-        if key == "treatment_revealing":
+        if key == "treatment_revealing" or key in undecided:
             continue
-        if key in ("baseline", "post_entry", "ignore"):
+        if key in ("baseline", "post_entry", "ignore", "missing", "not_missing"):
             if names := tuple(name for name in value if not tells_arm(name)):
                 shown[key] = names
         elif not any(map(tells_arm, [value] if isinstance(value, str) else value)):
@@ -114,7 +117,7 @@ def _earlier_transfer(path: str, mapping: "DataMapping | None") -> "Trial":
 
     transfer = read([path])
     found = inspect(transfer, mapping, oddities=False)
-    stale = [key for question in found.questions for key in question.suggestion]
+    stale = [key for question in found.questions for key in question.answers[0]]
     if mapping and stale:
         found = inspect(transfer, mapping.changed(dict.fromkeys(stale)), oddities=False)
     try:

@@ -3,23 +3,28 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from trialtool.importing.audit import roles_read
+from trialtool.importing.contradictions import flag_contradictions
 from trialtool.importing.files import formats
 from trialtool.importing.files.reading import Given, Transfer, read
 from trialtool.importing.files.sheets import Sheet
 from trialtool.importing.layouts.adam import read_adam
 from trialtool.importing.layouts.columns import Columns
 from trialtool.importing.layouts.covariates import arm, covariates
+from trialtool.importing.layouts.endpoint_rows import add_endpoints, endpoint_rows
 from trialtool.importing.layouts.follow_up import entry_dates, follow_up
 from trialtool.importing.layouts.patients import gather
 from trialtool.importing.layouts.relapses import Relapses, add_columns, relapse_follow_up
 from trialtool.importing.masking import Mask
+from trialtool.importing.missing import ask_about_codes, with_missing_codes
 from trialtool.importing.oddities import flag_oddities
 from trialtool.importing.problems import DataError, Findings, Problem, Question
-from trialtool.importing.roles.proposal import is_dates
+from trialtool.importing.roles.proposal import column_like, is_dates
 from trialtool.importing.roles.propose import propose
 from trialtool.importing.tables import TableName
 from trialtool.importing.values.dates import ORDERS
@@ -32,7 +37,7 @@ from trialtool.trial.trial import Covariate, Trial
 
 @dataclass(frozen=True, eq=False)
 class Inspection:
-    """What a mapping makes of a transfer. Where there are questions, their suggestions were assumed.
+    """What a mapping makes of a transfer. Where there are questions, their first answers were assumed.
 
     `questions` and `problems` are fit for blinded staff. Their `unblinded_` forms are not.
     """
@@ -114,7 +119,11 @@ def inspect(
     job = job or Job()
     job.report("Checking the data")
     findings = Findings()
-    mapping, tables = propose(transfer, given or DataMapping(), findings)
+    given = given or DataMapping()
+    transfer = replace(transfer, sheets=tuple(with_missing_codes(sheet, given) for sheet in transfer.sheets))
+    mapping, tables = propose(transfer, given, findings)
+    completed = {sheet.name: sheet for sheet in tables.values()}
+    transfer = replace(transfer, sheets=tuple(completed.get(each.name, each) for each in transfer.sheets))
     draft = None if findings.problems else _assemble(transfer, mapping, tables, findings, job, oddities)
     text = "This row has {} cells, unlike the header, so its values may be in the wrong columns. Correct it."
     for sheet in tables.values():
@@ -130,7 +139,8 @@ def inspect(
     mask = Mask(transfer.sheets, tables, mapping, classes)
     if draft:
         mapping = with_classes_kept(mapping, draft)
-        draft = replace(draft, notes=tuple(map(mask.text, draft.notes)))
+        notes, roles = tuple(map(mask.text, draft.notes)), roles_read(mask)
+        draft = replace(draft, name=_title(transfer, mask), notes=notes, roles=roles)
     questions, unused = tuple(findings.questions), tuple(findings.unused_columns)
     return Inspection(mapping, tables, mask, questions, tuple(problems), unused, draft)
 
@@ -148,8 +158,13 @@ def _assemble(
         mapping = mapping.changed({"relapse_id": None})
     assert mapping.id
     formats.check_patients(sheet.name, len(sheet.columns[mapping.id].filled))
-    one_row_each = mapping.layout == "patients" or (mapping.layout == "adam" and table is not None)
-    patients = gather(Columns(sheet, mapping.id, mapping, findings), one_row_each)
+    one_row_each = mapping.layout in ("patients", "endpoints") or (
+        mapping.layout == "adam" and table is not None
+    )
+    rows = everything = Columns(sheet, mapping.id, mapping, findings)
+    if mapping.layout == "endpoints":
+        rows = endpoint_rows(everything, mapping.death_parameter or "")
+    patients = gather(rows, one_row_each)
     if not len(patients):
         findings.problems.append(Problem("There is no patient to analyse.", sheet=sheet.name))
         return None
@@ -161,7 +176,10 @@ def _assemble(
         times = follow_up(patients, entry_dates(patients))
         job.check()
         relapses = Relapses(times, end=relapse_follow_up(patients, times))
-        add_columns(relapses, patients, events)
+        if mapping.layout == "endpoints":
+            add_endpoints(relapses, patients, everything)
+        else:
+            add_columns(relapses, patients, events)
     job.check()
 
     times, start = relapses.times, None
@@ -187,6 +205,8 @@ def _assemble(
     if unplaced and not any(problem.blocks for problem in findings.problems):
         text = 'Dates need a date of entry. Choose its column, or name it under [data] as entry = "COLUMN".'
         findings.problems.append(Problem(text, sheet=sheet.name))
+    if not findings.questions and not any(problem.blocks for problem in findings.problems):
+        flag_contradictions(patients, trial)
     if oddities:
         flag_oddities(patients, trial)
     if unread := _unread(transfer.sheets, tables):
@@ -194,7 +214,18 @@ def _assemble(
     centre = mapping.centre if mapping.centre in trial.covariates else None
     trial = replace(trial, centre=centre, notes=_notes(mapping, tables, trial, findings))
     trial = classified(trial, mapping)
+    ask_about_codes(columns.sheet, trial, mapping, findings)
     return trial if trial.arm else _without_revealing_values(trial)
+
+
+def _title(transfer: Transfer, mask: Mask) -> str:
+    """STUDYID, unless it names a drug. Otherwise the name of the patients' file."""
+    for sheet in mask.tables.values():
+        if name := column_like(sheet, "studyid"):
+            studies = sheet.columns[name].filled
+            if len(studies) == 1 and len(sheet) > 1 and not mask.arm_words.found_among(studies):
+                return str(studies[0])
+    return Path(transfer.sources[mask.tables["patients"].file].path).stem or transfer.name
 
 
 def _without_revealing_values(trial: Trial) -> Trial:

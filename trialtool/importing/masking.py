@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from trialtool.importing.files.sheets import Sheet
-from trialtool.importing.problems import Problem, Question
+from trialtool.importing.problems import Answer, Problem, Question
 from trialtool.importing.roles.proposal import arm_cells, columns_of
 from trialtool.importing.tables import TABLES, TableName
 from trialtool.importing.values.indicators import MAX_CODES
@@ -26,7 +26,7 @@ from trialtool.trial.trial import ColumnClass
 
 NOT_SHOWN = "(not shown)"
 _QUOTED = re.compile(r"(?<!\w)'(.+?)'(?!\w)")
-_ADTTE_SHOWN = "paramcd|cnsr|aval|adt|startdt"
+_ADTTE_SHOWN = "paramcd|cnsr|aval|adtm?|startdtm?"
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,9 +84,20 @@ class Mask:
         return _QUOTED.sub(masked, message)
 
     def question(self, question: Question) -> Question:
-        """What the answer must name is kept, or the question could not be answered."""
-        needed = columns_of(question.suggestion, tuple(question.suggestion))
-        return replace(question, text=self.text(question.text, needed))
+        """Choices that name a treatment are left out. What the rest must name is kept, so that one can be given."""
+        choices = tuple(each for each in question.choices if not self._tells(each)) or question.choices[:1]
+        needed = [name for each in (question.suggestion, *choices) for name in columns_of(each, tuple(each))]
+        return replace(question, text=self.text(question.text, needed), choices=choices)
+
+    def _tells(self, answer: Answer) -> bool:
+        names = columns_of(answer, tuple(key for key in answer if key != "arm"))
+        revealing = (
+            self._is_revealing(sheet, name)
+            for sheet in self.sheets
+            for name in names
+            if name in sheet.columns
+        )
+        return any(revealing) or self.arm_words.found_among(columns_of(answer, tuple(answer)))
 
     # Patients
 

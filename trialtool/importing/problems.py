@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 MAX_LISTED = 5_000  # of one kind
 _MAX_ALIKE = 10  # in a message
+_MAX_CHOICES = 16
 _DIGITS = re.compile(r"\d")
 
 
@@ -33,6 +34,7 @@ class Problem:
     patient: str = ""
     value: str = ""
     by_arm: bool = False  # compares the arms, so it must not reach blinded staff
+    setting: str = ""  # a key of the [data] table that can mend it
 
     @property
     def kind(self) -> str:
@@ -57,12 +59,30 @@ class Problem:
         return f"{', '.join(place)}: {self.message}" if place else self.message
 
 
+Answer = dict[str, Any]  # keys of the [data] table
+
+
 @dataclass(frozen=True)
 class Question:
-    """A choice that cannot safely be inferred. `suggestion` holds keys of the [data] table."""
+    """What cannot safely be inferred. It has a `suggestion` only where the file shows that to be right."""
 
     text: str
-    suggestion: dict[str, Any]
+    suggestion: Answer = field(default_factory=dict)
+    choices: tuple[Answer, ...] = ()  # none is recommended, and the list need not be complete
+
+    @property
+    def answers(self) -> tuple[Answer, ...]:
+        """The checks go on as if the first had been given."""
+        return (self.suggestion,) if self.suggestion else self.choices
+
+
+def _alternatives(choices: Sequence[Answer]) -> list[str]:
+    """Each as the lines to put in the plan."""
+    lines = []
+    for position, choice in enumerate(choices):
+        first, *rest = data_table(choice).splitlines()[1:]
+        lines += [f"  or  {first}" if position else f"      {first}", *(f"      {line}" for line in rest)]
+    return lines
 
 
 class DataError(InputError):
@@ -70,12 +90,20 @@ class DataError(InputError):
 
     def __init__(self, questions: tuple[Question, ...], errors: tuple[Problem, ...]) -> None:
         self.questions, self.errors = questions, errors
-        lines = [question.text for question in questions]
-        if questions:
-            keys = {key: value for question in questions for key, value in question.suggestion.items()}
+        lines = []
+        for question in questions:
+            lines += [question.text, *_alternatives(question.choices)]
+        if any(question.choices for question in questions):
+            lines.append("Put the right answer to each question in the plan's [data] table.")
+        if keys := {key: value for question in questions for key, value in question.suggestion.items()}:
             lines += ["Check each value, then put it in the plan's [data] table:", "", data_table(keys), ""]
         if errors:
-            lines += [f"The data have {counted(len(errors), 'error')}:", *listing(errors, "- ")]
+            lead = (
+                "With the first answer to each, the data"
+                if any(each.choices for each in questions)
+                else "The data"
+            )
+            lines += [f"{lead} have {counted(len(errors), 'error')}:", *listing(errors, "- ")]
         super().__init__("\n".join(lines).rstrip())
 
 
@@ -106,9 +134,12 @@ class Findings:
     notes: list[str] = field(default_factory=list)  # for the reports: none may depend on arms or count rows
     unused_columns: list[str] = field(default_factory=list)  # no note names them: a name may hold a drug's
 
-    def ask(self, text: str, **suggestion: Any) -> None:
-        if not any(question.suggestion.keys() == suggestion.keys() for question in self.questions):
-            self.questions.append(Question(text, suggestion))
+    def ask(self, text: str, *choices: Answer, **suggestion: Any) -> None:
+        """Give a suggestion only if it is certain."""
+        distinct = [choice for at, choice in enumerate(choices) if choice not in choices[:at]]
+        question = Question(text, suggestion, tuple(distinct[:_MAX_CHOICES]))
+        if all(question.answers != earlier.answers for earlier in self.questions):
+            self.questions.append(question)
 
     def note(self, text: str) -> None:
         if text not in self.notes:
@@ -123,6 +154,7 @@ class Findings:
         message: str | Callable[[int], str],
         blocks: bool = True,
         quote_cell: bool = True,
+        setting: str = "",
     ) -> None:
         """A problem in each of these rows. A callable `message` receives the row's position."""
         positions = np.flatnonzero(rows) if rows.dtype == bool else rows
@@ -131,7 +163,9 @@ class Findings:
             value = sheet.columns[column][row] if column and quote_cell else ""
             patient = sheet.columns[identifier][row]
             self.problems.append(
-                Problem(text, blocks, sheet.name, int(sheet.rows[row]), column, patient, value)
+                Problem(
+                    text, blocks, sheet.name, int(sheet.rows[row]), column, patient, value, setting=setting
+                )
             )
         if len(positions) > MAX_LISTED:
             more = f"The same holds for {counted(len(positions) - MAX_LISTED, 'more row')}."

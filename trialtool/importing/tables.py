@@ -21,7 +21,7 @@ TABLES: dict[TableName, TableKeys] = {
         "id",
         (
             *("id", "arm", "entry", "last_contact", "time", "start", "stop"),
-            *("death", "status", "relapse_end", "centre", "population"),
+            *("death", "status", "relapse_end", "centre", "population", "endpoint"),
         ),
     ),
     "relapses": TableKeys("relapse_sheet", "relapse_id", ("relapse_id", "relapses", "relapse_status")),

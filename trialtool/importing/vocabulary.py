@@ -41,7 +41,7 @@ ROLES = {
     "last_contact": (f"lstalvdt|{_dated(_CONTACT)}|{_CONTACT}|{_dated('(last|fu|followup|censor(ing)?)')}",),
     "time": (
         f"(os|overallsurvival|surv|survival|fu|fup|followup){_TIME}|{_TIME}(to)?(os|{_DEATH}){_UNIT}?"
-        f"|{_DEATH}{_TIME}|timeto{_DEATH}{_UNIT}|{_CONTACT}{_TIME}",
+        f"|{_DEATH}{_TIME}|timeto{_DEATH}{_UNIT}|{_CONTACT}{_TIME}|{_TIME}to{_CONTACT}",
         f"{_TIME}|followup",
     ),
     "start": (f"t?start({_TIME}|{_DATE})?|time0|t0|timestart",),
@@ -111,6 +111,22 @@ ARM_VALUE = (
 NOT_AN_ARM = "screen(ing)?fail.*|scrnfail|not(assigned|randomi[sz]ed)|notassgn"
 CONTROL_VALUE = "placebo.*|control.*|(non|un)treated|obs|observation|sham|soc|standard.*|usualcare"
 
+PLANNED_ARM = "trt(01)?pn?|(rand|randomi[sz](ed|ation)|allocated|assigned|planned).*|(treatment)?allocation"
+ACTUAL_ARM = r"trt\d*ag?\d*n?|actarm.*|.*(actual|received|given|taken|astreated|crossover|current).*"
+LEFT_THE_TRIAL = (
+    ".*(withdr|discon|dropout|off(study|treat)|on(study|treat)|complet|endof|lost).*|(eo[st]|dc|comp).*"
+)
+OTHER_POPULATION = "(fas|rand|mitt)fl"
+SURVIVAL_TIME = f"(os|overallsurvival|surv|survival){_TIME}"
+KIND_OF_RELAPSE = f".+{_RELAPSE}{_DATE}?"  # such as distant_recurrence_date
+RELAPSE_COUNT = f"(n|num|no|number|total|any|had)(of)?{_RELAPSE}|{_RELAPSE}(count|n)"
+# In a table of relapses, a column that describes each one and does not say what kind of event it is.
+RELAPSE_DETAIL = (
+    ".*(site|location|organ|note|comment|method|size|seq|number|count|instance|severity|grade|centre|center).*"
+    "|n|no|nr|enum|studyid|arm|sex"
+)
+
+_NEGATIONS = {"no", "not", "non", "without", "free", "before"}
 _MEANINGS = {
     "yes": "yes|y|true|t|checked",
     "no": "no|n|false|f|unchecked",
@@ -148,3 +164,21 @@ def meaning(value: str) -> str:
     if plain in digits:
         return digits[plain]
     return next((name for name, pattern in _MEANINGS.items() if matches(pattern, plain)), level_key(plain))
+
+
+def says_dead(value: str) -> bool:
+    """Such as "Died of disease" or "Cancer death", but not "Progression or death"."""
+    parts = words(value)
+    if parts & {"or", "free"} or not parts & {"dead", "died", "death", "deceased"}:
+        return False
+    return matches("(dead|died|deceased|death(?!no)).*", value) or not parts & _NEGATIONS
+
+
+def says_alive(value: str) -> bool:
+    return meaning(value) == "alive" or matches("(alive|living).*", value)
+
+
+def says_relapse(value: str) -> bool:
+    """Such as "Local recurrence" or "Progressive disease", but not "New therapy without progression"."""
+    named = matches(".*(relaps|recur|progress|metasta|newlesion|readmi).*|pd", value)
+    return named and not says_dead(value) and not words(value) & _NEGATIONS

@@ -7,7 +7,7 @@ from pydantic import BeforeValidator, model_validator
 from trialtool.settings.base import Settings
 from trialtool.support.names import typed_key
 
-Layout = Literal["patients", "start-stop", "adam", "redcap"]
+Layout = Literal["patients", "start-stop", "endpoints", "adam", "redcap"]
 Unit = Literal["days", "weeks", "months", "years"]
 DateOrder = Literal["dmy", "mdy", "ymd"]
 
@@ -47,14 +47,20 @@ class DataMapping(Settings):
     not_relapsed: Names | None = None
     relapse_end: str | None = None
 
-    death_parameter: str | None = None  # ADaM PARAMCD
+    endpoint: str | None = None  # the column that says which endpoint a row is of
+    death_parameter: str | None = None  # a value of `endpoint`, or of ADaM's PARAMCD
     relapse_parameters: Names | None = None
+    qualifier: str | None = None  # a value of ADaM's PARQUAL
+    analysis_flag: str | None = None  # a column such as ANL01FL
 
     centre: str | None = None
     population: str | None = None
     included: Names | None = None
     excluded: Names | None = None
+    screen_failures: Literal["leave out", "keep"] | None = None
     ignore: Names | None = None
+    missing: Names | None = None  # each a code, or COLUMN=CODE
+    not_missing: Names | None = None
 
     baseline: Names | None = None  # only ever the user's word: no guess is saved here
     post_entry: Names | None = None

@@ -21,6 +21,7 @@ from trialtool.trial.terms import (
     blank_notes,
     covariate_terms,
     refuse_collinear,
+    refuse_measured_strata,
     strata_codes,
     term_matrix,
 )
@@ -69,6 +70,7 @@ class Comparer:
 
     @staticmethod
     def of(cohort: Cohort, factors: Factors) -> "Comparer":
+        refuse_measured_strata(cohort, factors)
         strata = strata_codes(cohort, factors.strata) if factors.strata else None
         comparer = Comparer(cohort.arms, cohort.arm, strata)
         if not factors.adjust:

@@ -16,7 +16,11 @@ _AT_ENTRY_WORDS = {"prior", "previous", "prev", "bl", "base", "hx", "family", "s
 _SINCE_ENTRY = (
     ".*(post|after|since|from|change)(the)?(baseline|bl$|base$|rand).*|.*baselinechange.*"
     "|.*(vs|versus|(pct|percent|percentage)of|(ratio|relative|compared)(to|with))baseline.*"
-    "|.*(priorto|before)(death|cutoff).*"
+    "|.*(priorto|before)(death|cutoff).*|.*(previous|prev|prior)(visit|cycle(?!s)|scan|assessment).*"
+)
+# A history may run up to the day of the export.
+_UNDATED_HISTORY = (
+    "(treatment|trt|therapy|dos(e|ing)|drug|medication|response|visit|ae|event|relapse)s?(history|hx)"
 )
 _SINCE_ENTRY_WORDS = {"change", "chg", "pchg"}
 
@@ -54,15 +58,17 @@ _LATER_NEWS_WORDS = {
 # They sound like later news, but may describe the disease with which a patient enters.
 _EITHER = (
     ".*(refractory|freeinterval|platinum|predicted|expected).*|(recurrent|relapsed)disease|recurrencescore"
-    "|.*relapses(in)?(the)?(last|past).*|nadircd4.*|cd4nadir"
+    "|.*relapses(in)?(the)?(last|past).*|nadircd4.*|cd4nadir|(planned|intended|scheduled|target)(n|no|number)?(of)?cycles|n?cyclesplanned"
 )
 _LATER_VISIT = re.compile(
     r"(month|week|wk|year)s?0*[1-9]|(day|cycle|visit)0*([2-9]|1\d)|[1-9]\d*(month|week|wk|day)s?$"
 )
+_NUMBERED_VISIT = re.compile(r"(month|week|wk|year)s?0*[1-9]|(day|cycle)0*([2-9]|1\d)")
 _LOOKS_BACK = {"age", "loss", "last", "past", "pack", "within", "since", "over", "under", "duration"}
 
 _TREATMENT = (
-    ".*(crossover|crossedover|xover|unblind|studydrug|studymed|druglevel|drugconc).*|.*(?<!en)(?<!over)dos(e|age|ing).*"
+    ".*(crossover|crossedover|xover|unblind|studydrug|studymed|druglevel|drugconc).*|.*(?<!en)(?<!over)(?<!pre)dos(e|age|ing).*"
+    "|.*predose(conc|level|plasma|serum).*"
     r"|(act|actual)?arm(cd|n|code|name|label)?|trt\d*[pa]g?\d*n?|trt(code|name|label)|treatment(code|name|label)"
     "|(treatment|trt|study|trial|rand|randomi[sz]ed|randomi[sz]ation|allocated)(arm|group)|(treatment)?allocation"
     "|(randomi[sz]ed|allocated|assigned|planned|actual|received)(treatment|trt|drug)|astreated"
@@ -90,9 +96,15 @@ _LONG_WORD = 6  # letters, from which a word is recognised inside another, as in
 
 def names_baseline(name: str) -> bool:
     """Baseline by the trade's conventions, or said to be from before entry."""
-    if _says_since_entry(name):
+    if _says_since_entry(name) or matches(_UNDATED_HISTORY, name):
         return False
     return _says_at_entry(name) or matches(_CONVENTIONAL, name)
+
+
+def names_centre(name: str) -> bool:
+    return matches(
+        "(study|trial)?(centre|center|site|hospital|clinic|inst|institution)(id|no|nr|num|number|code)?", name
+    )
 
 
 def names_later_news(name: str) -> bool:
@@ -121,6 +133,8 @@ def _says_at_entry(name: str) -> bool:
 
 def _says_since_entry(name: str) -> bool:
     parts = words(name)
+    if parts & {"baseline", "bl", "base"} and _NUMBERED_VISIT.search(key(name)) and not parts & _LOOKS_BACK:
+        return True  # it sets a later visit against baseline
     return matches(_SINCE_ENTRY, name) or bool(parts & _SINCE_ENTRY_WORDS and parts & {"baseline", "bl"})
 
 

@@ -39,6 +39,7 @@ class Cohort:
     lost: Bools | None = None  # alive when last seen, and said to be lost; None if nobody is
     left_out: int = 0  # patients who had entered the arms that are not analysed
     swept: int = 0  # patients whose follow-up a survival sweep lengthened
+    centre: str | None = None  # the covariate that names the centre
 
     def __len__(self) -> int:
         return len(self.time)
@@ -128,6 +129,7 @@ def cut(
         relapsed_on_death_day=np.bincount(owner[with_death], minlength=len(day))[rows] > 0,
         covariates={name: _restrict(column, rows) for name, column in trial.usable_covariates.items()},
         withheld={name: column.column_class for name, column in trial.covariates.items() if column.withheld},
+        centre=trial.centre,
         given_pfs=trial.given_pfs.cut_at(limit, rows) if trial.given_pfs else None,
         lost=lost[rows] if lost[rows].any() else None,
         left_out=int((limit >= 1).sum()) - len(rows),

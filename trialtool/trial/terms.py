@@ -9,10 +9,12 @@ from trialtool.support.arrays import Bools, Floats, Ints
 from trialtool.support.errors import InputError, ModelError
 from trialtool.support.names import is_number, typed_key
 from trialtool.support.words import counted
+from trialtool.trial.column_names import names_centre
 from trialtool.trial.cut import Cohort
 from trialtool.trial.trial import Covariate
 
 MOST_TERMS = 100
+_MOST_UNDECLARED_STRATA = 10
 _FEWEST_EVENTS_IN_A_LEVEL = 5
 
 
@@ -85,6 +87,25 @@ def strata_codes(cohort: Cohort, columns: Sequence[str]) -> Ints:
     return codes
 
 
+def refuse_measured_strata(cohort: Cohort, factors: Factors) -> None:
+    """A stratum for each value of a measurement leaves few patients to compare."""
+    coded = usable_columns(cohort, factors.categorical)
+    for name in map(cohort.column_name, factors.strata):
+        column = cohort.covariates[name]
+        if column.levels is not None or name in coded or _is_centre(cohort, name):
+            continue
+        if (count := len(as_factor(column).levels or ())) > _MOST_UNDECLARED_STRATA:
+            raise InputError(
+                f"Is the stratum '{name}' a measurement? Each of its {count:,} values would be a stratum of its own. "
+                f'Adjust for it, or group it in the data. If its numbers are codes, add categorical = ["{name}"] '
+                "to the plan."
+            )
+
+
+def _is_centre(cohort: Cohort, name: str) -> bool:
+    return name == cohort.centre or names_centre(name)
+
+
 def arm_terms(cohort: Cohort) -> tuple[Term, ...]:
     return _terms_of(None, Covariate(cohort.arm.astype(float), cohort.arms))
 
@@ -97,6 +118,15 @@ def covariate_terms(cohort: Cohort, columns: Sequence[str], factors: Sequence[st
         covariate = cohort.covariates[column]
         if column not in factors:
             _refuse_stray_text(column, covariate)
+            if (
+                covariate.levels is None
+                and _is_centre(cohort, column)
+                and len(as_factor(covariate).levels or ()) > 2
+            ):
+                raise InputError(
+                    f"Are the numbers in '{column}' codes for the centres? As a covariate they would be fitted as a "
+                    f'slope. Add categorical = ["{column}"] to the plan, or stratify by it.'
+                )
         elif len(as_factor(covariate).levels or ()) > 2:
             covariate = as_factor(covariate)
         added = len(covariate.levels) - 1 if covariate.levels else 1

@@ -65,6 +65,7 @@ class Trial:
     centre: str | None = None  # the covariate that names the centre
     sources: tuple[Source, ...] = ()
     notes: tuple[str, ...] = ()  # how the file was read, in sentences that name no arm
+    roles: tuple[tuple[str, str], ...] = ()  # each role, and the column that it was read from
     given_pfs: GivenEndpoint | None = None  # from ADTTE
     lost: Bools | None = None  # said to be lost to follow-up, or withdrawn from it, after the last contact
 

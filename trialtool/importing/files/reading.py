@@ -3,16 +3,14 @@
 import hashlib
 import os
 import zipfile
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from datetime import date
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 
 from trialtool.importing.files import formats
-from trialtool.importing.files.sheets import CHUNK_CELLS, Sheet, build_sheet
+from trialtool.importing.files.sheets import Sheet, build_sheet
 from trialtool.importing.files.text_files import read_text
 from trialtool.importing.values.cells import Cells, as_text
 from trialtool.jobs import Job
@@ -21,7 +19,6 @@ from trialtool.trial.trial import Source
 
 Given = str | os.PathLike[str] | pd.DataFrame
 _FRAME_NAMES = {0: "patients", 1: "second table"}
-_SAS_EPOCH = date(1960, 1, 1)
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,7 +41,7 @@ def read(files: Sequence[Given], job: Job | None = None) -> Transfer:
         if isinstance(given, pd.DataFrame):
             name = _FRAME_NAMES.get(position, f"table {position + 1}")
             frame = given.reset_index() if given.index.name not in (None, *given.columns) else given
-            found = [_from_frames(name, list(frame.columns), [frame])]
+            found = [_from_frame(name, frame)]
             sources.append(Source("", _digest(found[0])))
         else:
             path = Path(given)
@@ -73,7 +70,9 @@ def _read_file(path: Path, job: Job) -> list[Sheet]:
         if not size:
             return []
         if suffix in formats.STATISTICAL:
-            return [_read_statistical(path, job)]
+            from trialtool.importing.files.statistical import read_statistical
+
+            return [read_statistical(path, job)]
         if suffix in formats.TEXT and not zipfile.is_zipfile(path):
             return [read_text(path, job)]
         from trialtool.importing.files import workbooks
@@ -95,40 +94,12 @@ def _read_file(path: Path, job: Job) -> list[Sheet]:
         ) from error
 
 
-def _read_statistical(path: Path, job: Job) -> Sheet:
-    import pyreadstat
-
-    suffix = path.suffix.lower()
-    reader = getattr(pyreadstat, "read_" + {".xpt": "xport", ".zsav": "sav"}.get(suffix, suffix[1:]))
-    about = reader(str(path), metadataonly=True)[1]
-    formats.check_rows(path.name, about.number_rows or 0)
-    formats.check_size(path.name, (about.number_rows or 0) * sum(about.variable_storage_width.values()))
-    size = max(formats.MAX_PATIENTS + 1, CHUNK_CELLS // max(1, about.number_columns))
-
-    def frames() -> Iterator[pd.DataFrame]:
-        for offset in range(0, about.number_rows or 2**31, size):
-            job.check()
-            frame = reader(str(path), row_offset=offset, row_limit=size)[0]
-            for name, labels in about.variable_value_labels.items():
-                frame[name] = frame[name].astype(object).replace(labels)
-            yield frame
-            if len(frame) < size:
-                return
-
-    sheet = _from_frames(path.name, about.column_names, frames())
-    return sheet if suffix.endswith("sav") else replace(sheet, epoch=_SAS_EPOCH)
-
-
-def _from_frames(name: str, header: Sequence[object], frames: Iterable[pd.DataFrame]) -> Sheet:
+def _from_frame(name: str, frame: pd.DataFrame) -> Sheet:
     """Rows are numbered from 1, as there is no header row."""
-    chunks = ([_cells(column) for _, column in frame.items()] for frame in frames if header)
-    return build_sheet(name, [as_text(title) for title in header], 0, chunks)
-
-
-def _cells(column: pd.Series) -> Cells:
-    codes, values = pd.factorize(column.map(as_text) if column.dtype == object else column)
-    texts = [*map(as_text, values.tolist()), *([""] if (codes < 0).any() else [])]
-    return Cells(np.where(codes < 0, len(values), codes).astype(np.int32), np.array(texts, object))
+    columns = [
+        Cells.typed(column.map(as_text) if column.dtype == object else column) for _, column in frame.items()
+    ]
+    return build_sheet(name, [as_text(title) for title in frame.columns], 0, [columns] if columns else [])
 
 
 def _digest(sheet: Sheet) -> str:

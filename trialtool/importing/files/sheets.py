@@ -66,8 +66,17 @@ def column_letter(position: int) -> str:
     return ("" if position < 26 else column_letter(position // 26 - 1)) + chr(65 + position % 26)
 
 
-def build_sheet(name: str, header: Sequence[str], header_row: int, chunks: Iterable[list[Cells]]) -> Sheet:
-    """Gather the chunks of rows below a header, refusing as soon as they pass a limit."""
+def build_sheet(
+    name: str,
+    header: Sequence[str],
+    header_row: int,
+    chunks: Iterable[list[Cells]],
+    places: Sequence[int] = (),
+) -> Sheet:
+    """Gather the chunks of rows below a header, refusing as soon as they pass a limit.
+
+    `places` are the columns' positions in the file, if empty ones have been left out.
+    """
     header = [tidy(cell) for cell in header]
     parts = [[Cells.of(np.array([], object))] for _ in header]
     identifier, count = id_position(header), 0
@@ -91,15 +100,16 @@ def build_sheet(name: str, header: Sequence[str], header_row: int, chunks: Itera
         parts[position].clear()
         if not title and not len(cells.filled):
             continue
-        label = title or f"column {column_letter(position)}"
+        letter = column_letter(places[position] if places else position)
+        label = title or f"column {letter}"
         if label in columns:
-            label = f"{label} ({column_letter(position)})"
+            label = f"{label} ({letter})"
         if not title:
             unnamed.append(label)
         elif uses[title] > 1:
             repeated.append(label)
         columns[label] = cells.packed() if wide else cells
-        letters[label] = column_letter(position)
+        letters[label] = letter
         used |= (cells.texts != "")[cells.codes]
     notes = []
     if header_row > 1:

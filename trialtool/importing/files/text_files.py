@@ -28,18 +28,22 @@ _SEPARATORS = ",;\t|"
 _EXCEL_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 
 
+def encoding_of(data: bytes, name: str, possible: list[str]) -> str:
+    readings = from_bytes(data, cp_isolation=possible, threshold=100, preemptive_behaviour=False)
+    if not readings:
+        raise InputError(f"{name} is not text in a known encoding. Save it as 'CSV UTF-8' or as xlsx.")
+    return max(readings, key=lambda reading: reading.multi_byte_usage).encoding
+
+
 def read_text(path: Path, job: Job) -> Sheet:
     data = path.read_bytes()
-    readings = from_bytes(data, cp_isolation=_EXCEL_ENCODINGS, threshold=100, preemptive_behaviour=False)
-    if not readings:
-        raise InputError(f"{path.name} is not text in a known encoding. Save it as 'CSV UTF-8' or as xlsx.")
-    encoding = max(readings, key=lambda reading: reading.multi_byte_usage).encoding
+    encoding = encoding_of(data, path.name, _EXCEL_ENCODINGS)
     text = max(
         (_Text.sampled(path, encoding, mark) for mark in _SEPARATORS),
         key=lambda each: (len(each.header) > 1, header_score(each.header)),
     )
     separators = data.count(text.separator.encode())
-    del data, readings
+    del data
 
     try:
         sheet = build_sheet(path.name, text.header, text.rows_above + 1, text.chunks(job))

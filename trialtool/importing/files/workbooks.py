@@ -3,10 +3,11 @@
 import re
 import warnings
 import zipfile
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import replace
-from datetime import date
+from datetime import date, time
 from functools import cache
 from io import StringIO
 from itertools import chain, islice
@@ -16,6 +17,7 @@ from typing import Any
 import numpy as np
 import openpyxl
 import xlrd
+from openpyxl.utils.escape import unescape
 
 from trialtool.importing.files import formats
 from trialtool.importing.files.sheets import (
@@ -30,10 +32,14 @@ from trialtool.importing.values.cells import NO_STORED_VALUE, Cells, as_text
 from trialtool.importing.values.dates import EXCEL_EPOCH
 from trialtool.importing.vocabulary import RELAPSE_FLAG, RELAPSE_TIME
 from trialtool.jobs import Job
+from trialtool.support.errors import InputError
 from trialtool.support.names import matches
 
 _MAC_EPOCH = date(1904, 1, 1)
 _CHUNK_CELLS = 50_000
+_NEAR_COLUMNS = 100  # further out, a column is read only if it has a cell in the first rows
+_WORKBOOK = "xl/workbook.xml"
+_DOUBTFUL_ZERO = "#ZERO?"
 
 warnings.filterwarnings("ignore", category=UserWarning, module="openpyxl")  # about styles that it drops
 
@@ -41,6 +47,14 @@ warnings.filterwarnings("ignore", category=UserWarning, module="openpyxl")  # ab
 def read_xlsx(path: Path, job: Job) -> list[Sheet]:
     with zipfile.ZipFile(path) as archive, path.open("rb") as stream:
         formats.check_size(path.name, sum(member.file_size for member in archive.infolist()))
+        settings = archive.read(_WORKBOOK) if _WORKBOOK in archive.namelist() else b""
+        if b"purl.oclc.org/ooxml/spreadsheetml" in settings:
+            raise InputError(
+                f"{path.name} is a Strict Open XML workbook, which cannot be read. In Excel, choose Save As and "
+                "the type 'Excel Workbook (*.xlsx)'."
+            )
+        awaits_excel = re.search(rb'fullCalcOnLoad="(1|true)"', settings) is not None
+        computed = defaultdict[str, set[str]](set)  # by sheet, the columns in which a formula has a result
 
         @cache
         def book(data_only: bool) -> Any:
@@ -57,11 +71,18 @@ def read_xlsx(path: Path, job: Job) -> list[Sheet]:
                 if stored is None and any(cell.data_type == "f" for cell in row):
                     stored = cells(title, True, number)
                 yield [
-                    NO_STORED_VALUE
-                    if cell.data_type == "f" and value.value is None and value.data_type == "n"
-                    else _shown(value.value, value.number_format)
+                    "" if cell.value is None else text(title, cell, value)
                     for cell, value in zip(row, row if stored is None else next(stored), strict=True)
                 ]
+
+        def text(title: str, cell: Any, stored: Any) -> str:
+            if cell.data_type == "f":
+                if stored.value is None and stored.data_type == "n":
+                    return NO_STORED_VALUE
+                if awaits_excel and stored.value in (0, time(0)):
+                    return _DOUBTFUL_ZERO
+                computed[title].add(cell.column_letter)
+            return _shown(stored.value, stored.number_format)
 
         sheets = []
         with closing(book(False)):
@@ -70,7 +91,8 @@ def read_xlsx(path: Path, job: Job) -> list[Sheet]:
                 top = list(islice(rows(sheet.title), HEADER_SEARCH))
                 if top:
                     _check_limits(archive, sheet._worksheet_path, top[find_header(top)], path.name, job)
-                sheets.append(_gather(sheet.title, rows(sheet.title), expected, job))
+                found = _gather(sheet.title, rows(sheet.title), expected, job)
+                sheets.append(_with_zeros_judged(found, computed[sheet.title]))
             return [replace(sheet, epoch=book(False).epoch.date()) for sheet in sheets]
 
 
@@ -98,7 +120,7 @@ def read_xls(path: Path, job: Job) -> list[Sheet]:
 
 def _shown(value: Any, number_format: str | None) -> str:
     """A cell as the user sees it, where that means something: 1 shown as 001, or a date shown with no day."""
-    text = as_text(value)
+    text = unescape(value) if isinstance(value, str) else as_text(value)
     if isinstance(value, date) and number_format and _hides_day(number_format):
         return text[:7]
     if number_format and not number_format.strip("0") and text.isdigit():
@@ -139,11 +161,15 @@ def _check_limits(archive: zipfile.ZipFile, member: str, header: list[str], name
 def _gather(name: str, rows: Iterator[list[str]], expected: int, job: Job) -> Sheet:
     top = list(islice(rows, HEADER_SEARCH)) or [[]]
     at = find_header(top)
-    width = max(1, *(len(row) - _trailing_blanks(row) for row in top))
-    body, size = chain(top[at + 1 :], rows), max(1, _CHUNK_CELLS // width)
+    places = sorted({place for row in top for place, cell in enumerate(row) if cell}) or [0]
+    near = max((place for place in places if place < _NEAR_COLUMNS), default=0)
+    places = sorted({*range(near), *places})
+    body, size = chain(top[at + 1 :], rows), max(1, _CHUNK_CELLS // len(places))
 
     def fitted(row: list[str]) -> list[str]:
-        return row[:width] + [""] * (width - len(row))
+        if not row:
+            return [""] * len(places)
+        return [row[place] if place < len(row) else "" for place in places]
 
     def chunks() -> Iterator[list[Cells]]:
         done = 0
@@ -152,8 +178,14 @@ def _gather(name: str, rows: Iterator[list[str]], expected: int, job: Job) -> Sh
             job.report(f"Reading {name}", done / max(done, expected))
             yield [Cells.of(column) for column in np.array(chunk, object).T]
 
-    return build_sheet(name, fitted(top[at]), at + 1, chunks())
+    return build_sheet(name, fitted(top[at]), at + 1, chunks(), places)
 
 
-def _trailing_blanks(row: Sequence[str]) -> int:
-    return next((count for count, cell in enumerate(reversed(row)) if cell), len(row))
+def _with_zeros_judged(sheet: Sheet, computed: set[str]) -> Sheet:
+    """A library stores 0 for a formula that it has not worked out. Another result in the column shows that it has."""
+    columns = {}
+    for name, cells in sheet.columns.items():
+        if (doubtful := cells.texts == _DOUBTFUL_ZERO).any():
+            verdict = "0" if sheet.letters[name] in computed else NO_STORED_VALUE
+            columns[name] = Cells.joined([Cells(cells.codes, np.where(doubtful, verdict, cells.texts))])
+    return replace(sheet, columns=sheet.columns | columns)

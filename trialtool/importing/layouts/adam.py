@@ -1,18 +1,22 @@
 """CDISC ADaM's time-to-event table, ADTTE: a row for each patient and parameter, with CNSR = 0 for an event."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from trialtool.importing.layouts.columns import Columns
+from trialtool.importing.layouts.columns import Columns, disagrees
 from trialtool.importing.layouts.follow_up import FollowUp, entry_dates, follow_up
 from trialtool.importing.layouts.lost import says_lost
 from trialtool.importing.layouts.patients import Patients
 from trialtool.importing.layouts.relapses import Relapses, relapse_follow_up
+from trialtool.importing.problems import Findings
 from trialtool.importing.roles.proposal import column_like
-from trialtool.importing.vocabulary import COMPOSITE
+from trialtool.importing.roles.propose_adam import adam_column, analysed_rows, is_composite
+from trialtool.importing.roles.units import DAYS_IN, stated_units
+from trialtool.importing.values.numbers import last_place
+from trialtool.importing.vocabulary import says_dead
 from trialtool.support.arrays import Bools, Floats, Ints
-from trialtool.support.names import key, matches
+from trialtool.support.names import level_key
 from trialtool.trial.trial import GivenEndpoint
 
 
@@ -23,6 +27,12 @@ class _Parameter:
     time: str  # the column
     day: Floats
     event: Bools
+    rounding: Floats  # in days, by which `day` may be out
+
+    def meeting(self, days: Floats) -> "_Parameter":
+        """With each patient's own `days` in place of a time that is only a rounding of them."""
+        own = days[self.owner]
+        return replace(self, day=np.where(abs(self.day - own) <= self.rounding, own, self.day))
 
 
 def read_adam(patients: Patients, adtte: Columns) -> Relapses:
@@ -30,18 +40,15 @@ def read_adam(patients: Patients, adtte: Columns) -> Relapses:
     adtte, owner = patients.find(adtte)
     parameter = column_like(adtte.sheet, "paramcd")
     adtte.flag(adtte.blank(parameter), parameter, "This row has no parameter. Enter it.")
-    entry = entry_dates(patients)
-    if not mapping.entry and (start := column_like(adtte.sheet, "startdt")):
-        chosen = np.logical_or.reduce(
-            [
-                _rows_of(adtte, code)
-                for code in (mapping.death_parameter or "", *(mapping.relapse_parameters or ()))
-            ]
+    start = adam_column(adtte.sheet, mapping.ignore, "startdt", "startdtm")
+    if start and mapping.entry in (None, "", start):
+        entry = _origins(patients, adtte, owner, start)
+    else:
+        entry = entry_dates(patients)
+    if mapping.analysis_flag:
+        adtte.findings.note(
+            f"Of a parameter that has '{mapping.analysis_flag}', only the flagged rows are used."
         )
-        rows = adtte.take(chosen)
-        rows.flag(rows.blank(start), start, "The date of entry is missing. Enter it.")
-        np.fmin.at(entry, owner[chosen], rows.dates(start))
-        adtte.findings.note(f"Entry is the earliest {start} of each patient.")
 
     if mapping.death_parameter:
         times = _survival(patients, _parameter(adtte, owner, entry, mapping.death_parameter, True), entry)
@@ -50,14 +57,13 @@ def read_adam(patients: Patients, adtte: Columns) -> Relapses:
     relapses = Relapses(times, end=relapse_follow_up(patients, times))
     codes = mapping.relapse_parameters or ()
     for code in codes:
-        label = column_like(adtte.sheet, "param")
-        names = adtte.sheet.columns[label].take(_rows_of(adtte, code)).texts if label else ()
-        composite = any(matches(COMPOSITE, name) for name in (code, *names))
-        found = _parameter(adtte, owner, entry, code, composite)
-        relapses.add(found.rows, found.time, found.owner, found.day, found.event, composite)
+        composite = is_composite(adtte.sheet, code)
+        found = _parameter(adtte, owner, entry, code, composite).meeting(times.days)
+        relapsed = found.event & ~_described_as_other(found)
+        relapses.add(found.rows, found.time, found.owner, found.day, relapsed, composite)
         _check_deaths(found, times)
         if len(codes) == 1:
-            relapses.censor(found.rows, found.time, found.owner, found.day, ~found.event)
+            relapses.censor(found.rows, found.time, found.owner, found.day, ~relapsed)
             if composite:
                 relapses.given_pfs = _given_pfs(patients, found, code)
     return relapses
@@ -72,15 +78,24 @@ def _given_pfs(patients: Patients, found: _Parameter, code: str) -> GivenEndpoin
     return GivenEndpoint(day, event)
 
 
-def _rows_of(adtte: Columns, code: str) -> Bools:
-    cells = adtte.sheet.columns[column_like(adtte.sheet, "paramcd")]
-    return np.array([key(text) == key(code) for text in cells.texts], bool)[cells.codes]
+def _origins(patients: Patients, adtte: Columns, owner: Ints, start: str) -> Floats:
+    """Each patient's STARTDT for survival, or else their earliest."""
+    mapping, entry = adtte.mapping, np.full(len(patients), np.nan)
+    for codes in ([mapping.death_parameter or ""], mapping.relapse_parameters or ()):
+        lacking = np.isnan(entry)[owner]
+        for code in codes:
+            chosen = analysed_rows(adtte.sheet, mapping, code) & lacking
+            rows = adtte.take(chosen)
+            rows.flag(rows.blank(start), start, "The date of entry is missing. Enter it.")
+            np.fmin.at(entry, owner[chosen], rows.dates(start))
+    adtte.findings.note(f"Entry is each patient's {start}.")
+    return entry
 
 
 def _parameter(adtte: Columns, owner: Ints, entry: Floats, code: str, once: bool) -> _Parameter:
-    chosen = _rows_of(adtte, code)
+    chosen = analysed_rows(adtte.sheet, adtte.mapping, code)
     rows, owner = adtte.take(chosen), owner[chosen]
-    time = column_like(rows.sheet, "adt") or column_like(rows.sheet, "aval")
+    time = adam_column(rows.sheet, rows.mapping.ignore, "adt", "adtm", "aval")
     censor = column_like(rows.sheet, "cnsr")
     censored = rows.numbers(censor)[rows.sheet.columns[censor].codes]
     rows.flag(~(censored >= 0), censor, "CNSR must be 0 for an event, or positive if censored. Correct it.")
@@ -91,7 +106,43 @@ def _parameter(adtte: Columns, owner: Ints, entry: Floats, code: str, once: bool
         rows.flag(
             again, rows.identifier, f"This patient has a second {code} row. Keep the one to be analysed."
         )
-    return _Parameter(rows, owner, time, rows.days(time, entry[owner]), censored == 0)
+    day, rounding, origin = rows.days(time, entry[owner]), np.zeros(len(owner)), entry[owner]
+    if start := adam_column(rows.sheet, rows.mapping.ignore, "startdt", "startdtm"):
+        own = replace(rows, findings=Findings()).dates(start)
+        origin = np.where(np.isnan(own), origin, own)
+    late_start = np.nan_to_num(origin - entry[owner])
+    length = adam_column(rows.sheet, rows.mapping.ignore, "aval")
+    if time == length:
+        day = day + late_start
+        rounding = np.where(rows.unit_days(time) > 1, rows.rounding(time) / 2, 0)
+    elif length:
+        _check_lengths(rows, length, time, day - late_start)
+    return _Parameter(rows, owner, time, day, censored == 0, rounding)
+
+
+def _check_lengths(rows: Columns, name: str, date: str, days: Floats) -> None:
+    """AVAL must be the time from STARTDT to ADT: in its stated unit, or else in the one that fits best."""
+    cells = rows.sheet.columns[name]
+    numbers, stated = (
+        replace(rows, findings=Findings()).numbers(name)[cells.codes],
+        stated_units(rows.sheet, name),
+    )
+    readings = (np.where(np.isnan(stated), unit, stated) for unit in DAYS_IN.values())
+    wrong = min(
+        (disagrees(numbers, unit, last_place(cells), days) for unit in readings), key=np.count_nonzero
+    )
+    text = (
+        f"This is not the time from the start to {date}. Correct one of them, or leave one out under [data]: "
+        f'ignore = ["{name}"] or ignore = ["{date}"].'
+    )
+    rows.flag(wrong, name, text, setting="ignore")
+
+
+def _described_as_other(found: _Parameter) -> Bools:
+    others = set(map(level_key, found.rows.mapping.not_relapsed or ()))
+    if others and (name := column_like(found.rows.sheet, "evntdesc")):
+        return found.rows.sheet.columns[name].where(lambda text: level_key(text) in others)
+    return np.zeros(len(found.owner), bool)
 
 
 def _survival(patients: Patients, found: _Parameter, entry: Floats) -> FollowUp:
@@ -99,6 +150,7 @@ def _survival(patients: Patients, found: _Parameter, entry: Floats) -> FollowUp:
     mapping, owner = patients.columns.mapping, found.owner
     covered = np.bincount(owner, minlength=len(patients)) > 0
     adsl = follow_up(patients, entry, covered)
+    found = found.meeting(adsl.days)
     if not (mapping.last_contact and (mapping.death or mapping.status)):
         text = f"This patient has no {mapping.death_parameter} row in '{found.rows.sheet.name}'. Add it."
         patients.columns.flag(patients.first_rows[~covered], patients.columns.identifier, text)
@@ -126,7 +178,7 @@ def _check_deaths(found: _Parameter, times: FollowUp) -> None:
     """An event described as death, on another day than the death, must not pass for a relapse."""
     if name := column_like(found.rows.sheet, "evntdesc"):
         cells = found.rows.sheet.columns[name]
-        death = np.array([matches("(death|died)(?!or).*", text) for text in cells.texts], bool)[cells.codes]
+        death = cells.where(says_dead)
         differ = ~times.died[found.owner] | (abs(found.day - times.days[found.owner]) > 0)
         found.rows.flag(
             found.event & death & differ, name, "The patient has no death on this day. Correct it."

@@ -6,19 +6,19 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from trialtool.importing.files.sheets import Sheet
+from trialtool.importing.missing import unknown_times
 from trialtool.importing.problems import Findings, Problem
 from trialtool.importing.roles.proposal import is_dates
+from trialtool.importing.roles.units import DAYS_IN, LONGEST, stated_units
 from trialtool.importing.values.cells import NO_STORED_VALUE, is_error
 from trialtool.importing.values.dates import ORDERS, numeric_dates, parse_date
 from trialtool.importing.values.indicators import Coding
-from trialtool.importing.values.numbers import ambiguous_number, evident_mark, parse_numbers
+from trialtool.importing.values.numbers import ambiguous_number, evident_mark, last_place, parse_numbers
 from trialtool.importing.vocabulary import meaning, named_unit
 from trialtool.settings.data import DataMapping, Unit
 from trialtool.support.arrays import Bools, Floats, Ints
-from trialtool.trial.trial import DAY_ZERO, DAYS_A_YEAR
+from trialtool.trial.trial import DAY_ZERO
 
-LONGEST = 100 * DAYS_A_YEAR
-_DAYS_IN: dict[Unit, float] = {"days": 1, "weeks": 7, "months": DAYS_A_YEAR / 12, "years": DAYS_A_YEAR}
 _NO_DATE = ("-", "--", "\u2013", "\u2014", "None", "none")
 _RULES = {"first": 0.0, "middle": 0.5, "last": 1.0}
 
@@ -36,31 +36,54 @@ class Columns:
         return self if rows.dtype == bool and rows.all() else replace(self, sheet=self.sheet.take(rows))
 
     def flag(
-        self, rows: Bools | Ints, name: str, text: str | Callable[[int], str], blocks: bool = True
+        self,
+        rows: Bools | Ints,
+        name: str,
+        text: str | Callable[[int], str],
+        blocks: bool = True,
+        setting: str = "",
     ) -> None:
         """An arm is never quoted, since the list may go to blinded staff."""
         quote_cell = name != self.mapping.arm
-        self.findings.flag(self.sheet, self.identifier, rows, name, text, blocks, quote_cell)
+        self.findings.flag(self.sheet, self.identifier, rows, name, text, blocks, quote_cell, setting)
 
     def blank(self, name: str) -> Bools:
         cells = self.sheet.columns[name]
         dashes = np.isin(cells.texts, _NO_DATE)
         return (cells.missing | dashes)[cells.codes]
 
-    def _unreadable(self, rows: Bools, name: str, text: str) -> None:
+    def flag_unknown(self, name: str, event: str) -> None:
+        """For a column of events with no indicator beside it."""
+        cells = self.sheet.columns[name]
+        self.flag(
+            unknown_times(cells, name, self.mapping),
+            name,
+            f"This code may stand for {event} whose date is not known. Enter the date. If it means that there was "
+            'none, say so under [data]: missing = ["COLUMN=CODE"].',
+            setting="missing",
+        )
+
+    def _unreadable(self, rows: Bools, name: str, text: str, setting: str = "missing") -> None:
         cells = self.sheet.columns[name]
 
         def explain(row: int) -> str:
             if cells[row] == NO_STORED_VALUE:
                 return "This formula has no stored value. Open the workbook in Excel and save it."
-            return "This cell holds a spreadsheet error. Enter its value." if is_error(cells[row]) else text
+            return "This cell holds a spreadsheet error. Enter its value."
 
-        self.flag(rows & ~self.blank(name), name, explain)
+        rows = rows & ~self.blank(name)
+        if rows.any():
+            errors = cells.where(is_error)
+            self.flag(rows & errors, name, explain)
+            self.flag(rows & ~errors, name, text, setting=setting)
 
     def dates(self, name: str, floor: Floats | float = np.nan, ceiling: Floats | float = np.nan) -> Floats:
         """Days from 1970. A partial date is kept between `floor` and `ceiling` if its period allows."""
         cells, order = self.sheet.columns[name], self.mapping.date_order
-        periods = [parse_date(text, order or "dmy", self.sheet.epoch) for text in cells.texts]
+        periods = [
+            None if blank else parse_date(text, order or "dmy", self.sheet.epoch)
+            for text, blank in zip(cells.texts, cells.missing, strict=True)
+        ]
         first, last = (
             np.array([period[end].toordinal() - DAY_ZERO if period else np.nan for period in periods])[
                 cells.codes
@@ -76,7 +99,7 @@ class Columns:
             return first
         if (rule := self.mapping.partial_dates) is None:
             remedy = 'Complete it, or name a rule under [data]: partial_dates = "first", "middle" or "last".'
-            self.flag(partial, name, f"This date is incomplete. {remedy}")
+            self.flag(partial, name, f"This date is incomplete. {remedy}", setting="partial_dates")
             return np.where(partial, np.nan, first)
         self.flag(partial, name, f"This date is incomplete, and is set by the rule '{rule}'.", blocks=False)
         day = first + (last - first) * _RULES[rule]
@@ -117,7 +140,8 @@ class Columns:
         like = "1,234" if "," in example else "1.234"  # not the cell itself, which may be a dose
         self.findings.ask(
             f"Is the decimal mark a point or a comma? '{name}' has numbers like {like}, which could have either.",
-            decimal=usual,
+            {"decimal": usual},
+            {"decimal": ".,".replace(usual, "")},
         )
         return usual
 
@@ -131,14 +155,32 @@ class Columns:
         self.flag(days == 0, name, "This time is 0, and counts as half a day.", blocks=False)
         return np.where(days == 0, min(0.5, days[days > 0].min(initial=1)), days)
 
-    def durations(self, name: str) -> Floats:
-        main = self.mapping.time or self.mapping.stop or name
+    def _unit(self, name: str) -> Unit:
         own = named_unit(name)
-        unit = own if own and own != named_unit(main) else self.mapping.unit or "days"
-        days = self.numbers(name)[self.sheet.columns[name].codes] * _DAYS_IN[unit]
+        return (
+            own
+            if own and own != named_unit(self.mapping.time or self.mapping.stop or name)
+            else self.mapping.unit or "days"
+        )
+
+    def unit_days(self, name: str) -> Floats:
+        """The days in each row's unit."""
+        stated = stated_units(self.sheet, name)
+        return np.where(np.isnan(stated), DAYS_IN[self._unit(name)], stated)
+
+    def rounding(self, name: str) -> Floats:
+        """The days that the last decimal of each row's duration is worth."""
+        return last_place(self.sheet.columns[name]) * self.unit_days(name)
+
+    def durations(self, name: str) -> Floats:
+        unit_days = self.unit_days(name)
+        unit = " or ".join(each for each, days in DAYS_IN.items() if (unit_days == days).any()) or "days"
+        # Times that differ only by the rounding of a program's arithmetic are ties.
+        days = self.numbers(name).round(9)[self.sheet.columns[name].codes] * unit_days
         self._unreadable(np.isnan(days), name, f"This is not a number of {unit}. Enter the number alone.")
         wrong = (days < 0) | (days > LONGEST)
-        self.flag(wrong, name, f"In {unit}, this is negative or over 100 years. Correct it, or the unit.")
+        text = f"In {unit}, this is negative or over 100 years. Correct it, or the unit."
+        self.flag(wrong, name, text, setting="missing")
         self.findings.note(f"'{name}' was read in {unit}.")
         # Whole days that were divided by 365.25 must come back whole, or tied times would part.
         return np.where(wrong, np.nan, np.where(abs(days - days.round()) < 1e-3, days.round(), days))
@@ -153,6 +195,15 @@ class Columns:
         values = np.array([verdict.get(meaning(text), np.nan) for text in cells.texts])[cells.codes]
         remedy = f"Correct it, or list it under [data] in {coding.yes_key} or {coding.no_key}."
         self._unreadable(
-            np.isnan(values), name, f"It is not known whether this means {coding.means}. {remedy}"
+            np.isnan(values),
+            name,
+            f"It is not known whether this means {coding.means}. {remedy}",
+            coding.yes_key,
         )
         return values
+
+
+def disagrees(numbers: Floats, unit_days: Floats | float, place: float, days: Floats) -> Bools:
+    """Whether durations differ from `days` by more than rounding to `place`, 30-day months or a day 0 explain."""
+    slack = np.where(unit_days == 1, 0, place * unit_days + 0.015 * days)
+    return np.asarray(abs(numbers * unit_days - days) > slack + 1.01)

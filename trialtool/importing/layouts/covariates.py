@@ -71,7 +71,7 @@ def covariates(patients: Patients, entry: Floats, start: Floats | None) -> dict[
     for name, cells in sheet.columns.items():
         if name in used or name in sheet.unnamed:
             continue
-        if name != mapping.centre and _is_bookkeeping(mapping, name):
+        if name != mapping.centre and is_bookkeeping(mapping, name):
             continue
         if _holds_dates(name, cells):
             unused.append(name)
@@ -80,18 +80,22 @@ def covariates(patients: Patients, entry: Floats, start: Floats | None) -> dict[
             found[name] = _covariate(patients, name, patients.first_rows, by_entry)
             continue
         recorded = main_form & ~cells.blank
+        is_later = recorded.any() and not (recorded & until_entry).any()
+        known = main_form if is_later else main_form & until_entry  # no later event fills a blank at entry
         # Each patient's first interval; or else their first value, or first row, outside a repeating form.
-        order = np.select([recorded, main_form], [0.0, 1.0], 2.0) if start is None else start
+        order = np.select([recorded & known, known], [0.0, 1.0], 2.0) if start is None else start
         rows = patients.row_with_least(order)
         if len(rows) < len(sheet):
             if not recorded.any():
                 continue
-            if (recorded & (cells.codes != cells.codes[rows][patients.owner])).any():
+            if (
+                recorded & recorded[rows][patients.owner] & (cells.codes != cells.codes[rows][patients.owner])
+            ).any():
                 text = "This changes within patients. Each patient's first value is used."
                 columns.findings.problems.append(Problem(text, False, sheet.name, column=name))
         column = _covariate(patients, name, rows, by_entry)
-        found[name] = replace(column, values=np.where(main_form[rows], column.values, np.nan))
-        if recorded.any() and not (recorded & until_entry).any():
+        found[name] = replace(column, values=np.where(known[rows], column.values, np.nan))
+        if is_later:
             found[name] = replace(found[name], column_class="post-entry")
     if start is not None:
         columns.findings.note("Covariates come from each patient's first interval.")
@@ -126,7 +130,7 @@ def _holds_dates(name: str, cells: Cells) -> bool:
     )
 
 
-def _is_bookkeeping(mapping: DataMapping, name: str) -> bool:
+def is_bookkeeping(mapping: DataMapping, name: str) -> bool:
     """Columns that belong to the layout: they number its rows, or repeat its times and events."""
     if mapping.layout == "redcap" and name.endswith("_complete"):
         return True
@@ -156,5 +160,11 @@ def _flag_strays(patients: Patients, name: str, numbers: Floats) -> Bools:
     columns.flag(errors[cells.codes], name, "This cell has no value, and counts as a blank.", blocks=False)
     text = (np.isnan(numbers) & ~cells.missing & ~errors)[cells.codes]
     if text.any() and np.isfinite(numbers).sum() > 5 and 4 * text.sum() < len(text):
-        columns.flag(text, name, "This is not a number, so the column counts as a factor.", blocks=False)
+        columns.flag(
+            text,
+            name,
+            "This is not a number, so the column counts as a factor.",
+            blocks=False,
+            setting="missing",
+        )
     return errors

@@ -4,14 +4,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from trialtool.importing.layouts.columns import LONGEST
 from trialtool.importing.layouts.lost import lost_by_status
 from trialtool.importing.layouts.patients import Patients
 from trialtool.importing.roles.proposal import is_dates
+from trialtool.importing.roles.units import LONGEST
 from trialtool.importing.values.indicators import DEATH
 from trialtool.importing.vocabulary import ROLES
 from trialtool.support.arrays import Bools, Floats
 from trialtool.support.names import matches
+
+_HABIT = 5  # patients
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,11 +57,16 @@ def follow_up(patients: Patients, entry: Floats, covered: Bools | None = None) -
         _check_intervals(patients, start, seen)
 
     death, dated = np.full(len(patients), np.nan), nobody
+    status = columns.indicator(mapping.status, DEATH) if mapping.status else np.full(len(start), np.nan)
     if mapping.death:
-        dated = patients.having(~columns.blank(mapping.death))
-        death, rows = patients.single_value(
-            mapping.death, columns.days(mapping.death, start, last[patients.owner])
-        )
+        of_death = ~columns.blank(mapping.death) & ~_filled_for_the_living(patients, mapping.death, status)
+        if not mapping.status:
+            columns.flag_unknown(mapping.death, "a death")
+        dated, days = patients.having(of_death), np.full(len(start), np.nan)
+        if of_death.any():
+            after = last[patients.owner][of_death]
+            days[of_death] = columns.take(of_death).days(mapping.death, start[of_death], after)
+        death, rows = patients.single_value(mapping.death, days)
         times = FollowUp(entry, last, dated)
         columns.flag(
             rows[death <= 0], mapping.death, "Death is before the date of entry. Correct one of them."
@@ -75,7 +82,6 @@ def follow_up(patients: Patients, entry: Floats, covered: Bools | None = None) -
         )
     died = dated
     if mapping.status:
-        status = columns.indicator(mapping.status, DEATH)
         died = patients.having(status == 1)
         contradicted = (status[last_rows] == 0) & (died | dated) & ~(died & dated)
         columns.flag(
@@ -92,6 +98,18 @@ def follow_up(patients: Patients, entry: Floats, covered: Bools | None = None) -
         patients.require(name, "The end of follow-up is missing. Enter the last day known alive.", unless)
     days = np.where(dated, death, last)
     return FollowUp(entry, np.where(days > 0, days, np.nan), died, lost_by_status(patients, last_rows))
+
+
+def _filled_for_the_living(patients: Patients, name: str, status: Floats) -> Bools:
+    """The rows of the living, if the file's habit is to put a date in the column of deaths for all of them."""
+    living = ~patients.having(status == 1) & patients.having(status == 0)
+    filled = patients.having(~patients.columns.blank(name))
+    if living.sum() < _HABIT or living.all() or not filled[living].all():
+        return np.zeros(len(status), bool)
+    patients.columns.findings.note(
+        f"'{name}' is filled in for the living too. It is read only for those who died."
+    )
+    return living[patients.owner]
 
 
 def _check_intervals(patients: Patients, entry: Floats, stop: Floats) -> None:

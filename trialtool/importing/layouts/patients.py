@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 import pandas as pd
@@ -10,7 +10,10 @@ import pandas as pd
 from trialtool.importing.layouts.columns import Columns
 from trialtool.importing.values.cells import Cells, is_error
 from trialtool.importing.values.indicators import POPULATION
+from trialtool.importing.vocabulary import NOT_AN_ARM
 from trialtool.support.arrays import Bools, Floats, Ints, Texts
+from trialtool.support.names import matches
+from trialtool.support.words import counted
 
 _WHOLE = re.compile(r"\d+[.,]0+")
 
@@ -118,16 +121,57 @@ def gather(columns: Columns, one_row_each: bool) -> Patients:
                 f"This id is also on row {columns.sheet.rows[first[row]]}. Keep one row for each patient."
             ),
         )
-    if not name:
-        return everyone
+    out = _outside_population(everyone, name) if name else np.zeros(len(everyone), bool)
+    out |= _screen_failures(everyone, ~out)
+    return Patients(columns.take(~out[everyone.owner]), everyone.ids[out]) if out.any() else everyone
+
+
+def _outside_population(everyone: Patients, name: str) -> Bools:
+    columns = everyone.columns
     flags, rows = everyone.single_value(name, columns.indicator(name, POPULATION))
     if (flags == 0).any():
-        everyone.require(
-            name, "It is not known whether this patient is in the analysis population. Enter it."
-        )
+        text = "It is not known whether this patient is in the analysis population. Enter it."
+        everyone.require(name, text, _never_randomised(everyone)[0])
     out = flags != 1
     columns.flag(
         rows[out], name, "This patient is outside the analysis population and is left out.", blocks=False
     )
     columns.findings.note(f"Patients outside the analysis population ('{name}') are left out.")
-    return Patients(columns.take(~out[everyone.owner]), everyone.ids[out])
+    return np.asarray(out)
+
+
+def _never_randomised(everyone: Patients) -> tuple[Bools, Bools]:
+    """The patients who seem never to have been randomised, and those of them whose arm says so."""
+    columns, mapping = everyone.columns, everyone.columns.mapping
+    said = np.zeros(len(everyone), bool)
+    if mapping.arm:
+        said = everyone.having(columns.sheet.columns[mapping.arm].where(partial(matches, NOT_AN_ARM)))
+    traces = (
+        [mapping.entry, mapping.arm] if mapping.arm else [mapping.entry, mapping.last_contact, mapping.death]
+    )
+    empty = np.full(len(everyone), bool(mapping.entry))
+    for name in filter(None, traces):
+        empty &= ~everyone.having(~columns.blank(name))
+    return said | empty, said
+
+
+def _screen_failures(everyone: Patients, included: Bools) -> Bools:
+    columns, choice = everyone.columns, everyone.columns.mapping.screen_failures
+    out, said = (each & included for each in _never_randomised(everyone))
+    if choice == "keep" or not out.any():
+        return np.zeros(len(everyone), bool)
+    if choice is None:
+        first = columns.sheet.rows[everyone.first_rows[out].min()]
+        text = (
+            f"In '{columns.sheet.name}', {counted(out.sum(), 'patient')} may never have been randomised, the first "
+            f"on row {first}. Should they be left out as screen failures?"
+        )
+        if (said == out).all():
+            columns.findings.ask(text, screen_failures="leave out")
+        else:
+            columns.findings.ask(text, {"screen_failures": "leave out"}, {"screen_failures": "keep"})
+    columns.flag(
+        everyone.first_rows[out], "", "This patient was not randomised, and is left out.", blocks=False
+    )
+    columns.findings.note("Patients who were never randomised are left out.")
+    return out

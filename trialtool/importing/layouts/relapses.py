@@ -13,7 +13,7 @@ from trialtool.importing.roles.proposal import column_like
 from trialtool.importing.roles.propose_relapses import on_relapse_form
 from trialtool.importing.roles.propose_sheets import INSTRUMENT
 from trialtool.importing.values.indicators import RELAPSE
-from trialtool.importing.vocabulary import COMPOSITE, meaning
+from trialtool.importing.vocabulary import COMPOSITE, says_dead
 from trialtool.support.arrays import Bools, Floats, Ints
 from trialtool.support.names import matches
 from trialtool.trial.trial import GivenEndpoint
@@ -96,6 +96,8 @@ def add_columns(relapses: Relapses, patients: Patients, events: Columns) -> None
             day = quiet.days(name, times.entry[owner])
         else:
             day = events.days(name, times.entry[owner], until=times.days[owner])
+        if not indicator and not own_table:
+            events.flag_unknown(name, "a relapse")
         if indicator:
             status = events.indicator(indicator, RELAPSE)
             happened = status == 1
@@ -126,7 +128,7 @@ def _use_censored(
 def _check_deaths(events: Columns, indicator: str, owner: Ints, day: Floats, times: FollowUp) -> None:
     """A table of events may list deaths too."""
     cells = events.sheet.columns[indicator]
-    deaths = np.array([meaning(text) == "dead" for text in cells.texts], bool)[cells.codes]
+    deaths = cells.where(says_dead)
     differ = ~times.died[owner] | (abs(day - times.days[owner]) > 0)
     events.flag(
         deaths & differ, indicator, "The table of patients has no death on this day. Correct one of them."

@@ -5,10 +5,11 @@ import numpy as np
 from trialtool.importing.files.sheets import Sheet
 from trialtool.importing.loading import Inspection
 from trialtool.importing.masking import NOT_SHOWN, Mask
-from trialtool.importing.roles.proposal import column_like, columns_of, suits
+from trialtool.importing.problems import Answer, Problem
+from trialtool.importing.roles.proposal import DESCRIPTIONS, column_like, columns_of, suits
 from trialtool.importing.roles.propose_patients import may_be_arm
 from trialtool.importing.tables import PATIENT_ROLES
-from trialtool.importing.values.indicators import MAX_CODES
+from trialtool.importing.values.indicators import DEATH, MAX_CODES, POPULATION, RELAPSE
 from trialtool.support.words import counted
 
 _VALUES_OF = {"dead": "status", "included": "population", "relapsed": "relapse_status"}
@@ -22,12 +23,15 @@ def menus(found: Inspection, named: bool) -> dict[str, dict[str, str]]:
     unused = ["last_contact", "time"] if intervals else ["start", "stop"]
     if adam:
         unused.append("time")
+    by_endpoint = adam or mapping.layout == "endpoints"
+    if mapping.layout != "endpoints":
+        unused.append("endpoint")
     sheets = {role: patients for role in PATIENT_ROLES if role not in unused}
     if "relapses" in found.tables:
         sheets["relapse_id"] = events
-    if not adam and not intervals:
+    if not by_endpoint and not intervals:
         sheets["relapses"] = events
-    if intervals or (not adam and len(mapping.relapses or ()) == 1):
+    if intervals or (not by_endpoint and len(mapping.relapses or ()) == 1):
         sheets["relapse_status"] = events
 
     choices, mask = {}, None if named else found.mask
@@ -49,12 +53,44 @@ def menus(found: Inspection, named: bool) -> dict[str, dict[str, str]]:
         sheet = events if role == "relapse_status" else patients
         if names := [name for name in columns_of(keys, (role,)) if name in sheet.columns]:
             choices[key] = _values(sheet, names, mask)
-    if adam and (name := column_like(events, "paramcd")):
+    taken = columns_of(keys, tuple(DESCRIPTIONS))
+    choices["ignore"] = {
+        name: mask.column_label(sheet, name) if mask else name
+        for sheet in found.tables.values()
+        for name in sheet.columns
+        if name not in taken
+    }
+    if by_endpoint and (name := mapping.endpoint or column_like(events, "paramcd")):
         codes = choices["death_parameter"] = _values(events, [name], mask, 500)
         choices["relapse_parameters"] = {
             code: codes[code] for code in codes if code != mapping.death_parameter
         }
     return choices
+
+
+def remedies(found: Inspection, problem: Problem, column: str) -> dict[str, Answer]:
+    """The settings that would mend a problem, by their captions. `column` is the real name of the problem's."""
+    keys, value = found.mapping.to_dict(), problem.value
+
+    def adding(key: str, entry: str) -> Answer:
+        return {key: [*keys.get(key, ()), entry]}
+
+    if problem.setting == "partial_dates":
+        return {
+            f"Take the {rule} day of an incomplete date": {"partial_dates": rule}
+            for rule in ("first", "middle", "last")
+        }
+    if problem.setting == "ignore":
+        return {"Ignore this column": adding("ignore", column)}
+    if problem.setting == "missing" and value:
+        return {f"In this column, read '{value}' as a blank": adding("missing", f"{column}={value}")}
+    for coding in (DEATH, RELAPSE, POPULATION):
+        if problem.setting == coding.yes_key and value:
+            return {
+                f"'{value}' means {coding.means}": adding(coding.yes_key, value),
+                f"'{value}' does not mean {coding.means}": adding(coding.no_key, value),
+            }
+    return {}
 
 
 def _values(sheet: Sheet, names: list[str], mask: Mask | None, most: int = MAX_CODES) -> dict[str, str]:

@@ -1,16 +1,18 @@
 """Completes a mapping from a file's names and values, and asks about whatever is not certain."""
 
 import difflib
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 
 from trialtool.importing import vocabulary
 from trialtool.importing.files.sheets import Sheet
-from trialtool.importing.problems import Findings, Problem
+from trialtool.importing.problems import Answer, Findings, Problem
+from trialtool.importing.roles.rivals import are_copies
 from trialtool.importing.values.cells import Cells, is_error
 from trialtool.importing.values.dates import are_serials
-from trialtool.importing.values.indicators import MAX_CODES, Coding, sort_values
+from trialtool.importing.values.indicators import DEATH, MAX_CODES, Coding, sort_values
 from trialtool.importing.values.numbers import holds_numbers, parse_number
 from trialtool.importing.vocabulary import DOUBTFUL, ROLES, meaning
 from trialtool.settings.data import DataMapping
@@ -34,6 +36,8 @@ DESCRIPTIONS = {
     "relapse_end": "the end of relapse follow-up",
     "centre": "the centre",
     "population": "the analysis population",
+    "analysis_flag": "the rows to be analysed",
+    "endpoint": "the endpoint of each row",
 }
 
 
@@ -60,7 +64,7 @@ def suits(sheet: Sheet, name: str, role: str) -> bool:
         return role in ("id", "relapse_id") and cells.filled[0].isdigit()
     if role == "time":
         return holds_numbers(cells) and not is_dates(sheet, name)
-    if role in ("arm", "status", "relapse_status", "population"):
+    if role in ("arm", "status", "relapse_status", "population", "endpoint", "analysis_flag"):
         return len(cells.filled) <= MAX_CODES
     return len(cells.filled) > 0 or not len(sheet)
 
@@ -76,16 +80,19 @@ def is_flag(cells: Cells) -> bool:
 
 
 class Proposal:
-    """The mapping while it is being completed. Where there is a question, it holds the suggested answer."""
+    """The mapping while it is being completed. Where there is a question, it holds the first answer."""
 
     def __init__(self, given: DataMapping, findings: Findings) -> None:
         self.keys: dict[str, Any] = given.to_dict()
-        self.findings = findings
+        self.given, self.findings = given, findings
         self.arm_words = ArmWords(())  # until the patients' sheet is known
 
-    def ask(self, text: str, **suggestion: Any) -> None:
-        self.findings.ask(text, **suggestion)
-        self.keys.update(suggestion)
+    def ask(self, text: str, *choices: Answer, **suggestion: Any) -> None:
+        self.findings.ask(text, *choices, **suggestion)
+        self.keys.update(suggestion or choices[0])
+
+    def ask_which(self, text: str, key: str, values: Iterable[Any]) -> None:
+        self.ask(text, *({key: value} for value in values))
 
     def refuse(self, sheet: Sheet, text: str, column: str = "") -> None:
         self.findings.problems.append(Problem(text, sheet=sheet.name, column=column))
@@ -121,15 +128,17 @@ class Proposal:
             self.ask(
                 f"The plan takes {DESCRIPTIONS[role]} from {quoted(gone)}, but '{sheet.name}' has no such "
                 f"column. Which is it now? The columns are {quoted(sheet.columns, 40)}.",
-                **{role: self.keys[role]},
+                {role: self.keys[role]},
             )
 
     def choose(self, sheet: Sheet, role: str, found: list[str] | None = None) -> str:
         """The column for a role: the plan's, or the one whose name says so."""
         if role not in self.keys:
             found = best_names(ROLES[role], self.candidates(sheet, role)) if found is None else found
-            if len(found) > 1:
-                self.ask(f"Which of {quoted(found)} holds {DESCRIPTIONS[role]}?", **{role: found[0]})
+            if any(not are_copies(sheet, sheet.columns[found[0]], sheet.columns[name]) for name in found[1:]):
+                self.ask_which(
+                    f"Which of {quoted(found)} holds {DESCRIPTIONS[role]}? They differ.", role, found
+                )
             elif found:
                 self.keys[role] = found[0]
         return str(self.keys.get(role, ""))
@@ -139,7 +148,9 @@ class Proposal:
             return
         guess = best_names(DOUBTFUL.get(role.removeprefix("relapse_"), ()), self.candidates(sheet, role))
         if guess and role not in self.keys:
-            self.ask(f"Does '{guess[0]}' hold {DESCRIPTIONS[role]}?", **{role: guess[0]})
+            self.ask_which(
+                f"Which column holds {DESCRIPTIONS[role]}? It may be {quoted(guess)}.", role, guess
+            )
         else:
             self.refuse(
                 sheet,
@@ -157,19 +168,24 @@ class Proposal:
             twice = [value for value in yes if meaning(value) in both]
             self.refuse(sheet, f"{quoted(twice)} is in both {coding.yes_key} and {coding.no_key}.", names[0])
         self.keys |= {coding.yes_key: yes, coding.no_key: no}
-        if either and yes and no:
-            text = f"Is it right that {quoted(either)} in {quoted(names)} does not mean {coding.means}?"
-            self.findings.ask(text, **{coding.yes_key: yes, coding.no_key: no + either})
-        elif either:
-            highest = "2" if "2" in map(meaning, either) else "yes"
-            guess = []
-            if not yes:
-                guess = [value for value in either if meaning(value) == highest] or either[-1:]
-            self.ask(
-                f"Which values of {quoted(names)} mean {coding.means}? It holds "
-                f"{quoted(sorted(value for value in values if not is_error(value)))}.",
-                **{coding.yes_key: yes + guess, coding.no_key: no + [v for v in either if v not in guess]},
-            )
+        if not either:
+            return
+        picks = [[value] for value in either]
+        if coding is DEATH and not matches(".*(cens|cnsr).*", names[0]):
+            picks.reverse()  # so that the checks meanwhile take the commoner habit
+        if yes or no:
+            picks = [[], either, *picks] if yes else [*picks, either, []]
+        elif len(either) == 1:
+            picks.append([])
+        choices = [
+            {coding.yes_key: yes + pick, coding.no_key: no + [each for each in either if each not in pick]}
+            for pick in picks
+        ]
+        if yes and no:
+            self.findings.ask(f"Does {quoted(either)} in {quoted(names)} mean {coding.means}?", *choices)
+        else:
+            held = quoted(sorted(value for value in values if not is_error(value)))
+            self.ask(f"Which values of {quoted(names)} mean {coding.means}? It holds {held}.", *choices)
 
     def _is_stray_arm(self, value: str, sheet: Sheet, names: list[str]) -> bool:
         """No question may quote it. "Active" may be both an arm and a status, but is then no rarity."""

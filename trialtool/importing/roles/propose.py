@@ -1,5 +1,8 @@
 """From the plan's [data] table, which may be empty, to a whole mapping."""
 
+import re
+from dataclasses import replace
+
 import numpy as np
 
 from trialtool.importing import vocabulary
@@ -15,18 +18,22 @@ from trialtool.importing.roles.proposal import (
     columns_of,
     is_dates,
 )
+from trialtool.importing.roles.propose_adam import adam_column, from_adtte, propose_adtte
 from trialtool.importing.roles.propose_patients import (
+    REDCAP_ARM,
     propose_death,
+    propose_endpoint,
     propose_follow_up,
     propose_groups,
 )
 from trialtool.importing.roles.propose_relapses import propose_relapse_id, propose_relapses
+from trialtool.importing.roles.units import DAYS_IN, LONGEST, stated_units
 from trialtool.importing.tables import PATIENT_ROLES, TableName
+from trialtool.importing.values.cells import Cells
 from trialtool.importing.values.dates import ORDERS, are_dates, likely_orders, numeric_dates
 from trialtool.importing.values.numbers import parse_numbers
 from trialtool.settings.data import DataMapping
 from trialtool.support.names import key, matches
-from trialtool.support.words import quoted
 from trialtool.trial.column_names import ArmWords
 
 _TIME_ROLES = ("time", "stop", "start", "entry", "last_contact", "death", "relapse_end")
@@ -53,94 +60,77 @@ def propose(
     spelling = {key(name): name for sheet in (table or patients, patients) for name in sheet.columns}
     if "ignore" in keys:
         keys["ignore"] = [spelling.get(key(name), name) for name in keys["ignore"]]
-    for role in PATIENT_ROLES:
-        proposal.match_spelling(patients, role)
-    proposal.arm_words = ArmWords(arm_cells(patients, keys.get("arm")))
+    proposal.match_spelling(patients, "id")
     proposal.choose(patients, "id")
     proposal.require(patients, "id")
     if table:
         propose_relapse_id(proposal, table)
+    if findings.problems:
+        return DataMapping.from_dict(keys), tables
+    patients = tables["patients"] = _with_implied_columns(proposal, patients, table)
+    for role in PATIENT_ROLES:
+        proposal.match_spelling(patients, role)
+    proposal.arm_words = ArmWords(arm_cells(patients, keys.get("arm")))
     propose_follow_up(proposal, patients)
-    if keys["layout"] == "start-stop" and keys.get("id"):
+    if keys["layout"] == "start-stop":
         propose_relapses(proposal, patients, table)  # first, since here "event" is the relapse
     propose_death(proposal, patients)
-    if keys["layout"] == "adam":
-        _propose_parameters(proposal, table or patients)
-    elif keys["layout"] != "start-stop":
+    if keys["layout"] == "endpoints" or (keys["layout"] == "patients" and not table):
+        propose_endpoint(proposal, patients)
+    if keys["layout"] in ("patients", "redcap"):
         propose_relapses(proposal, patients, table)
     propose_groups(proposal, patients)
 
     times = [(patients, name) for name in columns_of(keys, _TIME_ROLES)]
     if keys["layout"] != "adam":
         times += [(table or patients, name) for name in keys.get("relapses", ()) if name]
-    elif name := column_like(table or patients, "adt") or column_like(table or patients, "aval"):
-        times += [
-            (table or patients, each) for each in (name, column_like(table or patients, "startdt")) if each
-        ]
+    elif rows := propose_adtte(proposal, patients, table or patients):
+        for patterns in (("adt", "adtm", "aval"), ("startdt", "startdtm")):
+            if name := adam_column(rows, keys.get("ignore"), *patterns):
+                times.append((rows, name))
     _propose_unit(proposal, [(sheet, name) for sheet, name in times if not is_dates(sheet, name)])
     _propose_date_order(proposal, times)
     _check_roles(proposal, patients, table)
     return DataMapping.from_dict(keys), tables
 
 
-def _propose_parameters(proposal: Proposal, adtte: Sheet) -> None:
-    keys = proposal.keys
-    if not propose_sheets.is_adtte(adtte) or not column_like(adtte, "adt|aval"):
-        proposal.refuse(adtte, "The ADaM layout needs an ADTTE table with PARAMCD, CNSR, and ADT or AVAL.")
-        return
-    spelling = {key(code): code for code in sorted(adtte.columns[column_like(adtte, "paramcd")].filled)[::-1]}
-    codes = sorted(spelling.values())
-    for role in ("death_parameter", "relapse_parameters"):
-        if gone := [code for code in columns_of(keys, (role,)) if key(code) not in spelling]:
-            proposal.refuse(adtte, f"{role} names {quoted(gone)}, but PARAMCD holds only {quoted(codes)}.")
-    in_adsl = bool(keys.get("last_contact")) and bool(keys.get("death") or keys.get("status"))
-    if "death_parameter" not in keys:
-        found = [code for code in codes if matches(vocabulary.DEATH_PARAMETER, code)]
-        if len(found) == 1:
-            keys["death_parameter"] = found[0]
-        elif codes and (found or not in_adsl):
-            proposal.ask(
-                f"Which PARAMCD is overall survival: {quoted(codes)}?", death_parameter=(found or codes)[0]
-            )
-    if not keys.get("death_parameter") and not in_adsl:
-        proposal.refuse(
-            adtte, "Nothing says who died. Name a death_parameter, or add DTHDT and LSTALVDT to ADSL."
-        )
-    others = [code for code in codes if key(code) != key(keys.get("death_parameter", ""))]
-    if "relapse_parameters" not in keys and others:
-        found = [code for code in others if matches(vocabulary.RELAPSE_PARAMETER, code)]
-        if len({code.rstrip("0123456789") for code in found}) == 1:
-            keys["relapse_parameters"] = found
-        else:
-            proposal.ask(
-                f"Which PARAMCD count as relapses, if any: {quoted(others)}?", relapse_parameters=found[:1]
-            )
-    elif chosen := [key(code) for code in keys.get("relapse_parameters", ())]:
-        series = {code.rstrip("0123456789") for code in chosen if code[-1:].isdigit()}
-        skipped = [*chosen, *(key(code) for code in keys.get("ignore", ()))]
-        later = [code for code in others if key(code).rstrip("0123456789") in series]
-        keys["relapse_parameters"] = [
-            *keys["relapse_parameters"],
-            *(code for code in later if key(code) not in skipped),
-        ]
+def _with_implied_columns(proposal: Proposal, patients: Sheet, table: Sheet | None) -> Sheet:
+    """The patients' sheet, with what the layout says of them elsewhere."""
+    keys, implied = proposal.keys, dict[str, Cells]()
+    if keys["layout"] == "adam" and table:
+        implied = from_adtte(proposal, patients, table)
+        if matches("startdtm?", keys.get("entry", "")) and not column_like(patients, "startdtm?"):
+            keys["entry"] = ""  # with no column of its own, entry is ADTTE's
+    elif keys["layout"] == "redcap" and (event := column_like(patients, propose_sheets.EVENT)):
+        cells = patients.columns[event]
+        found = [re.search(r"arm[ _](\d+)(?:: (.+)\))?", text, re.IGNORECASE) for text in cells.texts]
+        labels = [(each[2] or f"Arm {each[1]}") if each else "" for each in found]
+        arms = Cells.of(np.array(labels, object)[cells.codes])
+        if key(keys.get("arm", "")) == key(event):
+            keys["arm"] = REDCAP_ARM
+        if len(arms.filled) > 1 or keys.get("arm") == REDCAP_ARM:
+            implied[REDCAP_ARM] = arms
+    if not implied:
+        return patients
+    letters = patients.letters | dict.fromkeys(implied, "(added)")
+    return replace(patients, columns=patients.columns | implied, letters=letters)
 
 
 def _propose_unit(proposal: Proposal, durations: list[tuple[Sheet, str]]) -> None:
+    durations = [(sheet, name) for sheet, name in durations if np.isnan(stated_units(sheet, name)).any()]
     if not durations or "unit" in proposal.keys:
         return
     sheet, name = durations[0]
-    stated = column_like(sheet, "avalu|(time)?units?")
-    units = {vocabulary.named_unit(text) for text in sheet.columns[stated].filled} if stated else set()
     longest = np.nanmax([0, *parse_numbers(sheet.columns[name], ".")])
     typical = np.nanquantile([0, *parse_numbers(sheet.columns[name], ".")], 0.95, method="lower")
-    if unit := vocabulary.named_unit(name) or (units.pop() if len(units) == 1 else None):
+    if unit := vocabulary.named_unit(name):
         proposal.keys["unit"] = unit
     elif typical > _SURELY_DAYS:
         proposal.keys["unit"] = "days"
     else:
-        proposal.ask(
-            f"Is '{name}' in days, weeks, months or years? Its largest value is {longest:g}.",
-            unit="days" if longest > 240 else "months" if longest > 15 else "years",
+        text = f"Is '{name}' in days, weeks, months or years? Its largest value is {longest:g}."
+        proposal.ask_which(
+            text, "unit", [unit for unit, days in DAYS_IN.items() if longest * days <= LONGEST]
         )
 
 
@@ -164,9 +154,10 @@ def _propose_date_order(proposal: Proposal, times: list[tuple[Sheet, str]]) -> N
     example = next(iter(found))
     row = sheet.rows[np.argmax((sheet.columns[name].texts == example)[sheet.columns[name].codes])]
     choices = " or ".join(f'{ORDERS[order]} ("{order}")' for order in orders)
-    proposal.ask(
+    proposal.ask_which(
         f"Are dates such as '{example}' ({sheet.name}, row {row}, column '{name}') {choices}? No value settles it.",
-        date_order=orders[0],
+        "date_order",
+        orders,
     )
 
 

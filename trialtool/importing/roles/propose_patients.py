@@ -6,10 +6,17 @@ import numpy as np
 
 from trialtool.importing import vocabulary
 from trialtool.importing.files.sheets import Sheet
+from trialtool.importing.problems import Answer
 from trialtool.importing.roles.proposal import Proposal, is_dates
+from trialtool.importing.roles.propose_adam import propose_parameters
+from trialtool.importing.roles.rivals import share_alike, share_labels
 from trialtool.importing.values.indicators import DEATH, MAX_CODES, POPULATION
-from trialtool.importing.vocabulary import DOUBTFUL, ROLES, meaning
+from trialtool.importing.vocabulary import DOUBTFUL, ROLES, meaning, says_alive, says_dead
 from trialtool.support.names import best_names, matches, words
+from trialtool.support.words import quoted
+
+REDCAP_ARM = "redcap_arm"  # the arm in the name of each event
+_MOST_ENDPOINTS = 8
 
 
 def propose_follow_up(proposal: Proposal, sheet: Sheet) -> None:
@@ -26,6 +33,13 @@ def propose_follow_up(proposal: Proposal, sheet: Sheet) -> None:
         if not keys.get("time") and (entry or not timed):
             proposal.choose(sheet, "last_contact")
         if not keys.get("last_contact"):
+            # A time to death that only the dead have leaves the follow-up of the living to another column.
+            deaths = [
+                name
+                for name in timed
+                if matches(vocabulary.DEATH_TIME, name) and sheet.columns[name].blank.any()
+            ]
+            timed = [name for name in timed if name not in deaths] or timed
             whole = [name for name in timed if not sheet.columns[name].blank.any()]
             proposal.choose(sheet, "time", whole or timed)
         if not keys.get("time"):
@@ -45,7 +59,7 @@ def propose_death(proposal: Proposal, sheet: Sheet) -> None:
         or (keys.get("time") and matches(vocabulary.DEATH_TIME, name))
     ]
     death = proposal.choose(sheet, "death", found)
-    if death and "status" not in keys:
+    if death and ("status" not in keys or (keys["status"] and "dead" not in keys)):
         _status_beside_dates(proposal, sheet, death)
     elif keys["layout"] != "adam":
         proposal.choose(sheet, "status")
@@ -54,7 +68,7 @@ def propose_death(proposal: Proposal, sheet: Sheet) -> None:
     elif not death and keys["layout"] != "adam":
         guess = best_names(DOUBTFUL["death"], proposal.candidates(sheet, "status"))
         if guess and "status" not in keys and not sheet.columns[guess[0]].dated:
-            proposal.ask(f"Does '{guess[0]}' say whether the patient died?", status=guess[0])
+            proposal.ask_which(f"Which column says who died? It may be {quoted(guess)}.", "status", guess)
             proposal.sort_indicator(DEATH, sheet, guess[:1], None)
         else:
             proposal.require(sheet, "death", ', or whether the patient died as status = "COLUMN"')
@@ -67,45 +81,159 @@ def _one_is_dead(name: str) -> bool | None:
 
 
 def _status_beside_dates(proposal: Proposal, sheet: Sheet, death: str) -> None:
-    """Beside a date of death, a status serves only to find deaths whose date is missing."""
-    dated = ~sheet.columns[death].blank
-    for name in best_names(ROLES["status"], proposal.candidates(sheet, "status")):
-        cells = sheet.columns[name]
-        meanings = np.array([meaning(text) for text in cells.texts], object)
-        dead = {"dead", "yes"} if _one_is_dead(name) else {"dead"}
-        coded = len(cells.filled) > 1 and not matches(ROLES["status"][-1], name)
-        for candidate in set(meanings[~cells.missing]) if coded else ():
-            having = (meanings == candidate)[cells.codes]
-            mostly_agree = (having & dated).sum() > 0.7 * (having | dated).sum()
-            contradicted = (dated & ~having & ~cells.blank).any()
-            if mostly_agree and not contradicted:
-                dead.add(candidate)
-        if dead & set(meanings):
-            proposal.keys["status"] = name
-            proposal.keys.setdefault("dead", [text for text in cells.filled if meaning(text) in dead])
-            taken = set(map(meaning, proposal.keys["dead"]))
-            proposal.keys.setdefault("alive", [text for text in cells.filled if meaning(text) not in taken])
+    """Beside a date of death, a status finds deaths with no date, and dates that are not of a death."""
+    keys, owner = proposal.keys, sheet.columns[proposal.keys["id"]].codes
+    dated = (np.bincount(owner, ~sheet.columns[death].blank) > 0)[owner]
+    candidates = [keys["status"]] if "status" in keys else proposal.candidates(sheet, "status")
+    named = candidates
+    if "status" not in keys:
+        named = [name for pattern in ROLES["status"] for name in candidates if matches(pattern, name)]
+    varied = [name for name in named if len({*map(meaning, sheet.columns[name].filled)}) > 1]
+    everywhere = []
+    if dated.mean() > 0.9:
+        others = [name for name in candidates if len(sheet) > 20 and _may_be_status(sheet, name)]
+        everywhere = [
+            name for name in dict.fromkeys(varied + others) if dated[~sheet.columns[name].blank].all()
+        ]
+    # The dead differ in their cause or place of death too.
+    everywhere = [name for name in everywhere if not all(map(says_dead, sheet.columns[name].filled))]
+    if everywhere:
+        choices = [
+            _status_answer(sheet, name, dead)
+            for name in everywhere
+            for dead in [_said_dead(sheet, name), *([value] for value in sorted(sheet.columns[name].filled))]
+            if dead
+        ]
+        text = f"Every patient has a value in '{death}'. Does {quoted(everywhere)} say who died, and by which values?"
+        proposal.ask(text, *choices, {"status": ""})
+        return
+    for name in named:
+        cells, dead = sheet.columns[name], _said_dead(sheet, name)
+        if not dead and name in varied and not matches(ROLES["status"][-1], name):
+            # Codes: the dates show which of them are deaths, if they agree with the dates but for a few.
+            share = np.bincount(cells.codes, dated) / np.bincount(cells.codes)
+            dead = cells.texts[(share > 0.5) & ~cells.missing].tolist()
+            said, recorded = (
+                (np.bincount(owner, rows) > 0)[owner]
+                for rows in (cells.where(dead.__contains__), ~cells.blank)
+            )
+            if (said & dated).sum() <= 0.7 * (said | dated).sum():
+                continue
+            if (dated & ~said & recorded).any():
+                text = (
+                    f"Does '{name}' say who died? It nearly agrees with '{death}', but not for every patient."
+                )
+                ever = cells.texts[(share > 0) & ~cells.missing].tolist()
+                readings = [dead, ever] if len(ever) < len(cells.filled) else [dead]
+                proposal.ask(text, *(_status_answer(sheet, name, each) for each in readings), {"status": ""})
+                return
+        if dead:
+            for key, value in _status_answer(sheet, name, list(keys.get("dead", dead))).items():
+                keys.setdefault(key, value)
             return
+
+
+def _said_dead(sheet: Sheet, name: str) -> list[str]:
+    """The values that mean death in words, or by the column's name."""
+    values = sheet.columns[name].filled
+    code = {True: "yes", False: "no", None: None}[_one_is_dead(name)]
+    if "2" in map(meaning, values):
+        code = None
+    return [text for text in values if says_dead(text) or meaning(text) == code]
+
+
+def _status_answer(sheet: Sheet, name: str, dead: list[str]) -> Answer:
+    taken = set(map(meaning, dead))
+    alive = [text for text in sheet.columns[name].filled if meaning(text) not in taken]
+    return {"status": name, "dead": dead, "alive": alive}
+
+
+def _may_be_status(sheet: Sheet, name: str) -> bool:
+    values = sheet.columns[name].filled
+    codes = {*map(meaning, values)}
+    if len(codes) < 2 or best_names(ROLES["arm"], [name]):
+        return False
+    is_coded = len(codes) <= 3 and all(len(code) == 1 or code in ("yes", "no") for code in codes)
+    return is_coded or any(map(says_dead, values)) or any(map(says_alive, values))
+
+
+def propose_endpoint(proposal: Proposal, sheet: Sheet) -> None:
+    """A row for each patient and endpoint, where one column tells a patient's rows apart."""
+    keys, ids = proposal.keys, sheet.columns[proposal.keys["id"]]
+    if "endpoint" not in keys and keys.get("status") and len(sheet) >= 1.5 * len(ids.texts):
+        found = [
+            name
+            for name in proposal.candidates(sheet, "endpoint")
+            if 2 <= len(sheet.columns[name].texts) <= _MOST_ENDPOINTS
+            and len(np.unique(ids.codes.astype(np.int64) * _MOST_ENDPOINTS + sheet.columns[name].codes))
+            == len(sheet)
+        ]
+        if found and len(ids.texts) > 1:
+            proposal.choose(sheet, "endpoint", found)
+    if keys.get("endpoint"):
+        keys["layout"] = "endpoints"
+        propose_parameters(proposal, sheet, keys["endpoint"])
+    elif keys["layout"] == "endpoints":
+        proposal.require(sheet, "endpoint")
 
 
 def propose_groups(proposal: Proposal, sheet: Sheet) -> None:
     """The arm, the centre and the analysis population."""
-    if not proposal.choose(sheet, "arm") and "arm" not in proposal.keys:
-        suspects = [name for name in proposal.candidates(sheet, "arm") if may_be_arm(sheet, name)]
-        if len(suspects) == 1 and _has_control(sheet.columns[suspects[0]].filled):
-            proposal.keys["arm"] = suspects[0]
-        elif suspects:
-            proposal.ask(
-                f"Is '{suspects[0]}' the randomised arm? For blinded data, say that there is no arm column "
-                '(arm = "").',
-                arm=suspects[0],
-            )
-        elif named := best_names(ROLES["arm"], list(sheet.columns)):
-            proposal.keys["arm"] = named[0]
+    keys = proposal.keys
+    if "arm" not in keys:
+        _propose_arm(proposal, sheet)
     centres = best_names(ROLES["centre"], proposal.candidates(sheet, "centre"))
     proposal.choose(sheet, "centre", centres[:1])
-    if population := proposal.choose(sheet, "population"):
+    if not proposal.choose(sheet, "population") and "population" not in keys:
+        flags = [
+            name
+            for name in proposal.candidates(sheet, "population")
+            if matches(vocabulary.OTHER_POPULATION, name) and "no" in map(meaning, sheet.columns[name].filled)
+        ]
+        if flags:
+            text = f"There is no intention-to-treat flag. Is the analysis limited to the patients of {quoted(flags)}?"
+            proposal.ask_which(text, "population", [*flags, ""])
+    if population := keys.get("population"):
         proposal.sort_indicator(POPULATION, sheet, [population], True)
+
+
+def _propose_arm(proposal: Proposal, sheet: Sheet) -> None:
+    candidates = proposal.candidates(sheet, "arm")
+    suspects = [name for name in candidates if may_be_arm(sheet, name)]
+    named = best_names(ROLES["arm"], candidates)
+    if not named and len(suspects) == 1 and _has_control(sheet.columns[suspects[0]].filled):
+        named = [name for name in suspects if not matches(vocabulary.ACTUAL_ARM, name)]
+    if named:
+        rivals = [name for name in candidates if name != named[0] and _rivals_arm(sheet, named, name)]
+        if rivals:
+            text = f"Which of {quoted([named[0], *rivals])} is the arm as randomised? They differ."
+            proposal.ask_which(text, "arm", [named[0], *rivals])
+        else:
+            proposal.keys["arm"] = named[0]
+    elif suspects:
+        text = (
+            f"Is {quoted(suspects)} the arm as randomised? For blinded data, say that there is no arm column."
+        )
+        proposal.ask_which(text, "arm", [*suspects, ""])
+    elif named := best_names(
+        ROLES["arm"], [name for name in sheet.columns if name not in proposal.keys.get("ignore", ())]
+    ):
+        proposal.keys["arm"] = named[0]
+
+
+def _rivals_arm(sheet: Sheet, named: list[str], name: str) -> bool:
+    """Whether a column could as well be the arm as the first of those `named` for it, and says otherwise."""
+    arm, cells = sheet.columns[named[0]], sheet.columns[name]
+    if name in named:
+        return share_alike(sheet, arm, cells) < 1
+    if matches(vocabulary.ACTUAL_ARM, name):
+        return False
+    if matches(vocabulary.PLANNED_ARM, named[0]) and not matches(vocabulary.PLANNED_ARM, name):
+        return False
+    if share_labels(arm, cells) and not words(name) & vocabulary.NOT_ARM_WORDS:
+        return share_alike(sheet, arm, cells) < 1
+    is_like = share_labels(arm, cells) or may_be_arm(sheet, name)
+    return is_like and len(sheet) > 20 and 0.8 <= share_alike(sheet, arm, cells) < 1
 
 
 def may_be_arm(sheet: Sheet, name: str) -> bool:

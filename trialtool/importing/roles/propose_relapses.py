@@ -4,6 +4,7 @@ import difflib
 import re
 
 import numpy as np
+import pandas as pd
 
 from trialtool.importing import vocabulary
 from trialtool.importing.files.sheets import Sheet
@@ -17,7 +18,7 @@ from trialtool.importing.roles.proposal import (
 )
 from trialtool.importing.roles.propose_sheets import INSTRUMENT
 from trialtool.importing.values.indicators import RELAPSE
-from trialtool.importing.vocabulary import ROLES
+from trialtool.importing.vocabulary import ROLES, meaning, says_dead, says_relapse
 from trialtool.support.arrays import Bools
 from trialtool.support.names import best_names, key, matches
 from trialtool.support.words import quoted
@@ -90,13 +91,17 @@ def _propose_columns(proposal: Proposal, sheet: Sheet) -> None:
             name
             for name in candidates
             if difflib.get_close_matches(series_of(name), map(series_of, found), 1, 0.9)
+            or (matches(vocabulary.KIND_OF_RELAPSE, name) and is_dates(sheet, name))
         ]
         kinds = {series_of(name) for name in found if len(sheet.columns[name].filled)}
         if len(kinds) <= 1:
             misspelt = [name for name in misspelt if is_dates(sheet, name)]
         if len(kinds) > 1 or misspelt:
             first = [name for name in found if series_of(name) == series_of(found[0])]
-            proposal.ask(f"Which of {quoted(found + misspelt)} count as relapses?", relapses=first + misspelt)
+            named = found + misspelt
+            series = [[name for name in named if series_of(name) == series_of(each)] for each in named]
+            text = f"Which of {quoted(named)} count as relapses?"
+            proposal.ask_which(text, "relapses", [first + misspelt, *series, named])
         else:
             proposal.keys["relapses"] = found
         return
@@ -113,9 +118,11 @@ def _propose_columns(proposal: Proposal, sheet: Sheet) -> None:
         if matches(vocabulary.RELAPSE_FLAG, name)
     ]
     if events or flags:
-        proposal.ask(
+        named = [name for name in events if matches(vocabulary.RELAPSE_WORD, name)]
+        proposal.ask_which(
             f"Which of {quoted(dict.fromkeys(events + flags))} give the dates or times of relapses, if any?",
-            relapses=[name for name in events if matches(vocabulary.RELAPSE_WORD, name)],
+            "relapses",
+            [named, [], *([name] for name in events), events],
         )
 
 
@@ -192,10 +199,11 @@ def _pair_indicators(proposal: Proposal, sheet: Sheet) -> None:
             guess = [
                 name for name in flags if matches(f"{vocabulary.RELAPSE_WORD}|{vocabulary.EVENT_KIND}", name)
             ]
-            proposal.ask(
+            proposal.ask_which(
                 f"Every patient has a value in '{times[0]}'. Which column says who relapsed? Name none if "
                 "they all did.",
-                relapse_status=guess[:1],
+                "relapse_status",
+                [guess[:1], *([name] for name in flags), []],
             )
 
 
@@ -211,9 +219,8 @@ def _propose_intervals(proposal: Proposal, sheet: Sheet) -> None:
         if len(found) == 1:
             keys["relapse_status"] = found
         else:
-            proposal.ask(
-                "Which column says that an interval ends in a relapse?", relapse_status=(found or flags)[:1]
-            )
+            text = "Which column says that an interval ends in a relapse?"
+            proposal.ask_which(text, "relapse_status", [*([name] for name in found or flags), []])
     keys["relapses"] = [keys.get("stop", "")] * len(keys.get("relapse_status", ()))
 
 
@@ -238,8 +245,9 @@ def _propose_table(proposal: Proposal, patients: Sheet, table: Sheet) -> None:
     ]:
         proposal.ask(
             f"Relapses are both in '{table.name}' and in {quoted(wide)} of '{patients.name}'. Should those "
-            'columns be ignored? To use them instead, choose no relapse sheet (relapse_sheet = "").',
-            ignore=[*keys.get("ignore", ()), *wide],
+            "columns be ignored, or the sheet?",
+            {"ignore": [*keys.get("ignore", ()), *wide]},
+            {"relapse_sheet": ""},
         )
     if "relapses" not in keys:
         candidates = [
@@ -255,22 +263,59 @@ def _propose_table(proposal: Proposal, patients: Sheet, table: Sheet) -> None:
         if len({*map(series_of, found)}) == 1:
             keys["relapses"] = found
         elif found or candidates:
-            proposal.ask(
+            proposal.ask_which(
                 f"Which of {quoted(found or candidates)} in '{table.name}' is the time of a relapse?",
-                relapses=(found or candidates)[:1],
+                "relapses",
+                [[name] for name in found or candidates],
             )
         else:
             proposal.require(table, "relapses")
     else:
         _extend_series(proposal, table)
     if "relapse_status" not in keys and len(keys.get("relapses", ())) == 1:
-        pattern = f"{vocabulary.EVENT_KIND}|{vocabulary.RELAPSE_FLAG}"
-        for name in proposal.candidates(table, "relapse_status", unused_only=False):
-            values = table.columns[name].filled
-            counter = all(value.isdigit() and int(value) for value in values)
-            if (
-                matches(pattern, name)
-                and not counter
-                and name not in (*keys["relapses"], keys.get("relapse_id"))
-            ):
-                keys["relapse_status"] = [name]
+        _propose_kind(proposal, patients, table)
+
+
+def _propose_kind(proposal: Proposal, patients: Sheet, table: Sheet) -> None:
+    """A table may list other events too. Any column of codes may then be the one that says which."""
+    keys, certain, possible = proposal.keys, [], []
+    for name in proposal.candidates(table, "relapse_status", unused_only=False):
+        cells = table.columns[name]
+        if name in (*keys["relapses"], keys.get("relapse_id")) or _numbers_rows(
+            table, keys["relapse_id"], name
+        ):
+            continue
+        named = matches(f"{vocabulary.EVENT_KIND}|{vocabulary.RELAPSE_FLAG}", name)
+        describes = matches(vocabulary.RELAPSE_DETAIL, name) and not any(map(_is_other_event, cells.filled))
+        if named or (any(map(says_relapse, cells.filled)) and not describes):
+            certain.append(name)
+        elif len(cells.filled) > 1 and not describes:
+            coded = all(
+                len(text) <= 3 or text.isupper() or meaning(text) in ("yes", "no") for text in cells.filled
+            )
+            tells = (
+                coded
+                or matches(".*(type|kind|categ|event|class)", name)
+                or any(map(_is_other_event, cells.filled))
+            )
+            copied = name in patients.columns and not _varies(table, keys["relapse_id"], name)
+            if tells and not copied and not matches(f"{vocabulary.RELAPSE_WORD}(type|kind)", name):
+                possible.append(name)
+    if len(certain) == 1:
+        keys["relapse_status"] = certain
+    elif names := certain or possible:
+        text = f"Does {quoted(names)} in '{table.name}' say which rows are relapses? Name none if all of them are."
+        proposal.ask_which(text, "relapse_status", [*([name] for name in names), []])
+
+
+def _is_other_event(value: str) -> bool:
+    return says_dead(value) or matches("(toxicity|adverseevent|s?ae|visit|withdrawal|secondprimary)s?", value)
+
+
+def _numbers_rows(table: Sheet, identifier: str, name: str) -> bool:
+    """Whether a column counts each patient's rows: 1, 2, 3."""
+    cells = table.columns[name]
+    if not len(table) or not all(text.isdecimal() for text in cells.texts):
+        return False
+    numbers = pd.Series(cells.texts.astype(np.float64)[cells.codes])
+    return bool((numbers == numbers.groupby(table.columns[identifier].codes).rank(method="first")).all())

@@ -62,10 +62,8 @@ def _given(proposal: Proposal, role: str, sheets: list[Sheet]) -> Sheet | None:
         else:
             guess = next(iter([*filter(_is_relapses, sheets), *sheets]), None)
         if len(sheets) != 1 or not sheets[0].separator:
-            proposal.ask(
-                f"The plan names the sheet '{wanted}', which is not there. Which is it now?",
-                **{role: guess.name if guess else ""},
-            )
+            text = f"The plan names the sheet '{wanted}', which is not there. Which is it now?"
+            proposal.ask_which(text, role, [guess.name if guess else "", *(sheet.name for sheet in sheets)])
         return guess
     return found[0]
 
@@ -84,7 +82,8 @@ def patient_sheet(proposal: Proposal, transfer: Transfer) -> Sheet:
         and (is_adsl(sheet) or not is_adsl(best))
     ]
     if len(rivals) > 1:
-        proposal.ask(f"Which of {quoted(rivals)} holds the patients? All must be in one.", sheet=best.name)
+        text = f"Which of {quoted(rivals)} holds the patients? All must be in one."
+        proposal.ask_which(text, "sheet", [best.name, *rivals])
     return best
 
 
@@ -142,16 +141,17 @@ def relapse_sheet(proposal: Proposal, transfer: Transfer, patients: Sheet) -> Sh
     if not possible:
         return None
     guess = next((sheet for sheet in possible if not matches(vocabulary.OTHER_SHEET, sheet.name)), None)
-    proposal.ask(
-        f"Are the relapses in {quoted(sheet.name for sheet in possible)}? Name the sheet, or none.",
-        relapse_sheet=guess.name if guess else "",
-    )
+    names = [sheet.name for sheet in possible]
+    text = f"Are the relapses in {quoted(names)}? Name the sheet, or none."
+    proposal.ask_which(text, "relapse_sheet", [guess.name if guess else "", *names, ""])
     return guess
 
 
 def layout(patients: Sheet, relapses: Sheet | None, keys: dict[str, object]) -> str:
     if is_adtte(relapses or patients):
         return "adam"
+    if keys.get("endpoint"):
+        return "endpoints"
     if column_like(patients, f"{INSTRUMENT}|{EVENT}"):
         return "redcap"
     stop = _named(patients, "stop")

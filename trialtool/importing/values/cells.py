@@ -2,10 +2,11 @@
 
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import date, datetime
 from functools import cached_property
+from string import ascii_letters
 from typing import Any
 
 import numpy as np
@@ -15,7 +16,9 @@ from numpy.typing import NDArray
 from trialtool.importing.values.dates import are_dates
 from trialtool.support.arrays import Bools, Ints, Texts
 
-MISSING = ("", "NA", "N/A", "n/a", "N/a", "NaN", "nan", "NaT", "NULL", "null", ".", "<NA>")
+PLAIN_BLANKS = ("", "NA", "N/A", "n/a", "N/a", "NaN", "nan", "NaT", "NULL", "null", ".", "<NA>")
+# SAS and Stata write a value that is missing for a reason as .U or .a.
+MISSING = (*PLAIN_BLANKS, *(f".{tag}" for tag in f"{ascii_letters}_"))
 NO_STORED_VALUE = "#FORMULA!"
 _ERROR = re.compile(r"#(N/A|NV|#+|[A-ZÀ-Ü/0_]+[!?])")
 _INVISIBLE = dict.fromkeys([*range(9), *range(14, 32), 0xAD, 0x200B, 0x200E, 0x200F, 0xFEFF])
@@ -26,11 +29,18 @@ _FULL_WIDTH = {code + 0xFEE0: code for code in range(0x21, 0x7F)}
 class Cells:
     codes: NDArray[np.int32]  # for each row, a position in `texts`
     texts: Texts
+    blanks: tuple[str, ...] = MISSING  # the texts that stand for no value
 
     @classmethod
     def of(cls, values: Texts) -> "Cells":
         codes, texts = pd.factorize(values)
         return cls(codes.astype(np.int32), np.asarray(texts, object))
+
+    @classmethod
+    def typed(cls, column: pd.Series, text: Callable[[Any], str] | None = None) -> "Cells":
+        codes, values = pd.factorize(column)
+        texts = [*map(text or as_text, values.tolist()), *([""] if (codes < 0).any() else [])]
+        return cls(np.where(codes < 0, len(values), codes).astype(np.int32), np.array(texts, object))
 
     @classmethod
     def joined(cls, parts: Sequence["Cells"]) -> "Cells":
@@ -59,12 +69,16 @@ class Cells:
 
     def take(self, rows: Ints | Bools) -> "Cells":
         codes, used = pd.factorize(self.codes[rows])
-        return Cells(codes.astype(np.int32), self.texts[used])
+        return Cells(codes.astype(np.int32), self.texts[used], self.blanks)
+
+    def where(self, holds: Callable[[str], bool]) -> Bools:
+        """The rows whose text passes a test."""
+        return np.array([holds(text) for text in self.texts], bool)[self.codes]
 
     @cached_property
     def missing(self) -> Bools:
         """For each text."""
-        return np.asarray(pd.Index(np.asarray(self.texts, object), dtype=object).isin(MISSING))
+        return np.asarray(pd.Index(np.asarray(self.texts, object), dtype=object).isin(self.blanks))
 
     @property
     def blank(self) -> Bools:

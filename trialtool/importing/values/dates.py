@@ -21,6 +21,7 @@ _MONTH_NAMES = "january february march april may june july august september octo
 _MONTHS = {name[:size]: n for n, name in enumerate(_MONTH_NAMES.split(), 1) for size in (3, 4, 9)}
 _UNKNOWN = r"(?:unkn?|un|uk|nk|na|xx+|uu+|\?+|--|00)"
 _CLOCK = re.compile(r"(?<=\d)[t :,]+\d\d?:\d\d(:\d\d([.,]\d+)?)? ?([ap]m)? ?(z|utc|gmt|[+-]\d\d(:?\d\d)?)?$")
+_ISO_CLOCK = re.compile(r"(?<=[-\d])t(\d\d|-)(:(\d\d|-)){0,2}$")
 _NUMERIC = re.compile(r"(\d\d?)[-/. ]+(\d\d?)[-/. ]+(\d{4}|\d\d)\.?")
 _SERIAL = re.compile(r"\d{1,5}([.,]\d+)?")
 _DAY, _YEAR = rf"(?P<d>\d\d?|{_UNKNOWN})(?:st|nd|rd|th)?", r"(?P<y>\d{4})"
@@ -30,6 +31,8 @@ _FORMS = tuple(
     for form in (
         rf"{_YEAR}(?:{_GAP}(?P<m>\d\d?|{_UNKNOWN}|[a-z]{{3,9}})(?:{_GAP}{_DAY})?)?",
         rf"{_YEAR}(?P<m>\d\d)(?P<d>\d\d)",
+        rf"{_YEAR}(?:-(?P<m>\d\d))?-{{1,4}}",  # ISO 8601 puts a dash for each part that is not known
+        rf"{_YEAR}--(?P<m>)-\d\d",
         rf"(?:[a-z]+day,? )?{_DAY}{_GAP}*{_WORD}{_GAP}*(?P<y>\d{{4}}|\d\d)",
         rf"(?:[a-z]+day,? )?{_WORD}{_GAP}+{_DAY}{_GAP}+{_YEAR}",
         rf"(?:(?P<d>{_UNKNOWN}){_GAP}+)?(?P<m>\d\d?|{_UNKNOWN}|[a-z]{{3,9}}){_GAP}+{_YEAR}",
@@ -51,6 +54,7 @@ def parse_date(text: str, order: DateOrder, epoch: date) -> Period | None:
 
 def _without_clock(text: str) -> str:
     text = text.lower().replace("\u2013", "-")
+    text = _ISO_CLOCK.sub("", text) if "t" in text else text
     return _CLOCK.sub("", text) if ":" in text else text
 
 
@@ -74,7 +78,7 @@ def _period(y: str, m: str | None, d: str | None = None) -> Period:
     year = int(y)
     if len(y) <= 2:
         year += 2000 if year < 60 else 1900
-    if m is None or re.fullmatch(_UNKNOWN, m):
+    if not m or re.fullmatch(_UNKNOWN, m):
         return date(year, 1, 1), date(year, 12, 31)
     month = int(m) if m.isdigit() else _MONTHS[m]
     if d is None or re.fullmatch(_UNKNOWN, d):

@@ -1,10 +1,10 @@
 """Which values of a column mean yes: dead, relapsed, or in the analysis population."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 from trialtool.importing.values.cells import is_error
-from trialtool.importing.vocabulary import meaning
+from trialtool.importing.vocabulary import meaning, says_alive, says_dead, says_relapse
 
 MAX_CODES = 30
 _WORDS = {"yes", "no", "dead", "alive", "relapse"}
@@ -17,10 +17,14 @@ class Coding:
     means: str
     yes_word: str
     no_words: tuple[str, ...] = ()
+    says_yes: Callable[[str], bool] | None = None  # of a longer label
+    says_no: Callable[[str], bool] | None = None
 
 
-DEATH = Coding("dead", "alive", "death", "dead", ("alive",))
-RELAPSE = Coding("relapsed", "not_relapsed", "a relapse", "relapse", ("alive", "dead", "none"))
+DEATH = Coding("dead", "alive", "death", "dead", ("alive",), says_dead, says_alive)
+RELAPSE = Coding(
+    "relapsed", "not_relapsed", "a relapse", "relapse", ("alive", "dead", "none"), says_relapse, says_dead
+)
 POPULATION = Coding("included", "excluded", "in the analysis population", "itt")
 
 
@@ -46,6 +50,10 @@ def sort_values(
     elif one_is_yes is None and coding.yes_word in meanings.values():
         one_is_yes = True
     inferred = {coding.yes_word: True} | dict.fromkeys(coding.no_words, False)
+    for says, answer in ((coding.says_yes, True), (coding.says_no, False)):
+        # Where the user has listed the values that mean yes, no label adds to them.
+        if says and not (answer and yes):
+            inferred |= {each: answer for value, each in meanings.items() if says(value)}
     if one_is_yes is not None:
         inferred |= {"yes": one_is_yes, "no": not one_is_yes}
     verdict = inferred | verdict

@@ -38,7 +38,7 @@ def parse_numbers(cells: Cells, mark: str) -> Floats:
             numbers[~cells.missing] = cells.filled.astype(np.float64)
             return np.where(np.isfinite(numbers), numbers, np.nan)
     for each in (mark, ",.".replace(mark, "")):
-        todo = np.isnan(numbers)
+        todo = np.isnan(numbers) & ~cells.missing
         numbers[todo] = [parse_number(text, each) for text in cells.texts[todo]]
     return numbers
 
@@ -67,3 +67,9 @@ def evident_mark(columns: Iterable[Cells]) -> str | None:
                 possible = [mark for mark in ".," if isfinite(parse_number(text, mark))]
                 marks.update(possible if len(possible) == 1 else [])
     return marks.pop() if len(marks) == 1 else None
+
+
+def last_place(cells: Cells) -> float:
+    """What the last decimal of a column's numbers is worth: 0.01 for 4.53 and 3.7."""
+    decimals = (len(text.replace(",", ".").partition(".")[2].rstrip("0")) for text in cells.filled[:500])
+    return 10.0 ** -max(decimals, default=0)

@@ -25,12 +25,11 @@ def audit_section(shown: Presentation) -> Section:
     note = "A setting that is not listed has its default."
     if result.plan.control is None:
         note += " Those that name an arm, the column mapping and the recorded looks are left out."
-    tables = (
-        Table("Inputs", (Column("File"), Column("SHA-256")), files),
-        Table("Plan", pair, settings, note),
-        Table("Run", pair, run),
-    )
-    return Section("Audit", "The same inputs, plan and versions give the same numbers.", tables)
+    tables = [Table("Inputs", (Column("File"), Column("SHA-256")), files)]
+    if result.roles:
+        tables.append(Table("How the data were read", (Column("Role"), Column("Read from")), result.roles))
+    tables += [Table("Plan", pair, settings, note), Table("Run", pair, run)]
+    return Section("Audit", "The same inputs, plan and versions give the same numbers.", tuple(tables))
 
 
 def _flattened(values: dict[str, object], prefix: str = "") -> list[tuple[str, object]]:

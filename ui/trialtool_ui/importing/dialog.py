@@ -20,6 +20,7 @@ from PySide6.QtWidgets import (
 )
 
 from trialtool.importing.files.formats import SUFFIXES
+from trialtool.importing.problems import Answer, Problem
 from trialtool.importing.tables import TABLES
 from trialtool.jobs import Job
 from trialtool.plan import Plan
@@ -30,6 +31,7 @@ from trialtool.support.output_kinds import OutputKind
 from trialtool.support.words import counted, quoted
 from trialtool.trial.columns import with_class
 from trialtool.trial.trial import ColumnClass, Trial
+from trialtool_ui.importing.answers import AnswerBox
 from trialtool_ui.importing.classes import ColumnClasses
 from trialtool_ui.importing.review import Review, review
 from trialtool_ui.importing.roles import TITLES, Roles
@@ -69,8 +71,8 @@ class ImportDialog(QDialog):
         self.review: Review | None = None
         self.worker = worker
         self.counts, self._span = label("", "lead"), label("", "muted")
-        self.failure, self._detail = Notice("error"), Notice("info")
-        self.question = Notice("warning", action=button("Confirm", self.confirm))
+        self.failure, self.detail = Notice("error"), AnswerBox("info", "Remedy")
+        self.question = AnswerBox("warning", "Answer")
         self.roles, self._sheets = Roles(), QTabBar(expanding=False, drawBase=False)
         self.preview, self.problems = GridView("Preview of the file"), GridView("Problems")
         self._notes, self.changes, self._tabs = QTextEdit(readOnly=True), SectionView(), QTabWidget()
@@ -83,6 +85,8 @@ class ImportDialog(QDialog):
         self._lay_out(parent)
 
         self.roles.chosen.connect(self.choose)
+        self.question.answered.connect(self._answer)
+        self.detail.answered.connect(self._answer)
         self.classes.chosen.connect(self.choose_class)
         self._sheets.currentChanged.connect(self._show_sheet)
         self.worker.busy_changed.connect(self._show_readiness)
@@ -121,10 +125,29 @@ class ImportDialog(QDialog):
             self.worker.cancel()
             self.worker.start("Checking", work, self._show, self._fail)
 
-    def confirm(self) -> None:
-        """Accept the suggested answer to the first question."""
-        if self.review and self.review.found.questions and not self.worker.busy:
-            self.choose(self.review.found.questions[0].suggestion)
+    def _answer(self, changes: Mapping[str, Any]) -> None:
+        if not self.worker.busy:
+            self.choose(changes)
+
+    def _show_question(self, latest: Review) -> None:
+        if not latest.questions:
+            self.question.offer("", {})
+            return
+        question, more = latest.questions[0], len(latest.questions) - 1
+        text = f"{question.text} ({counted(more, 'more question')})" if more else question.text
+        answers = {_caption(answer): answer for answer in question.answers}
+        if not self._named:
+            answers = {latest.found.mask.text(caption): answer for caption, answer in answers.items()}
+            text = latest.found.mask.text(text)
+        self.question.offer(text, answers, suggested=bool(question.suggestion))
+
+    def _show_problem(self, problem: Problem) -> None:
+        from trialtool.importing.roles.menus import remedies
+
+        assert self.review
+        shown = next(each for each in self.review.sheets.values() if each.label == problem.sheet)
+        names = {label: name for name, label in shown.column_labels.items()}
+        self.detail.offer(str(problem), remedies(self.review.found, problem, names.get(problem.column, "")))
 
     def _lay_out(self, parent: QWidget) -> None:
         self.problems.verticalHeader().hide()
@@ -147,7 +170,7 @@ class ImportDialog(QDialog):
         for each in (self.counts, self._span, self.failure, self.question, self._sheets):
             right.addWidget(each)
         right.addWidget(split, 1)
-        right.addWidget(self._detail)
+        right.addWidget(self.detail)
         body = QHBoxLayout()
         body.setSpacing(14)
         body.addWidget(self.roles)
@@ -181,16 +204,18 @@ class ImportDialog(QDialog):
         if arms:
             self._control = arms.get((self._control or "").casefold())
         self.counts.setText(found.counts or "Choose the columns on the left")
-        self._span.setText(latest.span or "The counts are provisional until the errors are corrected.")
+        self._span.setText(latest.span or "The counts are provisional while a question or an error remains.")
         errors = [each for each in latest.problems if each.blocks]
         self.failure.say("" if found.draft else "\n".join(each.message for each in errors[:2]))
-        self.question.say(_first_question(latest, self._named) if latest.questions else "")
+        self._show_question(latest)
         self.roles.show_review(latest, self._control, self._named)
         self.roles.show()
         self._notes.setPlainText("\n".join(latest.notes) or "Nothing needs a note.")
 
         self.problems.show_grid(Problems(latest.problems))
-        self._detail.say("")
+        self.detail.offer("", {})
+        if errors and errors[0].setting and not latest.questions:
+            self._show_problem(errors[0])
         self.problems.selectionModel().currentRowChanged.connect(lambda at: self._go_to(at.row()))
         tally = f"{counted(len(errors), 'error')}, {len(latest.problems) - len(errors):,} to check"
         self._tabs.setTabText(0, tally if latest.problems else "No problems")
@@ -235,7 +260,7 @@ class ImportDialog(QDialog):
         listed = self.problems.model()
         if self.review and isinstance(listed, Problems) and row >= 0:
             problem = listed.problems[row]
-            self._detail.say(str(problem))
+            self._show_problem(problem)
             self._sheets.setCurrentIndex(
                 [each.label for each in self.review.sheets.values()].index(problem.sheet)
             )
@@ -249,7 +274,7 @@ class ImportDialog(QDialog):
             return f"{self.worker.title}…" if self.worker.busy else " "
         found = self.review.found
         if found.questions:
-            return "Confirm the answer above, or change it on the left."
+            return "Answer the question above, or choose on the left."
         if found.errors:
             return "Correct the errors in the file, then choose Read again."
         return "Choose the control arm." if self._named and found.trial().arm and not self._control else ""
@@ -313,12 +338,11 @@ def _class_tally(latest: Review) -> str:
     return f"Covariates: {tally}" if tally else "Covariates"
 
 
-def _first_question(latest: Review, named: bool) -> str:
-    question, answers = latest.questions[0], []
-    for key, value in question.suggestion.items():
+def _caption(answer: Answer) -> str:
+    parts = []
+    for key, value in answer.items():
         values = [value] if isinstance(value, str) else value
-        answers.append(f"{key.replace('_', ' ')}: {quoted(filter(None, values), len(values)) or 'none'}")
-    text = f"{question.text}\nThe counts assume {'; '.join(answers)}."
-    if len(latest.questions) > 1:
-        text += f" ({counted(len(latest.questions) - 1, 'more question')})"
-    return text if named else latest.found.mask.text(text)
+        parts.append(
+            f"{key.replace('_', ' ').capitalize()}: {quoted(filter(None, values), len(values)) or 'none'}"
+        )
+    return ".  ".join(parts)

@@ -60,14 +60,14 @@ def review(
 
     found = inspect(transfer, mapping, job)
     trial, span, changes = found.draft, "", None
-    if trial and not found.errors:
+    if trial and not found.errors and not found.questions:
         span = _span(trial)
         if earlier:
             changes = changes_section(with_confirmed(earlier.trial, found.mapping), trial, earlier.cutoff)
     return Review(
         transfer=transfer,
         found=found,
-        sheets={sheet.name: _shown(found, sheet, named) for sheet in transfer.sheets},
+        sheets={sheet.name: _shown(found, sheet, named) for sheet in found.mask.sheets},
         menus=menus(found, named),
         questions=found.unblinded_questions if named else found.questions,
         problems=found.unblinded_problems if named else found.problems,

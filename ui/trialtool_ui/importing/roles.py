@@ -5,7 +5,7 @@ from functools import partial
 from typing import Any
 
 from PySide6.QtCore import Qt, Signal
-from PySide6.QtWidgets import QFormLayout, QFrame, QScrollArea, QWidget
+from PySide6.QtWidgets import QFormLayout, QFrame, QLineEdit, QScrollArea, QWidget
 
 from trialtool.importing.tables import TABLES
 from trialtool.trial.columns import CLASS_KEYS
@@ -26,11 +26,12 @@ TITLES = {
     "start": "Interval start",
     "stop": "Interval end",
     "unit": "Time unit",
-    "death_parameter": "PARAMCD",
+    "endpoint": "Endpoint column",
+    "death_parameter": "Parameter",
     "death": "Date of death",
     "status": "Status",
     "dead": "Dead when",
-    "relapse_parameters": "PARAMCD",
+    "relapse_parameters": "Parameters",
     "relapse_id": "Patient id",
     "relapses": "Dates or times",
     "relapse_status": "Indicator",
@@ -39,6 +40,8 @@ TITLES = {
     "centre": "Centre",
     "population": "Population flag",
     "included": "Included when",
+    "screen_failures": "Screen failures",
+    "ignore": "Ignore",
     "date_order": "Date order",
     "partial_dates": "Partial dates",
     "decimal": "Decimal mark",
@@ -55,12 +58,14 @@ _FIXED: dict[str, dict[Any, str]] = {
     "layout": {
         "patients": "One row a patient",
         "start-stop": "Start-stop rows",
+        "endpoints": "One row an endpoint",
         "adam": "CDISC ADaM",
         "redcap": "REDCap",
     },
     "unit": {"days": "Days", "weeks": "Weeks", "months": "Months", "years": "Years"},
     "date_order": {"dmy": "Day, month, year", "mdy": "Month, day, year", "ymd": "Year, month, day"},
     "partial_dates": {None: "Refuse them", "first": "First day", "middle": "Middle day", "last": "Last day"},
+    "screen_failures": {"leave out": "Leave out", "keep": "Keep"},
     "decimal": {".": "Point: 1.5", ",": "Comma: 1,5"},
 }
 _OPPOSITE = {"dead": "alive", "relapsed": "not_relapsed", "included": "excluded"}
@@ -103,10 +108,24 @@ class Roles(QScrollArea):
                 heading = _HEADINGS[key]
                 self._form.addRow(label(heading, "heading"))
             self._form.addRow(title, self._field(key, f"{heading}: {title}"))
+        self.codes = {
+            "missing": QLineEdit(placeholderText="NK; age=-99"),
+            "not_missing": QLineEdit(placeholderText="region=NA"),
+        }
+        for (key, edit), title in zip(self.codes.items(), ("Missing codes", "Not missing"), strict=True):
+            edit.setAccessibleName(title)
+            edit.editingFinished.connect(partial(self._type_codes, key))
+            self._form.addRow(title, edit)
         self.setWidget(panel)
 
+    def _type_codes(self, key: str) -> None:
+        edit = self.codes[key]
+        if edit.isModified():
+            edit.setModified(False)
+            self.chosen.emit({key: [code.strip() for code in edit.text().split(";") if code.strip()] or None})
+
     def _field(self, key: str, name: str) -> QWidget:
-        field = Ticks() if key in (*_OPPOSITE, "relapses", "relapse_parameters") else Choice()
+        field = Ticks() if key in (*_OPPOSITE, "relapses", "relapse_parameters", "ignore") else Choice()
         field.setAccessibleName(name)
         if isinstance(field, Ticks):
             field.itemClicked.connect(field.toggle)
@@ -125,7 +144,9 @@ class Roles(QScrollArea):
         for table, keys in TABLES.items():
             values[keys.sheet] = found.tables[table].name if table in found.tables else ""
         for question in found.questions:
-            values |= {key: value for key, value in question.suggestion.items() if key == "decimal"}
+            values |= {key: value for key, value in question.answers[0].items() if key == "decimal"}
+        for key, edit in self.codes.items():
+            edit.setText("; ".join(values.get(key, ())))
         offers: dict[str, Mapping[Any, str]] = {
             key: menu if isinstance(self.fields[key], Ticks) else {"": "None"} | menu
             for key, menu in review.menus.items()
@@ -148,7 +169,7 @@ class Roles(QScrollArea):
         value, mapping = self.fields[key].value, self._review.found.mapping
         changes: dict[str, Any] = dict.fromkeys(_VOIDS.get(key, ())) | {key: value}
         if key in ("sheet", "layout"):
-            kept = list(CLASS_KEYS.values())
+            kept = [*CLASS_KEYS.values(), *self.codes]
             if key == "layout":
                 kept += [keys.sheet for keys in TABLES.values()]
             changes = {name: None for name in type(mapping).model_fields if name not in kept} | changes
@@ -157,6 +178,11 @@ class Roles(QScrollArea):
         elif key in ("relapses", "relapse_parameters"):
             unticked = {*(mapping.ignore or ()), *(getattr(mapping, key) or ())} - set(value)
             changes["ignore"] = sorted(unticked) or None
+        elif key == "ignore":  # what it holds besides columns, such as parameters, stays
+            changes[key] = [
+                *value,
+                *(each for each in mapping.ignore or () if each not in self._review.menus[key]),
+            ]
         elif key == "relapse_status":
             changes[key] = [value] if value else []
         elif key in ("last_contact", "time") and value:

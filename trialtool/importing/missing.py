@@ -1,0 +1,127 @@
+"""Codes that stand for a missing value: those that the user names, and those that look like one."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import replace
+
+import numpy as np
+
+from trialtool.importing.files.sheets import Sheet
+from trialtool.importing.problems import Findings
+from trialtool.importing.values.cells import MISSING, PLAIN_BLANKS, Cells
+from trialtool.importing.vocabulary import ROLES
+from trialtool.settings.data import DataMapping
+from trialtool.support.arrays import Bools, Floats
+from trialtool.support.names import best_names, is_number, key, matches
+from trialtool.support.words import quoted
+from trialtool.trial.trial import Trial
+
+_CODE = re.compile(r"-?(9+[78]?|88+|77+)|-1")
+_REGION = "eur?|.*(europe|asia|america).*|apac|emea|latam|row|restof(the)?world"
+_FEWEST = 10  # other values, beside which a code can stand out
+
+
+def _codes(entries: Iterable[str] | None, name: str, own_only: bool = False) -> set[str]:
+    """The spellings of the codes that apply to a column. An entry is CODE, or COLUMN=CODE."""
+    codes = set()
+    for entry in entries or ():
+        column, _, code = (part.strip() for part in entry.rpartition("="))
+        applies = key(column) == key(name) if column else not own_only
+        if applies:
+            codes |= {code, code.lower(), code.upper()}
+            if is_number(code):
+                codes |= {code + zeros for zeros in (".0", ".00", ",0", ",00")}
+    return codes
+
+
+def with_missing_codes(sheet: Sheet, mapping: DataMapping) -> Sheet:
+    """A patient may be numbered 99, so a code applies to an id only if it names that column."""
+    if not mapping.missing and not mapping.not_missing:
+        return sheet
+    columns = {}
+    for name, cells in sheet.columns.items():
+        is_id = name in (mapping.id, mapping.relapse_id) or bool(best_names(ROLES["id"], [name]))
+        blanks = {*MISSING, *_codes(mapping.missing, name, is_id)} - _codes(mapping.not_missing, name)
+        blanks |= {"", *_codes(mapping.missing, name, own_only=True)}
+        columns[name] = replace(cells, blanks=tuple(blanks))
+    return replace(sheet, columns=columns)
+
+
+def unknown_times(cells: Cells, name: str, mapping: DataMapping) -> Bools:
+    """In a column of events a blank says that none happened, but a code may say that its date is not known.
+
+    A code that is on every row without a time, or is named for this column, is the file's way of writing none.
+    """
+    plain = {*PLAIN_BLANKS, *_codes(mapping.missing, name, own_only=True)}
+    coded = np.zeros(len(cells.texts), bool)
+    if cells.missing.sum() > 1:
+        coded[cells.missing] = [text not in plain for text in cells.texts[cells.missing]]
+    return coded[cells.codes]
+
+
+def ask_about_codes(sheet: Sheet, trial: Trial, mapping: DataMapping, findings: Findings) -> None:
+    """Of the covariates that an analysis may use: is -99 a number, and is NA a blank?"""
+    entries = []
+    for name, column in trial.usable_covariates.items():
+        settled = _codes(mapping.not_missing, name) | _codes(mapping.missing, name)
+        if column.levels is not None:
+            if "NA" not in settled and _may_be_a_level(sheet, name):
+                _ask(
+                    findings,
+                    mapping,
+                    f"Is 'NA' in '{name}' a value, such as North America, or a blank?",
+                    [f"{name}=NA"],
+                )
+        elif name != trial.centre and not matches(".*(id|no|number)", name):
+            entries += [f"{name}={code}" for code in _outlying_codes(column.values) if code not in settled]
+    if entries:
+        names, codes = (dict.fromkeys(entry.rpartition("=")[at] for entry in entries) for at in (0, 2))
+        text = f"In {quoted(names)}, does {' or '.join(codes)} mean missing? It is unlike the other values."
+        _ask(findings, mapping, text, entries)
+
+
+def _ask(findings: Findings, mapping: DataMapping, text: str, entries: list[str]) -> None:
+    findings.ask(
+        text,
+        {"missing": [*(mapping.missing or ()), *entries]},
+        {"not_missing": [*(mapping.not_missing or ()), *entries]},
+    )
+
+
+def _outlying_codes(values: Floats) -> list[str]:
+    known = values[~np.isnan(values)]
+    distinct = np.unique(known)
+    ends = {*distinct[:3].tolist(), *distinct[-3:].tolist()}
+    codes = sorted(each for each in ends if _CODE.fullmatch(f"{each:.15g}") and each not in (97, 98))
+    rest = known[~np.isin(known, codes)] if codes else known
+    if not codes or len(rest) < _FEWEST:
+        return []
+    low, high = rest.min(), rest.max()
+    found = []
+    for code in codes:
+        if code == -1:
+            outlying = low >= 0 and high > 2
+        elif code < 0:
+            outlying = low >= 0 or code < low - (high - low)
+        else:
+            # A long tail can reach a code by chance, but seldom twice.
+            repeated = (known == code).sum() > 1
+            outlying = code > high + (high - low) * (1 if repeated else 4) and (repeated or code > 9)
+        if outlying:
+            found.append(f"{code:.15g}")
+    return found
+
+
+def _may_be_a_level(sheet: Sheet, name: str) -> bool:
+    cells = sheet.columns[name]
+    count = (cells.texts == "NA")[cells.codes].sum()
+    if not count:
+        return False
+    if matches(".*(region|country|continent|geog).*", name) or any(
+        matches(_REGION, text) for text in cells.filled
+    ):
+        return True
+    # A file that leaves its other blanks empty may mean something by NA.
+    is_habit = any((other.texts == "NA").any() for other in sheet.columns.values() if other is not cells)
+    has_empty_cells = any((other.texts == "").any() for other in sheet.columns.values())
+    return has_empty_cells and not is_habit and count >= max(_FEWEST, len(sheet) / 5)

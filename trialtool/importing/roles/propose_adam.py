@@ -1,0 +1,243 @@
+"""CDISC ADaM: which rows of ADTTE are analysed, and what they say that ADSL does not."""
+
+import re
+from collections.abc import Iterable
+
+import numpy as np
+import pandas as pd
+
+from trialtool.importing import vocabulary
+from trialtool.importing.files.sheets import Sheet
+from trialtool.importing.roles.proposal import Proposal, column_like, columns_of
+from trialtool.importing.roles.propose_sheets import is_adtte
+from trialtool.importing.roles.rivals import differing, share_alike
+from trialtool.importing.values.cells import Cells
+from trialtool.importing.values.indicators import RELAPSE
+from trialtool.importing.vocabulary import meaning, says_dead, says_relapse
+from trialtool.settings.data import DataMapping
+from trialtool.support.arrays import Bools
+from trialtool.support.names import best_names, key, level_key, matches
+from trialtool.support.words import counted, quoted
+
+QUALIFIER = "parqual|a?eval"
+RECORD_FLAG = r"anl\d+fl|itt[rp]fl"
+_POPULATIONS = f"ittfl|{vocabulary.OTHER_POPULATION}"
+
+
+def adam_column(adtte: Sheet, ignored: Iterable[str] | None, *patterns: str) -> str:
+    found = best_names(patterns, [name for name in adtte.columns if name not in (ignored or ())])
+    return found[0] if found else ""
+
+
+def rows_of(sheet: Sheet, column: str, *codes: str) -> Bools:
+    wanted = set(map(key, codes))
+    return sheet.columns[column].where(lambda text: key(text) in wanted)
+
+
+def analysed_rows(adtte: Sheet, mapping: DataMapping, code: str) -> Bools:
+    """A parameter's rows. A flag that marks none of them, or a qualifier that does not vary, is for others."""
+    rows = rows_of(adtte, column_like(adtte, "paramcd"), code)
+    if mapping.qualifier and len(_qualifiers(adtte, rows)) > 1:
+        rows &= rows_of(adtte, column_like(adtte, QUALIFIER), mapping.qualifier)
+    if mapping.analysis_flag and (flagged := rows & _flagged(adtte, mapping.analysis_flag)).any():
+        return flagged
+    return rows
+
+
+def _flagged(adtte: Sheet, name: str) -> Bools:
+    return adtte.columns[name].where(lambda text: meaning(text) == "yes")
+
+
+def _qualifiers(adtte: Sheet, rows: Bools) -> list[str]:
+    name = column_like(adtte, QUALIFIER)
+    return sorted(adtte.columns[name].take(rows).filled) if name else []
+
+
+def is_composite(adtte: Sheet, code: str) -> bool:
+    """Whether a parameter's events include deaths, as those of PFS do."""
+    rows, label = rows_of(adtte, column_like(adtte, "paramcd"), code), column_like(adtte, "param")
+    names = adtte.columns[label].take(rows).texts if label else ()
+    return any(matches(vocabulary.COMPOSITE, name) for name in (code, *names))
+
+
+# What ADTTE says of each patient
+
+
+def _by_patient(proposal: Proposal, adsl: Sheet, adtte: Sheet, name: str) -> tuple[Cells, bool]:
+    """A column's first value for each row of ADSL, and whether any patient has two."""
+    ids = adsl.columns[proposal.keys["id"]]
+    owners, cells = adtte.columns[proposal.keys.get("relapse_id") or proposal.keys["id"]], adtte.columns[name]
+    pairs = pd.DataFrame({"owner": owners.codes, "value": cells.codes})[~cells.blank].drop_duplicates()
+    first = pairs.drop_duplicates("owner")
+    values = pd.Series(
+        cells.texts[first["value"]].astype(object), owners.texts[first["owner"]].astype(object)
+    )
+    aligned = values.reindex(ids.texts.astype(object), fill_value="").to_numpy(object)
+    return Cells.of(aligned[ids.codes]), len(first) < len(pairs)
+
+
+def from_adtte(proposal: Proposal, adsl: Sheet, adtte: Sheet) -> dict[str, Cells]:
+    """The planned arm and the population flags, where ADTTE has them and ADSL has not, or has others."""
+    keys, found = proposal.keys, {}
+    planned = best_names(vocabulary.ROLES["arm"][:2], list(adsl.columns))
+    for name in adtte.columns:
+        is_arm = matches("trt(01)?p", name) and keys.get("arm") != ""
+        wanted = key(name) in (key(keys.get("arm", "")), key(keys.get("population", "")))
+        if not (is_arm or wanted or matches(_POPULATIONS, name)) or name in keys.get("ignore", ()):
+            continue
+        own = column_like(adsl, re.escape(key(name)))
+        if own and len({*adsl.columns[own].filled, *adtte.columns[name].filled}) <= 1:
+            continue
+        cells, varies = _by_patient(proposal, adsl, adtte, name)
+        if own:
+            if not is_arm and keys.get("population") == "":
+                continue
+            if count := differing(adsl, adsl.columns[own], cells).sum():
+                text = f"'{adsl.name}' has another value for {counted(count, 'patient')}. Correct one of the tables."
+                proposal.refuse(adtte, text, name)
+            continue
+        if is_arm:
+            needed = not planned or share_alike(adsl, adsl.columns[planned[0]], cells) < 1
+        else:
+            needed = not _flagged(adtte, name).all()
+        if wanted or (needed and ("arm" if is_arm else "population") not in keys):
+            found[name] = cells
+            if varies:
+                proposal.refuse(adtte, "This differs between the rows of one patient. Correct it.", name)
+    return found
+
+
+def propose_origin(proposal: Proposal, adsl: Sheet, adtte: Sheet, mapping: DataMapping) -> None:
+    """Survival is counted from STARTDT, which need not be the day of randomisation."""
+    start = adam_column(adtte, mapping.ignore, "startdt", "startdtm")
+    if not (start and mapping.entry and mapping.death_parameter) or mapping.entry == start:
+        return
+    rows = adtte.take(analysed_rows(adtte, mapping, mapping.death_parameter))
+    starts = _by_patient(proposal, adsl, rows, start)[0]
+    if not differing(adsl, adsl.columns[mapping.entry], starts).any():
+        return
+    if proposal.given.entry:
+        proposal.findings.note(f"Time is counted from '{mapping.entry}', and not from '{start}'.")
+    else:
+        text = f"Is time counted from '{mapping.entry}' or from '{start}'? They differ."
+        proposal.ask_which(text, "entry", [mapping.entry, start])
+
+
+# Parameters and their rows
+
+
+def propose_parameters(proposal: Proposal, sheet: Sheet, column: str) -> None:
+    """Which values of PARAMCD, or of another column of endpoints, are survival and relapse."""
+    keys = proposal.keys
+    spelling = {key(code): code for code in sorted(sheet.columns[column].filled)[::-1]}
+    codes = sorted(spelling.values())
+    for role in ("death_parameter", "relapse_parameters"):
+        if gone := [code for code in columns_of(keys, (role,)) if key(code) not in spelling]:
+            proposal.refuse(sheet, f"{role} names {quoted(gone)}, but {column} holds only {quoted(codes)}.")
+    in_adsl = (
+        keys["layout"] == "adam" and keys.get("last_contact") and (keys.get("death") or keys.get("status"))
+    )
+    if "death_parameter" not in keys:
+        found = [code for code in codes if matches(vocabulary.DEATH_PARAMETER, code)]
+        if len(found) == 1:
+            keys["death_parameter"] = found[0]
+        elif codes and (found or not in_adsl):
+            text = f"Which value of '{column}' is overall survival: {quoted(codes)}?"
+            proposal.ask_which(text, "death_parameter", found or codes)
+            return  # what is left to be relapses depends on the answer
+    if not keys.get("death_parameter") and not in_adsl:
+        proposal.refuse(
+            sheet, "Nothing says who died. Name a death_parameter, or add DTHDT and LSTALVDT to ADSL."
+        )
+    others = [code for code in codes if key(code) != key(keys.get("death_parameter", ""))]
+    if "relapse_parameters" not in keys and others:
+        found = [code for code in others if matches(vocabulary.RELAPSE_PARAMETER, code)]
+        if len({code.rstrip("0123456789") for code in found}) == 1:
+            keys["relapse_parameters"] = found
+        else:
+            text = f"Which values of '{column}' count as relapses, if any: {quoted(others)}?"
+            proposal.ask_which(text, "relapse_parameters", [found[:1], *([code] for code in others), []])
+    elif chosen := [key(code) for code in keys.get("relapse_parameters", ())]:
+        series = {code.rstrip("0123456789") for code in chosen if code[-1:].isdigit()} - {""}
+        skipped = [*chosen, *(key(code) for code in keys.get("ignore", ()))]
+        later = [code for code in others if key(code).rstrip("0123456789") in series]
+        keys["relapse_parameters"] = [
+            *keys["relapse_parameters"],
+            *(code for code in later if key(code) not in skipped),
+        ]
+
+
+def propose_adtte(proposal: Proposal, adsl: Sheet, adtte: Sheet) -> Sheet | None:
+    """Returns the rows that are analysed."""
+    keys = proposal.keys
+    if not is_adtte(adtte) or not adam_column(adtte, keys.get("ignore"), "adtm?|aval"):
+        proposal.refuse(adtte, "The ADaM layout needs an ADTTE table with PARAMCD, CNSR, and ADT or AVAL.")
+        return None
+    propose_parameters(proposal, adtte, column_like(adtte, "paramcd"))
+    codes = columns_of(keys, ("death_parameter", "relapse_parameters"))
+    _propose_qualifier(proposal, adtte, codes)
+    _propose_flag(proposal, adtte, codes)
+    mapping = DataMapping.from_dict(keys)
+    if proposal.findings.problems:
+        return None
+    propose_origin(proposal, adsl, adtte, mapping)
+    _propose_descriptions(proposal, adtte, mapping)
+    rows = np.zeros(len(adtte), bool)
+    for code in codes:
+        rows |= analysed_rows(adtte, mapping, code)
+    return adtte.take(rows)
+
+
+def _propose_qualifier(proposal: Proposal, adtte: Sheet, codes: list[str]) -> None:
+    for code in codes:
+        values = _qualifiers(adtte, rows_of(adtte, column_like(adtte, "paramcd"), code))
+        if len(values) > 1 and key(proposal.keys.get("qualifier", "")) not in map(key, values):
+            text = f"{code} is given for each of {quoted(values)}. Which is to be analysed?"
+            proposal.ask_which(text, "qualifier", values)
+
+
+def _propose_flag(proposal: Proposal, adtte: Sheet, codes: list[str]) -> None:
+    keys = proposal.keys
+    proposal.match_spelling(adtte, "analysis_flag")
+    if "analysis_flag" in keys:
+        return
+    mapping, selections = DataMapping.from_dict(keys), dict[bytes, str]()
+
+    def selection(flag: str) -> bytes:
+        flagged = mapping.changed({"analysis_flag": flag})
+        return b"".join(analysed_rows(adtte, flagged, code).tobytes() for code in codes)
+
+    for name in adtte.columns:
+        if matches(RECORD_FLAG, name) and name not in keys.get("ignore", ()):
+            selections.setdefault(selection(name), name)
+    if len(selections) > 1:
+        flags = list(selections.values())
+        proposal.ask_which(f"Which of {quoted(flags)} marks the rows to be analysed?", "analysis_flag", flags)
+    elif selections and selection("") not in selections:
+        keys["analysis_flag"] = next(iter(selections.values()))
+
+
+def _propose_descriptions(proposal: Proposal, adtte: Sheet, mapping: DataMapping) -> None:
+    """An endpoint such as DFS has events that are neither a relapse nor a death."""
+    if not (name := adam_column(adtte, mapping.ignore, "evntdesc")):
+        return
+    events = adtte.columns[column_like(adtte, "cnsr")].where(lambda text: meaning(text) == "no")
+    yes, no = list(mapping.relapsed or ()), list(mapping.not_relapsed or ())
+    for code in mapping.relapse_parameters or ():
+        described = sorted(adtte.columns[name].take(events & analysed_rows(adtte, mapping, code)).filled)
+        living = [text for text in described if not says_dead(text)]
+        settled = set(map(level_key, yes + no))
+        doubtful = [text for text in living if not says_relapse(text) and level_key(text) not in settled]
+        if doubtful and len(described) > 1 and (len(living) > 1 or is_composite(adtte, code)):
+            proposal.ask(
+                f"The events of {code} are described as {quoted(described, 30)}. Does {quoted(doubtful, 30)} "
+                f"count as {RELAPSE.means}?",
+                *(
+                    {
+                        "relapsed": yes + pick,
+                        "not_relapsed": no + [each for each in doubtful if each not in pick],
+                    }
+                    for pick in ([], doubtful, *([text] for text in doubtful))
+                ),
+            )
+            return
