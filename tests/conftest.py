@@ -3,6 +3,9 @@ import os
 from dataclasses import replace
 from pathlib import Path
 
+# As in the installers, which lack lxml. openpyxl reads this when it is imported.
+os.environ["OPENPYXL_LXML"] = "False"
+
 import numpy as np
 import pandas as pd
 import pytest

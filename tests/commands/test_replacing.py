@@ -10,6 +10,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from openpyxl import Workbook, load_workbook
+from openxml_audit import OpenXmlValidator
 
 import trialtool
 from trialtool import InputError, Plan
@@ -111,6 +112,24 @@ def refusal(folder, capsys, monkeypatch):
         return capsys.readouterr().err
 
     return refuse
+
+
+def schema_errors(path):
+    """By the Open XML SDK's schemas."""
+    return [
+        f"{error.path}: {error.description}"
+        for error in OpenXmlValidator().validate(path).errors
+        if error.severity.name == "ERROR"
+    ]
+
+
+@pytest.mark.parametrize("name", [name for name in KINDS if name.endswith(".xlsx")])
+def test_every_workbook_fits_excel_s_schema(written, name):
+    assert schema_errors(written / name) == []
+
+
+def test_the_schema_finds_the_first_release_s_error_bars_out_of_order():
+    assert "errBars" in " ".join(schema_errors(STORED / "outputs-0.1.0" / "replay.xlsx"))
 
 
 def test_each_output_replaces_its_own_kind_and_no_other(folder):

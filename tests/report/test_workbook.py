@@ -1,11 +1,13 @@
 import zipfile
 from datetime import date, datetime
+from xml.etree import ElementTree
 
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from openpyxl import load_workbook
+from openpyxl.utils.cell import range_to_tuple
 
 from trialtool.jobs import Job
 from trialtool.report.content import Chart, Column, Forest, ForestRow, Section, Series, Table
@@ -75,6 +77,33 @@ def test_a_step_curve_is_a_native_chart_of_its_corners(tmp_path):
     assert "xl/charts/chart1.xml" in zipfile.ZipFile(tmp_path / "a.xlsx").namelist()
     corners = load_workbook(tmp_path / "a.xlsx")["Chart data"].iter_rows(min_row=3, values_only=True)
     assert list(corners) == [(0, 1), (1, 1), (1, 0.5), (3, 0.5), (3, 0.25)]
+
+
+def test_a_chart_carries_its_values_and_gets_no_automatic_title(tmp_path):
+    x, y = np.arange(3.0), np.array([1 / 3, np.nan, 2e-7])
+    blocks = (
+        Chart(
+            "Bars", "x", "y", (Series("A", x, y, "bars", low=y / 2, high=2 * y),), x_names=("a", "<b>", "é")
+        ),
+        Chart("Dates", "x", "y", (Series("A", 18_000 + 400 * x, x, "step"),), x_dates=True),
+        Forest("Forest", "x", (ForestRow("a", 1.0, 0.5, 2),)),
+    )
+    write_workbook(tmp_path / "a.xlsx", section(*blocks), HEADING)
+    data = load_workbook(tmp_path / "a.xlsx")["Chart data"]
+    for number in (1, 2, 3):
+        chart = ElementTree.fromstring(
+            zipfile.ZipFile(tmp_path / "a.xlsx").read(f"xl/charts/chart{number}.xml")
+        )
+        assert chart.find("{*}chart/{*}autoTitleDeleted").get("val") == "1"
+        references = chart.findall(".//{*}f/..")
+        assert len(references) >= 4
+        for reference in references:
+            column, first, _, last = range_to_tuple(reference.findtext("{*}f"))[1]
+            held = {row - first: data.cell(row, column).value for row in range(first, last + 1)}
+            kind = str if reference.tag.endswith("strRef") else float
+            cached = {int(point.get("idx")): kind(point[0].text) for point in reference.findall(".//{*}pt")}
+            assert cached == {index: value for index, value in held.items() if value is not None}
+            assert reference.find(".//{*}ptCount").get("val") == str(len(held))
 
 
 def test_pages_break_between_tables_and_a_long_one_repeats_its_header(tmp_path):

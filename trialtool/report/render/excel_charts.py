@@ -8,7 +8,16 @@ from typing import Any
 import numpy as np
 from openpyxl.chart import BarChart, LineChart, Reference, ScatterChart
 from openpyxl.chart.axis import ChartLines, NumericAxis, TextAxis
-from openpyxl.chart.data_source import AxDataSource, NumDataSource, NumFmt, NumRef, StrRef
+from openpyxl.chart.data_source import (
+    AxDataSource,
+    NumData,
+    NumDataSource,
+    NumFmt,
+    NumRef,
+    StrData,
+    StrRef,
+    StrVal,
+)
 from openpyxl.chart.error_bar import ErrorBars
 from openpyxl.chart.label import DataLabelList
 from openpyxl.chart.layout import Layout, ManualLayout
@@ -22,6 +31,7 @@ from openpyxl.chart.title import Title
 from openpyxl.drawing.line import LineProperties
 from openpyxl.drawing.text import CharacterProperties, Paragraph, ParagraphProperties, RegularTextRun
 from openpyxl.worksheet.worksheet import Worksheet
+from openpyxl.xml.functions import Element, SubElement
 
 from trialtool.report.axes import Axis, decimals
 from trialtool.report.content import PALETTE, Chart
@@ -35,7 +45,10 @@ _GUIDE_DASHES: tuple[Any, ...] = ("sysDot", "dashDot", "lgDash")
 
 
 class ChartData:
-    """The sheet that the charts draw from, a column for each list of values."""
+    """The sheet that the charts draw from, a column for each list of values.
+
+    A chart holds a copy of its values too, which is all that Protected View and previews draw from.
+    """
 
     def __init__(self, sheet: Worksheet) -> None:
         self.sheet, self.column = sheet, 0
@@ -44,7 +57,7 @@ class ChartData:
     def is_empty(self) -> bool:
         return self.column == 0
 
-    def add(self, title: str, values: Floats | Sequence[str]) -> str:
+    def _add(self, title: str, values: Floats | Sequence[str]) -> str:
         self.column += 1
         put(self.sheet, 2, self.column, title)
         for row, value in enumerate(values, 3):
@@ -55,7 +68,31 @@ class ChartData:
         return str(Reference(self.sheet, self.column, 3, self.column, 2 + max(len(values), 1)))
 
     def numbers(self, title: str, values: Floats) -> NumDataSource:
-        return NumDataSource(NumRef(self.add(title, values)))
+        return NumDataSource(self.reference(title, values))
+
+    def reference(self, title: str, values: Floats) -> NumRef:
+        return NumRef(self._add(title, values), numCache=_NumberCache(values))
+
+    def names(self, title: str, names: Sequence[str]) -> StrRef:
+        points = [StrVal(index, printable(name)) for index, name in enumerate(names)]
+        return StrRef(self._add(title, names), StrData(len(names), points))
+
+
+class _NumberCache(NumData):
+    """Writes its own XML: an openpyxl object for each point would double a workbook's time."""
+
+    def __init__(self, values: Floats) -> None:
+        super().__init__()
+        self._values = values
+
+    def to_tree(self, tagname: Any = None, idx: Any = None, namespace: Any = None) -> Any:
+        cache = Element("numCache")
+        SubElement(cache, "formatCode").text = "General"
+        SubElement(cache, "ptCount", val=str(max(len(self._values), 1)))
+        for index, value in enumerate(self._values.tolist()):
+            if math.isfinite(value):
+                SubElement(SubElement(cache, "pt", idx=str(index)), "v").text = f"{value:.16g}"
+        return cache
 
 
 def draw_chart(
@@ -80,7 +117,7 @@ def draw_chart(
 
 def _category_chart(chart: Chart, scene: ChartScene, data: ChartData) -> Any:
     """Excel itself sets bars side by side here, so each value goes to the category that it is nearest."""
-    names = AxDataSource(strRef=StrRef(data.add(chart.title, chart.x_names)))
+    names = AxDataSource(strRef=data.names(chart.title, chart.x_names))
 
     def by_category(x: Floats, values: Floats) -> Floats:
         placed = np.full(len(chart.x_names), np.nan)
@@ -247,9 +284,7 @@ def _no_line() -> LineProperties:
 
 
 def _path(data: ChartData, title: str, x: Floats, y: Floats, line: LineProperties) -> XYSeries:
-    path = XYSeries(
-        xVal=AxDataSource(NumRef(data.add(f"{title}: x", x))), yVal=data.numbers(f"{title}: y", y)
-    )
+    path = XYSeries(xVal=AxDataSource(data.reference(f"{title}: x", x)), yVal=data.numbers(f"{title}: y", y))
     _mark_line(path, line)
     return path
 
