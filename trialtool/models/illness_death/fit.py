@@ -1,4 +1,4 @@
-"""The posterior's mode, by Newton's method, and its normal approximation."""
+"""The posterior's mode, by Newton's method, and its mean."""
 
 from dataclasses import dataclass
 
@@ -42,3 +42,14 @@ class Posterior:
             return value - float(offset @ pull) / 2, gradient - pull, hessian - self.prior_precision
 
         return maximise(objective, start.ravel(), _TOLERANCE)
+
+    def mean(self, mode: Floats, root: Floats) -> Floats:
+        """To second order, with covariance V = root root': mode - V (e * diag V) / 2, for the expected events e.
+
+        A log hazard's posterior is skewed to the left, so draws about its mode would give too many events.
+        """
+        variances = (root**2).sum(axis=1)
+        mean: Floats = (
+            mode.ravel() - root @ (root.T @ (self.likelihood.expected_events(mode) * variances)) / 2
+        )
+        return mean

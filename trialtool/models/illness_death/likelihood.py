@@ -54,19 +54,29 @@ class PathLikelihood:
     def __call__(self, parameters: Floats, weights: Floats) -> tuple[float, Floats, Floats]:
         """The log-likelihood with each patient counted `weights` times, its gradient and its Hessian."""
         loglik, chance, _ = self._by_path(parameters)
-        count, size = len(parameters), parameters.size
-        gradient, hessian = np.zeros(parameters.shape), np.zeros((*parameters.shape, *parameters.shape))
-        weight = weights[self.patient] * chance
-        kernels.add_derivatives(*self._layout(parameters, slice(None)), weight, gradient, hessian)
-        hessian = hessian.reshape(size, size)
+        gradient, hessian = self._derivatives(parameters, weights[self.patient] * chance)
         if len(self.patient) > self.patients:
             hessian += self._missing_information(parameters, chance, weights)
-        return float(weights @ loglik), gradient.reshape(count * self.transitions.size), hessian
+        return float(weights @ loglik), gradient, hessian
+
+    def expected_events(self, parameters: Floats) -> Floats:
+        """In each arm and piece of each transition, in the flattened parameters' places; zero for a coefficient."""
+        _, chance, _ = self._by_path(parameters)
+        _, hessian = self._derivatives(parameters, chance)
+        expected = -hessian.diagonal().reshape(parameters.shape)
+        expected[:, self.transitions.cells :] = 0.0
+        return expected.ravel()
 
     def residuals(self, parameters: Floats) -> Floats:
         """Each patient's events less their cumulative hazard, of shape (transitions, patients)."""
         _, chance, hazard = self._by_path(parameters)
         return np.array([np.bincount(self.patient, each) for each in chance * (self.event - hazard)])
+
+    def _derivatives(self, parameters: Floats, weight: Floats) -> tuple[Floats, Floats]:
+        """Of the weighted sum of the paths' log-likelihoods."""
+        gradient, hessian = np.zeros(parameters.shape), np.zeros((*parameters.shape, *parameters.shape))
+        kernels.add_derivatives(*self._layout(parameters, slice(None)), weight, gradient, hessian)
+        return gradient.ravel(), hessian.reshape(parameters.size, parameters.size)
 
     def _layout(
         self, parameters: Floats, paths: Ints | slice

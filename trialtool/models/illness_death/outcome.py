@@ -1,7 +1,7 @@
 """The illness-death model, behind the protocol."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -26,8 +26,9 @@ from trialtool.trial.terms import Term, refuse_collinear
 @dataclass(frozen=True, eq=False)
 class IllnessDeathModel(OutcomeModel):
     transitions: Transitions
-    parameters: Floats  # (transitions, size)
-    root: Floats  # R, where R R' is the posterior covariance of the flattened parameters
+    parameters: Floats  # (transitions, size): the posterior's mode
+    mean: Floats  # of the posterior, flattened
+    root: Floats  # R, where R R' is the posterior's covariance
     events: Floats  # recorded, of each transition
     reach: Floats  # the longest time at risk of each
     penalised_loglik: float
@@ -35,7 +36,8 @@ class IllnessDeathModel(OutcomeModel):
     needs_refits = False
     forecast_method = (
         "It uses the illness-death model, with a draw from its posterior. Past the observed follow-up each hazard "
-        "keeps its recent trend, with a growing uncertainty."
+        "follows on from its recent trend, with a growing uncertainty; those of relapse and of death after it are "
+        "expected to bend downward."
     )
 
     @classmethod
@@ -49,11 +51,13 @@ class IllnessDeathModel(OutcomeModel):
             raise ModelError(
                 "The illness-death model did not converge. Check the covariates for extreme values, or use fewer."
             )
+        mode, root = optimum.point.reshape(posterior.prior_mean.shape), np.ascontiguousarray(dtrtri(upper)[0])
         recorded = np.s_[:, : len(histories)]
         return cls(
             transitions=transitions,
-            parameters=optimum.point.reshape(posterior.prior_mean.shape),
-            root=np.ascontiguousarray(dtrtri(upper)[0]),
+            parameters=mode,
+            mean=posterior.mean(mode, root),
+            root=root,
             events=posterior.likelihood.event[recorded].sum(axis=1, dtype=float),
             reach=posterior.likelihood.years[recorded].max(axis=1),
             penalised_loglik=optimum.value,
@@ -73,9 +77,7 @@ class IllnessDeathModel(OutcomeModel):
         return refit
 
     def normal_draw(self, random: np.random.Generator) -> Self:
-        return self._with_parameters(
-            self.parameters.ravel() + self.root @ random.standard_normal(len(self.root))
-        )
+        return self._with_parameters(self.mean + self.root @ random.standard_normal(len(self.root)))
 
     def predictor(self, alive: Histories) -> Callable[[Self], Prediction]:
         predictor = IllnessDeathPredictor(self.transitions, alive)
@@ -103,10 +105,7 @@ class IllnessDeathModel(OutcomeModel):
         )
 
     def _with_parameters(self, flattened: Floats) -> Self:
-        parameters = flattened.reshape(self.parameters.shape)
-        return type(self)(
-            self.transitions, parameters, self.root, self.events, self.reach, self.penalised_loglik
-        )
+        return replace(self, parameters=flattened.reshape(self.parameters.shape))
 
 
 @dataclass(frozen=True, eq=False)

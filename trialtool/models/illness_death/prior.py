@@ -3,11 +3,12 @@
 import numpy as np
 from scipy.linalg import block_diag
 
-from trialtool.models.illness_death.structure import MEDIAN_PIECE, PIECES, Transitions
+from trialtool.models.illness_death.structure import DEATH_AFTER, MEDIAN_PIECE, PIECES, RELAPSE, Transitions
 from trialtool.support.arrays import Floats
 
 LEVEL_SD = 2.0  # of the log baseline hazard at the median, about the crude rate
 STEP_SD, STEP_CORRELATION = 1.0, 0.97  # of the log baseline's steps between pieces: a stationary AR(1)
+BEND, STEEPEST_FALL = 0.1, 0.7  # each step past the median is expected to be so much lower, down to a limit
 EFFECT_SD = 1.0  # of a log hazard ratio between two arms, at the median
 DRIFT_SD = 0.165  # of its steps between pieces: a random walk
 COEFFICIENT_SD = 0.5  # for each standard deviation of a covariate, and for the log time to relapse
@@ -34,7 +35,15 @@ def precision(transitions: Transitions, covariates: Floats) -> Floats:
 
 
 def mean(transitions: Transitions, events: Floats, years: Floats) -> Floats:
-    """Constant hazards at each transition's crude rate, with half an event in half a median time added to it."""
+    """Each transition's crude rate, with half an event in half a median time added to it.
+
+    Past their medians the disease's own hazards bend downward, as they do in real trials when the frailest patients
+    leave first. Where there are data they soon overrule this.
+    """
+    crude = np.log((events + 0.5) / (years + transitions.medians / 2))
+    log_hazards = np.repeat(crude[:, None], PIECES, axis=1)
+    steps = np.clip(BEND * (np.arange(PIECES) - MEDIAN_PIECE), 0, STEEPEST_FALL)
+    log_hazards[[RELAPSE, DEATH_AFTER]] -= steps.cumsum()
     values = np.zeros((len(events), transitions.size))
-    values[:, : transitions.cells] = np.log((events + 0.5) / (years + transitions.medians / 2))[:, None]
+    values[:, : transitions.cells] = np.tile(log_hazards, transitions.arms)
     return values
