@@ -4,6 +4,7 @@ The plan stops here: each stage below is handed its own settings.
 """
 
 from dataclasses import replace
+from functools import partial
 from time import perf_counter
 
 import numpy as np
@@ -15,12 +16,12 @@ from trialtool.jobs import Job, one_blas_thread
 from trialtool.models.checks import check_model
 from trialtool.models.choice import model_kind, unused_relapse_notes
 from trialtool.models.draws import Draws
+from trialtool.models.effect_check import check_effect
 from trialtool.models.fitting import Fit, fit_model
 from trialtool.monitoring.interim import Monitoring, monitor, with_forecasts
 from trialtool.plan import Plan
-from trialtool.registry import ENDPOINTS, MODELS
+from trialtool.registry import ENDPOINTS, ILLNESS_DEATH, METHODS, MODELS
 from trialtool.results import Analysis
-from trialtool.settings.monitoring import MonitoringSettings
 from trialtool.support.errors import InputError, ModelError
 from trialtool.support.words import counted
 from trialtool.survival.augmentation import augment
@@ -34,6 +35,10 @@ from trialtool.trial.terms import Factors, blank_notes, merging_notes
 from trialtool.trial.trial import DAYS_A_YEAR, Trial
 
 FEWEST_DEATHS, FEWEST_DEATHS_IN_AN_ARM = 30, 5
+_FORECAST_WITHHELD = (
+    "The forecast's chance of success and final hazard ratio are withheld, because its model does not reproduce the "
+    "treatment effect that the observed deaths show. The date depends little on that effect, and is given."
+)
 
 
 def analyse(trial: Trial, plan: Plan, job: Job | None = None) -> Analysis:
@@ -51,9 +56,9 @@ def analyse(trial: Trial, plan: Plan, job: Job | None = None) -> Analysis:
         except ModelError as error:
             result = replace(result, problem=str(error))
         if plan.monitoring:
-            result = replace(
-                result, monitoring=_monitor(result, plan.monitoring, trial.entered_by(plan.cutoff), job)
-            )
+            randomised, comparer = trial.entered_by(plan.cutoff), comparer_for(result.cohort, plan)
+            monitoring = monitor(result.cohort, comparer, result.observed, plan.monitoring, randomised)
+            result = _with_forecasts(result, monitoring, randomised, job)
     return replace(result, total_seconds=perf_counter() - started)
 
 
@@ -121,8 +126,12 @@ def with_augmentation(result: Analysis) -> Analysis:
     return replace(result, endpoints=endpoints)
 
 
+def with_effect_check(result: Analysis, fit: Fit) -> Analysis:
+    return replace(result, effect_check=check_effect(fit, result.cohort.arms) if result.contrasts else None)
+
+
 def with_imputations(result: Analysis, fit: Fit, job: Job) -> Analysis:
-    """Raises `ModelError` where there is too little to impute from."""
+    """Raises `ModelError` where there is too little to impute from. What a failed check withholds is left out."""
     cohort, request = result.cohort, request_for(result)
     methods, tipping_side = request.settings.methods, request.settings.tipping_point
     if tipping_side:
@@ -131,6 +140,11 @@ def with_imputations(result: Analysis, fit: Fit, job: Job) -> Analysis:
         return result
     if (~cohort.died & (cohort.time < result.horizon)).any():
         _refuse_few_deaths(cohort)
+    if not result.keeps_effect and not request.published:
+        sound = tuple(method for method in methods if not METHODS[method].load().rests_on_model)
+        if sound != methods:
+            result = replace(result, problem=_effect_lost(result.model_kind))
+        methods, tipping_side = sound, None
     draws, comparer = Draws(fit, result.plan.seed), comparer_for(cohort, result.plan)
     imputations = {method: impute(method, draws, comparer, request, job) for method in dict.fromkeys(methods)}
     tipping = None
@@ -154,7 +168,7 @@ def _with_model(result: Analysis, fit: Fit, seconds: float) -> Analysis:
     if not fit.model.counts_later_relapses:
         notes += unused_relapse_notes(cohort)
     return replace(
-        result,
+        with_effect_check(result, fit),
         fit_seconds=seconds,
         model=fit.model,
         checks=check_model(fit, cohort.arms),
@@ -162,15 +176,34 @@ def _with_model(result: Analysis, fit: Fit, seconds: float) -> Analysis:
     )
 
 
-def _monitor(result: Analysis, settings: MonitoringSettings, randomised: int, job: Job) -> Monitoring:
+def _with_forecasts(result: Analysis, monitoring: Monitoring, randomised: int, job: Job) -> Analysis:
+    """From the analysis's own kind of model or, where that gives none, from the illness-death model."""
     plan, comparer = result.plan.with_preset(), comparer_for(result.cohort, result.plan)
 
-    def draws_for(cohort: Cohort) -> Draws:
-        model = MODELS[result.model_kind].load().for_forecast(plan.model)
-        return Draws(fit_model(cohort, model, factors_of(plan), job), plan.seed)
+    def draws_for(kind: str, cohort: Cohort) -> Draws:
+        settings = MODELS[kind].load().for_forecast(plan.model).changed({"kind": kind})
+        fit = fit_model(cohort, settings, factors_of(plan), job)
+        failed_already = kind == result.model_kind and not result.keeps_effect
+        keeps_effect = not failed_already and check_effect(fit, cohort.arms).passed
+        return Draws(replace(fit, keeps_effect=keeps_effect), plan.seed)
 
-    monitoring = monitor(result.cohort, comparer, result.observed, settings, randomised)
-    return with_forecasts(monitoring, result.cohort, comparer, randomised, draws_for, job)
+    for kind in dict.fromkeys([result.model_kind, ILLNESS_DEATH]):
+        found = with_forecasts(monitoring, result.cohort, comparer, randomised, partial(draws_for, kind), job)
+        if not found.forecast_problem:
+            break
+    if any(each.forecast and each.forecast.withheld for each in found.progress.values()):
+        found = replace(found, forecast_problem=_FORECAST_WITHHELD)
+    return replace(result, monitoring=found, forecast_kind=kind)
+
+
+def _effect_lost(kind: str) -> str:
+    remedy = "the nearest-neighbour method"
+    if kind != ILLNESS_DEATH:
+        remedy = f"the illness-death model ('model.kind'), or {remedy}"
+    return (
+        "The model does not reproduce the treatment effect that the observed deaths show, so the results that rest "
+        f"on it are withheld. Use the observed analysis, or try {remedy}."
+    )
 
 
 def _left_out(cohort: Cohort) -> tuple[str, ...]:

@@ -6,6 +6,7 @@ from typing import Annotated, Any
 from trialtool.imputation.result import BIASED, Imputation
 from trialtool.imputation.tipping import Tipping
 from trialtool.models.checks import ModelChecks
+from trialtool.models.effect_check import EffectCheck
 from trialtool.models.protocol import OutcomeModel
 from trialtool.monitoring.interim import Monitoring
 from trialtool.plan import Plan
@@ -44,6 +45,8 @@ class Analysis:
     total_seconds: float = 0.0
     roles: tuple[tuple[str, str], ...] = ()  # the trial's. Like `file_notes`, not in `to_dict`
     model_kind: str = FRAILTY  # fitted or tried. Results stored without it are all of the frailty model
+    forecast_kind: str = FRAILTY  # differs where that model could give no forecast
+    effect_check: EffectCheck | None = None
 
     @property
     def contrasts(self) -> tuple[Contrast, ...]:
@@ -54,6 +57,11 @@ class Analysis:
     def observed(self) -> Observed:
         """Overall survival."""
         return self.endpoints[SURVIVAL]
+
+    @property
+    def keeps_effect(self) -> bool:
+        """False where the model failed the check of its treatment effect."""
+        return self.effect_check is None or self.effect_check.passed
 
     @property
     def other_endpoints(self) -> dict[str, Observed]:
@@ -132,6 +140,8 @@ class Analysis:
                 "observed": _observed(each, contrast),
                 **_augmented(each, contrast),
             }
+        if self.effect_check and (gap := self.effect_check.gaps[contrast]):
+            comparison["effect_check"] = {"gap": gap.value, "limit": gap.limit, "passed": gap.passed}
         if self.tipping and (side := self.plan.imputation.tipping_point):
             arm, curve = self.tipping[contrast].varying(side, contrast)
             comparison["tipping_point"] = {

@@ -113,7 +113,7 @@ def test_the_workbook_s_numbers_are_the_json_s(written, tmp_path, letters, sign)
         comparison["imputed"]["parametric"],
         comparison["monitoring"],
     )
-    effects = [each[key] for each in (observed, imputed) for key in ("log_hr", "se", "p")]
+    effects = [each[key] for each in (observed, imputed) for key in ("log_hr", "se")] + [observed["p"]]
     wanted = {
         (written / "named.xlsx", "Treatment effect"): [
             *effects,

@@ -58,7 +58,9 @@ def closed(trial, tmp_path):
 def test_a_new_model_serves_every_method_the_tipping_point_the_forecast_and_simulation(trial, plan, closed):
     """Closed forms: the rate is deaths over exposure, and the chance to die by h is 1 - exp(-rate (h - t))."""
     changes = {"model.kind": "constant", "imputation.m": 100, "imputation.tipping_point": "arm"}
-    plan = plan.changed(changes | {"monitoring": {"target_deaths": 150, "forecast_draws": 100}})
+    plan = plan.changed(
+        changes | {"monitoring": {"target_deaths": 150, "target_patients": 400, "forecast_draws": 100}}
+    )
     result = analyse(trial, plan)
     cohort, values = result.cohort, result.to_dict()
     rate, [comparison] = cohort.died.sum() / cohort.time.sum(), values["comparisons"]

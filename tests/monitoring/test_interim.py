@@ -188,7 +188,7 @@ def test_dropouts_not_yet_noticed_are_not_followed_in_the_forecast():
     """Exponential deaths at 0.2 and dropout at 0.3: two fifths of those still followed are seen to die."""
     exponential = {"theta": 0.001, "death_shape": 1, "death_scale": 5, "relapse_rate": 1e-9}
     trial = simulate_trial(scenario("thesis 1", patients=8000, dropout=0.3, **exponential))
-    result = analyse(trial, plan_at(5, target_deaths=7000))
+    result = analyse(trial, plan_at(5, target_deaths=7000, target_patients=8000))
     cohort, forecast = result.cohort, result.monitoring.progress[CONTRAST].forecast
     followed = (trial.entry + (trial.follow_up.astype(int) - 1) > np.datetime64(cohort.cutoff)).sum()
     years = (forecast.days[-1] - forecast.days[0]) / 365.25

@@ -43,6 +43,7 @@ def test_validate_saves_reports_and_applies(capsys, tmp_path):
 
     assert main(["validate", *EXAMPLE, "--model", model, "--json", "-"]) == 0
     own = json.loads((tmp_path / "numbers.json").read_text())["prediction_error"]
+    del own["apparent"]["illness_death"]  # which is not saved
     assert json.loads(capsys.readouterr().out)["prediction_error"] == {"external": own["apparent"]}
 
 

@@ -32,7 +32,9 @@ def with_covariate(trial, name, **changes):
 
 def test_on_its_own_trial_it_gives_the_apparent_error(validation, cancer_trial, path):
     again = validate(cancer_trial(), NO_PLAN, model=load_model(path)).to_dict()["prediction_error"]
-    assert again == {"external": validation.to_dict()["prediction_error"]["apparent"]}
+    apparent = validation.to_dict()["prediction_error"]["apparent"]
+    del apparent["illness_death"]  # which is not saved
+    assert again == {"external": apparent}
 
 
 def test_the_file_holds_no_patient(validation, cancer_trial, plan, path, tmp_path):

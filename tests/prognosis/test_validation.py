@@ -62,7 +62,7 @@ def test_noise_looks_good_only_without_cross_validation(cancer_trial, plan):
     trial, random = cancer_trial(300), np.random.default_rng(0)
     noise = {f"noise {number}": Covariate(random.normal(size=300)) for number in range(20)}
     found = validate(replace(trial, covariates=noise), plan.changed({"model.covariates": list(noise)}))
-    apparent, held_out = (error.r_squared[-1] for error in found.errors)
+    apparent, held_out = (error.r_squared[error.models.index("cox")] for error in found.errors)
     assert apparent > 0.02 and held_out < 0
 
 

@@ -47,6 +47,16 @@ def assert_holds(now, then, tolerance=1e-10, where=""):
         assert now == then, where
 
 
+def as_now(table, row, plan):
+    """A row of the release's, in which an imputed hazard ratio was offered as a test."""
+    if table["title"].startswith("Hazard ratios") and "imputation" in row[0] and not plan.preset:
+        return [*row[:4], "", *row[5:]]
+    then = "Imputation is supportive: the observed-data test is the formal one."
+    return [
+        cell.replace(then, "Imputation estimates a later result, and is not a second test.") for cell in row
+    ]
+
+
 def as_json(values):
     return json.loads(json.dumps(values, default=str))
 
@@ -151,7 +161,9 @@ def test_a_stored_result_gives_the_releases_tables_less_the_withheld_columns(nam
             if title == "Methods":  # words alone
                 continue
             rows, column = table_rows(now[title]), ""
-            for label, *cells in (row for table in tables for row in table["rows"]):
+            for label, *cells in (
+                as_now(table, row, project.plan) for table in tables for row in table["rows"]
+            ):
                 column = label.partition(":")[0] or column  # a measurement is named on its first row
                 is_left_out = title in ("Baseline", "Subgroups") and column in WITHHELD.get(name, ())
                 is_left_out |= label.endswith(
@@ -330,7 +342,7 @@ def test_the_command_line_repeats_a_projects_analysis_and_tables(name, copies):
     for title in ("Data", "Follow-up", "Treatment effect", "Subgroups", "Monitoring", "Model"):
         rows = sheet_rows("closed.xlsx", title)
         for table in expected(name)["result_tables"][title]:
-            for label, *texts in table["rows"]:
+            for label, *texts in (as_now(table, row, trialtool.Plan()) for row in table["rows"]):
                 if str(label).endswith(MISLEADING_RATIOS):
                     continue
                 if table["title"] == "Log-rank test":

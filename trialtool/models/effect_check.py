@@ -15,8 +15,7 @@ from trialtool.support.arrays import Floats
 from trialtool.trial.arms import ByArm, ByContrast, Contrast
 
 _NODES = 8
-# A gap fails only if it is both beyond chance and large enough to matter.
-MOST_Z, MOST_STANDARD_ERRORS = 3.0, 0.5
+_MOST_Z = 2.0
 
 
 @dataclass(frozen=True)
@@ -31,15 +30,10 @@ class EffectGap:
     """The observed log hazard ratio less the model's."""
 
     value: float
-    se: float
-    effect_se: float  # of the observed log hazard ratio
+    limit: float  # past it, the gap is both beyond chance and beyond the model's `effect_tolerance`
 
     def reversed(self) -> "EffectGap":
-        return EffectGap(-self.value, self.se, self.effect_se)
-
-    @property
-    def limit(self) -> float:
-        return max(MOST_Z * self.se, MOST_STANDARD_ERRORS * self.effect_se)
+        return EffectGap(-self.value, self.limit)
 
     @property
     def passed(self) -> bool:
@@ -75,10 +69,11 @@ def check_effect(fit: Fit, arms: tuple[str, ...]) -> EffectCheck:
         own, reference = deaths[contrast.arm], deaths[contrast.reference]
         if not own.observed or not reference.observed:
             return None
+        se = math.sqrt(own.variance / own.observed**2 + reference.variance / reference.observed**2)
+        observed_se = math.sqrt(1 / own.observed + 1 / reference.observed)
         return EffectGap(
             value=math.log(own.observed / own.expected) - math.log(reference.observed / reference.expected),
-            se=math.sqrt(own.variance / own.observed**2 + reference.variance / reference.observed**2),
-            effect_se=math.sqrt(1 / own.observed + 1 / reference.observed),
+            limit=max(_MOST_Z * se, model.effect_tolerance * observed_se),
         )
 
     return EffectCheck(deaths, ByContrast.each(arms, gap))

@@ -22,6 +22,7 @@ class Fit:
     terms: tuple[Term, ...]
     histories: Histories
     arm: Ints
+    keeps_effect: bool = True  # False once it has failed the check of its treatment effect
 
 
 def model_terms(cohort: Cohort, settings: ModelSettings, factors: Factors) -> tuple[Term, ...]:

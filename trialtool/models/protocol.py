@@ -94,6 +94,9 @@ class OutcomeModel(ABC):
     """
 
     forecast_method: ClassVar[str]  # how it carries the hazards past the follow-up, for the report
+    # How far its treatment effect may lie from the observed one, in standard errors of that. In a sound model the
+    # gap is what the relapses add, and has a standard deviation of about 0.3 to 0.4 of them.
+    effect_tolerance: ClassVar[float] = 1.25
     needs_refits: ClassVar[bool] = (
         True  # False where `normal_draw` is good enough to impute and forecast from
     )

@@ -34,7 +34,7 @@ class ForecastAssumptions:
     dropout: Rate
     lost: int  # alive when last seen, more than `lost_after` years before the data end
     lost_after: float
-    may_be_recruiting: bool  # patients entered lately, but the plan gives no number to reach
+    may_be_recruiting: bool  # only in stored results: the forecast was made though accrual seemed open
     data_age: float = 0.0  # years from the last entry, contact or death to the cut-off
     longest_silence: float = math.inf  # years before the cut-off; nobody last seen earlier is followed again
     reporting_delay: float | None = None  # years before the cut-off; earlier deaths are known without a visit
@@ -77,6 +77,11 @@ def assumptions_of(
     window = min(1.0, float(in_trial.max()))
     recent = int((in_trial <= window).sum())
     accrual = Rate(settings.accrual_rate * share) if settings.accrual_rate else Rate(recent / window, recent)
+    if settings.target_patients is None and in_trial.min() <= _RECENT_YEARS:
+        raise ModelError(
+            "Patients entered in the last three months, so it depends on how many more will. Set the planned number "
+            f"of patients ('monitoring.target_patients'): {randomised:,} if recruitment has closed."
+        )
     if to_enrol and not accrual.value:
         raise ModelError(
             "Nobody entered in the last year, yet the planned number of patients has not been reached. Set "
@@ -101,7 +106,7 @@ def assumptions_of(
         lost=lost,
         recorded_lost=recorded,
         lost_after=settings.lost_after,
-        may_be_recruiting=settings.target_patients is None and bool(in_trial.min() <= _RECENT_YEARS),
+        may_be_recruiting=False,
         data_age=data_age,
         longest_silence=float(living_silence[gone]) if gone < len(living_silence) else data_age,
     )

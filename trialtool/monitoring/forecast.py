@@ -65,6 +65,7 @@ class Forecast:
     # Cox's estimate and its standard error in each future: NaN where it has none. None with no test.
     final_log_hr: Floats | None = None
     final_se: Floats | None = None
+    withheld: bool = False  # the result was asked for, but the model fails the check of its treatment effect
 
     @property
     def final_hazard_ratio(self) -> tuple[float, ...]:
@@ -179,16 +180,18 @@ def forecast(
     with_pfs = any(goal.endpoint == PFS for goal in goals)
     futures = _Futures(cohort, comparer, draws.fit, assumptions, repeats, with_pfs)
 
+    allowed = goals if draws.fit.keeps_effect else [replace(goal, boundary=None) for goal in goals]
+
     def simulate(index: int) -> list[_Outcomes]:
         future = futures.draw(models[index % len(models)], generator(draws.seed, Stream.FORECAST, index))
-        return [_outcomes(goal, futures.comparer, future[goal.endpoint]) for goal in goals]
+        return [_outcomes(goal, futures.comparer, future[goal.endpoint]) for goal in allowed]
 
     batches = job.map("Forecasting", simulate, range(len(models) * wanted // repeats))
-    by_goal = zip(*batches, strict=True)
-    return [
-        _summarise(goal, _Outcomes(*map(np.concatenate, zip(*parts, strict=True))), cohort.cutoff)
-        for goal, parts in zip(goals, by_goal, strict=True)
-    ]
+    forecasts = []
+    for asked, goal, parts in zip(goals, allowed, zip(*batches, strict=True), strict=True):
+        found = _summarise(goal, _Outcomes(*map(np.concatenate, zip(*parts, strict=True))), cohort.cutoff)
+        forecasts.append(replace(found, withheld=asked.boundary != goal.boundary))
+    return forecasts
 
 
 def _outcomes(goal: Goal, comparer: Comparer, future: _Future) -> _Outcomes:

@@ -10,6 +10,7 @@ from trialtool.jobs import Job
 from trialtool.models.frailty.fit import fit_histories
 from trialtool.models.frailty.model import JointModel
 from trialtool.models.histories import Histories
+from trialtool.models.illness_death.outcome import IllnessDeathModel
 from trialtool.prognosis.accuracy import Calibration, brier_losses, calibrate
 from trialtool.prognosis.comparators import Comparators, fit_comparators
 from trialtool.prognosis.concordance import MEASURES, ClusteredPairs
@@ -24,10 +25,17 @@ from trialtool.survival.estimates import Estimate
 from trialtool.survival.kaplan_meier import kaplan_meier
 from trialtool.trial.terms import Term
 
-MODELS = ("kaplan_meier", "joint", "landmark", "cox")  # a saved model may lack the last two
+MODELS = (
+    "kaplan_meier",
+    "joint",
+    "landmark",
+    "cox",
+    "illness_death",
+)  # a saved model has the first two or four
 _KAPLAN_MEIER, _JOINT = MODELS.index("kaplan_meier"), MODELS.index("joint")
 Kind = Literal["apparent", "cross_validated", "external"]
 _PATIENTS_AT_ONCE = 5000
+_NODES = 12  # over the time of a first relapse: good to 1e-3
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,10 +84,12 @@ def fixed_model_error(
     study: PrognosticStudy, windows: Sequence[Window], comparators: Sequence[Comparators], job: Job
 ) -> PredictionError:
     """The error of the study's model as it stands: apparent on its own cohort, external on another."""
-    histories = study.histories
+    histories, illness_death = study.histories, None
+    if not study.saved:
+        illness_death = IllnessDeathModel.fit(histories, study.model.structure.terms, study.plan.model, job)
 
     def predict(rows: Ints) -> list[Floats]:
-        return _risks(histories, rows, windows, study.model, comparators, histories)
+        return _risks(histories, rows, windows, study.model, comparators, illness_death, histories)
 
     batches = np.array_split(np.arange(len(histories)), 1 + len(histories) // _PATIENTS_AT_ONCE)
     risks = _in_cohort_order(histories, windows, batches, job.map("Predicting", predict, batches))
@@ -105,7 +115,10 @@ def held_out_risks(study: PrognosticStudy, windows: Sequence[Window], fold: Ints
     def predict(rows: Ints) -> list[Floats]:
         training = _subset(histories, np.flatnonzero(fold != fold[rows[0]]))
         model = _fit_fold(training, terms, settings, job)
-        return _risks(histories, rows, windows, model, fit_comparators(training, windows), training)
+        illness_death = IllnessDeathModel.fit(training, terms, settings, job)
+        return _risks(
+            histories, rows, windows, model, fit_comparators(training, windows), illness_death, training
+        )
 
     batches = [np.flatnonzero(fold == number) for number in np.unique(fold)]
     return _in_cohort_order(histories, windows, batches, job.map("Cross-validating", predict, batches))
@@ -141,21 +154,27 @@ def _risks(
     windows: Sequence[Window],
     model: JointModel,
     comparators: Sequence[Comparators],
+    illness_death: IllnessDeathModel | None,
     reference: Histories,
 ) -> list[Floats]:
     """For each window, the (models, patients at risk, ends) risks. Kaplan-Meier's are those of `reference`."""
     curve, by_window = kaplan_meier(reference.time, reference.died), []
+    models = 4 if comparators else 2
+    if illness_death:
+        models = len(MODELS)
     for index, window in enumerate(windows):
         alive = alive_at(histories, rows[histories.time[rows] > window.at], window.at)
         survival = curve.at(np.r_[window.at, window.ends]).survival
-        risks = np.zeros((4 if comparators else 2, len(alive), window.points))
+        risks = np.zeros((models, len(alive), window.points))
         if len(alive):
             risks[_KAPLAN_MEIER] = 1 - survival[1:] / survival[0]
             risks[_JOINT] = RiskAfter(model.structure, alive, window.at)(
                 model.parameters, window.ends, quick=True
             )
             if comparators:
-                risks[2:] = comparators[index].landmark(alive), comparators[index].plain(alive)
+                risks[2:4] = comparators[index].landmark(alive), comparators[index].plain(alive)
+            if illness_death:
+                risks[4] = 1 - illness_death.predictor(alive)(illness_death).survival(window.ends, _NODES)
         by_window.append(risks)
     return by_window
 

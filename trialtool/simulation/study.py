@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from trialtool.analysis import analyse_observed, fit_for, with_imputations
+from trialtool.analysis import analyse_observed, fit_for, with_effect_check, with_imputations
 from trialtool.jobs import Job, one_blas_thread
 from trialtool.plan import Plan
 from trialtool.results import Analysis
@@ -70,20 +70,21 @@ class Study:
         early = analyse_observed(
             trial, self.plan.changed({"cutoff": date_after(design.interim), "seed": seed})
         )
-        rows = [_observed_row(late), _observed_row(early)]
+        rows = {"late": _observed_row(late), "early": _observed_row(early)}
         with suppress(ModelError):
-            for each in with_imputations(early, fit_for(early.cohort, early.plan, job), job).imputations:
+            fit = fit_for(early.cohort, early.plan, job)
+            for each in with_imputations(with_effect_check(early, fit), fit, job).imputations:
                 estimates = (
                     each.log_hr[CONTRAST],
                     each.horizon,
                     each.rmst_difference[CONTRAST],
                     each.rmst_time,
                 )
-                rows.append(_row(*estimates, each.deaths_in(CONTRAST)))
+                if each.log_hr[CONTRAST]:
+                    rows[each.method] = _row(*estimates, each.deaths_in(CONTRAST))
         # A failed or declined fit leaves the board with the observed analysis, and so scores as that.
-        fallback = np.append(rows[1][:FAILED], 1.0)
-        rows += [fallback] * (len(self.analyses) - len(rows))
-        return np.array([fallback if index > 1 and row[FAILED] else row for index, row in enumerate(rows)])
+        fallback = np.append(rows["early"][:FAILED], 1.0)
+        return np.array([rows.get(name, fallback) for name in self.analyses])
 
 
 def _observed_row(result: Analysis) -> Floats:

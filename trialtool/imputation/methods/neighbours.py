@@ -26,6 +26,8 @@ def neighbours_horizon(time: Floats) -> float:
 
 
 class Neighbours(Method):
+    rests_on_model = False  # it only ranks the patients of one arm
+
     def __init__(self, fit: Fit, request: ImputationRequest) -> None:
         super().__init__(fit, request)
         histories, horizon = fit.histories, self.horizon

@@ -33,11 +33,13 @@ class IllnessDeathModel(OutcomeModel):
     reach: Floats  # the longest time at risk of each
     penalised_loglik: float
 
+    # Each arm's hazards are free to follow its own events, so a smaller gap is chance rather than a faulty form.
+    effect_tolerance = 2.0
     needs_refits = False
     forecast_method = (
         "It uses the illness-death model, with a draw from its posterior. Past the observed follow-up each hazard "
         "follows on from its recent trend, with a growing uncertainty; those of relapse and of death after it are "
-        "expected to bend downward."
+        "expected to bend downward. Any effect of an arm may drift."
     )
 
     @classmethod

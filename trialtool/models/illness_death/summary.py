@@ -131,7 +131,7 @@ class TransitionEstimates:
         log_rate, se = np.repeat([(each.value, each.se) for each in pieces], 2, axis=0).T
         whose = "For an average patient"
         if transition == DEATH_AFTER:
-            whose += f" who relapsed {np.exp(form.centre) - form.shift:.1f} years after entry"
+            whose += " whose relapse came at the typical time"
         return BaselineHazard(
             title=f"Baseline hazard of {self._name(transition).lower()}",
             unit="Relapses a year" if transition == RELAPSE else "Deaths a year",

@@ -12,9 +12,11 @@ from trialtool.report.sections.effect_charts import (
     spread_chart,
     tipping_charts,
 )
+from trialtool.report.sections.effect_difference import difference_blocks, differences_of
 from trialtool.report.sections.milestones import medians_sentence, milestone_tables
 from trialtool.report.sections.model import fit_warnings
 from trialtool.report.sections.phrases import forest_row, p_value
+from trialtool.report.times import duration
 from trialtool.results import Analysis
 from trialtool.support.words import counted
 from trialtool.survival.estimates import NOT_ESTIMABLE, ratio_phrase
@@ -31,6 +33,7 @@ def effect_section(shown: Presentation) -> Section:
         lead = "All patients are shown as one group, so the arms are not compared."
         return Section(_TITLE, lead, (observed_chart(cohort, observed), *milestones))
     blocks: list[Block] = [_forest(result), observed_chart(cohort, observed)]
+    blocks += difference_blocks(differences_of(result))
     blocks += [imputed_chart(observed, each) for each in result.imputations if each.curves]
     blocks += [tables.hazard_ratios(result), tables.logrank(result, observed)]
     blocks += [*augmented_tables(cohort, observed), *milestones]
@@ -61,7 +64,10 @@ def _lead(result: Analysis) -> str:
         )
         if supportive:
             method = supportive.title.lower()
-            sentence += f" With {method} imputation, as support: {ratio_phrase(supportive.log_hr[contrast])}."
+            sentence += (
+                f" Follow-up of everyone to {duration(supportive.horizon, 1)} is expected to show "
+                f"{ratio_phrase(supportive.log_hr[contrast])} (by {method} imputation; an estimate, not a second test)."
+            )
         sentences.append(sentence)
     return "\n".join([*sentences, medians_sentence(result.observed, "survival")])
 
@@ -79,7 +85,9 @@ def _forest(result: Analysis) -> Forest:
 
 
 def _warnings(result: Analysis) -> tuple[str, ...]:
-    warnings = [f"No deaths were imputed. {result.problem}"] if result.problem else []
+    warnings = []
+    if result.problem:
+        warnings.append(result.problem if result.imputations else f"No deaths were imputed. {result.problem}")
     if result.plan.preset == "published" and result.imputations:
         warnings.append(
             "These are the methods as published, for comparison only: their nearest-neighbour test rejects too "
@@ -87,7 +95,7 @@ def _warnings(result: Analysis) -> tuple[str, ...]:
         )
     warnings += ratio_warnings(result.observed, "deaths")
     if result.imputations:
-        warnings += fit_warnings(result.checks)
+        warnings += fit_warnings(result)
     return tuple(warnings)
 
 

@@ -49,12 +49,13 @@ def hazard_ratios(result: Analysis) -> Table:
     rows: list[tuple[Cell, ...]] = []
     for name, contrast, log_hr, imputation in ratio_rows(result):
         if imputation:
-            rows.append((name, *_ratio_details(log_hr), imputation.deaths_in(contrast), imputation.horizon))
+            details = _ratio_details(log_hr, with_p=result.plan.preset == "published")
+            rows.append((name, *details, imputation.deaths_in(contrast), imputation.horizon))
         else:
             rows.append((name, *_ratio_details(log_hr), result.observed.test[contrast].events, None))
     note = _cox_note(result)
     if result.imputations:
-        note += " An imputed ratio is what it would show with everyone followed to the horizon."
+        note += " An imputed ratio estimates what it would show with everyone followed to the horizon, and is no test."
     columns = (
         Column("Analysis"),
         *_RATIO_COLUMNS,
@@ -189,8 +190,8 @@ def _row_name(result: Analysis, contrast: Contrast, label: str) -> str:
     return f"{contrast.arm}: {label}" if len(result.contrasts) > 1 else label
 
 
-def _ratio_details(log_hr: Estimate | None) -> tuple[Cell, ...]:
-    details = (log_hr.p, log_hr.value, log_hr.se) if log_hr else (None, None, None)
+def _ratio_details(log_hr: Estimate | None, with_p: bool = True) -> tuple[Cell, ...]:
+    details = (log_hr.p if with_p else None, log_hr.value, log_hr.se) if log_hr else (None, None, None)
     return *ratio_cells(log_hr), *details
 
 

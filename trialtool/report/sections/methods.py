@@ -31,7 +31,7 @@ def methods_section(shown: Presentation) -> Section:
         topics[f"{each.title} imputation"] = _imputation(result, each)
     if monitoring:
         topics["Monitoring"] = design_text(monitoring)
-        topics["Forecast"] = assumptions_text(monitoring, result.model_kind)
+        topics["Forecast"] = assumptions_text(monitoring, result.forecast_kind)
     topics["Not covered"] = "This report has no tables of adverse events."
     rows = tuple((topic, text) for topic, text in topics.items() if text)
     return Section("Methods", "How these results were made.", (Table("", (Column(""), Column("")), rows),))
@@ -62,7 +62,7 @@ def _observed(result: Analysis) -> str:
 
 def _model(result: Analysis) -> str:
     plan, cohort = result.plan.with_preset(), result.cohort
-    model = MODELS[result.model_kind].load()
+    model = MODELS[result.model_kind if result.contrasts else result.forecast_kind].load()
     terms = usable_columns(cohort, (*plan.model.covariates, *plan.strata, *plan.adjust))
     if result.contrasts:
         form, terms = model.describe(plan.model, cohort), ["the arm", *terms]

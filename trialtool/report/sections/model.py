@@ -1,9 +1,12 @@
 """The joint model, of whatever kind: its estimates in plain words, its baselines, and the checks of its fit."""
 
+import math
+
 import numpy as np
 
 from trialtool.blinding.presentation import Presentation
 from trialtool.models.checks import ModelChecks
+from trialtool.models.effect_check import EffectCheck
 from trialtool.models.summary import BaselineHazard, ModelSummary
 from trialtool.report.content import NEUTRAL, Block, Cell, Chart, Column, Section, Series, Table
 from trialtool.report.sections.phrases import YEARS_AXIS, arm_colours, ratio_cells, ratio_columns
@@ -26,6 +29,8 @@ def model_section(shown: Presentation) -> Section:
     ]
     if model.parameters:
         blocks.append(_parameters(model))
+    if result.effect_check:
+        blocks += _effect_tables(result, result.effect_check)
     blocks.append(_observed_and_expected(checks))
     notes = [model.form]
     if checks.passed:
@@ -34,10 +39,45 @@ def model_section(shown: Presentation) -> Section:
         notes.append(
             f"Bootstrap refits that failed and were drawn again: {result.failed_refits}, for {result.refits} used."
         )
-    return Section("Model", model.finding, tuple(blocks), fit_warnings(checks), tuple(notes))
+    return Section("Model", model.finding, tuple(blocks), fit_warnings(result), tuple(notes))
 
 
-def fit_warnings(checks: ModelChecks | None) -> tuple[str, ...]:
+def fit_warnings(result: Analysis) -> tuple[str, ...]:
+    return _effect_warnings(result) + _period_warnings(result.checks)
+
+
+def _effect_warnings(result: Analysis) -> tuple[str, ...]:
+    gaps = result.effect_check.gaps.items() if result.effect_check else ()
+    return tuple(
+        f"{contrast}: the model fails the check of its treatment effect. Over the follow-up so far it implies a hazard "
+        f"ratio of {math.exp(observed.value - gap.value):.2f}, where the deaths show {math.exp(observed.value):.2f}."
+        for contrast, gap in gaps
+        if gap and not gap.passed and (observed := result.observed.log_hr[contrast])
+    )
+
+
+def _effect_tables(result: Analysis, check: EffectCheck) -> list[Block]:
+    rows: list[tuple[Cell, ...]] = []
+    for contrast, gap in check.gaps.items():
+        if gap and (observed := result.observed.log_hr[contrast]):
+            ratios = np.exp(observed.value + np.array([0, -gap.value, -gap.limit, gap.limit])).tolist()
+            rows.append((str(contrast), *ratios, "passed" if gap.passed else "failed"))
+    titles = "Observed hazard ratio", "The model's", "Allowed from", "Allowed to"
+    columns = Column("Comparison"), *(Column(title, "0.000") for title in titles), Column("Check")
+    note = (
+        "The model's ratio is for the follow-up so far. It may differ from the observed one by what the relapses add. "
+        "Past the limits, the imputations and forecasts that rest on it are withheld."
+    )
+    deaths = Table(
+        "Deaths by arm, observed and implied",
+        (Column("Arm"), Column("Observed", "count"), Column("Implied by the model", "0.0")),
+        tuple((arm, each.observed, each.expected) for arm, each in check.deaths.items()),
+        "From each patient's arm, covariates and length of follow-up, without their relapses.",
+    )
+    return [Table("Check of the treatment effect", columns, tuple(rows), note), deaths] if rows else []
+
+
+def _period_warnings(checks: ModelChecks | None) -> tuple[str, ...]:
     if checks is None or checks.passed:
         return ()
     cells = [
@@ -119,5 +159,7 @@ def _observed_and_expected(checks: ModelChecks) -> Table:
     columns = [Column("Arm"), Column(f"{unit_name().capitalize()} since entry")]
     for events in _EVENTS:
         columns += [Column(events, "count"), Column(f"{events} expected", "0.0")]
-    note = "An arm's totals agree by construction, so the check is by period, each with about a third of the deaths."
+    note = (
+        "An arm's totals agree almost by design, so it is checked by period, each with a third of the deaths."
+    )
     return Table("Observed against expected events", (*columns, Column("Fit")), tuple(rows), note)

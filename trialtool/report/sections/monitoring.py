@@ -12,6 +12,7 @@ from trialtool.monitoring.interim import Monitoring
 from trialtool.monitoring.looks import Look
 from trialtool.monitoring.progress import Progress
 from trialtool.report.content import NEUTRAL, Block, Cell, Chart, Column, Guide, Section, Series, Table
+from trialtool.report.sections.final_ratio import final_ratio_charts, final_ratio_sentences
 from trialtool.report.sections.monitoring_methods import assumptions_text, design_text
 from trialtool.report.sections.monitoring_phrases import (
     date_sentence,
@@ -49,10 +50,14 @@ def monitoring_section(shown: Presentation) -> Section:
         if progress.forecast:
             arms = (contrast.arm, contrast.reference) if contrast else cohort.arms
             blocks.append(_fan_chart(progress.forecast, deaths_so_far(cohort, arms), suffix))
+            if contrast:
+                blocks += final_ratio_charts(
+                    progress.forecast, shown.result.observed.log_hr[contrast], str(contrast)
+                )
             if len(monitoring.progress) == 1:
-                leads.append(date_sentence(progress.forecast))
+                leads += [date_sentence(progress.forecast), *final_ratio_sentences(progress.forecast)]
     blocks += _dates_table(monitoring)
-    notes = design_text(monitoring), assumptions_text(monitoring, shown.result.model_kind)
+    notes = design_text(monitoring), assumptions_text(monitoring, shown.result.forecast_kind)
     return Section(
         "Monitoring",
         "\n".join(leads),

@@ -2,7 +2,7 @@
 
 from trialtool.monitoring.boundaries import Spending
 from trialtool.monitoring.interim import Monitoring
-from trialtool.registry import MODELS
+from trialtool.registry import FRAILTY, MODELS
 from trialtool.trial.trial import DAYS_A_YEAR
 
 
@@ -75,7 +75,7 @@ def assumptions_text(monitoring: Monitoring, model_kind: str) -> str:
             f"{DAYS_A_YEAR * assumptions.reporting_delay:.0f} days before the cut-off."
         )
     method = MODELS[model_kind].load().forecast_method
-    if monitoring.by_contrast:
+    if monitoring.by_contrast and model_kind == FRAILTY:
         method += " The arms' effects in the model last to the end."
     return (
         f"The forecast simulates the rest of the trial {draws:,} times, given each living patient's relapses. "

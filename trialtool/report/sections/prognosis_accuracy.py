@@ -15,8 +15,8 @@ from trialtool.report.sections.prognosis_prediction import (
 from trialtool.support.arrays import Floats
 from trialtool.support.words import counted
 
-_NAMES = "Kaplan-Meier", "Joint model", LANDMARK, "Cox, no relapses"
-_COLOURS = NEUTRAL, 0, LANDMARK_COLOUR, 1
+_NAMES = "Kaplan-Meier", "Joint model", LANDMARK, "Cox, no relapses", "Illness-death model"
+_COLOURS = NEUTRAL, 0, LANDMARK_COLOUR, 1, 3
 _KAPLAN_MEIER, _JOINT, _PLAIN = 0, 1, 3
 _KINDS = {"apparent": "Apparent", "cross_validated": "Cross-validated", "external": "External"}
 
@@ -165,6 +165,12 @@ def _notes(validation: Validation) -> tuple[str, ...]:
         "Brier scores are weighted by the inverse of Kaplan-Meier's chance of being uncensored. Their "
         "intervals take the fitted models and the weights as fixed.",
     ]
+    if "illness_death" in validation.errors[-1].models:
+        notes.insert(
+            1,
+            "The joint model here is the frailty model. The illness-death model uses the same covariates, and whether "
+            "and when a first relapse came.",
+        )
     if validation.errors[-1].kind == "cross_validated":
         notes.append(
             f"Cross-validation has {study.plan.prognosis.folds} folds of patients. Every model is fitted "

@@ -7,6 +7,8 @@ from trialtool.monitoring.progress import ConditionalPower
 from trialtool.report.content import NEUTRAL, Block, Column, Forest, Section, Table
 from trialtool.report.sections.augmented import augmented_sentence
 from trialtool.report.sections.data import totals_sentence
+from trialtool.report.sections.effect_difference import QUESTION, difference_sentence, differences_of
+from trialtool.report.sections.final_ratio import final_ratio_sentences
 from trialtool.report.sections.follow_up import follow_up_sentence
 from trialtool.report.sections.milestones import medians_sentence
 from trialtool.report.sections.model import fit_warnings
@@ -37,8 +39,11 @@ def summary_section(shown: Presentation) -> Section:
         answers["What does the augmented test add?"] = [sentence for sentence in augmented if sentence]
         if pfs := result.endpoints.get(PFS):
             answers["What does progression-free survival show?"] = _findings(pfs, "progression-free survival")
-        answers["What does imputation add?"] = _imputed(result)
-        warnings += fit_warnings(result.checks)
+        answers["What will later follow-up show?"] = _imputed(result)
+        answers[QUESTION] = [
+            f"{each.contrast}. {difference_sentence(each)}" for each in differences_of(result)
+        ]
+        warnings += fit_warnings(result)
     if result.monitoring:
         answers |= _monitoring(shown, result.monitoring)
         warnings += monitoring_warnings(result.monitoring)
@@ -76,7 +81,8 @@ def _imputed(result: Analysis) -> list[str]:
             *lines,
             "These are the methods as published, for comparison only: base no recommendation on them.",
         ]
-    return [*lines[:-1], f"{lines[-1]} Imputation is supportive: the observed-data test is the formal one."]
+    lines[-1] += " Imputation estimates a later result, and is not a second test."
+    return [*lines, result.problem] if result.problem else lines
 
 
 def _imputed_finding(imputation: Imputation, contrast: Contrast) -> str:
@@ -100,6 +106,7 @@ def _monitoring(shown: Presentation, monitoring: Monitoring) -> dict[str, list[s
             if power := reading.progress.conditional_power:
                 opening = f"{supposing(reading)}, the" if shown.roles_hidden else f"{name}The"
                 chances.append(f"{opening} {_chances(power, successes[position] if successes else None)}.")
+        chances += final_ratio_sentences(progress.forecast, f"{contrast}. ")
         if progress.forecast:
             dates.append(name + date_sentence(progress.forecast))
     question = "How far along is the trial?" if monitoring.pooled else "Is a boundary crossed?"

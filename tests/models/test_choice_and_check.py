@@ -1,0 +1,142 @@
+"""Which model a plan gets, and what is withheld when that model loses the treatment effect."""
+
+import math
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from trialtool import Plan, analyse, job_inputs, load
+from trialtool.analysis import cut_for, fit_for
+from trialtool.blinding.codes import ArmCodes
+from trialtool.blinding.presentation import present
+from trialtool.models.choice import model_kind
+from trialtool.models.effect_check import check_effect
+from trialtool.models.illness_death import prior
+from trialtool.report.catalogue import SECTIONS
+from trialtool.report.render.text import section_text
+from trialtool.simulation.generator import CONTRAST, CONTROL, TREATED, date_after, simulate_trial
+from trialtool.simulation.scenarios import scenario
+from trialtool.summaries.still_to_come import Living, living_by_arm
+
+DESIGN = scenario("cancer benefit", patients=800, relapse_hr=0.5, death_hr=0.6)
+RECURRING, FIRST_ONLY = (simulate_trial(DESIGN.changed({"relapses": each}), 2) for each in ("all", "first"))
+PLAN = Plan.from_dict(
+    {"control": CONTROL, "cutoff": date_after(6), "imputation": {"m": 20, "bootstraps": 20}}
+)
+MONITORING = {"target_deaths": 330, "target_patients": 800, "forecast_draws": 200}
+CODES = ArmCodes(codes={TREATED: "A", CONTROL: "B"})
+SHARED = Path(__file__).parents[3] / "shared" / "data"
+needs_shared = pytest.mark.skipif(not SHARED.exists(), reason="needs the shared data")
+
+
+def text(result, key, codes=None):
+    return " ".join(section_text(SECTIONS[key].build(present(result, codes))).split())
+
+
+@pytest.mark.parametrize(
+    ("trial", "changes", "kind"),
+    [
+        (FIRST_ONLY, {}, "illness-death"),
+        (RECURRING, {}, "frailty"),
+        (FIRST_ONLY, {"preset": "published"}, "frailty"),
+        (FIRST_ONLY, {"model.knots": 8}, "frailty"),
+        (FIRST_ONLY, {"model.relapses": "all"}, "frailty"),
+        (RECURRING, {"model.relapses": "first"}, "illness-death"),
+        (RECURRING, {"model.kind": "illness-death", "model.knots": 5}, "illness-death"),
+    ],
+)
+def test_the_default_model(trial, changes, kind):
+    assert model_kind(PLAN.changed(changes).with_preset().model, cut_for(trial, PLAN)) == kind
+
+
+def test_a_frailty_setting_at_its_default_makes_a_result_stale():
+    assert job_inputs.ANALYSIS.differ(PLAN, PLAN.changed({"model.knots": 8}))
+
+
+@pytest.mark.parametrize("kind", [None, "frailty"])
+@pytest.mark.parametrize("days_later", [0, 1])
+def test_one_duplicated_relapse_changes_no_estimate(kind, days_later):
+    first = FIRST_ONLY.relapse_day.argmin()
+    doubled = replace(
+        FIRST_ONLY,
+        relapse_patient=np.append(FIRST_ONLY.relapse_patient, FIRST_ONLY.relapse_patient[first]),
+        relapse_day=np.append(FIRST_ONLY.relapse_day, FIRST_ONLY.relapse_day[first] + days_later),
+    )
+    clean, slipped = (
+        analyse(each, PLAN.changed({"model.kind": kind})).to_dict() for each in (FIRST_ONLY, doubled)
+    )
+    assert (slipped["model"], slipped["comparisons"]) == (clean["model"], clean["comparisons"])
+    assert "leaves out the later ones of 1 patient" in " ".join(slipped["notes"])
+
+
+@pytest.fixture
+def no_effect_allowed(monkeypatch):
+    """A model whose prior holds the arms together."""
+    monkeypatch.setattr(prior, "EFFECT_SD", 0.001)
+    monkeypatch.setattr(prior, "DRIFT_SD", 0.001)
+
+
+def test_a_model_with_no_effect_misses_by_the_whole_observed_effect(no_effect_allowed):
+    result = analyse(FIRST_ONLY, PLAN)
+    assert result.effect_check.gaps[CONTRAST].value == pytest.approx(
+        result.observed.log_hr[CONTRAST].value, abs=0.02
+    )
+
+
+def test_a_failed_check_withholds_what_rests_on_the_model(no_effect_allowed):
+    methods = {"imputation.methods": ["parametric", "mean", "neighbours"], "imputation.tipping_point": "arm"}
+    result = analyse(FIRST_ONLY, PLAN.changed(methods | {"monitoring": MONITORING}))
+    [comparison] = result.to_dict()["comparisons"]
+    monitoring = comparison["monitoring"]
+    assert list(comparison["imputed"]) == ["neighbours"] and "tipping_point" not in comparison
+    assert not comparison["effect_check"]["passed"] and monitoring["target_date"]["50%"]
+    assert (monitoring["predictive_probability"], monitoring["final_hazard_ratio"]) == (None, None)
+    for key in ("summary", "effect", "monitoring"):
+        assert "withheld" in text(result, key)
+
+
+def test_a_failed_check_reads_the_same_in_a_coded_report_whichever_is_the_control(no_effect_allowed):
+    named, swapped = (analyse(FIRST_ONLY, PLAN.changed({"control": arm})) for arm in (CONTROL, TREATED))
+    for key in ("summary", "effect", "model"):
+        assert text(named, key, CODES) == text(swapped, key, CODES)
+    ratio = math.exp(-named.observed.log_hr[CONTRAST].value)
+    assert f"where the deaths show {ratio:.2f}" in text(named, "model", CODES) and ratio > 1
+
+
+def test_a_sound_model_s_gap_is_within_its_limit():
+    for trial in (FIRST_ONLY, RECURRING):
+        cohort = cut_for(trial, PLAN)
+        check = check_effect(fit_for(cohort, PLAN), cohort.arms)
+        assert check.passed
+        for each in check.deaths.values():
+            assert each.expected == pytest.approx(each.observed, rel=0.1)
+
+
+def test_the_difference_is_explained_in_the_direction_shown():
+    named, swapped = (analyse(FIRST_ONLY, PLAN.changed({"control": arm})) for arm in (CONTROL, TREATED))
+    cohort, shares = named.cohort, {}
+    for code, arm in enumerate(cohort.arms):
+        alive = [
+            i
+            for i in range(len(cohort))
+            if cohort.arm[i] == code and not cohort.died[i] and cohort.time[i] < named.horizon
+        ]
+        relapsed = set(alive) & set(cohort.relapse_patient)
+        assert living_by_arm(cohort, named.horizon)[arm] == Living(len(alive), len(relapsed))
+        shares[arm] = f"{len(relapsed) / len(alive):.0%}"
+    words = (
+        f"{shares[TREATED]} in Treated and {shares[CONTROL]} in Control have relapsed, which favours Treated"
+    )
+    assert words in text(named, "summary")
+    words = f"{shares[CONTROL]} in Arm B and {shares[TREATED]} in Arm A have relapsed, which favours Arm A"
+    assert words in text(named, "summary", CODES) and words in text(swapped, "summary", CODES)
+
+
+@needs_shared
+def test_on_colon_the_frailty_model_fails_the_check_and_the_default_passes():
+    trial = load(SHARED / "colon.csv")
+    plan = Plan.from_dict({"control": "Obs", "arms": ["Lev+5FU"], "cutoff": "1988-10-01"})
+    assert analyse(trial, plan).imputations
+    assert "withheld" in analyse(trial, plan.changed({"model.kind": "frailty"})).problem

@@ -1,0 +1,71 @@
+"""The forecast's goals, and what it gives where a model or a setting is lacking."""
+
+from dataclasses import replace
+from datetime import timedelta
+
+import numpy as np
+import pytest
+
+from trialtool import Plan, analyse
+from trialtool.analysis import comparer_for, cut_for, fit_for
+from trialtool.jobs import Job
+from trialtool.models.draws import Draws
+from trialtool.models.frailty.outcome import FrailtyModel
+from trialtool.monitoring.assumptions import assumptions_of
+from trialtool.monitoring.forecast import Goal, forecast
+from trialtool.simulation.generator import CONTRAST, CONTROL, date_after, simulate_trial
+from trialtool.simulation.scenarios import scenario
+from trialtool.support.errors import ModelError
+from trialtool.trial.durations import years_to_cutoff
+from trialtool.trial.endpoints import PFS, SURVIVAL, overall_survival, progression_free_survival
+
+TRIAL = simulate_trial(scenario("cancer benefit", patients=1500, accrual=4), 1)
+MONITORING = {"target_deaths": 600, "target_patients": 1500, "forecast_draws": 200}
+PLAN = Plan.from_dict(
+    {"control": CONTROL, "cutoff": date_after(3.5), "imputation": {"methods": []}, "monitoring": MONITORING}
+)
+
+
+@pytest.mark.parametrize("model", [{"kind": "illness-death"}, {"baseline": "weibull"}])
+def test_each_endpoint_s_date_and_ratio_are_near_what_the_simulated_trial_went_on_to_show(model):
+    plan, then = PLAN.changed({"model": model}), date_after(5)
+    cohort, later = cut_for(TRIAL, plan), cut_for(TRIAL, plan.changed({"cutoff": then}))
+    truths = {SURVIVAL: overall_survival(later), PFS: progression_free_survival(later)}
+    goals = [Goal(int(each.event.sum()), CONTRAST, 2.0, key) for key, each in truths.items()]
+    assumptions = assumptions_of(cohort, years_to_cutoff(cohort), len(cohort), plan.monitoring)
+    arguments = cohort, comparer_for(cohort, plan), Draws(fit_for(cohort, plan), 1), assumptions
+    *found, sooner = forecast(*arguments, [*goals, Goal(goals[0].events - 50, CONTRAST)], 200, Job())
+    for each, truth in zip(found, truths.values(), strict=True):
+        assert abs(each.dates[2] - then) < timedelta(100)
+        log_hr = comparer_for(later, plan).pair(CONTRAST).log_hr(truth)
+        assert abs(each.final_log_hr.mean() - log_hr.value) < 3 * each.final_log_hr.std()
+        assert np.median(each.final_se) == pytest.approx(log_hr.se, rel=0.05)
+        assert each.reversed().final_hazard_ratio == pytest.approx(
+            1 / np.array(each.final_hazard_ratio[::-1])
+        )
+    assert sooner.dates[2] < found[0].dates[2] and (sooner.success, sooner.final_hazard_ratio) == (None, ())
+
+
+def test_while_patients_still_enter_it_asks_how_many_and_gives_no_date():
+    result = analyse(TRIAL, PLAN.changed({"monitoring.target_patients": None}))
+    assert result.to_dict()["comparisons"][0]["monitoring"]["target_date"] is None
+    assert "'monitoring.target_patients'" in result.monitoring.forecast_problem
+
+
+def test_relapses_dated_at_scans_get_a_forecast():
+    at_scans = np.ceil(TRIAL.relapse_day / 90) * 90
+    seen = at_scans < TRIAL.follow_up[TRIAL.relapse_patient]
+    trial = replace(TRIAL, relapse_patient=TRIAL.relapse_patient[seen], relapse_day=at_scans[seen])
+    plan = PLAN.changed({"model.relapses": "first"})
+    exact, scanned = (analyse(each, plan).monitoring.progress[CONTRAST].forecast for each in (TRIAL, trial))
+    assert exact.dates[0] < scanned.dates[2] < exact.dates[-1]
+
+
+def test_where_the_frailty_model_fails_the_illness_death_model_forecasts(monkeypatch):
+    def refuse(*given):
+        raise ModelError("It did not converge.")
+
+    monkeypatch.setattr(FrailtyModel, "fit", refuse)
+    result = analyse(TRIAL, PLAN)
+    assert (result.model_kind, result.forecast_kind) == ("frailty", "illness-death")
+    assert result.to_dict()["comparisons"][0]["monitoring"]["final_hazard_ratio"]["50%"] > 0

@@ -1,0 +1,130 @@
+"""Why the observed and imputed hazard ratios differ in this trial, in a sentence and two pictures."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from trialtool.analysis import comparer_for
+from trialtool.imputation.result import Imputation
+from trialtool.report.content import NEUTRAL, Block, Chart, Forest, Series
+from trialtool.report.sections.phrases import arm_colours, forest_row, method_colour
+from trialtool.report.times import duration
+from trialtool.results import Analysis
+from trialtool.summaries.still_to_come import EarlyAndLate, Living, early_and_late, living_by_arm
+from trialtool.survival.estimates import Estimate, ratio
+from trialtool.trial.arms import ByArm, Contrast
+
+QUESTION = "Why do the observed and imputed ratios differ?"
+# Anything smaller favours neither arm.
+_LEAST_MOVE, _LEAST_SHARE, _LEAST_CHANGE = 0.03, 0.02, 0.1  # in log ratios, shares and log ratios
+
+
+@dataclass(frozen=True, eq=False)
+class Difference:
+    contrast: Contrast
+    imputation: Imputation
+    observed: Estimate
+    imputed: Estimate
+    living: ByArm[Living]
+    periods: EarlyAndLate
+
+
+def differences_of(result: Analysis) -> list[Difference]:
+    """For the first method that gives a hazard ratio, in each contrast that has both and has living patients."""
+    imputation = next((each for each in result.imputations if each.gives_hazard_ratio), None)
+    if imputation is None:
+        return []
+    cohort, found = result.cohort, []
+    comparer, living = comparer_for(cohort, result.plan), living_by_arm(cohort, imputation.horizon)
+    for contrast in result.contrasts:
+        observed, imputed = result.observed.log_hr[contrast], imputation.log_hr[contrast]
+        if observed and imputed and living[contrast.arm].patients and living[contrast.reference].patients:
+            periods = early_and_late(cohort, comparer, contrast)
+            found.append(Difference(contrast, imputation, observed, imputed, living, periods))
+    return found
+
+
+def difference_sentence(difference: Difference) -> str:
+    contrast, periods = difference.contrast, difference.periods
+    own, other = difference.living[contrast.arm], difference.living[contrast.reference]
+    toward = _favoured(contrast, difference.imputed.value - difference.observed.value, _LEAST_MOVE)
+    move = f"moves in favour of {toward}" if toward else "changes little"
+    sentences = [
+        f"With the deaths still to come the ratio {move}, from {math.exp(difference.observed.value):.2f} to "
+        f"{math.exp(difference.imputed.value):.2f}."
+    ]
+    signs = []
+    if own.relapsed or other.relapsed:
+        signs.append(_favoured(contrast, own.share_relapsed - other.share_relapsed, _LEAST_SHARE))
+        sentences.append(
+            f"Of those still alive, {own.share_relapsed:.0%} in {contrast.arm} and {other.share_relapsed:.0%} in "
+            f"{contrast.reference} have relapsed, which favours {signs[-1] or 'neither'}."
+        )
+    if periods.early and periods.late and ratio(periods.early) and ratio(periods.late):
+        signs.append(_favoured(contrast, periods.late.value - periods.early.value, _LEAST_CHANGE))
+        trend = (
+            f"a shift toward {signs[-1]} that later deaths would extend" if signs[-1] else "so it is steady"
+        )
+        sentences.append(
+            f"The observed ratio is {math.exp(periods.early.value):.2f} up to {duration(periods.split, 1)} from entry "
+            f"and {math.exp(periods.late.value):.2f} after, {trend}."
+        )
+    if toward and toward not in signs:
+        sentences.append(
+            "That does not explain the move, which comes from the model's other terms and from its caution about "
+            "times that few patients have reached."
+        )
+    return " ".join(sentences)
+
+
+def difference_blocks(differences: list[Difference]) -> list[Block]:
+    if not differences:
+        return []
+    blocks: list[Block] = [_periods_forest(each) for each in differences]
+    living = differences[0].living
+    if any(each.relapsed for each in living.values()):
+        blocks.append(_living_chart(living))
+    return blocks
+
+
+def _favoured(contrast: Contrast, excess_in_arm: float, least: float) -> str | None:
+    if abs(excess_in_arm) < least:
+        return None
+    return contrast.reference if excess_in_arm > 0 else contrast.arm
+
+
+def _periods_forest(difference: Difference) -> Forest:
+    periods, imputation = difference.periods, difference.imputation
+    rows = (
+        forest_row(f"Observed, up to {duration(periods.split, 1)}", periods.early, NEUTRAL),
+        forest_row(f"Observed, after {duration(periods.split, 1)}", periods.late, NEUTRAL),
+        forest_row("Observed, in all", difference.observed, 0),
+        forest_row(
+            f"Imputed, to {duration(imputation.horizon, 1)}",
+            difference.imputed,
+            method_colour(imputation.method),
+        ),
+    )
+    return Forest(
+        f"Why the ratios differ: the effect over time, {difference.contrast}",
+        "Hazard ratio, with 95% interval (log scale)",
+        rows,
+        note=f"{difference_sentence(difference)} Each period has half the deaths, so chance alone can part them.",
+    )
+
+
+def _living_chart(living: ByArm[Living]) -> Chart:
+    series = tuple(
+        Series("", np.array([float(position)]), np.array([100 * living[arm].share_relapsed]), "bars", colour)
+        for position, (arm, colour) in enumerate(arm_colours(list(living)).items())
+    )
+    counts = "; ".join(f"{arm}: {each.relapsed:,} of {each.patients:,}" for arm, each in living.items())
+    return Chart(
+        "Why the ratios differ: relapsed and still alive",
+        "Arm",
+        "Per cent of living patients",
+        series,
+        x_names=tuple(living),
+        note=f"{counts}. The observed ratio takes no account of their relapses.",
+    )

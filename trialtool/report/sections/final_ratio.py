@@ -1,0 +1,51 @@
+"""The forecast of the final hazard ratio, in a sentence and a picture."""
+
+import math
+
+import numpy as np
+
+from trialtool.monitoring.forecast import Forecast
+from trialtool.report.content import NEUTRAL, Block, Chart, Guide, Series
+from trialtool.survival.estimates import Estimate
+
+_BINS, _TAIL = 24, 0.005
+
+
+def final_ratio_sentences(forecast: Forecast | None, prefix: str = "") -> list[str]:
+    if forecast is None or not forecast.final_hazard_ratio:
+        return []
+    low, _, middle, _, high = forecast.final_hazard_ratio
+    return [
+        f"{prefix}The final hazard ratio is forecast at {middle:.2f} (90% prediction interval {low:.2f} to {high:.2f})."
+    ]
+
+
+def final_ratio_charts(forecast: Forecast | None, observed: Estimate | None, whose: str) -> list[Block]:
+    if forecast is None or forecast.final_log_hr is None or not forecast.final_hazard_ratio:
+        return []
+    low, _, middle, _, high = forecast.final_hazard_ratio
+    ratios = np.exp(forecast.final_log_hr[np.isfinite(forecast.final_log_hr)])
+    counts, edges = np.histogram(ratios, _BINS, tuple(np.quantile(ratios, [_TAIL, 1 - _TAIL])))
+    shares = 100 * counts / len(ratios)
+    height = 1.1 * shares.max()
+    series = (
+        Series(
+            "Simulated trials",
+            np.append(edges[0], edges),
+            np.concatenate([[0], shares, [0]]),
+            "step",
+            NEUTRAL,
+        ),
+        Series("90% prediction interval", np.array([low, high]), np.full(2, height)),
+        Series("Median", np.array([middle]), np.array([height]), "points"),
+    )
+    return [
+        Chart(
+            f"Forecast of the final hazard ratio, {whose}",
+            f"Hazard ratio at {forecast.target:,} events",
+            "Per cent of simulated trials",
+            series,
+            guides=(Guide("x", math.exp(observed.value), "Now"),) if observed else (),
+            note="The interval is for the estimate that the final analysis will report, not for the true effect.",
+        )
+    ]
