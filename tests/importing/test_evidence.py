@@ -320,3 +320,34 @@ def test_numbers_that_would_be_misused_are_asked_about(truth, factors, asked):
     with pytest.raises(InputError, match=asked):
         Comparer.of(cohort, Factors(**factors))
     Comparer.of(cohort, Factors(**factors, categorical=("weight", "unit")))
+
+
+def test_the_values_alone_answer_for_a_date_filled_in_for_everyone(truth):
+    (table,) = truth.wide()
+    table = table.assign(death_date=table["last_contact_date"], vital_status=died(truth).astype(int))
+    truth.check(trialtool.load(table, mapping={"dead": ["1"]}))
+
+
+def test_a_code_that_no_date_explains(truth):
+    table, lost = without_six_dates(truth)
+    table["status"] = np.where(table["id"].isin(lost), 2, died(truth))
+    with pytest.raises(DataError) as caught:
+        answered([table], {"status": "status", "dead": ["1", "2"], "alive": ["0"]})
+    assert {error.patient for error in caught.value.errors} == lost
+
+
+def test_a_fuller_date_of_death_under_any_name(truth):
+    table = without_six_dates(truth)[0].assign(zq=truth.wide()[0]["death_date"])
+    truth.check(answered([table], {"death": "zq"}))
+
+
+def test_a_patient_with_no_flagged_survival_is_not_half_analysed(truth):
+    adsl, adtte = truth.adam()
+    adtte["ANL01FL"] = np.where(adtte["USUBJID"] == "P002", "", "Y")
+    assert [error.patient for error in refused(adsl, adtte).errors] == ["P002"]
+    assert len(trialtool.load(adsl, adtte, {"population": "ANL01FL"}).ids) == 79
+
+
+def test_a_row_of_totals_is_no_screen_failure(truth):
+    error = refused(pd.concat([truth.wide()[0], pd.DataFrame({"id": ["Total"], "weight": 5600})]))
+    assert not error.questions and {each.patient for each in error.errors} == {"Total"}

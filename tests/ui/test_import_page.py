@@ -100,6 +100,7 @@ def items(box):
 def test_counts_follow_the_choices(app):
     page = app.open(app.file(CODED))
     assert page.question.choice.currentIndex() == -1 and not page.question.apply.isEnabled()
+    assert page.roles.fields["dead"].value == []
     assert "mean death" in page.question.message.text() and not page.use.isEnabled()
     app.reply(page.question, 0)
     assert page.counts.text() == "3 patients: 2 deaths, 3 relapses"

@@ -34,14 +34,16 @@ def flag_contradictions(patients: Patients, trial: Trial) -> None:
         mapping.death != "" and matches(vocabulary.DEATH_PARAMETER, mapping.death_parameter or "os")
     )
     for name in sheet.columns:
-        if name in (*used, *sheet.unnamed) or is_bookkeeping(mapping, name):
+        is_layouts_own = is_bookkeeping(mapping, name) and not matches(vocabulary.PLAIN_TIME, name)
+        if name in (*used, *sheet.unnamed) or is_layouts_own:
             continue
         if matches(f"{vocabulary.RELAPSE_FLAG}|{vocabulary.RELAPSE_COUNT}", name):
             _check_relapses(patients, name, relapsed)
         elif matches(vocabulary.SURVIVAL_TIME, name):
             _check_time(patients, name, trial)
         elif is_survival and not _check_words(patients, name, trial.died):
-            _check_codes(patients, name, trial.died, relapsed)
+            check = _check_dates if sheet.columns[name].dated else _check_codes
+            check(patients, name, trial.died, relapsed)
 
 
 def _ignoring(patients: Patients, name: str) -> Answer:
@@ -73,16 +75,33 @@ def _check_words(patients: Patients, name: str, died: Bools) -> bool:
     return bool(rows.any())
 
 
+def _marks_a_few_more(name: str, marked: Bools, died: Bools, relapsed: Bools) -> bool:
+    """All of the dead and a few others, who are not simply those who relapsed or left the trial."""
+    fewer = min(died.sum(), (~died).sum())
+    if fewer < _FEWEST or matches(vocabulary.LEFT_THE_TRIAL, name) or (marked == died | relapsed).all():
+        return False
+    return bool((marked >= died).all() and 0 < (marked & ~died).sum() <= _FEW * fewer)
+
+
+def _check_dates(patients: Patients, name: str, died: Bools, relapsed: Bools) -> None:
+    marked = patients.having(~patients.columns.blank(name))
+    if _marks_a_few_more(name, marked, died, relapsed):
+        patients.columns.findings.ask(
+            f"Is '{name}' the date of death? All the dead have one, and so have "
+            f"{counted((marked & ~died).sum(), 'other patient')}.",
+            _ignoring(patients, name),
+            {"death": name},
+        )
+
+
 def _check_codes(patients: Patients, name: str, died: Bools, relapsed: Bools) -> None:
     """Whatever it is called, a flag that marks the dead and a few more may be the true status."""
     cells, mapping = patients.columns.sheet.columns[name], patients.columns.mapping
-    if not 1 <= len(cells.filled) <= 3 or mapping.status == "" or cells.dated:
+    if not 1 <= len(cells.filled) <= 3 or mapping.status == "":
         return
     named = bool(best_names(ROLES["status"][:2], [name]))
     codes = {*map(meaning, cells.filled)}
     if not all(len(code) == 1 or code in ("yes", "no", "dead", "alive") for code in codes):
-        return
-    if not named and (min(died.sum(), (~died).sum()) < _FEWEST or matches(vocabulary.LEFT_THE_TRIAL, name)):
         return
     # The dead may have one code, or all but that of the living.
     for dead in [*({code} for code in sorted(codes)), *(codes - {code} for code in sorted(codes))]:
@@ -94,8 +113,8 @@ def _check_codes(patients: Patients, name: str, died: Bools, relapsed: Bools) ->
         if named:
             alike = extra + lacking <= 0.3 * min(died.sum(), (~died).sum())
         else:
-            alike = (marked >= died).all() and extra <= _FEW * min(died.sum(), (~died).sum())
-        if values and alike and not (marked == died | relapsed).all():
+            alike = _marks_a_few_more(name, marked, died, relapsed)
+        if values and alike:
             alive = [text for text in cells.filled if text not in values]
             patients.columns.findings.ask(
                 f"Does '{name}' say who died? It agrees with the deaths that were read for all but "

@@ -125,10 +125,10 @@ def inspect(
     completed = {sheet.name: sheet for sheet in tables.values()}
     transfer = replace(transfer, sheets=tuple(completed.get(each.name, each) for each in transfer.sheets))
     draft = None if findings.problems else _assemble(transfer, mapping, tables, findings, job, oddities)
-    text = "This row has {} cells, unlike the header, so its values may be in the wrong columns. Correct it."
+    text = "This row has {}, unlike the header, so its values may be in the wrong columns. Correct it."
     for sheet in tables.values():
         findings.problems += [
-            Problem(text.format(cells), True, sheet.name, row) for row, cells in sheet.ragged
+            Problem(text.format(counted(cells, "cell")), True, sheet.name, row) for row, cells in sheet.ragged
         ]
     position = {sheet.name: index for index, sheet in enumerate(transfer.sheets)}
     problems = sorted(

@@ -104,9 +104,12 @@ def _outlying_codes(values: Floats) -> list[str]:
         elif code < 0:
             outlying = low >= 0 or code < low - (high - low)
         else:
-            # A long tail can reach a code by chance, but seldom twice.
-            repeated = (known == code).sum() > 1
-            outlying = code > high + (high - low) * (1 if repeated else 4) and (repeated or code > 9)
+            # A long tail can reach a code by chance, but seldom again and again.
+            count, gap = (known == code).sum(), code - high
+            if count == 1:
+                outlying = code > 9 and gap > 4 * (high - low)
+            else:
+                outlying = gap > (high - low) * (0.2 if count > 3 and code >= 99 else 1)
         if outlying:
             found.append(f"{code:.15g}")
     return found

@@ -32,7 +32,7 @@ ROLES = {
         "arm|(treatment|trt|study|trial|rand|randomi[sz]ed|randomi[sz]ation|allocated)(arm|group)|trtp"
         "|(randomi[sz]ed|allocated|assigned|planned)(treatment|trt)|(treatment)?allocation",
         "treatment|trt|treat|rx",
-        "trt01pn|armcd",
+        "trt(01)?pn|armcd",
     ),
     "entry": (
         f"{_dated('(rand|randomi[sz](ation|ed))')}|{_dated('entry')}",
@@ -57,7 +57,7 @@ ROLES = {
         f"|last(disease|tumou?r|{_RELAPSE})assessment)({_DATE}|{_TIME})?",
     ),
     "centre": ("(centre|center|site|hospital|institution)(id|no|number|code|name)?", "redcapdataaccessgroup"),
-    "population": ("itt(fl|flag|population)?", "analysis(population|set|flag)"),
+    "population": ("itt(fl|flag|population)?", "ittfn", "analysis(population|set|flag)"),
 }
 # Names that may play the role, but only if the user says so.
 DOUBTFUL = {
@@ -92,7 +92,7 @@ ADVERSE_EVENT = (
 )
 # A column that shows a table to be of something other than relapses.
 OTHER_RECORD = (
-    ".*(visit|adverse|toxic|dose|serious|severity|causality|medication).*|(.*term|grade|test|result|value)"
+    ".*(visit|adverse|toxic|dose|serious|severity|causality|medication).*|(.*term|description|grade|test|result|value)"
     "|paramcd|domain"
 )
 BOOKKEEPING = f"redcap.*|enum|(gap)?{_TIME}|interval|subjid|studyid|repeatins.*|eventname"
@@ -109,6 +109,7 @@ ARM_VALUE = (
     "placebo.*|control.*|(non|un)?treated|obs|observation|experimental|active|sham|soc|arm.+|usualcare"
 )
 NOT_AN_ARM = "screen(ing)?fail.*|scrnfail|not(assigned|randomi[sz]ed)|notassgn"
+TOTAL = "(sub|grand)?totals?|sum|mean|average"
 CONTROL_VALUE = "placebo.*|control.*|(non|un)treated|obs|observation|sham|soc|standard.*|usualcare"
 
 PLANNED_ARM = "trt(01)?pn?|(rand|randomi[sz](ed|ation)|allocated|assigned|planned).*|(treatment)?allocation"
@@ -121,8 +122,11 @@ SURVIVAL_TIME = f"(os|overallsurvival|surv|survival){_TIME}"
 KIND_OF_RELAPSE = f".+{_RELAPSE}{_DATE}?"  # such as distant_recurrence_date
 RELAPSE_COUNT = f"(n|num|no|number|total|any|had)(of)?{_RELAPSE}|{_RELAPSE}(count|n)"
 # In a table of relapses, a column that describes each one and does not say what kind of event it is.
+RELAPSE_SITE = (
+    ".*(local|distant|regional|lateral|liver|lung|bone|brain|node|nodal|marrow|cns|periton|skin).*|other|both"
+)
 RELAPSE_DETAIL = (
-    ".*(site|location|organ|note|comment|method|size|seq|number|count|instance|severity|grade|centre|center).*"
+    ".*(site|location|organ|method|size|seq|number|count|instance|severity|grade|centre|center).*"
     "|n|no|nr|enum|studyid|arm|sex"
 )
 

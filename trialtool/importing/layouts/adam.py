@@ -11,7 +11,7 @@ from trialtool.importing.layouts.patients import Patients
 from trialtool.importing.layouts.relapses import Relapses, relapse_follow_up
 from trialtool.importing.problems import Findings
 from trialtool.importing.roles.proposal import column_like
-from trialtool.importing.roles.propose_adam import adam_column, analysed_rows, is_composite
+from trialtool.importing.roles.propose_adam import adam_column, analysed_rows, is_composite, rows_of
 from trialtool.importing.roles.units import DAYS_IN, stated_units
 from trialtool.importing.values.numbers import last_place
 from trialtool.importing.vocabulary import says_dead
@@ -51,6 +51,7 @@ def read_adam(patients: Patients, adtte: Columns) -> Relapses:
         )
 
     if mapping.death_parameter:
+        _check_flagged(adtte, owner, mapping.death_parameter)
         times = _survival(patients, _parameter(adtte, owner, entry, mapping.death_parameter, True), entry)
     else:
         times = follow_up(patients, entry)
@@ -76,6 +77,18 @@ def _given_pfs(patients: Patients, found: _Parameter, code: str) -> GivenEndpoin
     text = f"This patient has no {code} row, and is censored for it on the day of entry."
     patients.columns.flag(patients.first_rows[lacking], patients.columns.identifier, text, blocks=False)
     return GivenEndpoint(day, event)
+
+
+def _check_flagged(adtte: Columns, owner: Ints, code: str) -> None:
+    """ADSL must not stand in for a row that the sponsor has set aside."""
+    if flag := adtte.mapping.analysis_flag:
+        every = rows_of(adtte.sheet, column_like(adtte.sheet, "paramcd"), code)
+        has_one = np.isin(owner, owner[analysed_rows(adtte.sheet, adtte.mapping, code)])
+        text = (
+            f"None of this patient's {code} rows is flagged. Flag one, or say under [data] that such patients are "
+            f'left out (population = "{flag}") or that every row counts (analysis_flag = "").'
+        )
+        adtte.flag(every & ~has_one, flag, text)
 
 
 def _origins(patients: Patients, adtte: Columns, owner: Ints, start: str) -> Floats:

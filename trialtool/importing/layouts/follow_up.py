@@ -59,13 +59,11 @@ def follow_up(patients: Patients, entry: Floats, covered: Bools | None = None) -
     death, dated = np.full(len(patients), np.nan), nobody
     status = columns.indicator(mapping.status, DEATH) if mapping.status else np.full(len(start), np.nan)
     if mapping.death:
-        of_death = ~columns.blank(mapping.death) & ~_filled_for_the_living(patients, mapping.death, status)
+        read = ~_filled_for_the_living(patients, mapping.death, status)
         if not mapping.status:
             columns.flag_unknown(mapping.death, "a death")
-        dated, days = patients.having(of_death), np.full(len(start), np.nan)
-        if of_death.any():
-            after = last[patients.owner][of_death]
-            days[of_death] = columns.take(of_death).days(mapping.death, start[of_death], after)
+        dated, days = patients.having(read & ~columns.blank(mapping.death)), np.full(len(start), np.nan)
+        days[read] = columns.take(read).days(mapping.death, start[read], last[patients.owner][read])
         death, rows = patients.single_value(mapping.death, days)
         times = FollowUp(entry, last, dated)
         columns.flag(

@@ -10,7 +10,7 @@ import pandas as pd
 from trialtool.importing.layouts.columns import Columns
 from trialtool.importing.values.cells import Cells, is_error
 from trialtool.importing.values.indicators import POPULATION
-from trialtool.importing.vocabulary import NOT_AN_ARM
+from trialtool.importing.vocabulary import NOT_AN_ARM, TOTAL
 from trialtool.support.arrays import Bools, Floats, Ints, Texts
 from trialtool.support.names import matches
 from trialtool.support.words import counted
@@ -82,6 +82,8 @@ class Patients:
 
     def having(self, rows: Bools) -> Bools:
         """The patients who have any of these rows."""
+        if len(rows) == len(self):
+            return rows[self.first_rows]
         return np.bincount(self.owner[rows], minlength=len(self)) > 0
 
     def require(self, name: str, text: str, unless: Bools | None = None) -> None:
@@ -152,6 +154,7 @@ def _never_randomised(everyone: Patients) -> tuple[Bools, Bools]:
     empty = np.full(len(everyone), bool(mapping.entry))
     for name in filter(None, traces):
         empty &= ~everyone.having(~columns.blank(name))
+    empty[empty] = [not matches(TOTAL, text) for text in everyone.ids[empty]]
     return said | empty, said
 
 

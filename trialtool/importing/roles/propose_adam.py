@@ -21,7 +21,7 @@ from trialtool.support.words import counted, quoted
 
 QUALIFIER = "parqual|a?eval"
 RECORD_FLAG = r"anl\d+fl|itt[rp]fl"
-_POPULATIONS = f"ittfl|{vocabulary.OTHER_POPULATION}"
+_POPULATIONS = f"ittf[ln]|{vocabulary.OTHER_POPULATION}"
 
 
 def adam_column(adtte: Sheet, ignored: Iterable[str] | None, *patterns: str) -> str:
@@ -80,8 +80,9 @@ def from_adtte(proposal: Proposal, adsl: Sheet, adtte: Sheet) -> dict[str, Cells
     """The planned arm and the population flags, where ADTTE has them and ADSL has not, or has others."""
     keys, found = proposal.keys, {}
     planned = best_names(vocabulary.ROLES["arm"][:2], list(adsl.columns))
+    arm_column = adam_column(adtte, keys.get("ignore"), "trt01p", "trtp", "trt(01)?pn")
     for name in adtte.columns:
-        is_arm = matches("trt(01)?p", name) and keys.get("arm") != ""
+        is_arm = name == arm_column and keys.get("arm") != ""
         wanted = key(name) in (key(keys.get("arm", "")), key(keys.get("population", "")))
         if not (is_arm or wanted or matches(_POPULATIONS, name)) or name in keys.get("ignore", ()):
             continue

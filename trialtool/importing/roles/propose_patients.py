@@ -12,7 +12,7 @@ from trialtool.importing.roles.propose_adam import propose_parameters
 from trialtool.importing.roles.rivals import share_alike, share_labels
 from trialtool.importing.values.indicators import DEATH, MAX_CODES, POPULATION
 from trialtool.importing.vocabulary import DOUBTFUL, ROLES, meaning, says_alive, says_dead
-from trialtool.support.names import best_names, matches, words
+from trialtool.support.names import best_names, is_number, matches, words
 from trialtool.support.words import quoted
 
 REDCAP_ARM = "redcap_arm"  # the arm in the name of each event
@@ -92,16 +92,21 @@ def _status_beside_dates(proposal: Proposal, sheet: Sheet, death: str) -> None:
     everywhere = []
     if dated.mean() > 0.9:
         others = [name for name in candidates if len(sheet) > 20 and _may_be_status(sheet, name)]
-        everywhere = [
-            name for name in dict.fromkeys(varied + others) if dated[~sheet.columns[name].blank].all()
-        ]
+        for names in (varied, others):
+            everywhere = everywhere or [name for name in names if dated[~sheet.columns[name].blank].all()]
     # The dead differ in their cause or place of death too.
     everywhere = [name for name in everywhere if not all(map(says_dead, sheet.columns[name].filled))]
+    if len(everywhere) == 1 and "dead" in keys:
+        keys["status"] = everywhere[0]
+        return
     if everywhere:
         choices = [
             _status_answer(sheet, name, dead)
             for name in everywhere
-            for dead in [_said_dead(sheet, name), *([value] for value in sorted(sheet.columns[name].filled))]
+            for dead in [
+                _said_dead(sheet, name),
+                *([value] for value in sorted(sheet.columns[name].filled)[::-1]),
+            ]
             if dead
         ]
         text = f"Every patient has a value in '{death}'. Does {quoted(everywhere)} say who died, and by which values?"
@@ -109,6 +114,8 @@ def _status_beside_dates(proposal: Proposal, sheet: Sheet, death: str) -> None:
         return
     for name in named:
         cells, dead = sheet.columns[name], _said_dead(sheet, name)
+        if "dead" in keys and name in varied and not matches(ROLES["status"][-1], name):
+            dead = [text for text in cells.filled if meaning(text) in map(meaning, keys["dead"])]
         if not dead and name in varied and not matches(ROLES["status"][-1], name):
             # Codes: the dates show which of them are deaths, if they agree with the dates but for a few.
             share = np.bincount(cells.codes, dated) / np.bincount(cells.codes)
@@ -126,6 +133,14 @@ def _status_beside_dates(proposal: Proposal, sheet: Sheet, death: str) -> None:
                 ever = cells.texts[(share > 0) & ~cells.missing].tolist()
                 readings = [dead, ever] if len(ever) < len(cells.filled) else [dead]
                 proposal.ask(text, *(_status_answer(sheet, name, each) for each in readings), {"status": ""})
+                return
+            others = sorted(text for text in cells.filled if text not in dead)
+            if len({*map(meaning, others)}) > 1 and all(map(is_number, others)):
+                text = (
+                    f"Which values of '{name}' mean death? Nobody with {quoted(others)} has a date of death."
+                )
+                readings = [dead, *([*dead, value] for value in others)]
+                proposal.ask(text, *(_status_answer(sheet, name, each) for each in readings))
                 return
         if dead:
             for key, value in _status_answer(sheet, name, list(keys.get("dead", dead))).items():

@@ -293,11 +293,8 @@ def _propose_kind(proposal: Proposal, patients: Sheet, table: Sheet) -> None:
             coded = all(
                 len(text) <= 3 or text.isupper() or meaning(text) in ("yes", "no") for text in cells.filled
             )
-            tells = (
-                coded
-                or matches(".*(type|kind|categ|event|class)", name)
-                or any(map(_is_other_event, cells.filled))
-            )
+            is_site = all(matches(vocabulary.RELAPSE_SITE, text) for text in cells.filled)
+            tells = coded or not (is_site or matches(".*(note|comment|remark)s?", name))
             copied = name in patients.columns and not _varies(table, keys["relapse_id"], name)
             if tells and not copied and not matches(f"{vocabulary.RELAPSE_WORD}(type|kind)", name):
                 possible.append(name)

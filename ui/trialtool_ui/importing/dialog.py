@@ -276,7 +276,7 @@ class ImportDialog(QDialog):
         if found.questions:
             return "Answer the question above, or choose on the left."
         if found.errors:
-            return "Correct the errors in the file, then choose Read again."
+            return "Mend each error here, or correct the file and choose Read again."
         return "Choose the control arm." if self._named and found.trial().arm and not self._control else ""
 
     def _show_readiness(self) -> None:

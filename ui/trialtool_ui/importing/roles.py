@@ -109,8 +109,8 @@ class Roles(QScrollArea):
                 self._form.addRow(label(heading, "heading"))
             self._form.addRow(title, self._field(key, f"{heading}: {title}"))
         self.codes = {
-            "missing": QLineEdit(placeholderText="NK; age=-99"),
-            "not_missing": QLineEdit(placeholderText="region=NA"),
+            "missing": QLineEdit(placeholderText="Such as NK; age=-99"),
+            "not_missing": QLineEdit(placeholderText="Such as region=NA"),
         }
         for (key, edit), title in zip(self.codes.items(), ("Missing codes", "Not missing"), strict=True):
             edit.setAccessibleName(title)
@@ -145,6 +145,13 @@ class Roles(QScrollArea):
             values[keys.sheet] = found.tables[table].name if table in found.tables else ""
         for question in found.questions:
             values |= {key: value for key, value in question.answers[0].items() if key == "decimal"}
+        for question in found.questions:
+            # What the counts assume meanwhile must not look like a recommendation.
+            for key in question.choices[0] if question.choices else ():
+                if key in _OPPOSITE:
+                    values[key] = ()
+                elif len(question.choices[0]) == 1 and isinstance(self.fields.get(key), Choice):
+                    values[key] = None
         for key, edit in self.codes.items():
             edit.setText("; ".join(values.get(key, ())))
         offers: dict[str, Mapping[Any, str]] = {
