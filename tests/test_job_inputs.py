@@ -12,6 +12,7 @@ from trialtool.job_inputs import JobInputs
 from trialtool.jobs import Job
 from trialtool.prognosis.study import prepare
 from trialtool.replay import replay
+from trialtool.settings.monitoring import BoundarySettings
 from trialtool.simulation.fitted import fitted_population
 from trialtool.simulation.generator import CONTROL, Population, date_after, simulate_trial
 from trialtool.simulation.scenarios import scenario
@@ -77,7 +78,29 @@ OTHER = {
         for key, value in values.items()
     },
 }
-TWO_SIDED = {"monitoring.target_deaths": 200, "monitoring.sides": 2}  # which rules out a harm boundary
+# Monitoring's settings that rule out those above, or each other.
+RULES = [
+    {"spending": "fixed", "fixed_z": [3, 2], "futility_power": 0.2, "futility_effect": "design"}
+    | {"noninferiority_margin": 1.3, "no_efficacy_looks": [1], "futility_looks": [1]},
+    {"spending": "fixed", "fixed_p": [0.001, 0.02], "futility_hazard_ratios": [1]},
+    {
+        key: OTHER[f"monitoring.{key}"]
+        for key in BoundarySettings.model_fields
+        if f"monitoring.{key}" in OTHER
+    },
+]
+CHARTERS = [
+    {"monitoring.target_deaths": 200, "monitoring.sides": 2, "monitoring.allocation": 2},
+    *(
+        {"monitoring.target_deaths": 200, "monitoring.pfs.target_events": 200, "monitoring.pfs.share": 0.5}
+        | {
+            f"{table}.{key}": value
+            for table in ("monitoring", "monitoring.pfs")
+            for key, value in rules.items()
+        }
+        for rules in RULES
+    ),
+]
 
 
 def timeless(result):
@@ -124,13 +147,13 @@ def test_no_setting_that_a_job_ignores_changes_its_result(name):
     tables = {key.rpartition(".")[0] for key in settings}
     ignored = {key for key in settings if inputs.ignores(key) and key not in tables}
     assert set(inputs.ignored) <= set(settings)
-    assert ignored <= {*OTHER, *TWO_SIDED}, "Give each new setting a value in OTHER."
+    assert ignored <= set(OTHER).union(*CHARTERS), "Give each new setting a value in OTHER."
     changes = [{key: OTHER[key] for key in ignored & set(OTHER)}]
     # Then a table or a setting at a time, lest one change mask another.
     for first in sorted({key.partition(".")[0] for key in ignored}):
         changes.append({key: value for key, value in changes[0].items() if key.partition(".")[0] == first})
     if "monitoring.sides" in ignored:
-        changes.append(TWO_SIDED)
+        changes += CHARTERS
     expected = run(PLAN)
     for change in changes:
         plan = PLAN.changed(change)

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from trialtool.analysis import analyse as analyse
+    from trialtool.charter import design_table as design_table
     from trialtool.importing.loading import load as load
     from trialtool.plan import Plan as Plan
     from trialtool.prognosis.patient import Patient as Patient
@@ -20,6 +21,7 @@ _HOMES = {
     "Plan": "plan",
     "Patient": "prognosis.patient",
     "analyse": "analysis",
+    "design_table": "charter",
     "load": "importing.loading",
     "load_model": "project.saved_model",
     "predict": "prognosis.prediction",

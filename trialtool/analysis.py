@@ -18,7 +18,8 @@ from trialtool.models.choice import model_kind, unused_relapse_notes
 from trialtool.models.draws import Draws
 from trialtool.models.effect_check import check_effect
 from trialtool.models.fitting import Fit, fit_model
-from trialtool.monitoring.interim import Monitoring, monitor, with_forecasts
+from trialtool.monitoring.interim import Monitoring, monitor
+from trialtool.monitoring.outlook import with_forecasts
 from trialtool.plan import Plan
 from trialtool.registry import ENDPOINTS, ILLNESS_DEATH, METHODS, MODELS
 from trialtool.results import Analysis
@@ -47,6 +48,11 @@ def analyse(trial: Trial, plan: Plan, job: Job | None = None) -> Analysis:
     with one_blas_thread():
         job.report("Cutting the data")
         result = with_augmentation(analyse_observed(trial, plan))
+        randomised, monitoring = trial.entered_by(plan.cutoff), None
+        if plan.monitoring:  # before the slow work, since the recorded looks may refuse the plan
+            monitoring = monitor(
+                result.cohort, result.endpoints, plan.monitoring, plan.design, trial.arms, randomised
+            )
         try:
             job.report("Fitting the model")
             fit_started = perf_counter()
@@ -55,9 +61,7 @@ def analyse(trial: Trial, plan: Plan, job: Job | None = None) -> Analysis:
             result = with_imputations(result, fit, job)
         except ModelError as error:
             result = replace(result, problem=str(error))
-        if plan.monitoring:
-            randomised, comparer = trial.entered_by(plan.cutoff), comparer_for(result.cohort, plan)
-            monitoring = monitor(result.cohort, comparer, result.observed, plan.monitoring, randomised)
+        if monitoring:
             result = _with_forecasts(result, monitoring, randomised, job)
     return replace(result, total_seconds=perf_counter() - started)
 
@@ -191,7 +195,8 @@ def _with_forecasts(result: Analysis, monitoring: Monitoring, randomised: int, j
         found = with_forecasts(monitoring, result.cohort, comparer, randomised, partial(draws_for, kind), job)
         if not found.forecast_problem:
             break
-    if any(each.forecast and each.forecast.withheld for each in found.progress.values()):
+    forecasts = [each.forecast for endpoint in found.endpoints.values() for each in endpoint.values()]
+    if any(each and each.withheld for each in forecasts):
         found = replace(found, forecast_problem=_FORECAST_WITHHELD)
     return replace(result, monitoring=found, forecast_kind=kind)
 

@@ -14,6 +14,7 @@ _COMMANDS = {
     "gui": "open the app (the default)",
     "example": "write the simulated example trial, its plan and a blank template",
     "check": "check a data file and list the queries for the data manager",
+    "design": "list the plan's boundaries, before there are any data",
     "analyse": "run the interim analysis and write its reports",
     "predict": "predict each patient's risk of death from their relapses so far",
     "validate": "measure how well the model predicts",

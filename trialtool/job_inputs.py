@@ -4,11 +4,11 @@ A job lists only what it ignores, so a new setting counts until it is listed. Th
 keep it clear of the jobs themselves, which load numba and pandas.
 """
 
-from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
 from trialtool.plan import Plan
+from trialtool.settings.base import flattened
 
 
 @dataclass(frozen=True)
@@ -28,7 +28,7 @@ class JobInputs:
     def of(self, plan: Plan) -> dict[str, Any]:
         """The deciding settings, with defaults filled in. On one trial, equal ones give equal results."""
         plan = plan.with_preset()
-        values, given = dict(_flattened(plan.model_dump())), dict(_flattened(plan.to_dict()))
+        values, given = dict(flattened(plan.model_dump())), dict(flattened(plan.to_dict()))
         values["model.kind"] = plan.model.chosen_kind
         for key in self.own_defaults:
             values[key] = given.get(key)
@@ -36,14 +36,6 @@ class JobInputs:
 
     def differ(self, earlier: Plan, later: Plan) -> bool:
         return self.of(earlier) != self.of(later)
-
-
-def _flattened(table: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
-    for name, value in table.items():
-        if isinstance(value, Mapping):
-            yield from _flattened(value, f"{prefix}{name}.")
-        else:
-            yield prefix + name, value
 
 
 # These have done their work once the file is read, and a job is handed the trial that they gave. The columns'

@@ -5,12 +5,13 @@ from typing import Literal, Self
 
 from pydantic import Field, NonNegativeInt, PositiveFloat
 
-from trialtool.settings.base import Settings
+from trialtool.settings.base import Settings, flattened
 from trialtool.settings.data import DataMapping
 from trialtool.settings.imputation import ImputationSettings
 from trialtool.settings.model import ModelSettings
 from trialtool.settings.monitoring import MonitoringSettings
 from trialtool.settings.prognosis import PrognosisSettings
+from trialtool.settings.record import RecordedDesign
 from trialtool.settings.report import ReportSettings
 from trialtool.settings.test import AugmentedSettings
 
@@ -18,6 +19,8 @@ _PUBLISHED = {
     "model": {"relapse_effect": False, "prior": False},
     "imputation": {"m": 10, "variance": "rubin", "neighbours": 10},
 }
+_DECIDING_VERDICTS = {"strata", "adjust", "categorical", "monitoring"}
+_LISTS_OF_COLUMNS = ("strata", "adjust", "categorical")
 
 
 class Plan(Settings):
@@ -47,6 +50,20 @@ class Plan(Settings):
     @property
     def test_covariates(self) -> tuple[str, ...]:
         return self.model.covariates if self.test.covariates is None else self.test.covariates
+
+    @property
+    def design(self) -> RecordedDesign:
+        """The settings that decide a verdict, less those at their defaults. Each recorded look keeps them."""
+        if self.monitoring is None:
+            return {}
+        values = dict(flattened(self.model_dump(include=_DECIDING_VERDICTS, exclude_defaults=True)))
+        values["monitoring.alpha"] = self.monitoring.total_alpha
+        # Neither the order nor the spelling of a column changes a test.
+        for key in _LISTS_OF_COLUMNS:
+            values[key] = tuple(sorted({name.casefold() for name in values.get(key, ())}))
+        values["categorical"] = tuple(name for name in values["categorical"] if name in values["adjust"])
+        idle = self.monitoring.idle_keys
+        return {key: value for key, value in values.items() if value != () and key not in idle}
 
     def with_preset(self) -> Self:
         """The plan with its preset's choices filled in wherever the user made none."""

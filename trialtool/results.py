@@ -17,7 +17,7 @@ from trialtool.survival.estimates import estimate_dict
 from trialtool.survival.observed import Observed
 from trialtool.trial.arms import ByContrast, Contrast, contrasts_of
 from trialtool.trial.cut import Cohort
-from trialtool.trial.endpoints import SURVIVAL
+from trialtool.trial.endpoints import PFS, SURVIVAL
 from trialtool.trial.trial import Source
 
 
@@ -85,14 +85,19 @@ class Analysis:
         }
         if not self.contrasts:
             values["monitoring"] = self._monitoring(None)
+            values[PFS] = {"monitoring": self._monitoring(None, PFS)}
+        elif self.monitoring:
+            values["amendments"] = [each.to_dict() for each in self.monitoring.amendments]
         return values | {
             "problem": self.problem,
             "notes": list(self.notes),
             "seconds": {"fit": self.fit_seconds, "total": self.total_seconds},
         }
 
-    def _monitoring(self, contrast: Contrast | None) -> dict[str, Any] | None:
-        return self.monitoring.progress[contrast].to_dict() if self.monitoring else None
+    def _monitoring(self, contrast: Contrast | None, endpoint: str = SURVIVAL) -> dict[str, Any] | None:
+        if self.monitoring is None or endpoint not in self.monitoring.endpoints:
+            return None
+        return self.monitoring.endpoints[endpoint][contrast].to_dict()
 
     def _arm(self, arm: str, member: Bools) -> dict[str, Any]:
         values = {
@@ -139,6 +144,7 @@ class Analysis:
                 "events": each.test[contrast].events,
                 "observed": _observed(each, contrast),
                 **_augmented(each, contrast),
+                "monitoring": self._monitoring(contrast, key),
             }
         if self.effect_check and (gap := self.effect_check.gaps[contrast]):
             comparison["effect_check"] = {"gap": gap.value, "limit": gap.limit, "passed": gap.passed}

@@ -14,7 +14,7 @@ from trialtool.blinding.advice import coding_advice
 from trialtool.blinding.codes import ArmCodes, redacted
 from trialtool.blinding.pooled import blinded
 from trialtool.blinding.presentation import present, with_letters
-from trialtool.project.looks import record_look, with_looks
+from trialtool.project.looks import amend_design, record_look, with_looks
 from trialtool.report.catalogue import SECTIONS
 from trialtool.report.content import Chart, Table
 from trialtool.report.render.text import section_text
@@ -124,17 +124,24 @@ def test_a_coded_report_has_one_direction_and_both_readings(everything):
     """Treated is A and does better, so B against A has a ratio above 1 and a z below 0."""
     named = everything.to_dict()["comparisons"][0]
     z, boundary = named["monitoring"]["z"], named["monitoring"]["efficacy_boundary"]
+    harm = named["monitoring"]["harm_boundary"]
     assert z > boundary and named["observed"]["log_hr"] < 0
     shown = present(everything, CODES)
     monitoring = SECTIONS["monitoring"].build(shown)
     assert monitoring.lead.split("\n")[1:3] == [
         f"If Arm A is the experimental arm, the efficacy boundary is crossed "
         f"(efficacy needs a z of {-boundary:.2f} or less).",
-        f"If Arm B is the experimental arm, the harm boundary is crossed "
-        f"(efficacy needs a z of {boundary:.2f} or more).",
+        f"If Arm B is the experimental arm, the harm boundary is crossed (harm is a z of {harm:.2f} or less). "
+        f"The futility boundary was crossed at look 1, on {date_after(5)}.",
     ]
+    assert monitoring.alerts == (
+        "Efficacy boundary crossed: Arm B against Arm A, if Arm A is the experimental arm.",
+        "Harm boundary crossed: Arm B against Arm A, if Arm B is the experimental arm.",
+    )
     tables = [block for block in monitoring.blocks if isinstance(block, Table)]
-    if_a, if_b, intervals, chances, _ = (table.rows for table in tables)
+    if_a, scales, stopped, if_b, _, intervals, chances, _ = (table.rows for table in tables)
+    assert scales[0][5] == pytest.approx(1 / named["monitoring"]["efficacy_hazard_ratio"])
+    assert stopped[0][2] == pytest.approx(1 / named["monitoring"]["after_stopping"]["upper"])
     assert (if_a[1][4:6], if_b[1][4:6]) == ((-z, -boundary), (-z, boundary))
     assert intervals[1][1] == pytest.approx(np.exp(-named["observed"]["log_hr"]))
     assert [row[1] for row in chances] == [
@@ -145,6 +152,47 @@ def test_a_coded_report_has_one_direction_and_both_readings(everything):
     text = " ".join(str(item) for entry in SECTIONS.values() for item in contents(entry.build(shown)))
     assert "Arm A against" not in text and f"z = {-z:.2f}" in text and f"z = {z:.2f}" not in text
     assert not re.search(r"\bcode|\bcontrol", text, re.IGNORECASE)
+
+
+@pytest.mark.parametrize(
+    "rules",
+    [
+        {
+            "noninferiority_margin": 1.3,
+            "futility_hazard_ratios": [1.1],
+            "pfs": {"target_events": 420, "share": 0.999999},
+        },
+        {"futility_power": 0.2, "pfs": {"target_events": 330, "spending": "haybittle-peto"}},
+        {"sides": 2, "final": True, "pfs": {"target_events": 450, "share": 0, "later_looks": [430]}},
+    ],
+    ids=["margin", "survival waits for alpha", "two-sided"],
+)
+def test_swapping_the_control_changes_no_verdict_under_a_whole_charter(rules):
+    """With alpha passed on in one reading alone, an estimate after stopping, and an amendment that names the arms."""
+
+    def monitored(control):
+        charter = {"target_deaths": 220, "forecast_draws": 100} | rules
+        first = run(control=control, cutoff=date_after(4), monitoring=charter | {"final": False})
+        plan = first.plan.changed({"monitoring": charter | {"spending": "pocock"}, "cutoff": date_after(6)})
+        looks = amend_design(record_look((), first), plan, "Treated recruits faster than control")
+        shown = present(analyse(TRIAL, with_looks(plan, looks)), CODES)
+        assert not re.search("treated|control", " ".join(texts_in(shown)), re.IGNORECASE)
+        section = SECTIONS["monitoring"].build(shown)
+        simulated = ("forecast", "Forecast", "When the target")
+        exact = [block for block in section.blocks if not any(word in block.title for word in simulated)]
+        for position, block in enumerate(exact):
+            if isinstance(block, Table):
+                exact[position] = replace(
+                    block, rows=[row for row in block.rows if "joint model" not in row[0]]
+                )
+        lead = [line for line in section.lead.split("\n") if not re.search("expected in|forecast", line)]
+        return [*section.alerts, *contents(replace(section, lead=" ".join(lead), blocks=exact))]
+
+    true, swapped = monitored("Control"), monitored("Treated")
+    text = " ".join(map(str, true))
+    assert "alpha passed on" in text and "Estimate after stopping" in text and "[arm] recruits" in text
+    for one, other in zip(true, swapped, strict=True):
+        assert one == (pytest.approx(other, rel=1e-4, abs=1e-6) if isinstance(one, float) else other)
 
 
 def texts_in(value):
@@ -194,7 +242,8 @@ def test_a_result_with_one_reading_alone_is_left_out_of_a_coded_report(everythin
         ),
         monitoring=replace(everything.monitoring, by_contrast=ByContrast("Control", {"Treated": progress})),
     )
-    for phrase in ("Tipping point", "Predictive probability, joint model", "by the joint model"):
+    assert "by the joint model" not in " ".join(report(one_sided, CODES)[0])
+    for phrase in ("Tipping point", "Predictive probability, joint model"):
         assert phrase in " ".join(report(one_sided, None)[0])
         assert phrase in " ".join(report(everything, CODES)[0])
         assert phrase not in " ".join(report(one_sided, CODES)[0])

@@ -31,6 +31,7 @@ m = 20
 [monitoring]
 target_deaths = 200
 forecast_draws = 100
+comparisons = 1
 """
 
 

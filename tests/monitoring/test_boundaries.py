@@ -12,10 +12,10 @@ from scipy.special import ndtr, ndtri
 from trialtool.monitoring.boundaries import (
     UNREACHABLE,
     Spending,
-    conditional_power,
     efficacy_boundaries,
     futility_boundaries,
 )
+from trialtool.monitoring.power import LooksAhead, conditional_power
 
 DESIGNS = list(csv.DictReader(Path(__file__).with_name("rpact_reference.csv").read_text().splitlines()))
 OBRIEN_FLEMING = Spending("obrien-fleming", 0.025)
@@ -88,4 +88,6 @@ def test_a_boundary_lies_between_its_bonferroni_limits_and_ignores_later_looks(i
 def test_conditional_power_equals_the_b_value_formula(z, t, final_mean):
     """Proschan, Lan and Wittes (2006), with B = z sqrt(t)."""
     expected = 1 - ndtr((2.0 - z * math.sqrt(t) - final_mean * (1 - t)) / math.sqrt(1 - t))
-    assert conditional_power(z, 400 * t, 400, 2.0, final_mean / 20) == pytest.approx(expected, abs=1e-12)
+    assert conditional_power(z, 400 * t, LooksAhead((400,), (2.0,)), final_mean / 20) == pytest.approx(
+        expected, abs=1e-12
+    )

@@ -8,7 +8,7 @@ from scipy.special import ndtr, ndtri
 
 from trialtool import InputError, Plan, analyse, load
 from trialtool.jobs import Job
-from trialtool.project.looks import LookFile, record_look, with_looks
+from trialtool.project.looks import LookFile, amend_design, record_look, with_looks
 from trialtool.simulation.generator import CONTRAST, CONTROL, date_after, simulate_trial
 from trialtool.simulation.scenarios import scenario
 from trialtool.trial.trial import Covariate
@@ -33,7 +33,10 @@ def obrien_fleming(fraction, alpha=0.025):
 def test_colon_has_r_s_stratified_logrank_and_rpact_s_boundary(shared_data):
     """rpact 3.3.4: asOF at information 90, 169 and 300 of 300."""
     plan = {"control": "Obs", "arms": ["Lev+5FU"], "cutoff": date(1988, 10, 1), "strata": ["node4"]}
-    plan |= {"imputation": {"methods": []}, "monitoring": {"target_deaths": 300, "earlier_looks": [90]}}
+    plan |= {
+        "imputation": {"methods": []},
+        "monitoring": {"target_deaths": 300, "earlier_looks": [90], "comparisons": 1},
+    }
     found = monitored(Plan.from_dict(plan), load(shared_data / "colon.csv"))
     assert found["z"] == pytest.approx(math.sqrt(4.9743933), abs=1e-6)
     assert found["information_fraction"] == 169 / 300
@@ -98,15 +101,17 @@ def test_a_recorded_look_is_frozen(tmp_path):
     looks, seen = LookFile.read(tmp_path / "looks.toml").looks, first.monitoring.progress[CONTRAST].now
     corrected = replace(TRIAL, died=TRIAL.died & (np.arange(400) % 10 > 0))
 
-    later = monitored(with_looks(plan_at(6, target_deaths=250), looks), corrected)["looks"]
+    changed = plan_at(6, target_deaths=250)
+    later = monitored(with_looks(changed, amend_design(looks, changed, "Fewer deaths")), corrected)["looks"]
     assert (later[0]["deaths"], later[0]["z"]) == (seen.deaths, seen.z)
     assert later[0]["efficacy_boundary"] == seen.efficacy_boundary
     assert later[-1]["alpha_spent"] == pytest.approx(0.025)
 
-    assert record_look(looks, analyse(TRIAL, with_looks(plan_at(4), looks))) == looks
+    assert record_look(looks, analyse(TRIAL, with_looks(first.plan, looks))) == looks
     with pytest.raises(InputError, match="recorded already"):
-        record_look(looks, analyse(corrected, with_looks(plan_at(4), looks)))
-    assert monitored(with_looks(plan_at(3), looks)) == monitored(plan_at(3))  # nothing later reaches a result
+        record_look(looks, analyse(corrected, with_looks(first.plan, looks)))
+    before = plan_at(3, spending="pocock")
+    assert monitored(with_looks(before, looks)) == monitored(before)  # nothing later reaches a result
 
 
 @pytest.mark.parametrize(

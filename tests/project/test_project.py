@@ -30,7 +30,7 @@ from trialtool.project import Project, open_project, save_project
 from trialtool.registry import MODELS
 from trialtool.report.sections.changes import changes_section
 from trialtool.settings.data import DataMapping
-from trialtool.settings.monitoring import RecordedLook
+from trialtool.settings.record import RecordedLook
 from trialtool.simulation.generator import CONTROL, simulate_trial
 from trialtool.simulation.scenarios import scenario
 from trialtool.support.arrays import Floats

@@ -165,6 +165,8 @@ def test_a_stored_result_gives_the_releases_tables_less_the_withheld_columns(nam
                 as_now(table, row, project.plan) for table in tables for row in table["rows"]
             ):
                 column = label.partition(":")[0] or column  # a measurement is named on its first row
+                if column in ("Is a boundary crossed?", "Is it worth going on?"):
+                    continue  # sentences, whose numbers are in the Monitoring tables
                 is_left_out = title in ("Baseline", "Subgroups") and column in WITHHELD.get(name, ())
                 is_left_out |= label.endswith(
                     MISLEADING_RATIOS[-1:] if project.plan.preset else MISLEADING_RATIOS
@@ -296,6 +298,11 @@ def assert_analysed_as_before(path, name):
     now, then = json.loads(Path(path).read_text(encoding="utf-8")), expected(name)["result"]
     for comparison in then["comparisons"]:  # the release's test ignored adjustment and Efron's ties
         del comparison["observed"]["proportional_hazards_p"]
+        if (
+            name == "three-arms"
+        ):  # it plans another interim look, which the release's conditional power ignored
+            for key in ("design", "trend", "null"):
+                del comparison["monitoring"]["conditional_power"][key]
     for part in ("cutoff", "arms", "model", "comparisons"):
         assert_holds(now[part], then[part], REFITTED, part)
 
@@ -344,6 +351,8 @@ def test_the_command_line_repeats_a_projects_analysis_and_tables(name, copies):
         for table in expected(name)["result_tables"][title]:
             for label, *texts in (as_now(table, row, trialtool.Plan()) for row in table["rows"]):
                 if str(label).endswith(MISLEADING_RATIOS):
+                    continue
+                if name == "three-arms" and str(label).startswith("Conditional power"):
                     continue
                 if table["title"] == "Log-rank test":
                     texts.pop()  # the test of proportional hazards

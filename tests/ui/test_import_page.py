@@ -8,7 +8,7 @@ from PySide6.QtCore import QSettings, Qt
 from PySide6.QtWidgets import QComboBox, QFileDialog, QLabel, QMessageBox, QTableView, QTextEdit, QWidget
 
 from trialtool.project import open_project
-from trialtool.settings.monitoring import RecordedLook
+from trialtool.settings.record import RecordedLook
 from trialtool_resources import EXAMPLE_TRIAL
 from trialtool_ui.app import prepare
 from trialtool_ui.options import covariates

@@ -10,6 +10,7 @@ from typing import Self
 from pydantic import Field, model_validator
 
 from trialtool.settings.base import Settings
+from trialtool.support.names import level_key
 
 _SHORTEST_REDACTED = 3  # an arm called "1" or "B" would match ordinary text
 
@@ -31,9 +32,9 @@ class ArmCodes(Settings):
         return self.from_dict({"codes": self.codes | dict(zip(new, free, strict=True))})
 
     def letter(self, arm: str) -> str | None:
-        """A later export may spell the arm in another case."""
-        return self.codes.get(arm) or {name.casefold(): code for name, code in self.codes.items()}.get(
-            arm.casefold()
+        """A later export may spell the arm in another case, or with other spaces."""
+        return self.codes.get(arm) or {level_key(name): code for name, code in self.codes.items()}.get(
+            level_key(arm)
         )
 
     def label(self, arm: str) -> str:
@@ -53,6 +54,6 @@ def redacted(text: str, codes: ArmCodes) -> str:
     """A title, file name or message without the arms' names. A letter in their place would give the key away."""
     for name in sorted(codes.codes, key=len, reverse=True):
         if len(name) >= _SHORTEST_REDACTED:
-            spelling = r"[\W_]*".join(map(re.escape, name.split()))
+            spelling = r"[\W_]*".join(map(re.escape, re.findall(r"[^\W_]+", name) or [name]))
             text = re.sub(rf"(?<![^\W_]){spelling}(?![^\W_])", "[arm]", text, flags=re.IGNORECASE)
     return text

@@ -16,6 +16,8 @@ def blinded(trial: Trial, plan: Plan) -> tuple[Trial, Plan]:
     changes: dict[str, Any] = {"control": None, "arms": None, "data": None}
     if settings := plan.monitoring:
         changes |= {"monitoring.looks": None, "monitoring.earlier_looks": None}
+        if settings.pfs:
+            changes["monitoring.pfs.earlier_looks"] = None
         arms = _arms_open(trial, plan.cutoff)
         if arms > 2 and not settings.open_target_deaths:
             changes["monitoring.open_target_deaths"] = settings.target_deaths * arms // 2

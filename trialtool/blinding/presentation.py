@@ -15,12 +15,16 @@ import numpy as np
 from trialtool.blinding.codes import ArmCodes, redacted
 from trialtool.imputation.tipping import Tipping
 from trialtool.models.summary import ModelSummary
+from trialtool.monitoring.interim import Monitoring
+from trialtool.monitoring.looks import Look
 from trialtool.monitoring.progress import Progress
 from trialtool.plan import Plan
 from trialtool.replay import Replay
 from trialtool.results import Analysis
+from trialtool.settings.record import recorded_arms
 from trialtool.trial.arms import ByArm, ByContrast, Contrast, contrasts_of
 from trialtool.trial.cut import Cohort
+from trialtool.trial.endpoints import SURVIVAL
 from trialtool.trial.terms import is_withheld
 
 Shown = TypeVar("Shown")
@@ -32,7 +36,11 @@ class Reading:
 
     experimental: str
     progress: Progress
-    sign: int  # turns its z and boundaries to the direction in which the contrast is shown
+    sign: int  # turns its log hazard ratios to the direction in which the contrast is shown
+
+    def z_sign(self, look: Look) -> int:
+        """The same for a look's z and boundaries. A z against a margin is each reading's own, and is not turned."""
+        return 1 if look.margin else self.sign
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,10 +54,10 @@ class Presentation:
         """Whether the reader must not learn which arm is the control. With more arms, the contrasts show it."""
         return self.coded and len(self.result.contrasts) == 1
 
-    def readings(self, contrast: Contrast) -> tuple[Reading, ...]:
+    def readings(self, contrast: Contrast, endpoint: str = SURVIVAL) -> tuple[Reading, ...]:
         """The true one or, where the roles are hidden, both, in the order of the letters."""
         assert self.result.monitoring is not None
-        progress = self.result.monitoring.by_contrast
+        progress = self.result.monitoring.contrasts_for(endpoint)
         own = Reading(contrast.arm, progress[contrast], 1)
         if not self.roles_hidden:
             return (own,)
@@ -135,6 +143,23 @@ def _without_names(result: Analysis, codes: ArmCodes) -> Analysis:
         file_notes=tuple(redacted(note, codes) for note in result.file_notes),
         notes=tuple(redacted(note, codes) for note in result.notes),
         plan=plan.changed(changes),
+        monitoring=_record_without_names(result.monitoring, plan, codes) if result.monitoring else None,
+    )
+
+
+def _record_without_names(monitoring: Monitoring, plan: Plan, codes: ArmCodes) -> Monitoring:
+    """An amendment's reason may use any name that an arm has had."""
+    every_name = codes.covering(recorded_arms(plan.monitoring.looks if plan.monitoring else ()))
+    dropped = (
+        replace(arm, name=codes.label(arm.name) if codes.letter(arm.name) else "An arm with no letter")
+        for arm in monitoring.dropped
+    )
+    return replace(
+        monitoring,
+        amendments=tuple(
+            replace(each, reason=redacted(each.reason, every_name)) for each in monitoring.amendments
+        ),
+        dropped=tuple(sorted(dropped, key=lambda arm: arm.name)),
     )
 
 

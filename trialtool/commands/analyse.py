@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from trialtool.blinding.advice import coding_advice, column_advice
 from trialtool.blinding.codes import ArmCodes
 from trialtool.blinding.pooled import blinded
+from trialtool.commands.amendments import add_amendment_arguments, amended_looks
 from trialtool.commands.arm_key import add_report_arguments, report_codes
 from trialtool.commands.common import (
     add_input_arguments,
@@ -18,7 +19,8 @@ from trialtool.commands.common import (
     write_json,
 )
 from trialtool.jobs import Job
-from trialtool.project.looks import LookFile, record_look, with_looks
+from trialtool.project.looks import LookFile, all_looks, record_look, with_looks
+from trialtool.settings.record import standing
 from trialtool.support.errors import InputError
 from trialtool.support.files import FileVersion
 from trialtool.support.output_kinds import OutputKind
@@ -38,6 +40,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--completed", metavar="SETS.csv", help="write the completed data sets")
     parser.add_argument("--looks", metavar="LOOKS.toml", help="the file of recorded looks")
     parser.add_argument("--record", action="store_true", help="add this look to that file, for good")
+    add_amendment_arguments(parser)
 
 
 def run(arguments: Namespace) -> None:
@@ -47,7 +50,9 @@ def run(arguments: Namespace) -> None:
         raise InputError("--record needs a file to record the look in. Add --looks LOOKS.toml.")
     check_outputs(arguments)
     version = FileVersion.of(arguments.looks) if arguments.looks else None
-    is_first = arguments.record and not Path(arguments.looks).exists()
+    is_first = (
+        arguments.looks and (arguments.record or arguments.amend) and not Path(arguments.looks).exists()
+    )
     looks = LookFile.read(arguments.looks).looks if arguments.looks and not is_first else ()
     with terminal_job(arguments) as job:
         project = read_inputs(arguments, job)
@@ -56,14 +61,18 @@ def run(arguments: Namespace) -> None:
             raise InputError(
                 "Recorded looks need a [monitoring] table in the plan. Add one, with 'target_deaths'."
             )
-        plan = with_looks(plan, (*project.looks, *looks))
-        wants_arms = arguments.report or arguments.json or arguments.completed or arguments.record
+        before = all_looks(plan, (*project.looks, *looks))
+        amended = amended_looks(arguments, before, plan)
+        plan = with_looks(plan, amended)
+        wants_arms = (
+            arguments.report or arguments.json or arguments.completed or arguments.record or arguments.amend
+        )
         if arguments.open_report and not wants_arms:  # so the terminal stays blind too
             trial, plan = blinded(trial, plan)
         result = analyse(trial, plan, job)
         if version:  # the boundaries do not allow for a look that was recorded meanwhile
             version.check_unchanged()
-        recorded = record_look(looks, result) if arguments.record else looks
+        recorded = record_look(amended, result) if arguments.record else amended
         codes, messages = report_codes(arguments, trial, plan, project.codes)
         if codes:
             messages += coding_advice(result.cohort)
@@ -71,13 +80,16 @@ def run(arguments: Namespace) -> None:
             messages += column_advice(result.cohort, plan)
         _write_files(arguments, trial, result, codes, job)
     write_json(arguments, result.to_dict())
-    if recorded != looks:  # last, so that a run which fails records nothing
+    if recorded != before:  # last, so that a run which fails records nothing
         with writing(
             arguments.looks, OutputKind.LOOKS, input_paths(arguments), arguments.force, version
         ) as stream:
             stream.write(f"# Confidential: unblinded results.\n{LookFile(looks=recorded).to_toml()}".encode())
-        held = "a new file" if is_first else f"which now holds {len(recorded)}"
-        messages.append(f"Recorded this look in {arguments.looks}, {held}.")
+        if amended != before:
+            messages.append(f"Recorded the amendment in {arguments.looks}.")
+        if recorded != amended:
+            held = "a new file" if is_first else f"which now holds {len(standing(recorded))}"
+            messages.append(f"Recorded this look in {arguments.looks}, {held}.")
     if arguments.json != "-":
         print(_summary(result, codes))
     for message in messages:
@@ -102,7 +114,7 @@ def _write_files(
 def _summary(result: "Analysis", codes: ArmCodes | None) -> str:
     from trialtool.blinding.presentation import present
     from trialtool.report.catalogue import SECTIONS
-    from trialtool.report.render.text import section_text
+    from trialtool.report.render.text import alert_text, section_text
 
     keys = ["data", "model"]
     if result.contrasts:
@@ -112,4 +124,6 @@ def _summary(result: "Analysis", codes: ArmCodes | None) -> str:
     if result.monitoring:
         keys.append("monitoring")
     shown = present(result, codes)
-    return "\n".join(section_text(SECTIONS[key].build(shown)) for key in keys)
+    sections = [SECTIONS[key].build(shown) for key in keys]
+    again = [alert_text(alert) for section in sections for alert in section.alerts]  # where the eye lands
+    return "\n".join([*map(section_text, sections), *again])

@@ -134,7 +134,7 @@ def check_outputs(arguments: Namespace) -> None:
 def _is_only_read(arguments: Namespace, option: str) -> bool:
     if option == "key":  # one that is there is written only if an arm has opened since
         return Path(arguments.key).exists() or not arguments.report
-    return option == "looks" and not arguments.record
+    return option == "looks" and not (arguments.record or arguments.amend)
 
 
 def _unnamed_inputs(arguments: Namespace) -> list[Path]:

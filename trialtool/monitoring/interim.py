@@ -1,144 +1,204 @@
-"""The board's questions at one look: is a boundary crossed, is it worth going on, and when will it end?"""
+"""The board's first question at one look: is a boundary crossed?"""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import date
 
-from trialtool.jobs import Job
-from trialtool.models.draws import Draws
-from trialtool.monitoring.assumptions import ForecastAssumptions, assumptions_of
-from trialtool.monitoring.forecast import Forecast, Goal, forecast
-from trialtool.monitoring.looks import Look, design_of, recorded, schedule, with_boundaries
+from trialtool.monitoring.assumptions import ForecastAssumptions
+from trialtool.monitoring.design import SpendingDesign, design_of, monitored_endpoints
+from trialtool.monitoring.history import History, ListedAmendment, listed_amendments
+from trialtool.monitoring.looks import Look, looks_to_come, schedule
 from trialtool.monitoring.progress import Progress
-from trialtool.settings.monitoring import MonitoringSettings, RecordedLook
-from trialtool.support.errors import InputError, ModelError
-from trialtool.survival.comparison import Comparer
+from trialtool.monitoring.rules import with_boundaries
+from trialtool.monitoring.statistic import Statistic, statistic_of
+from trialtool.settings.monitoring import BoundarySettings, MonitoringSettings
+from trialtool.settings.record import RecordedDesign
+from trialtool.support.errors import InputError
 from trialtool.survival.observed import Observed
-from trialtool.trial.arms import ByContrast, Contrast
+from trialtool.trial.arms import ByContrast, Contrast, contrasts_of
 from trialtool.trial.cut import Cohort
-from trialtool.trial.durations import years_to_cutoff
+from trialtool.trial.endpoints import PFS, SURVIVAL
 
-_FEWEST_DEATHS = 10
+
+@dataclass(frozen=True)
+class DroppedArm:
+    """An arm that has recorded looks, and is no longer analysed."""
+
+    name: str
+    looks: dict[str, tuple[Look, ...]]  # by endpoint
 
 
 @dataclass(frozen=True, eq=False)
 class Monitoring:
     settings: MonitoringSettings  # less the recorded looks, which name the control arm
-    by_contrast: ByContrast[Progress]
+    by_contrast: ByContrast[Progress]  # survival
     pooled: Progress | None  # in a blinded run, which has no contrast
     comparisons: int  # that the design counts
     arms_left_out: bool
     assumptions: ForecastAssumptions | None = None
     forecast_problem: str | None = None
+    pfs_by_contrast: ByContrast[Progress] | None = None
+    pfs_pooled: Progress | None = None
+    amendments: tuple[ListedAmendment, ...] = ()
+    dropped: tuple[DroppedArm, ...] = ()
+    off_schedule: bool = False  # the cut-off is before a recorded look, and is not one itself
+    boundaries_disagree: bool = False  # a boundary that was typed in is not the one that the plan gives
 
     @property
     def progress(self) -> Mapping[Contrast | None, Progress]:
-        """For each contrast or, under None, for all patients together."""
+        """Of survival: for each contrast or, under None, for all patients together."""
         return {None: self.pooled} if self.pooled else dict(self.by_contrast.items())
+
+    @property
+    def endpoints(self) -> dict[str, Mapping[Contrast | None, Progress]]:
+        """The same for each endpoint that is monitored, with PFS first."""
+        if self.pfs_pooled:
+            return {PFS: {None: self.pfs_pooled}, SURVIVAL: self.progress}
+        if self.pfs_by_contrast:
+            return {PFS: dict(self.pfs_by_contrast.items()), SURVIVAL: self.progress}
+        return {SURVIVAL: self.progress}
+
+    def contrasts_for(self, endpoint: str) -> ByContrast[Progress]:
+        return self.pfs_by_contrast if endpoint == PFS and self.pfs_by_contrast else self.by_contrast
+
+    def with_progress(
+        self, arms: Sequence[str], found: Mapping[tuple[str, Contrast | None], Progress]
+    ) -> "Monitoring":
+        """`found` is by endpoint and contrast."""
+        if len(arms) == 1:
+            return replace(self, pooled=found[SURVIVAL, None], pfs_pooled=found.get((PFS, None)))
+
+        def by_contrast(endpoint: str) -> ByContrast[Progress]:
+            return ByContrast.each(arms, lambda contrast: found[endpoint, contrast])
+
+        pfs = by_contrast(PFS) if self.settings.pfs else None
+        return replace(self, by_contrast=by_contrast(SURVIVAL), pfs_by_contrast=pfs)
 
 
 def monitor(
-    cohort: Cohort, comparer: Comparer, observed: Observed, settings: MonitoringSettings, randomised: int
+    cohort: Cohort,
+    endpoints: Mapping[str, Observed],
+    settings: MonitoringSettings,
+    design: RecordedDesign,
+    arms_in_data: Sequence[str],
+    randomised: int,
 ) -> Monitoring:
     """The boundaries, with no forecast. `randomised` counts the patients of every arm at the cut-off."""
-    design, arms_left_out = settings.changed({"looks": None}), randomised > len(cohort)
-    if len(cohort.arms) == 1:
-        pooled = Progress(
-            int(observed.endpoint.event.sum()), settings.open_target_deaths or settings.target_deaths
-        )
-        return Monitoring(design, ByContrast.of(cohort.arms, ()), pooled, 0, arms_left_out)
-    past = _looks_so_far(settings, cohort)
-    ever = {entry.arm.casefold() for look in past for entry in look.comparisons}
-    ever |= {arm.casefold() for arm in cohort.arms[1:]}
-    if len(ever) >= len(cohort.arms) and not arms_left_out:
+    if settings.pfs and PFS not in endpoints:
         raise InputError(
-            "A recorded look has an arm that these data do not. Give the arms the names that they had "
-            "then, and check that the looks belong to this trial."
+            "The plan monitors progression-free survival, but the data hold no relapses by this cut-off. "
+            "Check the relapses' columns and the cut-off, or remove [monitoring.pfs]."
         )
-    comparisons = max(settings.comparisons or 0, len(ever))
+    arms, arms_left_out = cohort.arms, randomised > len(cohort)
+    monitoring = Monitoring(
+        settings.changed({"looks": None}), ByContrast(arms[0], {}), None, 0, arms_left_out
+    )
+    if len(arms) == 1:
+        return monitoring.with_progress(arms, _pooled(endpoints, settings))
 
-    def progress(contrast: Contrast) -> Progress:
-        today = _todays_look(observed, contrast, settings, cohort.cutoff)
-        spending = design_of(settings, comparisons, float(comparer.pair(contrast).in_arm.mean()))
-        scheduled, position = schedule(settings, _recorded_looks(past, contrast), today)
-        looks = with_boundaries(scheduled, spending, settings.target_deaths)
-        revised = position is not None and _differ(looks[position], today)
-        return Progress(today.deaths, settings.target_deaths, spending, looks, position, revised)
+    history = History(settings.looks, arms, cohort.cutoff)
+    history.check_arms(arms_in_data)
+    history.check_dates({each.arm: endpoints[SURVIVAL].test[each].events for each in contrasts_of(arms)})
+    history.check_design(design)
+    if arms_left_out and not history.settles_alpha:
+        _require_comparisons(settings, len(arms) - 1)
+    comparisons = max(settings.comparisons or 0, len(arms) - 1 + len(history.dropped))
+    comparisons_then = max(
+        settings.comparisons or 0, len(arms) - 1 + len(history.dropped) - len(history.new_arms)
+    )
 
-    return Monitoring(design, ByContrast.each(cohort.arms, progress), None, comparisons, arms_left_out)
-
-
-def with_forecasts(
-    monitoring: Monitoring,
-    cohort: Cohort,
-    comparer: Comparer,
-    randomised: int,
-    draws_for: Callable[[Cohort], Draws],
-    job: Job,
-) -> Monitoring:
-    """`draws_for` fits the forecasting model. Its failure becomes the `forecast_problem`."""
-    settings = monitoring.settings
-    goals = [
-        Goal(each.target, contrast, each.final_boundary)
-        for contrast, each in monitoring.progress.items()
-        if not each.is_over
-    ]
-    if not goals:
-        return monitoring
-    try:
-        if cohort.entry is None:
-            raise ModelError("It needs entry dates, and the data have none.")
-        since_entry = years_to_cutoff(cohort)
-        assumptions = assumptions_of(cohort, since_entry, randomised, settings)
-        if cohort.died.sum() < _FEWEST_DEATHS:
-            raise ModelError(f"It needs at least {_FEWEST_DEATHS} deaths. Try a later cut-off.")
-        cohort = assumptions.presuming_alive(cohort, since_entry)
-        draws = draws_for(cohort)
-        forecasts = forecast(cohort, comparer, draws, assumptions, goals, settings.forecast_draws, job)
-    except ModelError as error:
-        return replace(monitoring, forecast_problem=f"There is no forecast. {error}")
-    ahead: dict[Contrast | None, Forecast] = {
-        goal.contrast: each for goal, each in zip(goals, forecasts, strict=True)
-    }
+    found: dict[tuple[str, Contrast | None], Progress] = {}
+    boundaries_agree = True
+    for contrast in contrasts_of(arms):
+        in_arm, in_control = (int((cohort.arm == code).sum()) for code in (arms.index(contrast.arm), 0))
+        arm_share = in_arm / (in_arm + in_control)
+        for key, rules in monitored_endpoints(settings).items():
+            today = _todays_look(
+                statistic_of(endpoints[key], contrast), rules, cohort.cutoff, len(history.past)
+            )
+            past = history.looks(contrast.arm, key)
+            found[key, contrast] = progress_of(
+                rules, design_of(settings, key, comparisons, arm_share), past, today
+            )
+            if past:
+                design_then = design_of(settings, key, comparisons_then, arm_share)
+                boundaries_agree &= history.boundaries_agree(
+                    found[key, contrast].looks, design_then, rules.target
+                )
+        if settings.pfs:
+            survival, pfs = found[SURVIVAL, contrast], found[PFS, contrast]
+            found[SURVIVAL, contrast] = survival.sharing_alpha_with(pfs.looks)
+            found[PFS, contrast] = pfs.sharing_alpha_with(survival.looks)
     return replace(
-        monitoring,
-        by_contrast=ByContrast.each(
-            cohort.arms,
-            lambda contrast: replace(monitoring.by_contrast[contrast], forecast=ahead.get(contrast)),
+        monitoring.with_progress(arms, found),
+        comparisons=comparisons,
+        amendments=listed_amendments(settings.looks),
+        dropped=tuple(
+            DroppedArm(arm, {key: tuple(history.looks(arm, key)) for key in monitored_endpoints(settings)})
+            for arm in history.dropped
         ),
-        pooled=replace(monitoring.pooled, forecast=ahead[None]) if monitoring.pooled else None,
-        assumptions=assumptions,
+        off_schedule=bool(history.later) and not history.is_rerun,
+        boundaries_disagree=not boundaries_agree,
     )
 
 
-def _looks_so_far(settings: MonitoringSettings, cohort: Cohort) -> list[RecordedLook]:
-    if any(look.control.casefold() != cohort.arms[0].casefold() for look in settings.looks):
-        raise InputError(
-            "The recorded looks were made against another control arm. Check 'control', and that the looks "
-            "belong to this trial."
+def progress_of(
+    rules: BoundarySettings, design: SpendingDesign, past: Sequence[Look], today: Look
+) -> Progress:
+    """At the endpoint's own share of alpha. With no events `today` it is the design, as planned."""
+    scheduled, position = schedule(rules, past, today)
+    looks = with_boundaries(scheduled, design, rules.target)
+    planned = [look.deaths for look in looks if look.status == "planned" and not look.final]
+    return Progress(
+        deaths=today.deaths,
+        target=rules.target,
+        design=design,
+        looks=looks,
+        position=position,
+        revised=position is not None and _differ(looks[position], today),
+        next_events=next((count for count in planned if count > today.deaths), None),
+        power_counts_interims=True,
+    )
+
+
+def _pooled(
+    endpoints: Mapping[str, Observed], settings: MonitoringSettings
+) -> dict[tuple[str, Contrast | None], Progress]:
+    """Every count of events is scaled to all the arms as the target of deaths is."""
+    scale = (settings.open_target_deaths or settings.target_deaths) / settings.target_deaths
+    found: dict[tuple[str, Contrast | None], Progress] = {}
+    for key, rules in monitored_endpoints(settings).items():
+        events = int(endpoints[key].endpoint.event.sum())
+        to_come = looks_to_come([round(scale * count) for count in rules.later_looks], [events])
+        found[key, None] = Progress(
+            events, round(scale * rules.target), next_events=min(to_come, default=None)
         )
-    return [
-        look for look in settings.looks if not (look.cutoff and cohort.cutoff and look.cutoff > cohort.cutoff)
-    ]
+    return found
 
 
-def _recorded_looks(past: Sequence[RecordedLook], contrast: Contrast) -> list[Look]:
-    return [
-        recorded(look.cutoff, entry)
-        for look in past
-        for entry in look.comparisons
-        if entry.arm.casefold() == contrast.arm.casefold()
-    ]
+def _require_comparisons(settings: MonitoringSettings, analysed: int) -> None:
+    if settings.comparisons is None and settings.multiplicity == "bonferroni":
+        raise InputError(
+            "The plan leaves out an arm that is in the data. Does that arm take a share of alpha? Set "
+            "'monitoring.comparisons' to the number of comparisons among which the charter shares it: "
+            f"{analysed} if the arms left out take none, and more if they do."
+        )
 
 
-def _todays_look(
-    observed: Observed, contrast: Contrast, settings: MonitoringSettings, cutoff: date | None
-) -> Look:
-    test, log_hr = observed.test[contrast], observed.log_hr[contrast]
+def _todays_look(statistic: Statistic, rules: BoundarySettings, cutoff: date | None, occasion: int) -> Look:
+    final = rules.final or statistic.events >= rules.target
     look = Look(
-        "current", test.events, settings.final or test.events >= settings.target_deaths, cutoff, test.z
+        "current",
+        statistic.events,
+        final,
+        cutoff,
+        statistic.z,
+        information=statistic.information,
+        occasion=occasion,
     )
-    return replace(look, log_hr=log_hr.value, se=log_hr.se) if log_hr else look
+    if statistic.log_hr:
+        look = replace(look, log_hr=statistic.log_hr.value, se=statistic.log_hr.se)
+    return look.against(rules.noninferiority_margin)
 
 
 def _differ(look: Look, today: Look) -> bool:

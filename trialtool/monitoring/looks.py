@@ -1,45 +1,70 @@
-"""One comparison's looks, past, present and planned, each with its boundaries."""
+"""One comparison's looks at one endpoint: past, present and planned."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import date
 from typing import Literal
 
-from scipy.special import ndtr, ndtri
+from scipy.special import ndtr
 
-from trialtool.monitoring.boundaries import (
-    UNREACHABLE,
-    Spending,
-    drift_of,
-    efficacy_boundaries,
-    futility_boundaries,
-)
-from trialtool.settings.monitoring import MonitoringSettings, RecordedComparison
+from trialtool.monitoring.boundaries import UNREACHABLE
+from trialtool.settings.monitoring import BoundarySettings
 from trialtool.support.errors import InputError
 
 Status = Literal["earlier", "recorded", "current", "planned"]
 Verdict = Literal["efficacy", "harm", "futility", "continue", "not significant"]
+_NEAR = 0.1  # a look within this fraction of a planned look's events is that look
 
 
 @dataclass(frozen=True)
 class Look:
     status: Status
-    deaths: int
+    deaths: int  # the endpoint's events
     final: bool = False
     cutoff: date | None = None
     z: float | None = None
     log_hr: float | None = None
     se: float | None = None
-    efficacy_boundary: float | None = None
+    efficacy_boundary: float | None = None  # the one in force
     futility_boundary: float | None = None
     harm_boundary: float | None = None
-    information_fraction: float = 0.0
+    information_fraction: float = 0.0  # of the target's events, by which alpha is spent
     alpha_spent: float = 0.0  # on one side, up to and with this look
+    information: float | None = None  # in units of events, for the looks' correlation; None: their number
+    margin: float | None = None  # z is (log margin - log_hr) / se
+    futility_hazard_ratio: float | None = None  # it decides, and `futility_boundary` is about equal to it
+    after_final: bool = False  # so it is no formal test
+    occasion: int | None = None  # counts the analyses made, and so pairs the two endpoints' looks
+    # Where two endpoints share alpha: the boundary and alpha spent at this one's share, and at all of it.
+    own_boundary: float | None = None
+    own_spent: float = 0.0
+    whole_boundary: float | None = None
+    whole_spent: float = 0.0
+    alpha_passed: bool = False
 
     def reversed(self) -> "Look":
         """The boundaries belong to the design, and stay."""
+        log_hr = None if self.log_hr is None else -self.log_hr
+        turned = replace(self, z=None if self.z is None else -self.z, log_hr=log_hr)
+        return turned.against(self.margin)
+
+    def against(self, margin: float | None) -> "Look":
+        """With Wald's test of that hazard ratio in place of the test of no effect."""
+        if margin is None:
+            return self
+        if self.log_hr is None or self.se is None:
+            return replace(self, margin=margin, z=None)
+        return replace(self, margin=margin, z=(math.log(margin) - self.log_hr) / self.se)
+
+    def holding(self, whole_alpha: bool) -> "Look":
+        """With the boundary of all the alpha in force, or that of the endpoint's own share."""
+        if whole_alpha:
+            return replace(
+                self, efficacy_boundary=self.whole_boundary, alpha_spent=self.whole_spent, alpha_passed=True
+            )
         return replace(
-            self, z=None if self.z is None else -self.z, log_hr=None if self.log_hr is None else -self.log_hr
+            self, efficacy_boundary=self.own_boundary, alpha_spent=self.own_spent, alpha_passed=False
         )
 
     @property
@@ -56,14 +81,14 @@ class Look:
         """For the hazard ratio; it holds at all looks at once (Jennison and Turnbull 1989)."""
         if self.log_hr is None or self.se is None or self.efficacy_boundary is None:
             return None
-        margin = self.efficacy_boundary * self.se
-        if not self.can_stop or margin > 7:  # a thousandfold each way says nothing
+        half_width = self.efficacy_boundary * self.se
+        if not self.can_stop or half_width > 7:  # a thousandfold each way says nothing
             return None
-        return math.exp(self.log_hr - margin), math.exp(self.log_hr + margin)
+        return math.exp(self.log_hr - half_width), math.exp(self.log_hr + half_width)
 
     @property
     def verdict(self) -> Verdict | None:
-        if self.z is None or self.efficacy_boundary is None:
+        if self.z is None or self.efficacy_boundary is None or self.after_final:
             return None
         if self.can_stop and self.z >= self.efficacy_boundary:
             return "efficacy"
@@ -71,90 +96,58 @@ class Look:
             return "harm"
         if self.final:
             return "not significant"
-        if self.futility_boundary is not None and self.z <= self.futility_boundary:
-            return "futility"
-        return "continue"
+        if self.futility_hazard_ratio is not None and self.log_hr is not None:
+            is_futile = self.log_hr >= math.log(self.futility_hazard_ratio)
+        else:
+            is_futile = self.futility_boundary is not None and self.z <= self.futility_boundary
+        return "futility" if is_futile else "continue"
 
 
-@dataclass(frozen=True)
-class SpendingDesign:
-    """One comparison's error spending."""
-
-    efficacy: Spending
-    futility: Spending | None
-    harm: Spending | None
-    two_sided: bool
-    drift: float | None  # under the design effect
-
-
-def design_of(settings: MonitoringSettings, comparisons: int, share: float) -> SpendingDesign:
-    alpha = settings.total_alpha / settings.sides
-    if settings.multiplicity == "bonferroni":
-        alpha /= comparisons
-    drift = drift_of(settings.design_hazard_ratio, share) if settings.design_hazard_ratio else None
-    futility = harm = None
-    if settings.futility_spending and drift:
-        implied = float(ndtr(-ndtri(alpha) - drift * math.sqrt(settings.target_deaths)))
-        futility = Spending(settings.futility_spending, settings.beta or implied, settings.futility_parameter)
-    if settings.harm_alpha:
-        harm = Spending(settings.harm_spending, settings.harm_alpha, settings.harm_parameter)
-    efficacy = Spending(settings.spending, alpha, settings.spending_parameter)
-    return SpendingDesign(efficacy, futility, harm, settings.sides == 2, drift)
+def information_at(looks: Sequence[Look]) -> list[float]:
+    """Each look's own. One that has none adds a unit for each event since the look before."""
+    amounts, amount, events = [], 0.0, 0
+    for look in looks:
+        if look.information is None:
+            amount += look.deaths - events
+        else:  # an estimate can fall from one look to the next, which no correlation allows
+            amount = look.information if look.information > amount else 1.001 * amount
+        amounts.append(amount)
+        events = look.deaths
+    return amounts
 
 
-def recorded(cutoff: date | None, entry: RecordedComparison) -> Look:
-    return Look("recorded", cutoff=cutoff, **entry.model_dump(exclude={"arm"}))
+def looks_to_come(planned: Sequence[int], made: Sequence[int]) -> list[int]:
+    """Of the `planned` counts of events. Each look `made` stands for the nearest, if that is near."""
+    if not planned:
+        return []
+    nearest = {count: min(planned, key=lambda each: abs(each - count)) for count in made}
+    held = {each for count, each in nearest.items() if abs(each - count) <= _NEAR * each}
+    return [each for each in planned if each > max(made, default=0) and each not in held]
 
 
-def schedule(settings: MonitoringSettings, past: list[Look], now: Look) -> tuple[list[Look], int | None]:
-    """All looks in order, and the position of the one that stands for `now` (None before the first death).
+def schedule(rules: BoundarySettings, past: Sequence[Look], now: Look) -> tuple[list[Look], int | None]:
+    """All looks in order, and the position of the one that stands for `now` (None before the first event).
 
-    A look with no more deaths than the one before has no new information, and so is that same look.
+    A look with no more events than the one before has no new information, and so is that same look.
     """
-    by_deaths = {count: Look("earlier", count) for count in settings.earlier_looks}
-    by_deaths |= {look.deaths: look for look in reversed(past)}
+    by_events = {count: Look("earlier", count) for count in rules.earlier_looks}
+    by_events |= {look.deaths: look for look in reversed(past)}
     same_day = next((look for look in past if look.cutoff and look.cutoff == now.cutoff), None)
     now = same_day or now
-    if max(by_deaths, default=0) > now.deaths:
+    most = max(by_events, default=0)
+    if most > now.deaths and any(look.final for look in past):  # a review can take events away
+        now = by_events[most]
+    if most > now.deaths:
         raise InputError(
-            f"An earlier look had {max(by_deaths)} deaths, but there are only {now.deaths} at this cut-off. "
-            "Check the cut-off, the arms, 'monitoring.earlier_looks' and the recorded looks."
+            f"An earlier look had {most} {rules.target_key.removeprefix('target_')}, but there are only "
+            f"{now.deaths} at this cut-off. Check the cut-off, the arms, '{rules.table}.earlier_looks' and the "
+            "recorded looks."
         )
-    if now.deaths and by_deaths.get(now.deaths, now).status != "recorded":
-        by_deaths[now.deaths] = now
-    position = len(by_deaths) - 1 if now.deaths else None
-    if not any(look.final for look in by_deaths.values()):
-        for count in (*settings.later_looks, settings.target_deaths):
+    if now.deaths and by_events.get(now.deaths, now).status != "recorded":
+        by_events[now.deaths] = now
+    position = len(by_events) - 1 if now.deaths else None
+    if not any(look.final for look in by_events.values()):
+        for count in (*looks_to_come(rules.later_looks, list(by_events)), rules.target):
             if count > now.deaths:
-                by_deaths[count] = Look("planned", count, final=count == settings.target_deaths)
-    return [by_deaths[count] for count in sorted(by_deaths)], position
-
-
-def with_boundaries(looks: list[Look], design: SpendingDesign, target: int) -> tuple[Look, ...]:
-    deaths = [look.deaths for look in looks]
-    fractions = [1.0 if look.final else look.deaths / target for look in looks]
-    frozen = [look.efficacy_boundary for look in looks]
-    last = next((index for index, look in enumerate(looks) if look.final), len(looks))
-    frozen[last + 1 :] = [bound or UNREACHABLE for bound in frozen[last + 1 :]]  # the final look spent it all
-    upper, spent = efficacy_boundaries(deaths, fractions, design.efficacy, design.two_sided, frozen)
-    futility = [look.futility_boundary for look in looks]
-    harm = [look.harm_boundary for look in looks]
-    if design.futility and design.drift:
-        futility = [*futility_boundaries(deaths, fractions, design.futility, design.drift, upper, futility)]
-    if design.two_sided:
-        harm = [-bound for bound in upper]
-    elif design.harm:
-        mirrored = [None if bound is None else -bound for bound in harm]
-        harm = [-bound for bound in efficacy_boundaries(deaths, fractions, design.harm, frozen=mirrored)[0]]
-
-    bounded = []
-    for index, look in enumerate(looks):
-        if look.efficacy_boundary is None:  # a recorded look gains no boundary that it did not have
-            look = replace(
-                look,
-                efficacy_boundary=upper[index],
-                futility_boundary=futility[index],
-                harm_boundary=harm[index],
-            )
-        bounded.append(replace(look, information_fraction=look.deaths / target, alpha_spent=spent[index]))
-    return tuple(bounded)
+                by_events[count] = Look("planned", count, count == rules.target, margin=now.margin)
+    return [by_events[count] for count in sorted(by_events)], position

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Literal, Self
 from trialtool.blinding.codes import ArmCodes
 from trialtool.plan import Plan
 from trialtool.settings.data import DataMapping
-from trialtool.settings.monitoring import RecordedLook
+from trialtool.settings.record import RecordedLook, standing
 from trialtool.support.files import FileVersion
 from trialtool.trial.trial import Trial
 
@@ -66,10 +66,11 @@ class Project:
 
     def baseline(self) -> EarlierData:
         """The data of the last recorded look or, with none recorded, the present data."""
-        if self.looks and self.earlier and self.earlier.looks == len(self.looks):
+        looks = standing(self.looks)
+        if looks and self.earlier and self.earlier.looks == len(looks):
             return self.earlier
-        cutoff = self.looks[-1].cutoff if self.looks else self.plan.cutoff
-        return EarlierData(self.trial, cutoff or self.trial.last_date, len(self.looks))
+        cutoff = looks[-1].true_cutoff if looks else self.plan.cutoff
+        return EarlierData(self.trial, cutoff or self.trial.last_date, len(looks))
 
     def with_transfer(self, trial: Trial, mapping: DataMapping) -> Self:
         """New data. The looks, codes and options stay; the results and the old cut-off go."""

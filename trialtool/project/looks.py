@@ -1,68 +1,155 @@
-"""Recording a look, so that it stays as the board saw it."""
+"""Recording a look, so that it stays as the board saw it, and amending the record, so that every change shows."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from datetime import date
+from typing import TYPE_CHECKING, Any
 
 from trialtool.plan import Plan
 from trialtool.settings.base import Settings
-from trialtool.settings.monitoring import RecordedComparison, RecordedLook
+from trialtool.settings.record import (
+    Amendment,
+    RecordedLook,
+    RecordedTest,
+    design_in_force,
+    recorded_arms,
+    standing,
+)
 from trialtool.support.errors import InputError
+from trialtool.support.names import level_key
 
 if TYPE_CHECKING:
+    from trialtool.monitoring.looks import Look
     from trialtool.results import Analysis
+
+Looks = tuple[RecordedLook, ...]
 
 
 class LookFile(Settings):
     """The recorded looks, where there is no project file to keep them."""
 
-    looks: tuple[RecordedLook, ...] = ()
+    looks: Looks = ()
+
+
+def all_looks(plan: Plan, looks: Sequence[RecordedLook]) -> Looks:
+    """The plan's own looks and these. Of two copies of one look, the more amended stands."""
+    together: dict[object, RecordedLook] = {}
+    for look in (*(plan.monitoring.looks if plan.monitoring else ()), *looks):
+        identity = look.number, look.cutoff, look.control, look.comparisons
+        if identity not in together or len(look.amendments) > len(together[identity].amendments):
+            together[identity] = look
+    return tuple(together.values())
 
 
 def with_looks(plan: Plan, looks: Sequence[RecordedLook]) -> Plan:
     """The plan with these looks beside any of its own."""
     if plan.monitoring is None or not looks:
         return plan
-    together = dict.fromkeys([*plan.monitoring.looks, *looks])
-    return plan.changed({"monitoring.looks": [look.to_dict() for look in together]})
+    return plan.changed({"monitoring.looks": [look.to_dict() for look in all_looks(plan, looks)]})
 
 
-def record_look(looks: Sequence[RecordedLook], result: "Analysis") -> tuple[RecordedLook, ...]:
+def record_look(looks: Sequence[RecordedLook], result: "Analysis") -> Looks:
     """The looks, with this analysis as the last. Recording the same result twice changes nothing."""
-    cohort = result.cohort
-    if result.monitoring is None or len(cohort.arms) < 2:
+    cohort, monitoring = result.cohort, result.monitoring
+    if monitoring is None or len(cohort.arms) < 2:
         raise InputError(
             "Only a comparison of arms with a target number of deaths can be recorded as a look."
         )
-    progress = result.monitoring.by_contrast
-    entries = [
-        {"arm": contrast.arm}
-        | {key: getattr(each.now, key) for key in RecordedComparison.model_fields if key != "arm"}
-        for contrast, each in progress.items()
-        if each.now and each.now.status == "current"
-    ]
-    if not any(each.now for each in progress.values()):
+    entries = []
+    for contrast, survival in monitoring.by_contrast.items():
+        pfs = monitoring.pfs_by_contrast[contrast].now if monitoring.pfs_by_contrast else None
+        if any(look and look.status == "current" for look in (survival.now, pfs)):
+            entry: dict[str, Any] = {"arm": contrast.arm, "deaths": 0}
+            if survival.now:
+                entry |= {"deaths": survival.now.deaths} | _test_of(survival.now)
+            if pfs:
+                entry["pfs"] = {"events": pfs.deaths} | _test_of(pfs)
+            entries.append(entry)
+    progress = [each for endpoint in monitoring.endpoints.values() for each in endpoint.values()]
+    if not any(each.now for each in progress):
         raise InputError("There are no deaths yet, so there is no look to record.")
-    if not entries and any(each.revised for each in progress.values()):
+    if not entries and any(each.revised for each in progress):
         raise InputError(
             "A look with this cut-off, or this number of deaths, is recorded already and stays as it was. "
             "Record the next look at a later cut-off."
         )
     if not entries:
         return tuple(looks)
-    if later := [
-        look.cutoff for look in looks if look.cutoff and cohort.cutoff and look.cutoff > cohort.cutoff
-    ]:
-        raise InputError(
-            f"A look is recorded at {later[-1]}, so an earlier one cannot be added. Check the cut-off."
-        )
     look = RecordedLook.from_dict(
-        {"cutoff": cohort.cutoff, "control": cohort.arms[0], "comparisons": entries}
+        {
+            "cutoff": cohort.cutoff,
+            "control": cohort.arms[0],
+            "comparisons": entries,
+            "number": len(all_looks(result.plan, looks)) + 1,
+            "design": result.plan.design,
+        }
     )
-    if any(_same_look(look, earlier) for earlier in looks):  # the result was made before that was recorded
-        raise InputError("This look is recorded already, and stays as it was.")
+    _check_it_follows(look, all_looks(result.plan, looks))
     return (*looks, look)
 
 
-def _same_look(look: RecordedLook, other: RecordedLook) -> bool:
-    arms = {entry.arm for entry in look.comparisons} & {entry.arm for entry in other.comparisons}
-    return bool(arms) and (look == other or (look.cutoff is not None and look.cutoff == other.cutoff))
+def amend_design(looks: Sequence[RecordedLook], plan: Plan, reason: str) -> Looks:
+    """The plan's design holds from now on. The looks made so far keep their boundaries."""
+    if looks and design_in_force(looks) == plan.design:
+        raise InputError("The plan has the design that is recorded, so there is nothing to amend.")
+    return _amended(looks, len(looks) - 1, reason, design=plan.design)
+
+
+def withdraw_look(looks: Sequence[RecordedLook], reason: str) -> Looks:
+    """The last look no longer counts. It stays in the record."""
+    return _amended(looks, _last_standing(looks), reason, withdrawn=True)
+
+
+def redate_look(looks: Sequence[RecordedLook], cutoff: date | str, reason: str) -> Looks:
+    """Correct the last look's date."""
+    amended = _amended(looks, _last_standing(looks), reason, cutoff=cutoff)
+    *earlier, last = standing(amended)
+    _refuse_earlier_date(last, earlier)
+    return amended
+
+
+def rename_arm(looks: Sequence[RecordedLook], old: str, new: str, reason: str) -> Looks:
+    """The looks recorded under the `old` name belong to the arm that the data now call `new`."""
+    amended = _amended(looks, len(looks) - 1, reason, renamed=(old, new))
+    known = set(map(level_key, recorded_arms(looks)))
+    if level_key(old) not in known:
+        raise InputError(f"No recorded look has an arm named '{old}'. Give the name that it had then.")
+    if not new.strip() or level_key(new) in known:
+        raise InputError(f"The new name cannot be '{new}'. Give one that the recorded looks do not have.")
+    return amended
+
+
+def _test_of(look: "Look") -> dict[str, Any]:
+    return {key: getattr(look, key) for key in RecordedTest.model_fields}
+
+
+def _check_it_follows(look: RecordedLook, record: Sequence[RecordedLook]) -> None:
+    """The result may have been made without the record, or before its last entry."""
+    for earlier in standing(record):
+        shared_arms = set(look.arms[1:]) & set(earlier.arms[1:])
+        same_day = look.cutoff is not None and look.cutoff == earlier.true_cutoff
+        if shared_arms and (same_day or look.comparisons == earlier.comparisons):
+            raise InputError("This look is recorded already, and stays as it was.")
+    _refuse_earlier_date(look, standing(record))
+    if design_in_force(record) not in (None, look.design):
+        raise InputError("This result was not made under the recorded design. Run it again with the looks.")
+
+
+def _refuse_earlier_date(look: RecordedLook, others: Sequence[RecordedLook]) -> None:
+    for other in others:
+        if look.true_cutoff and other.true_cutoff and other.true_cutoff > look.true_cutoff:
+            raise InputError(
+                f"A look is recorded at {other.true_cutoff}, so an earlier one cannot be added. Check the cut-off."
+            )
+
+
+def _last_standing(looks: Sequence[RecordedLook]) -> int:
+    return max((index for index, look in enumerate(looks) if not look.withdrawn), default=-1)
+
+
+def _amended(looks: Sequence[RecordedLook], index: int, reason: str, **change: object) -> Looks:
+    if index < 0:
+        raise InputError("No look is recorded, so there is nothing to amend.")
+    if not reason.strip():
+        raise InputError("An amendment needs a reason, which the closed report will show.")
+    amendment = Amendment.from_dict({"made": date.today(), "reason": reason.strip(), **change})
+    return (*looks[:index], looks[index].with_amendment(amendment), *looks[index + 1 :])

@@ -96,6 +96,9 @@ class Section:
     blocks: tuple[Block, ...] = ()
     warnings: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
+    alerts: tuple[
+        str, ...
+    ] = ()  # crossed boundaries: a renderer puts them first, where they cannot be missed
 
 
 # Okabe and Ito's colour-blind safe colours. Arms take them in order; the last is for anything neutral.

@@ -3,7 +3,7 @@
 import difflib
 import re
 import tomllib
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
 from typing import Any, Self, get_args
 
@@ -30,6 +30,15 @@ def read_toml(path: str | Path) -> dict[str, Any]:
             f"{path} is not valid TOML: {error}, in: {''.join(line).strip()}. Text needs straight quotes, as "
             'control = "Placebo"; a date is written cutoff = 2025-06-30; and a key may stand only once.'
         ) from None
+
+
+def flattened(table: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    """Each setting, by its dotted key."""
+    for name, value in table.items():
+        if isinstance(value, Mapping):
+            yield from flattened(value, f"{prefix}{name}.")
+        else:
+            yield prefix + name, value
 
 
 def one_of(names: Collection[str]) -> AfterValidator:

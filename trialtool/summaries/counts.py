@@ -7,7 +7,8 @@ import numpy as np
 from trialtool.summaries.groups import groups_of
 from trialtool.support.arrays import Bools, Dates, Floats
 from trialtool.trial.cut import Cohort
-from trialtool.trial.durations import last_dates
+from trialtool.trial.durations import dates_at
+from trialtool.trial.endpoints import Endpoint
 from trialtool.trial.trial import DAYS_A_YEAR
 
 
@@ -65,9 +66,9 @@ def accrual(cohort: Cohort) -> dict[str, RunningTotal]:
     }
 
 
-def deaths_so_far(cohort: Cohort, arms: tuple[str, ...]) -> RunningTotal:
+def events_so_far(cohort: Cohort, endpoint: Endpoint, arms: tuple[str, ...]) -> RunningTotal:
     members = np.isin(cohort.arm, [cohort.arms.index(arm) for arm in arms])
-    return _running_total(cohort, last_dates(cohort)[members & cohort.died])
+    return _running_total(cohort, dates_at(cohort, endpoint.time)[members & endpoint.event])
 
 
 def same_day_counts(cohort: Cohort) -> SameDayCounts:

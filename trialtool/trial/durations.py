@@ -16,6 +16,11 @@ def years_to_cutoff(cohort: Cohort) -> Floats:
 
 def last_dates(cohort: Cohort) -> Dates:
     """Each patient's date of death or of last contact."""
+    return dates_at(cohort, cohort.time)
+
+
+def dates_at(cohort: Cohort, years: Floats) -> Dates:
+    """Each patient's date at a time since their entry."""
     assert cohort.entry is not None
-    dates: Dates = cohort.entry + (np.round(cohort.time * DAYS_A_YEAR).astype(np.int64) - 1)
+    dates: Dates = cohort.entry + (np.round(years * DAYS_A_YEAR).astype(np.int64) - 1)
     return dates

@@ -166,7 +166,10 @@ class Options(QFrame):
             message = message.replace(f"'{key}'", f"'{field.accessibleName() or key}'")
         return message
 
-    def group(self, title: str, folded: bool = False, when: Condition | None = None) -> None:
+    def group(
+        self, title: str, folded: bool = False, when: Condition | None = None, unfold: Condition | None = None
+    ) -> None:
+        """A folded group stays open while `unfold` holds, so that what is set in it is in sight."""
         whole, body = QWidget(), QWidget()
         layout, self._group = _column_without_margins(whole, 8), _column_without_margins(body, 10)
         if folded:
@@ -178,6 +181,12 @@ class Options(QFrame):
             fold = button(title, toggle, "fold")
             fold.setIcon(QIcon(str(ICONS / "right.svg")))
             body.hide()
+
+            def keep_open(state: State) -> None:
+                if unfold and unfold(state) and body.isHidden():
+                    toggle()
+
+            self._updates.append(keep_open)
         if title:
             layout.addWidget(fold if folded else label(title, "heading"))
         layout.addWidget(body)

@@ -15,7 +15,7 @@ from trialtool.plan import Plan
 from trialtool.project.looks import with_looks
 from trialtool.project.recorded_run import as_before_recording
 from trialtool.settings.base import Settings
-from trialtool.settings.monitoring import RecordedLook
+from trialtool.settings.record import RecordedLook
 from trialtool.support.errors import InputError
 from trialtool.trial.trial import Trial
 

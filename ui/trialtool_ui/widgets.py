@@ -171,7 +171,7 @@ def remember_folder(path: Path) -> Path:
 
 
 class Notice(QFrame):
-    """A coloured box ("info", "warning" or "error") with an optional button, hidden while it is empty."""
+    """A coloured box ("info", "warning", "error" or "alert") with an optional button, hidden while it is empty."""
 
     def __init__(
         self, role: str, text: str = "", action: QPushButton | None = None, strip: bool = False

@@ -16,6 +16,7 @@ from PySide6.QtWidgets import (
 )
 
 from trialtool_ui import theme
+from trialtool_ui.alert_strip import AlertStrip
 from trialtool_ui.header import Header
 from trialtool_ui.menus import Menus
 from trialtool_ui.opening import Opening
@@ -38,7 +39,7 @@ from trialtool_ui.widgets import Notice, button, frame, preferences
 from trialtool_ui.worker import Worker
 from trialtool_ui.workspace import Workspace
 
-_NEED_NO_TRIAL = ("Start", "Simulation")
+_NEED_NO_TRIAL = ("Start", "Monitoring", "Simulation")
 _LONGEST_PROBLEM = 600  # characters: the strip must leave room for the page
 
 
@@ -64,6 +65,7 @@ class MainWindow(QMainWindow):
         self.rail = Rail({title: icon for title, (icon, _) in self.steps.items()})
         self.stack = QStackedWidget()
         self.problem = Notice("error", action=button("Dismiss", lambda: self.problem.say("")), strip=True)
+        self.alerts = AlertStrip(lambda: self.go("Monitoring"))
         self.menus = Menus(self)
         self._lay_out()
 
@@ -139,6 +141,7 @@ class MainWindow(QMainWindow):
         steps.addWidget(self.rail)
         page = QVBoxLayout()
         page.addWidget(self.problem)
+        page.addWidget(self.alerts)
         page.addWidget(self.stack, 1)
         body = QHBoxLayout()
         body.addWidget(side)
@@ -195,6 +198,7 @@ class MainWindow(QMainWindow):
         else:
             self.setWindowTitle("trialtool[*]")
         self.setWindowModified(self.projects.unsaved)
+        self.alerts.refresh(state, wanted=not isinstance(page, MonitoringPage))  # which has its own
         self.menus.refresh()
 
     def _show_problem(self, text: str) -> None:

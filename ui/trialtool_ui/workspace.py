@@ -35,9 +35,14 @@ class Workspace(QObject):
 
     def open(self, state: State) -> None:
         """Replace the trial, and cancel whatever was running on the last one. Hidden arms stay hidden."""
-        assert state.trial is not None
         self.worker.cancel()
         self.problem.emit("")
+        typed = self.state.plan.monitoring
+        if (
+            typed and self.state.trial is None and state.plan.monitoring is None
+        ):  # a design made before the data
+            state = state.changed({"monitoring": typed.to_dict()})
+        assert state.trial is not None
         self.set_state(replace(state, arms=self.state.arms, codes=state.codes.covering(state.trial.arms)))
         self.opened.emit()
 

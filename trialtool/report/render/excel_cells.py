@@ -12,7 +12,9 @@ from openpyxl.worksheet.worksheet import Worksheet
 
 from trialtool.report.content import Cell, Format, as_text
 
-CellStyle = Literal["banner", "title", "lead", "warning", "caption", "header", "body", "bare", "note"]
+CellStyle = Literal[
+    "banner", "title", "alert", "lead", "warning", "caption", "header", "body", "bare", "note"
+]
 Align = Literal["left", "indented", "center", "right"]
 
 _NUMBER_FORMATS = {
@@ -22,7 +24,8 @@ _NUMBER_FORMATS = {
     "percent": "0.0%",
     "p": '[<0.0001]"<0.0001";0.0000',
 }
-_FONT_SIZES = {"title": 16, "lead": 12, "caption": 12}
+_FONT_SIZES = {"title": 16, "alert": 14, "lead": 12, "caption": 12}
+_BOLD = ("title", "alert", "caption", "header")
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\ud800-\udfff\ufffe\uffff]")
 
 
@@ -68,15 +71,16 @@ def _named_style(name: str, style: CellStyle, align: Align, number_format: str) 
         "title": "1F3864",
         "caption": "1F3864",
         "warning": "7A3E00",
+        "alert": "FFFFFF",
     }
-    fill_colours = {"header": "E4EAF3", "warning": "FFF3DC"}
+    fill_colours = {"header": "E4EAF3", "warning": "FFF3DC", "alert": "8C1D18"}
     border_colours = {"header": "1F3864", "banner": "1F3864", "body": "D9D9D9"}
     return NamedStyle(
         name,
         font=Font(
             "Calibri",
             font_size(style),
-            b=style in ("title", "caption", "header"),
+            b=style in _BOLD,
             color=text_colours.get(style, "000000"),
         ),
         fill=PatternFill("solid", fill_colours[style]) if style in fill_colours else PatternFill(),
@@ -113,7 +117,7 @@ def _letter_width(letter: str) -> float:
 @lru_cache(maxsize=4096)
 def text_width(text: str, style: CellStyle = "body") -> float:
     """In Excel's unit of column width, a digit of 11 points. Errs on the wide side."""
-    bold = 1.04 if style in ("title", "caption", "header") else 1.0
+    bold = 1.04 if style in _BOLD else 1.0
     return sum(map(_letter_width, text)) * bold * font_size(style) / 11
 
 

@@ -49,6 +49,8 @@ class SheetLayout:
     def write(self, banner: str) -> None:
         self._paragraph(banner, "banner")
         self._paragraph(self.section.title, "title")
+        for alert in self.section.alerts:
+            self._paragraph(alert, "alert")
         for line in self.section.lead.split("\n"):
             self._paragraph(line, "lead")
         for warning in self.section.warnings:

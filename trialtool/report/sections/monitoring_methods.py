@@ -1,57 +1,116 @@
 """The monitoring design and the forecast's assumptions, in words that match the settings."""
 
 from trialtool.monitoring.boundaries import Spending
+from trialtool.monitoring.design import SpendingDesign, monitored_endpoints
 from trialtool.monitoring.interim import Monitoring
 from trialtool.registry import FRAILTY, MODELS
+from trialtool.report.sections.monitoring_phrases import endpoint_name, events_word, subjects
+from trialtool.settings.monitoring import BoundarySettings
 from trialtool.trial.trial import DAYS_A_YEAR
 
 
 def design_text(monitoring: Monitoring) -> str:
     settings, first = monitoring.settings, next(iter(monitoring.progress.values()))
-    design = first.design
-    if design is None:
+    if first.design is None:
         target = f"{first.target:,}"
         if first.target != settings.target_deaths:
             target += f", for the plan's {settings.target_deaths:,} in each comparison"
-        return f"The target counts deaths in all arms together: {target}. No arm is in the model."
+        scaled = ""
+        if first.target != settings.target_deaths and (settings.pfs or settings.later_looks):
+            scaled = " The other counts of events are scaled alike."
+        return f"The target counts deaths in all arms together: {target}.{scaled} No arm is in the model."
     sentences = [
-        "The formal test is the log-rank test of the observed data, and information counts observed deaths only; "
-        "imputed results are supportive.",
-        f"Efficacy boundaries follow Lan and DeMets, with {_spending(design.efficacy)} of a "
-        f"{'two' if design.two_sided else 'one'}-sided alpha of {settings.total_alpha:g} over "
-        f"{settings.target_deaths:,} deaths. The final look spends whatever is left.",
+        "Only observed data are tested, and information counts observed events; imputed results are supportive.",
+        f"Alpha is {settings.total_alpha:g}, {'two' if settings.sides == 2 else 'one'}-sided.",
+        *_sharing_sentences(monitoring),
     ]
-    if monitoring.comparisons > 1 and settings.multiplicity == "bonferroni":
+    for endpoint, rules in monitored_endpoints(settings).items():
+        design = next(iter(monitoring.endpoints[endpoint].values())).design
+        assert design is not None
+        opening = f"For {endpoint_name(endpoint)}, the" if settings.pfs else "The"
+        test = "the log-rank test"
+        if design.margin:
+            test = (
+                f"of non-inferiority: Wald's test of Cox's hazard ratio against a margin of {design.margin:g}"
+            )
+        sentences.append(f"{opening} formal test is {test}.")
+        sentences += _efficacy_sentences(rules, design, events_word(endpoint)) + _stopping_sentences(design)
+    return " ".join(sentences)
+
+
+def _sharing_sentences(monitoring: Monitoring) -> list[str]:
+    settings, count, sentences = monitoring.settings, monitoring.comparisons, []
+    if count > 1 and settings.multiplicity == "bonferroni":
+        each = settings.total_alpha / settings.sides / count
         sentences.append(
-            f"Alpha is shared equally among {monitoring.comparisons} comparisons (Bonferroni): "
-            f"{design.efficacy.level:.4g} each, one-sided."
+            f"It is shared equally among {count} comparisons (Bonferroni): {each:.4g} each, one-sided."
         )
-    elif monitoring.comparisons > 1:
-        sentences.append(
-            f"Alpha is not shared: each of the {monitoring.comparisons} comparisons has all of it."
-        )
-    if monitoring.arms_left_out and monitoring.comparisons == len(monitoring.progress):
+    elif count > 1:
+        sentences.append(f"It is not shared: each of the {count} comparisons has all of it.")
+    if monitoring.arms_left_out and count == len(monitoring.progress):
         sentences.append("Arms left out of this analysis take no share of alpha.")
-    if settings.design_hazard_ratio:
-        sentences.append(f"The design effect is a hazard ratio of {settings.design_hazard_ratio:g}.")
-    if design.futility:
+    if settings.pfs:
         sentences.append(
-            f"The futility boundary has {_spending(design.futility)} of a beta of {design.futility.level:.3g} "
-            "under the design effect. It is non-binding."
+            f"Progression-free survival starts with {100 * settings.pfs.share:.4g}% of a comparison's alpha, and "
+            "overall survival with the rest. An endpoint that crosses passes its alpha to the other, whose "
+            "boundaries are then worked out again over all its looks (Maurer and Bretz 2013)."
         )
+    return sentences
+
+
+def _efficacy_sentences(rules: BoundarySettings, design: SpendingDesign, events: str) -> list[str]:
+    spending, target = design.efficacy, f"{rules.target:,} {events}"
+    sentences = []
+    if spending.name == "fixed":
+        bounds = ", ".join(f"{bound:.3f}" for bound in spending.fixed)
+        sentences.append(f"The efficacy boundaries are fixed at z = {bounds}, the last at {target}.")
+    elif spending.name == "haybittle-peto":
+        sentences.append(
+            f"The efficacy boundary is Haybittle and Peto's, z = {spending.parameter:g} at each interim look. "
+            f"The final look, at {target}, spends whatever is left."
+        )
+    else:
+        sentences.append(
+            f"Efficacy boundaries follow Lan and DeMets, with {_spending(spending)} over {target}. The final look "
+            "spends whatever is left."
+        )
+    if design.no_efficacy_looks:
+        sentences.append(f"There is no efficacy test at {_looks(design.no_efficacy_looks)}.")
+    if rules.design_effect:
+        sentences.append(f"The design effect is a hazard ratio of {rules.design_effect:g}.")
+    return sentences
+
+
+def _stopping_sentences(design: SpendingDesign) -> list[str]:
+    rule, sentences = None, []
+    if design.futility:
+        rule = f"has {_spending(design.futility)} of a beta of {design.futility.level:.3g} under the design effect"
+    elif design.futility_power:
+        effect = "design effect" if design.futility_effect == "design" else "current trend"
+        rule = f"is a conditional power of {100 * design.futility_power:g}% under the {effect}"
+    elif design.futility_hazard_ratios:
+        ratios = ", then ".join(f"{ratio:g}" for ratio in design.futility_hazard_ratios)
+        rule = f"is a hazard ratio for the experimental arm of {ratios}"
+    if rule:
+        where = f", at {_looks(design.futility_looks)}" if design.futility_looks else ""
+        sentences.append(f"The futility boundary {rule}{where}. It is non-binding.")
     if design.harm:
         sentences.append(
             f"The non-binding harm boundary has {_spending(design.harm)} of a one-sided {design.harm.level:g} "
             "under no effect."
         )
-    return " ".join(sentences)
+    return sentences
+
+
+def _looks(numbers: tuple[int, ...]) -> str:
+    return f"look{'s' if len(numbers) > 1 else ''} {', '.join(map(str, numbers))}"
 
 
 def assumptions_text(monitoring: Monitoring, model_kind: str) -> str:
     assumptions = monitoring.assumptions
     if assumptions is None:
         return ""
-    draws = max(progress.forecast.draws for progress in monitoring.progress.values() if progress.forecast)
+    draws = max(each.progress.forecast.draws for each in subjects(monitoring) if each.progress.forecast)
     accrual = "No more patients enter."
     if assumptions.to_enrol:
         source = "as planned" if assumptions.accrual.count is None else "as in the last year"

@@ -1,59 +1,73 @@
-"""Where the monitoring stands, in the sentences that the Summary and the Monitoring sheet share."""
+"""What is monitored, its dates and its warnings, in the words that the Summary and the Monitoring sheet share."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 from trialtool.blinding.presentation import Presentation, Reading
 from trialtool.monitoring.forecast import FURTHEST_YEARS, Forecast
 from trialtool.monitoring.interim import Monitoring
 from trialtool.monitoring.progress import Progress
+from trialtool.registry import ENDPOINTS
 from trialtool.trial.arms import Contrast
 from trialtool.trial.cut import POOLED_ARM
+from trialtool.trial.endpoints import SURVIVAL
 
-_VERDICTS = {
-    "efficacy": "the efficacy boundary is crossed",
-    "harm": "the harm boundary is crossed",
-    "futility": "the non-binding futility boundary is crossed",
-    "continue": "no boundary is crossed",
-    "not significant": "the final analysis does not cross the efficacy boundary",
-}
+_ROUNDING = 1.01  # a charter's rounded boundaries may spend this much of alpha
 
 
-def label_of(contrast: Contrast | None) -> str:
-    return str(contrast) if contrast else POOLED_ARM
+@dataclass(frozen=True, eq=False)
+class Subject:
+    """One contrast, or all patients, on one endpoint."""
+
+    endpoint: str
+    contrast: Contrast | None
+    progress: Progress
+    label: str  # the contrast, and the endpoint if there are two
+    name: str  # as much of that as tells it from the others; empty if there are none
+
+    @property
+    def events(self) -> str:
+        return events_word(self.endpoint)
+
+    @property
+    def suffix(self) -> str:
+        """For a title."""
+        return f": {self.name}" if self.name else ""
+
+    @property
+    def prefix(self) -> str:
+        """For a sentence."""
+        if not self.name:
+            return ""
+        return f"{self.label if self.name == self.label else self.name.capitalize()}. "
+
+    def readings(self, shown: Presentation) -> tuple[Reading, ...]:
+        return shown.readings(self.contrast, self.endpoint) if self.contrast else ()
+
+
+def subjects(monitoring: Monitoring) -> list[Subject]:
+    found = []
+    for contrast in monitoring.progress:
+        for endpoint, by_contrast in monitoring.endpoints.items():
+            label = str(contrast) if contrast else POOLED_ARM
+            name = label if len(by_contrast) > 1 else ""
+            if len(monitoring.endpoints) > 1:
+                label += f", {endpoint_name(endpoint)}"
+                name = label if name else endpoint_name(endpoint)
+            found.append(Subject(endpoint, contrast, by_contrast[contrast], label, name))
+    return found
+
+
+def endpoint_name(endpoint: str) -> str:
+    return ENDPOINTS[endpoint].title.lower()
+
+
+def events_word(endpoint: str) -> str:
+    return "deaths" if endpoint == SURVIVAL else "events"
 
 
 def supposing(reading: Reading) -> str:
     return f"If {reading.experimental} is the experimental arm"
-
-
-def status_sentences(shown: Presentation, contrast: Contrast | None, progress: Progress) -> list[str]:
-    now, label = progress.now, label_of(contrast)
-    deaths = now.deaths if now else progress.deaths
-    share = f"{deaths:,} of {progress.target:,} deaths ({deaths / progress.target:.0%} of the information)"
-    if contrast is None or now is None or now.verdict is None:
-        return [f"{label}: {share}."]
-    if not shown.roles_hidden:
-        boundary = (
-            f"against an efficacy boundary of {now.efficacy_boundary:.2f}"
-            if now.can_stop
-            else "with no alpha to spend"
-        )
-        return [f"{label}: at {share}, {_VERDICTS[now.verdict]} (log-rank z = {now.z:z.2f}, {boundary})."]
-    return [
-        f"{label}: at {share}, log-rank z = {now.z:z.2f}. "
-        f"A z above 0 favours {contrast.arm}, and one below 0 favours {contrast.reference}.",
-        *map(_verdict_of, shown.readings(contrast)),
-    ]
-
-
-def _verdict_of(reading: Reading) -> str:
-    now = reading.progress.now
-    assert now is not None and now.verdict is not None and now.efficacy_boundary is not None
-    needed = "there is no alpha to spend"
-    if now.can_stop:
-        beyond = "more" if reading.sign > 0 else "less"
-        needed = f"efficacy needs a z of {reading.sign * now.efficacy_boundary:.2f} or {beyond}"
-    return f"{supposing(reading)}, {_VERDICTS[now.verdict]} ({needed})."
 
 
 def forecast_successes(readings: Sequence[Reading]) -> list[float]:
@@ -63,30 +77,44 @@ def forecast_successes(readings: Sequence[Reading]) -> list[float]:
     return known if len(known) == len(readings) else []
 
 
-def date_sentence(forecast: Forecast) -> str:
+def date_sentences(subject: Subject) -> list[str]:
+    progress, sentences = subject.progress, []
+    if progress.next_forecast:
+        what = f"The next look, at {progress.next_forecast.target:,} {subject.events},"
+        sentences.append(_date_sentence(what, progress.next_forecast))
+    if progress.forecast:
+        what = f"The target of {progress.forecast.target:,} {subject.events}"
+        sentences.append(_date_sentence(what, progress.forecast))
+    return [subject.prefix + " ".join(sentences)] if sentences else []
+
+
+def _date_sentence(what: str, forecast: Forecast) -> str:
     early, _, middle, _, late = forecast.dates
     if early is None or middle is None:
         return (
-            f"The target of {forecast.target:,} deaths is unlikely to be reached: the chance within "
-            f"{FURTHEST_YEARS} years is {forecast.chance_reached:.0%}."
+            f"{what} is unlikely to be reached: the chance within {FURTHEST_YEARS} years is "
+            f"{forecast.chance_reached:.0%}."
         )
     end = f"{late:%B %Y}" if late else f"more than {FURTHEST_YEARS} years on"
-    interval = f"90% interval {early:%B %Y} to {end}"
-    return f"The target of {forecast.target:,} deaths is expected in {middle:%B %Y} ({interval})."
+    return f"{what} is expected in {middle:%B %Y} (90% interval {early:%B %Y} to {end})."
 
 
 def monitoring_warnings(monitoring: Monitoring) -> tuple[str, ...]:
-    warnings = []
-    for contrast, progress in monitoring.by_contrast.items():
-        if progress.revised:
-            warnings.append(
-                f"{contrast}: this look is frozen as it was recorded. The data or the plan have changed since, so "
-                f"the other results, from {progress.deaths:,} deaths, no longer match it exactly."
-            )
-        if any(look.final for look in progress.looks[: progress.position or 0]):
-            warnings.append(
-                f"{contrast}: the final analysis has been made already, so this look is not a formal test."
-            )
+    warnings = [f"{each.label}: {warning}" for each in subjects(monitoring) for warning in _warnings_of(each)]
+    if monitoring.amendments:
+        warnings.append(
+            "The design or the record of looks has been amended since the first look. The Monitoring section "
+            "lists each amendment and its reason."
+        )
+    if monitoring.off_schedule:
+        warnings.append(
+            "A look is recorded after this cut-off, and none on it, so this is not a formal look."
+        )
+    if monitoring.boundaries_disagree:
+        warnings.append(
+            "The last recorded look has another efficacy boundary than this plan gives it. Check that the plan "
+            "has the charter's design."
+        )
     if monitoring.comparisons > 1 and monitoring.settings.multiplicity == "none":
         warnings.append("Each comparison has the whole alpha, so the chance of any false claim exceeds it.")
     if monitoring.forecast_problem:
@@ -97,3 +125,38 @@ def monitoring_warnings(monitoring: Monitoring) -> tuple[str, ...]:
             "goes on, set the planned number of patients ('monitoring.target_patients')."
         )
     return tuple(warnings)
+
+
+def overspending(progress: Progress) -> str | None:
+    """Fixed boundaries can, and so can those recorded before an amendment."""
+    design = progress.design
+    if design is None:
+        return None
+    last = progress.looks[-1]
+    spent = last.own_spent if design.whole else last.alpha_spent
+    levels = [(spent, design.efficacy.level)]
+    if design.whole:
+        levels.append((last.whole_spent, design.whole.level))
+    for spent, level in levels:
+        if spent > _ROUNDING * level + 1e-9:
+            return f"these boundaries spend a one-sided alpha of {spent:.4g}, but have only {level:.4g}."
+    return None
+
+
+def _warnings_of(subject: Subject) -> list[str]:
+    progress, now, warnings = subject.progress, subject.progress.now, []
+    if progress.revised:
+        warnings.append(
+            "this look is frozen as it was recorded. The data or the plan have changed since, so the other "
+            f"results, from {progress.deaths:,} {subject.events}, no longer match it exactly."
+        )
+    if any(look.final for look in progress.looks[: progress.position or 0]):
+        warnings.append("the final analysis has been made already, so this look is not a formal test.")
+    elif now and now.final and now.deaths < progress.target:
+        warnings.append(
+            f"this look is declared final at {now.deaths:,} of {progress.target:,} {subject.events}, and spends all "
+            "the alpha that is left. That is valid only if the choice did not rest on the results."
+        )
+    if warning := overspending(progress):
+        warnings.append(warning)
+    return warnings

@@ -3,7 +3,7 @@
 from trialtool.blinding.presentation import Presentation
 from trialtool.imputation.result import Imputation
 from trialtool.monitoring.interim import Monitoring
-from trialtool.monitoring.progress import ConditionalPower
+from trialtool.monitoring.progress import ConditionalPower, Progress
 from trialtool.report.content import NEUTRAL, Block, Column, Forest, Section, Table
 from trialtool.report.sections.augmented import augmented_sentence
 from trialtool.report.sections.data import totals_sentence
@@ -13,12 +13,13 @@ from trialtool.report.sections.follow_up import follow_up_sentence
 from trialtool.report.sections.milestones import medians_sentence
 from trialtool.report.sections.model import fit_warnings
 from trialtool.report.sections.monitoring_phrases import (
-    date_sentence,
+    date_sentences,
     forecast_successes,
     monitoring_warnings,
-    status_sentences,
+    subjects,
     supposing,
 )
+from trialtool.report.sections.monitoring_verdicts import alerts, status_sentences, stopping_sentences
 from trialtool.report.sections.phrases import forest_row, p_value
 from trialtool.report.times import duration, time_number
 from trialtool.results import Analysis
@@ -55,7 +56,7 @@ def summary_section(shown: Presentation) -> Section:
     blocks: list[Block] = [Table("In brief", (Column(""), Column("")), rows)]
     if result.contrasts:
         blocks.append(_forest(result))
-    return Section("Summary", totals_sentence(result.cohort), tuple(blocks), warnings)
+    return Section("Summary", totals_sentence(result.cohort), tuple(blocks), warnings, alerts=alerts(shown))
 
 
 def _findings(observed: Observed, name: str) -> list[str]:
@@ -96,29 +97,45 @@ def _imputed_finding(imputation: Imputation, contrast: Contrast) -> str:
 
 
 def _monitoring(shown: Presentation, monitoring: Monitoring) -> dict[str, list[str]]:
-    status, chances, dates = list[str](), [], []
-    for contrast, progress in monitoring.progress.items():
-        status += status_sentences(shown, contrast, progress)
-        name = f"{contrast}. " if len(monitoring.progress) > 1 else ""
-        readings = shown.readings(contrast) if contrast else ()
+    status, estimates, chances, dates = list[str](), list[str](), list[str](), list[str]()
+    for subject in subjects(monitoring):
+        status += status_sentences(shown, subject)
+        estimates += stopping_sentences(shown, subject)
+        readings = subject.readings(shown)
         successes = forecast_successes(readings)
         for position, reading in enumerate(readings):
-            if power := reading.progress.conditional_power:
-                opening = f"{supposing(reading)}, the" if shown.roles_hidden else f"{name}The"
-                chances.append(f"{opening} {_chances(power, successes[position] if successes else None)}.")
-        chances += final_ratio_sentences(progress.forecast, f"{contrast}. ")
-        if progress.forecast:
-            dates.append(name + date_sentence(progress.forecast))
+            power = reading.progress.conditional_power
+            if power and not reading.progress.has_succeeded:
+                opening = f"{supposing(reading)}, the" if shown.roles_hidden else "The"
+                text = _chances(
+                    reading.progress, power, successes[position] if successes else None, subject.events
+                )
+                chances.append(f"{subject.prefix}{opening} {text}.")
+        if not all(reading.progress.has_succeeded for reading in readings):
+            chances += final_ratio_sentences(subject.progress.forecast, f"{subject.label}. ")
+        dates += date_sentences(subject)
     question = "How far along is the trial?" if monitoring.pooled else "Is a boundary crossed?"
-    return {question: status, "Is it worth going on?": chances, "When will it end?": dates}
+    return {
+        question: status,
+        "What is the estimate on stopping?": estimates,
+        "Is it worth going on?": chances,
+        "When will it end?": dates,
+    }
 
 
-def _chances(power: ConditionalPower, success: float | None) -> str:
+def _chances(progress: Progress, power: ConditionalPower, success: float | None, events: str) -> str:
     design = "" if power.design is None else f"{_chance(power.design)} under the design effect, "
+    goal = (
+        "of crossing at a look still to come" if progress.next_events else "that the final analysis succeeds"
+    )
+    if progress.alpha == 0:
+        goal += ", once alpha is passed on,"
+    null = "an effect at the margin" if progress.design and progress.design.margin else "no effect"
+    final = "the chance at the final look" if progress.next_events else "it"
     text = (
-        f"chance that the final analysis succeeds is {design}{_chance(power.trend)} if the current trend holds, "
-        f"and {_chance(power.null)} with no effect from now on. Allowing for uncertainty about the effect, it is "
-        f"{_chance(power.averaged)} from the deaths alone"
+        f"chance {goal} is {design}{_chance(power.trend)} if the current trend holds, "
+        f"and {_chance(power.null)} with {null} from now on. Allowing for uncertainty about the effect, {final} is "
+        f"{_chance(power.averaged)} from the {events} alone"
     )
     if success is not None:
         text += f", and {_chance(success)} by the joint model, which uses the relapses too"

@@ -2,20 +2,17 @@
 
 from dataclasses import replace
 
-from trialtool.project.looks import record_look
+from PySide6.QtWidgets import QCheckBox
+
+from trialtool.project.looks import Looks, all_looks, record_look
+from trialtool.report.content import Section
 from trialtool.support.errors import InputError
-from trialtool_ui.options import Choices
-from trialtool_ui.pages.base import AnalysisPage
+from trialtool_ui.amendment_dialog import AmendmentDialog
+from trialtool_ui.pages.base import AnalysisPage, Command
+from trialtool_ui.pages.monitoring_options import BoundaryOptions
 from trialtool_ui.state import State
 from trialtool_ui.widgets import button, confirm
 from trialtool_ui.workspace import Workspace
-
-_SPENDING = {
-    "obrien-fleming": "O'Brien-Fleming",
-    "pocock": "Pocock",
-    "power": "Power family",
-    "hwang-shih-decani": "Hwang-Shih-DeCani",
-}
 
 
 def _is_monitored(state: State) -> bool:
@@ -26,17 +23,33 @@ def _unblinded(state: State) -> bool:
     return _is_monitored(state) and not state.blinded
 
 
+def _monitors_pfs(state: State) -> bool:
+    return state.plan.monitoring is not None and state.plan.monitoring.pfs is not None
+
+
+def _has_run(state: State) -> bool:
+    return state.run is not None and state.run.plan.monitoring is not None
+
+
+def _shares_among_arms(state: State) -> bool:
+    return state.trial is not None and len(state.trial.arms) > 2
+
+
 class MonitoringPage(AnalysisPage):
     section_key = "monitoring"
     invitation = (
-        "Run works out the boundaries and conditional power, and forecasts when the target is reached."
+        "Run shows whether a boundary is crossed, whether it is worth going on, and when the trial will end."
     )
 
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace)
+        self._survival = BoundaryOptions(self.options, "monitoring", "deaths", _unblinded)
         self._add_design()
         self._add_looks()
-        self._add_other_boundaries()
+        self._survival.add_futility()
+        self._survival.add_harm_and_margin()
+        self._add_pfs()
+        self._add_comparisons()
         self._add_forecast()
         self.options.group(
             "", when=lambda state: _is_monitored(state) or "monitoring.target_deaths" in state.mistakes
@@ -51,10 +64,29 @@ class MonitoringPage(AnalysisPage):
                 "With the deaths planned for the final analysis, this page shows whether a boundary is "
                 "crossed, whether it is worth going on, and when the trial will end.",
             )
-        elif state.run and state.run.plan.monitoring:
-            super().refresh(state)
+        elif self._shows_design(state):
+            arms = len(state.trial.arms) if state.trial else 0
+            self.present((state.plan.monitoring, arms), lambda: self._design(state, arms), stale=False)
         else:
-            self.invite(self.invitation)
+            super().refresh(state)
+
+    def command(self) -> Command:
+        if _is_monitored(self.workspace.state) and self.workspace.state.trial is None:
+            return Command("design", reads_data=False)
+        return super().command()
+
+    def _shows_design(self, state: State) -> bool:
+        return self.design_only.isChecked() or not _has_run(state)
+
+    def _design(self, state: State, arms: int) -> Section:
+        """Runs off the window's thread."""
+        from trialtool.charter import planned_design
+        from trialtool.report.sections.monitoring_design import design_section
+
+        section = design_section(planned_design(state.plan, arms))
+        if state.trial is None or _has_run(state):
+            return section
+        return replace(section, lead=f"{section.lead}\n{self.invitation}")
 
     def _add_design(self) -> None:
         options = self.options
@@ -66,14 +98,7 @@ class MonitoringPage(AnalysisPage):
         )
         options.choice("monitoring.sides", "Test", {1: "One-sided", 2: "Two-sided"}, when=_unblinded)
         options.entry("monitoring.alpha", "Alpha, over all sides", "0.025 a side", when=_unblinded)
-        self._add_spending("Alpha spending", "spending", "spending_parameter", _SPENDING)
-        options.entry(
-            "monitoring.design_hazard_ratio",
-            "Design hazard ratio",
-            "Not given",
-            "The effect that the trial was designed to find, for conditional power and futility.",
-            when=_unblinded,
-        )
+        self._survival.add_efficacy()
         options.entry(
             "monitoring.target_patients",
             "Patients planned, in all arms",
@@ -81,47 +106,61 @@ class MonitoringPage(AnalysisPage):
             "The forecast adds the patients still to come.",
             when=_is_monitored,
         )
+        self.design_only = options.add(
+            QCheckBox("Show the design as planned"),
+            when=lambda state: _is_monitored(state) and _has_run(state),
+        )
+        self.design_only.clicked.connect(self.update_page)
+        options.entry(
+            "monitoring.allocation",
+            "Patients in an arm for each control",
+            when=lambda state: _is_monitored(state) and self._shows_design(state),
+        )
 
     def _add_looks(self) -> None:
         options = self.options
         options.group("Looks", when=_unblinded)
-        options.entry(
-            "monitoring.earlier_looks",
-            "Deaths at earlier looks",
-            "None",
-            "Looks that were not recorded here, such as 90, 150.",
-            several=True,
-        )
-        options.tick("monitoring.final", "This is the final look", "It spends all the alpha that is left.")
+        self._survival.add_looks()
         self.record = options.add(button("Record this look…", self._record))
-        options.add(
-            button("Withdraw the last look…", self._withdraw, "quiet"), when=lambda state: bool(state.looks)
+        self.amend = options.add(
+            button("Amend…", self._amend),
+            tip="Change the design, withdraw the last look, correct its date, or rename an arm.",
+            when=lambda state: bool(all_looks(state.plan, state.looks)),
         )
 
-    def _add_other_boundaries(self) -> None:
+    def _add_pfs(self) -> None:
         options = self.options
-        options.group("More boundaries", folded=True, when=_unblinded)
-        self._add_spending(
-            "Futility (non-binding)",
-            "futility_spending",
-            "futility_parameter",
-            {None: "No boundary", **_SPENDING},
-        )
+
+        def shown(state: State) -> bool:
+            return _monitors_pfs(state) and not state.blinded
+
+        options.group("Progression-free survival", folded=True, when=_is_monitored, unfold=_monitors_pfs)
+        options.entry("monitoring.pfs.target_events", "PFS events at its final analysis", "Not monitored")
         options.entry(
-            "monitoring.beta",
-            "Beta",
-            "From the design",
-            when=lambda state: bool(options.binding.value("monitoring.futility_spending")),
+            "monitoring.pfs.share",
+            "Its share of alpha, 0 to 1",
+            tip="Survival has the rest. An endpoint that crosses passes its alpha to the other.",
+            when=shown,
         )
-        options.entry("monitoring.harm_alpha", "Alpha for harm", "No boundary")
-        self._add_spending("Harm spending", "harm_spending", "harm_parameter", _SPENDING)
-        options.entry("monitoring.later_looks", "Deaths at looks to come", "None", several=True)
+        pfs = BoundaryOptions(options, "monitoring.pfs", "events", shown, prefix="PFS")
+        pfs.add_efficacy()
+        pfs.add_looks()
+        options.add(
+            button("Stop monitoring PFS", lambda: self.workspace.change({"monitoring.pfs": None}), "quiet"),
+            when=_monitors_pfs,
+        )
+        pfs.add_futility()
+        pfs.add_harm_and_margin()
+
+    def _add_comparisons(self) -> None:
+        options = self.options
+        options.group("Several arms", folded=True, when=_unblinded, unfold=_shares_among_arms)
         options.choice(
             "monitoring.multiplicity",
             "Alpha between comparisons",
             {"bonferroni": "Shared equally", "none": "In full to each"},
         )
-        options.entry("monitoring.comparisons", "Comparisons that share it", "All so far")
+        options.entry("monitoring.comparisons", "Comparisons that share alpha", "All so far")
 
     def _add_forecast(self) -> None:
         options = self.options
@@ -131,18 +170,6 @@ class MonitoringPage(AnalysisPage):
         options.entry("monitoring.lost_after", "Lost after (years unseen)")
         options.entry("monitoring.open_target_deaths", "Target in all arms together", "From the design")
         options.entry("monitoring.forecast_draws", "Simulated futures")
-
-    def _add_spending(self, title: str, family: str, parameter: str, choices: Choices) -> None:
-        family, parameter = f"monitoring.{family}", f"monitoring.{parameter}"
-        self.options.choice(family, title, choices, when=_unblinded, also={parameter: None})
-        self.options.entry(
-            parameter,
-            "Its parameter",
-            "Default",
-            when=lambda state: (
-                _unblinded(state) and self.options.binding.value(family) in ("power", "hwang-shih-decani")
-            ),
-        )
 
     def _record(self) -> None:
         state = self.workspace.state
@@ -154,22 +181,18 @@ class MonitoringPage(AnalysisPage):
             self.workspace.complain(error)
             return
         detail = (
-            "Its deaths, statistic and boundaries are frozen, and later looks spend what alpha it leaves. "
-            "Save the project to keep the record."
+            "Its events, statistics and boundaries are frozen, and later looks spend what alpha it leaves. From then "
+            "on, a change to the design needs an amendment. Save the project to keep the record."
         )
         if confirm(self, "Record this look?", detail, "Record"):
-            self.workspace.set_state(replace(self.workspace.state, looks=looks))
-            self.run()
+            self._keep(looks)
 
-    def _withdraw(self) -> None:
-        looks = self.workspace.state.looks
-        detail = (
-            "Do this only if it was recorded by mistake. A look that the board has seen has spent its alpha."
-        )
-        if confirm(
-            self, f"Withdraw the look at {looks[-1].cutoff or 'the last cut-off'}?", detail, "Withdraw"
-        ):
-            self.workspace.set_state(replace(self.workspace.state, looks=looks[:-1]))
+    def _amend(self) -> None:
+        AmendmentDialog(self, self.workspace.state, self._keep).open()
+
+    def _keep(self, looks: Looks) -> None:
+        self.workspace.set_state(replace(self.workspace.state, looks=looks))
+        self.run()
 
     def _turn_off(self) -> None:
         detail = "The design is removed from the plan. Recorded looks are kept."

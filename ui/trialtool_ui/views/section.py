@@ -112,12 +112,13 @@ class SectionView(QScrollArea):
         self.section: Section | None = None
         self.cards: list[Card] = []
         self.lead, self._notes = label(role="lead"), label(role="muted")
-        self._warnings = Notice("warning")
+        self.alerts, self._warnings = Notice("alert"), Notice("warning")
         self._column = QVBoxLayout()
         content = QWidget()
         layout = QVBoxLayout(content)
         layout.setContentsMargins(20, 16, 8, 20)
         layout.setSpacing(12)
+        layout.addWidget(self.alerts)
         layout.addWidget(self.lead)
         layout.addWidget(self._warnings)
         layout.addLayout(self._column)
@@ -147,6 +148,7 @@ class SectionView(QScrollArea):
     def show_section(self, section: Section | None) -> None:
         self.section = section
         blocks = section.blocks if section else ()
+        self.alerts.say("\n".join(section.alerts) if section else "")
         self.lead.setText(section.lead if section else "")
         self._warnings.say("\n\n".join(section.warnings) if section else "")
         self._notes.setText("\n\n".join(section.notes) if section else "")

@@ -1,0 +1,141 @@
+"""Whether a boundary is crossed, in the words that the Summary, the Monitoring sheet and the window share."""
+
+from trialtool.blinding.presentation import Presentation, Reading
+from trialtool.monitoring.looks import Look
+from trialtool.monitoring.progress import AfterStopping, Progress
+from trialtool.report.sections.monitoring_phrases import Subject, subjects, supposing
+from trialtool.report.sections.phrases import p_value
+
+
+def alerts(shown: Presentation) -> tuple[str, ...]:
+    """A line for each boundary that stands crossed."""
+    if shown.result.monitoring is None:
+        return ()
+    lines = []
+    for subject in subjects(shown.result.monitoring):
+        for reading in subject.readings(shown):
+            look = reading.progress.deciding
+            if look is None or look.verdict not in ("efficacy", "harm", "futility"):
+                continue
+            name = _boundary_name(look).capitalize()
+            line = f"{name} boundary crossed{_when(reading.progress, look)}: {subject.label}"
+            if shown.roles_hidden:
+                line += f", if {reading.experimental} is the experimental arm"
+            lines.append(f"{line}.")
+    return tuple(lines)
+
+
+def status_sentences(shown: Presentation, subject: Subject) -> list[str]:
+    progress, contrast = subject.progress, subject.contrast
+    now = progress.now
+    events = now.deaths if now else progress.deaths
+    share = f"{events:,} of {progress.target:,} {subject.events} ({events / progress.target:.0%} of the information)"
+    if contrast is None or now is None:
+        return [f"{subject.label}: {share}."]
+    if now.z is None:
+        return [f"{subject.label}: {share}. This look has no test statistic, and so no verdict."]
+    readings = subject.readings(shown)
+    if not shown.roles_hidden:
+        return [f"{subject.label}: at {share}, {_verdict(readings[0], with_z=True)}"]
+    opening = f"{subject.label}: {share}."
+    if not now.margin:
+        opening = (
+            f"{subject.label}: at {share}, {_statistic(now)} = {now.z:z.2f}. "
+            f"A z above 0 favours {contrast.arm}, and one below 0 favours {contrast.reference}."
+        )
+    return [opening, *(f"{supposing(each)}, {_verdict(each, with_z=False)}" for each in readings)]
+
+
+def stopping_sentences(shown: Presentation, subject: Subject) -> list[str]:
+    sentences = []
+    for reading in subject.readings(shown):
+        if stopped := reading.progress.after_stopping:
+            ratio, lower, upper = stopped_ratios(reading, stopped)
+            opening = (
+                f"{subject.label}, if {reading.experimental} is the experimental arm"
+                if shown.roles_hidden
+                else subject.label
+            )
+            sentences.append(
+                f"{opening}: allowing for the looks, the hazard ratio is {ratio:.2f}, {100 * stopped.level:.4g}% CI "
+                f"{lower:.2f} to {upper:.2f} (one-sided {p_value(stopped.p)})."
+            )
+    return sentences
+
+
+def stopped_ratios(reading: Reading, stopped: AfterStopping) -> tuple[float, float, float]:
+    """The estimate and its limits, in the direction in which the contrast is shown."""
+    lower, upper = sorted(limit**reading.sign for limit in (stopped.lower, stopped.upper))
+    return stopped.hazard_ratio**reading.sign, lower, upper
+
+
+def _verdict(reading: Reading, with_z: bool) -> str:
+    progress = reading.progress
+    look = progress.deciding
+    if look is None or look.verdict is None or look.z is None:
+        return "the final analysis is past, and its result is not recorded."
+    when = _when(progress, look)
+    if look.verdict == "continue":
+        finding = "no boundary is crossed"
+    elif look.verdict == "not significant":
+        finding = (
+            f"the final analysis {'did' if when else 'does'} not cross the {_efficacy_name(look)} boundary"
+        )
+    else:
+        name = "non-binding futility" if look.verdict == "futility" else _boundary_name(look)
+        finding = f"the {name} boundary {'was' if when else 'is'} crossed{when}"
+    details = [_needed(reading, look)]
+    if with_z or when or look.margin:
+        details.insert(0, f"{_statistic(look)} = {reading.z_sign(look) * look.z:z.2f}")
+    if look.alpha_passed:
+        details.append("with alpha passed on by the other endpoint")
+    return f"{finding} ({'; '.join(details)}).{_earlier_crossing(progress, look)}"
+
+
+def _needed(reading: Reading, look: Look) -> str:
+    """The boundary that was crossed or, if none was, that for efficacy."""
+    sign = reading.z_sign(look)
+    better, worse = ("more", "less") if sign > 0 else ("less", "more")
+    if look.verdict == "futility" and look.futility_hazard_ratio and look.log_hr is not None:
+        beyond = "more" if reading.sign > 0 else "less"
+        return f"futility is a hazard ratio of {look.futility_hazard_ratio**reading.sign:.2f} or {beyond}"
+    if look.verdict == "futility" and look.futility_boundary is not None:
+        return f"futility is a z of {sign * look.futility_boundary:z.2f} or {worse}"
+    if look.verdict == "harm" and look.harm_boundary is not None:
+        return f"harm is a z of {sign * look.harm_boundary:z.2f} or {worse}"
+    if look.can_stop and look.efficacy_boundary:
+        return f"{_efficacy_name(look)} needs a z of {sign * look.efficacy_boundary:.2f} or {better}"
+    if reading.progress.alpha == 0:
+        return "it has no alpha until the other endpoint crosses"
+    return "this look has no efficacy test"
+
+
+def _earlier_crossing(progress: Progress, deciding: Look) -> str:
+    crossed = [
+        look
+        for look in progress.tests
+        if look.verdict in ("harm", "futility") and look.verdict != deciding.verdict
+    ]
+    if not crossed:
+        return ""
+    return f" The {crossed[-1].verdict} boundary was crossed{_when(progress, crossed[-1])}."
+
+
+def _when(progress: Progress, look: Look) -> str:
+    """Nothing for the present look."""
+    if progress.now and look.deaths == progress.now.deaths:
+        return ""
+    name = "the final analysis" if look.final else f"look {progress.number_of(look)}"
+    return f" at {name}, on {look.cutoff}" if look.cutoff else f" at {name}"
+
+
+def _statistic(look: Look) -> str:
+    return f"z against a margin of {look.margin:g}" if look.margin else "log-rank z"
+
+
+def _efficacy_name(look: Look) -> str:
+    return "non-inferiority" if look.margin else "efficacy"
+
+
+def _boundary_name(look: Look) -> str:
+    return _efficacy_name(look) if look.verdict == "efficacy" else str(look.verdict)
