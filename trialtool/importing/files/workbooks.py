@@ -120,7 +120,9 @@ def read_xls(path: Path, job: Job) -> list[Sheet]:
 
 def _shown(value: Any, number_format: str | None) -> str:
     """A cell as the user sees it, where that means something: 1 shown as 001, or a date shown with no day."""
-    text = unescape(value) if isinstance(value, str) else as_text(value)
+    text = as_text(value)
+    if "_x" in text:
+        return str(unescape(text))
     if isinstance(value, date) and number_format and _hides_day(number_format):
         return text[:7]
     if number_format and not number_format.strip("0") and text.isdigit():

@@ -67,13 +67,18 @@ def _by_patient(proposal: Proposal, adsl: Sheet, adtte: Sheet, name: str) -> tup
     """A column's first value for each row of ADSL, and whether any patient has two."""
     ids = adsl.columns[proposal.keys["id"]]
     owners, cells = adtte.columns[proposal.keys.get("relapse_id") or proposal.keys["id"]], adtte.columns[name]
-    pairs = pd.DataFrame({"owner": owners.codes, "value": cells.codes})[~cells.blank].drop_duplicates()
-    first = pairs.drop_duplicates("owner")
-    values = pd.Series(
-        cells.texts[first["value"]].astype(object), owners.texts[first["owner"]].astype(object)
-    )
-    aligned = values.reindex(ids.texts.astype(object), fill_value="").to_numpy(object)
-    return Cells.of(aligned[ids.codes]), len(first) < len(pairs)
+    filled = np.flatnonzero(~cells.blank)
+    first = np.full(len(owners.texts) + 1, len(cells.texts))  # the last is for a patient with no row
+    first[owners.codes[filled[::-1]]] = cells.codes[filled[::-1]]
+    varies = (first[owners.codes[filled]] != cells.codes[filled]).any()
+    if np.array_equal(owners.texts, ids.texts):
+        position = np.arange(len(ids.texts))
+    else:
+        known = pd.Index(owners.texts.astype(object), dtype=object)
+        position = known.get_indexer(pd.Index(ids.texts.astype(object), dtype=object))
+    used, codes = np.unique(first[position][ids.codes], return_inverse=True)
+    texts = np.array([*cells.texts, ""], object)[used]
+    return Cells(codes.astype(np.int32), texts), bool(varies)
 
 
 def from_adtte(proposal: Proposal, adsl: Sheet, adtte: Sheet) -> dict[str, Cells]:

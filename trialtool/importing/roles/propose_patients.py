@@ -89,7 +89,7 @@ def _status_beside_dates(proposal: Proposal, sheet: Sheet, death: str) -> None:
     if "status" not in keys:
         named = [name for pattern in ROLES["status"] for name in candidates if matches(pattern, name)]
     varied = [name for name in named if len({*map(meaning, sheet.columns[name].filled)}) > 1]
-    everywhere = []
+    everywhere: list[str] = []
     if dated.mean() > 0.9:
         others = [name for name in candidates if len(sheet) > 20 and _may_be_status(sheet, name)]
         for names in (varied, others):
