@@ -13,6 +13,7 @@ from trialtool.jobs import Job
 from trialtool.prognosis.study import prepare
 from trialtool.replay import replay
 from trialtool.settings.monitoring import BoundarySettings
+from trialtool.settings.safety_columns import SafetyColumns
 from trialtool.simulation.fitted import fitted_population
 from trialtool.simulation.generator import CONTROL, Population, date_after, simulate_trial
 from trialtool.simulation.scenarios import scenario
@@ -44,6 +45,10 @@ OTHER = {
         f"{table}.{key}": value
         for table, values in {
             "data": {
+                **{
+                    key: ["y"] if key.endswith(("values", "names")) else "y"
+                    for key in SafetyColumns.model_fields
+                },
                 **dict.fromkeys(
                     ["sheet", "relapse_sheet", "id", "arm", "entry", "last_contact", "time"], "y"
                 ),
@@ -56,6 +61,8 @@ OTHER = {
                 **{"baseline": "z", "post_entry": "x", "treatment_revealing": "y", "layout": "adam"},
                 **{"unit": "weeks", "date_order": "mdy", "partial_dates": "last", "decimal": ","},
             },
+            "safety": {"window_days": 7, "threshold": 0.1},
+            "conduct": {"planned_patients": 500, "planned_end": date_after(9), "since": date_after(3)},
             "imputation": {
                 **{"methods": ["mean"], "m": 3, "horizon": 2, "variance": "bootstrap", "bootstraps": 20},
                 **{"tipping_point": "arm", "neighbours": 5},

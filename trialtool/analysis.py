@@ -32,6 +32,7 @@ from trialtool.trial.cautions import cohort_notes
 from trialtool.trial.columns import with_confirmed
 from trialtool.trial.cut import Cohort, cut
 from trialtool.trial.endpoints import overall_survival
+from trialtool.trial.safety_cut import SafetyCohort, cut_safety
 from trialtool.trial.terms import Factors, blank_notes, merging_notes
 from trialtool.trial.trial import DAYS_A_YEAR, Trial
 
@@ -53,6 +54,7 @@ def analyse(trial: Trial, plan: Plan, job: Job | None = None) -> Analysis:
             monitoring = monitor(
                 result.cohort, result.endpoints, plan.monitoring, plan.design, trial.arms, randomised
             )
+        result = replace(result, safety=safety_for(trial, result.cohort, plan))
         try:
             job.report("Fitting the model")
             fit_started = perf_counter()
@@ -72,6 +74,12 @@ def cut_for(trial: Trial, plan: Plan) -> Cohort:
             f'Name the control arm in the plan, as control = "...". The arms are: {", ".join(trial.arms)}.'
         )
     return cut(with_confirmed(trial, plan.data), plan.cutoff, plan.control, plan.arms)
+
+
+def safety_for(trial: Trial, cohort: Cohort, plan: Plan) -> SafetyCohort:
+    earlier_data = trial.already_reported.cutoff if trial.already_reported else None
+    since = plan.last_look_before(cohort.cutoff, earlier_data)
+    return cut_safety(trial, cohort, plan.safety.window_days, since)
 
 
 def factors_of(plan: Plan) -> Factors:

@@ -9,6 +9,7 @@ from typing import Any, Self
 
 from trialtool.plan import Plan
 from trialtool.settings.base import flattened
+from trialtool.settings.safety_columns import SafetyColumns
 
 
 @dataclass(frozen=True)
@@ -48,16 +49,31 @@ _READING = tuple(
         *("relapse_id", "relapses", "relapse_status", "relapsed", "not_relapsed", "relapse_end"),
         *("centre", "population", "included", "excluded", "ignore"),
         *("unit", "date_order", "partial_dates", "decimal"),
+        *SafetyColumns.model_fields,
     )
 )
 
-ANALYSIS = JobInputs((*_READING, "report", "prognosis"))
+# These change only how the safety data are shown, or bear on no job but the analysis.
+_SHOWING = ("safety.threshold", "conduct.planned_patients", "conduct.planned_end")
+_SAFETY = ("safety", "conduct")
+
+ANALYSIS = JobInputs((*_READING, *_SHOWING, "report", "prognosis"))
 
 REPLAY = ANALYSIS.ignoring("monitoring", "rmst_time", "milestones", "test", "imputation.tipping_point")
 
 # Predictions with their validation, and the fit alone. A pooled model is never given the arms.
 PROGNOSIS = JobInputs(
-    (*_READING, "report", "monitoring", "imputation", "rmst_time", "milestones", "test", "model.kind")
+    (
+        *_READING,
+        *_SAFETY,
+        "report",
+        "monitoring",
+        "imputation",
+        "rmst_time",
+        "milestones",
+        "test",
+        "model.kind",
+    )
 )
 PROGNOSTIC_FIT = PROGNOSIS.ignoring("prognosis")
 POOLED_PROGNOSIS = PROGNOSIS.ignoring("control", "arms")
@@ -65,7 +81,16 @@ POOLED_PROGNOSTIC_FIT = PROGNOSTIC_FIT.ignoring("control", "arms")
 
 # A study of trials drawn from a real trial's fitted model, or from a scenario, which has its own arms and covariate.
 FITTED_SIMULATION = JobInputs(
-    (*_READING, "report", "prognosis", "monitoring", "milestones", "test", "imputation.tipping_point"),
+    (
+        *_READING,
+        *_SAFETY,
+        "report",
+        "prognosis",
+        "monitoring",
+        "milestones",
+        "test",
+        "imputation.tipping_point",
+    ),
     own_defaults=("imputation.bootstraps",),
 )
 SCENARIO_SIMULATION = FITTED_SIMULATION.ignoring(

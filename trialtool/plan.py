@@ -11,8 +11,9 @@ from trialtool.settings.imputation import ImputationSettings
 from trialtool.settings.model import ModelSettings
 from trialtool.settings.monitoring import MonitoringSettings
 from trialtool.settings.prognosis import PrognosisSettings
-from trialtool.settings.record import RecordedDesign
+from trialtool.settings.record import RecordedDesign, standing
 from trialtool.settings.report import ReportSettings
+from trialtool.settings.safety import ConductSettings, SafetySettings
 from trialtool.settings.test import AugmentedSettings
 
 _PUBLISHED = {
@@ -40,6 +41,8 @@ class Plan(Settings):
     imputation: ImputationSettings = Field(default_factory=ImputationSettings)
     monitoring: MonitoringSettings | None = None
     prognosis: PrognosisSettings = Field(default_factory=PrognosisSettings)
+    safety: SafetySettings = Field(default_factory=SafetySettings)
+    conduct: ConductSettings = Field(default_factory=ConductSettings)
     report: ReportSettings = Field(default_factory=ReportSettings)
 
     @property
@@ -64,6 +67,12 @@ class Plan(Settings):
         values["categorical"] = tuple(name for name in values["categorical"] if name in values["adjust"])
         idle = self.monitoring.idle_keys
         return {key: value for key, value in values.items() if value != () and key not in idle}
+
+    def last_look_before(self, cutoff: date | None, earlier_data: date | None = None) -> date | None:
+        """The cut-off since which things are new. `earlier_data` is that of the previous transfer."""
+        looks = [look.true_cutoff for look in standing(self.monitoring.looks)] if self.monitoring else []
+        earlier = [day for day in (*looks, earlier_data) if day and cutoff and day < cutoff]
+        return self.conduct.since or max(earlier, default=None)
 
     def with_preset(self) -> Self:
         """The plan with its preset's choices filled in wherever the user made none."""

@@ -11,6 +11,8 @@ from trialtool.models.protocol import OutcomeModel
 from trialtool.monitoring.interim import Monitoring
 from trialtool.plan import Plan
 from trialtool.registry import FRAILTY, MODELS
+from trialtool.summaries.adverse_events import safety_dict
+from trialtool.summaries.conduct import conduct_dict
 from trialtool.support.arrays import Bools
 from trialtool.support.stored import AsKind
 from trialtool.survival.estimates import estimate_dict
@@ -18,6 +20,7 @@ from trialtool.survival.observed import Observed
 from trialtool.trial.arms import ByContrast, Contrast, contrasts_of
 from trialtool.trial.cut import Cohort
 from trialtool.trial.endpoints import PFS, SURVIVAL
+from trialtool.trial.safety_cut import SafetyCohort
 from trialtool.trial.trial import Source
 
 
@@ -41,6 +44,7 @@ class Analysis:
     failed_refits: int = 0
     tipping: ByContrast[Tipping] | None = None
     monitoring: Monitoring | None = None
+    safety: SafetyCohort | None = None
     fit_seconds: float = 0.0
     total_seconds: float = 0.0
     roles: tuple[tuple[str, str], ...] = ()  # the trial's. Like `file_notes`, not in `to_dict`
@@ -88,6 +92,10 @@ class Analysis:
             values[PFS] = {"monitoring": self._monitoring(None, PFS)}
         elif self.monitoring:
             values["amendments"] = [each.to_dict() for each in self.monitoring.amendments]
+        if self.safety and self.safety.events is not None:
+            values["safety"] = safety_dict(cohort, self.safety)
+        if self.safety and self.safety.has_records:
+            values["conduct"] = conduct_dict(cohort, self.safety)
         return values | {
             "problem": self.problem,
             "notes": list(self.notes),

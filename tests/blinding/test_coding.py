@@ -16,13 +16,16 @@ from trialtool.blinding.pooled import blinded
 from trialtool.blinding.presentation import present, with_letters
 from trialtool.project.looks import amend_design, record_look, with_looks
 from trialtool.report.catalogue import SECTIONS
-from trialtool.report.content import Chart, Table
+from trialtool.report.content import Chart, DotPlot, FlowDiagram, Table
 from trialtool.report.render.text import section_text
 from trialtool.settings.base import Settings
 from trialtool.simulation.generator import date_after, simulate_trial
 from trialtool.simulation.scenarios import scenario
 from trialtool.survival.estimates import Estimate
 from trialtool.trial.arms import ByArm, ByContrast, Contrast
+from trialtool.trial.labels import Labels
+from trialtool.trial.safety import AdverseEvents, Disposition
+from trialtool.trial.safety_blinding import with_telling_marked
 from trialtool.trial.trial import Covariate
 
 TRIAL = simulate_trial(scenario("cancer benefit", patients=600, relapse_hr=0.4, death_hr=0.6), 1)
@@ -44,6 +47,31 @@ def run(trial=TRIAL, control="Control", **changes):
     return analyse(trial, Plan.from_dict(values | changes))
 
 
+def with_safety(trial):
+    """Some patients get the other arm's treatment, and one term and one reason name an arm."""
+    random, count = np.random.default_rng(1), len(trial.ids)
+    first = trial.entry.astype(float)
+    given = trial.arm.values.astype(int) ^ (random.random(count) < 0.05)
+    patient = np.repeat(np.arange(count), random.poisson(1 + given))
+    events = AdverseEvents(
+        patient,
+        Labels(random.integers(4, size=len(patient)), ("Cough", "Nausea", "Rash", "Treated site pain")),
+        onset=first[patient] + random.integers(60, size=len(patient)),
+        end=np.full(len(patient), np.nan),
+        grade=random.integers(5, size=len(patient)),
+        serious=random.random(len(patient)) < 0.05,
+    )
+    disposition = Disposition(
+        treated=random.random(count) < 0.95,
+        received=Labels(given, trial.arm.levels),
+        first_dose=first,
+        last_dose=first + random.integers(90, size=count),
+        stop_reason=Labels(random.integers(-1, 2, count), ("Wanted Treated", "Toxicity")),
+    )
+    trial = replace(trial, adverse_events=events, disposition=disposition)
+    return with_telling_marked(trial, lambda name: "Treated" in name)
+
+
 def run_everything(control="Control", seed=1):
     """All three methods, a tipping point, and monitoring with a recorded look."""
     looks = record_look(
@@ -58,7 +86,7 @@ def run_everything(control="Control", seed=1):
     plan = run(control=control).plan.changed(
         {"imputation": imputation, "monitoring": MONITORING, "seed": seed}
     )
-    return analyse(TRIAL, with_looks(plan, looks))
+    return analyse(with_safety(TRIAL), with_looks(plan, looks))
 
 
 @pytest.fixture(scope="module")
@@ -77,6 +105,13 @@ def contents(section):
             found += [block.x_label, block.y_label]
             found += [
                 part for s in (*block.series, *block.at_risk) for part in (s.label, s.colour, *s.y[:50])
+            ]
+        elif isinstance(block, DotPlot):
+            found += [*block.arms, *block.colours]
+            found += [part for row in block.rows for part in (row.label, *row.risks, row.low, row.high)]
+        elif isinstance(block, FlowDiagram):
+            found += [
+                text for branch in block.branches for box in branch for text in (box.heading, *box.lines)
             ]
         else:
             found += [part for row in block.rows for part in vars(row).values()]
@@ -214,6 +249,15 @@ def test_no_arm_s_name_is_left_anywhere_in_a_coded_presentation(everything):
     titled = replace(everything, plan=everything.plan.changed({"report.title": "Treated or Control"}))
     assert {"Treated", "Control"} <= set(texts_in(present(titled)))
     assert not re.search("Treated|Control", " ".join(texts_in(present(titled, CODES))))
+
+
+def test_the_treatment_received_takes_its_letter_and_never_reaches_a_blinded_run(everything):
+    named, coded = present(everything).safety.safety, present(everything, CODES).safety.safety
+    assert list(coded.received) == ["Arm A", "Arm B"]
+    assert (coded.received["Arm A"] == named.received["Treated"]).all()
+    assert coded.events.term.names == ("Cough", "Nausea", "Rash", "Withheld term 1")
+    trial, _ = blinded(with_safety(TRIAL), everything.plan)
+    assert trial.disposition.received is None and not re.search("Treated|Control", " ".join(texts_in(trial)))
 
 
 def test_a_result_of_any_shape_follows_its_arms():

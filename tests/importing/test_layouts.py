@@ -118,7 +118,9 @@ def test_the_template_needs_no_mapping(truth, tmp_path):
     with pd.ExcelWriter(path, mode="a", if_sheet_exists="overlay") as book:
         for name, table in zip(("Patients", "Relapses"), truth.two_tables(), strict=True):
             header = [cell.value for cell in book.book[name][1]]
-            table[header + [c for c in table if c not in header]].to_excel(book, sheet_name=name, index=False)
+            table.reindex(columns=header + [c for c in table if c not in header]).to_excel(
+                book, sheet_name=name, index=False
+            )
     truth.check(trialtool.load(path))
 
 

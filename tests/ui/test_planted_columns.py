@@ -197,3 +197,121 @@ def test_a_planted_column_cannot_enter_the_analysis(files, capsys, key, column):
     (files / "plan.toml").write_text(Plan.from_dict(PLAN).changed({key: [column]}).to_toml())
     assert main(["analyse", str(files / "new.csv"), "--plan", str(files / "plan.toml")]) == 2
     assert f"The column '{column}' is taken to" in capsys.readouterr().err
+
+
+# Besides the arms: words that name the drug, or that the patients of one arm alone have.
+SAFETY_SECRETS = [
+    "quaxmab",
+    "placebo",
+    "Hiccups",
+    "Eyelash disorders",
+    "Pump failure",
+    "Pneumonitis",
+    "Zorvex",
+]
+
+
+@pytest.fixture
+def safety_files(tmp_path):
+    patients, random = planted().drop(columns=PLANTED), np.random.default_rng(2)
+    active, died, count = patients.arm == "Quaxmab", patients.death_date.notna(), len(patients)
+    reason = random.choice(
+        ["Toxicity", "Pump failure", "Refused Quaxmab", ""], count, p=[0.3, 0.3, 0.02, 0.38]
+    )
+    patients = patients.assign(
+        TRT01A=patients.arm.where(patients.index != 0, "Placebo" if active[0] else "Quaxmab"),
+        first_dose_date=patients.entry_date,
+        treatment_stop_reason=np.where(~active & (reason == "Pump failure"), "", reason),
+        cause_of_death=np.where(died, np.where(active, "Pneumonitis", "Cancer"), ""),
+    )
+    patients.loc[np.flatnonzero(died)[0], "cause_of_death"] = "Placebo overdose"
+    chances = {
+        ("Nausea", "Gut"): 0.4,
+        ("Hiccups", "Gut"): 0.3 * active,
+        ("Long lashes", "Eyelash disorders"): 0.3 * ~active,
+        ("Quaxmab infusion reaction", "General"): 0.02,
+        ("Zorvex rash", "Skin"): 0.02,
+    }
+    events = pd.concat(
+        patients.loc[random.random(count) < chance, ["id", "entry_date", "TRT01A"]].assign(
+            AEDECOD=term, AEBODSYS=organ_class
+        )
+        for (term, organ_class), chance in chances.items()
+    ).rename(columns={"entry_date": "ASTDT", "TRT01A": "TRTA"})
+    events = events.assign(AESER=random.choice(["Y", "N"], len(events)), AETOXGR="3").reset_index(drop=True)
+    slips = events.assign(AETOXGR=events.AETOXGR.where(events.AEDECOD != "Hiccups", "bad"))
+    slips.loc[slips.AEDECOD.eq("Long lashes").idxmax(), "ASTDT"] = "Eyelash disorders"
+    old = events[events.AEDECOD != "Hiccups"].replace("Long lashes", "Quaxmab lashes")
+    for name, table in {"patients": patients, "events": events, "slips": slips, "old": old}.items():
+        table.to_csv(tmp_path / f"{name}.csv", index=False)
+    plan = PLAN | {
+        "imputation": {"methods": []},
+        "safety": {"threshold": 0},
+        "data": {"drug_names": ["zorvex"]},
+    }
+    (tmp_path / "plan.toml").write_text(tomli_w.dumps(plan))
+    return tmp_path
+
+
+def test_no_term_reason_or_cause_tells_an_arm(safety_files, user, window, capsys, monkeypatch):
+    monkeypatch.chdir(safety_files)
+
+    def command(line, status=0):
+        assert main([*line.split(), "--plan", "plan.toml"]) == status, capsys.readouterr().err
+        written = [word for word in line.split() if word.endswith(".xlsx")]
+        return " ".join([*capsys.readouterr(), *map(workbook_text, written)])
+
+    def screens(arms):
+        window.workspace.show_arms(arms)
+        user.look("Safety")
+        tabs, texts = window.stack.currentWidget(), []
+        for tab in range(tabs.count()):
+            tabs.setCurrentIndex(tab)
+            page = user.look("Safety")
+            if tabs.tabText(tab) == "Terms":
+                table = page.view.cards[0].body
+                table.clicked.emit(table.model().index(1, 0))
+                user.settle()
+            texts.append(widget_text(page) + repr(page.view.section))
+        return " ".join(texts)
+
+    analysis = "analyse patients.csv --adverse-events events.csv"
+    blind = {"open report": command(f"{analysis} --open-report open.xlsx")}
+    coded = {"coded report": command(f"{analysis} --report coded.xlsx")}
+    lists = {"queries": command("check patients.csv slips.csv --queries queries.xlsx", status=2)}
+    window.workspace.show_arms("hidden")
+    window.projects.open([safety_files / "patients.csv", safety_files / "old.csv"], Plan.read("plan.toml"))
+    user.settle()
+    window.projects.importing.use.click()
+    paths = [str(safety_files / name) for name in ("patients.csv", "events.csv")]
+    monkeypatch.setattr(QFileDialog, "getOpenFileNames", lambda *_: (paths, ""))
+    window.projects.new_transfer()
+    user.settle()
+    page = window.projects.importing
+    lists["import page"], blind["changes"] = widget_text(page), repr(page.changes.section)
+    page.use.click()
+    blind["arms hidden"], coded["coded window"] = screens("hidden"), screens("coded")
+
+    everything = blind | coded | lists
+    secrets = [*SAFETY_SECRETS, "Long lashes"]
+    assert {name: found(text, secrets) for name, text in everything.items()} == {
+        name: [] for name in everything
+    }
+    assert {name: patients_in(text) for name, text in blind.items()} == {name: set() for name in blind}
+    assert not found(blind["open report"] + blind["arms hidden"], ["Withheld term 1", "Cancer"])
+    # The queries count the one arm's bad grades, and name the one patient with a bad date.
+    assert (
+        len(
+            patients_in(lists["queries"])
+            - patients_in(command("check patients.csv events.csv --queries plain.xlsx"))
+        )
+        <= 1
+    )
+    # The scan can see: the pooled tables are there, a coded reader has every row, and a named one every name.
+    assert all(
+        found(blind[name], ["Nausea"]) and found(blind[name], ["Toxicity"])
+        for name in ("open report", "arms hidden")
+    )
+    assert "Adverse events" in blind["changes"]
+    assert all(found(text, ["Withheld term 4"]) and patients_in(text) for text in coded.values())
+    assert found(screens("named"), secrets) == secrets

@@ -8,6 +8,7 @@ import numpy as np
 
 from trialtool.plan import Plan
 from trialtool.trial.columns import with_confirmed
+from trialtool.trial.safety_blinding import without_arms
 from trialtool.trial.trial import Covariate, Trial
 
 
@@ -18,6 +19,8 @@ def blinded(trial: Trial, plan: Plan) -> tuple[Trial, Plan]:
         changes |= {"monitoring.looks": None, "monitoring.earlier_looks": None}
         if settings.pfs:
             changes["monitoring.pfs.earlier_looks"] = None
+        if settings.looks:  # of the recorded looks, only the last one's date is kept
+            changes["conduct.since"] = plan.last_look_before(plan.cutoff or trial.last_date)
         arms = _arms_open(trial, plan.cutoff)
         if arms > 2 and not settings.open_target_deaths:
             changes["monitoring.open_target_deaths"] = settings.target_deaths * arms // 2
@@ -27,7 +30,7 @@ def blinded(trial: Trial, plan: Plan) -> tuple[Trial, Plan]:
         name: Covariate(blank, None, column.column_class) if column.withheld else column
         for name, column in with_confirmed(trial, plan.data).covariates.items()
     }
-    return replace(trial, arm=None, covariates=covariates), plan.changed(changes)
+    return replace(without_arms(trial), arm=None, covariates=covariates), plan.changed(changes)
 
 
 def _arms_open(trial: Trial, cutoff: date | None) -> int:

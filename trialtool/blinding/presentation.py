@@ -13,6 +13,7 @@ from typing import Any, TypeVar, cast
 import numpy as np
 
 from trialtool.blinding.codes import ArmCodes, redacted
+from trialtool.blinding.safety import without_telling_names
 from trialtool.imputation.tipping import Tipping
 from trialtool.models.summary import ModelSummary
 from trialtool.monitoring.interim import Monitoring
@@ -25,6 +26,7 @@ from trialtool.settings.record import recorded_arms
 from trialtool.trial.arms import ByArm, ByContrast, Contrast, contrasts_of
 from trialtool.trial.cut import Cohort
 from trialtool.trial.endpoints import SURVIVAL
+from trialtool.trial.safety_cut import SafetyCohort
 from trialtool.trial.terms import is_withheld
 
 Shown = TypeVar("Shown")
@@ -44,6 +46,16 @@ class Reading:
 
 
 @dataclass(frozen=True, eq=False)
+class ShownSafety:
+    """All that the sections on safety and conduct see. They need no fitted model."""
+
+    cohort: Cohort
+    safety: SafetyCohort
+    plan: Plan
+    coded: bool
+
+
+@dataclass(frozen=True, eq=False)
 class Presentation:
     result: Analysis  # without the fitted model, which is bound to the real control
     model: ModelSummary | None
@@ -53,6 +65,13 @@ class Presentation:
     def roles_hidden(self) -> bool:
         """Whether the reader must not learn which arm is the control. With more arms, the contrasts show it."""
         return self.coded and len(self.result.contrasts) == 1
+
+    @property
+    def safety(self) -> ShownSafety:
+        """A result that was stored without safety data has everyone as randomised."""
+        cohort = self.result.cohort
+        everyone = ByArm.of(cohort.arms, (cohort.arm == code for code in range(len(cohort.arms))))
+        return ShownSafety(cohort, self.result.safety or SafetyCohort(everyone), self.result.plan, self.coded)
 
     def readings(self, contrast: Contrast, endpoint: str = SURVIVAL) -> tuple[Reading, ...]:
         """The true one or, where the roles are hidden, both, in the order of the letters."""
@@ -80,6 +99,14 @@ def present(result: Analysis, codes: ArmCodes | None = None) -> Presentation:
     if codes is None:
         return Presentation(shown, model, coded=False)
     return with_letters(Presentation(_without_names(shown, codes), model, coded=True), cohort.arms, codes)
+
+
+def present_safety(cohort: Cohort, safety: SafetyCohort, plan: Plan, codes: ArmCodes | None) -> ShownSafety:
+    """What `present` gives these, with no analysis."""
+    if codes is None or len(cohort.arms) == 1:
+        return ShownSafety(cohort, safety, plan, coded=False)
+    plan = plan.changed(dict.fromkeys(["control", "arms", "data"]))
+    return with_letters(ShownSafety(cohort, without_telling_names(safety), plan, True), cohort.arms, codes)
 
 
 def present_replay(replay: Replay, codes: ArmCodes) -> Replay:
@@ -143,6 +170,7 @@ def _without_names(result: Analysis, codes: ArmCodes) -> Analysis:
         file_notes=tuple(redacted(note, codes) for note in result.file_notes),
         notes=tuple(redacted(note, codes) for note in result.notes),
         plan=plan.changed(changes),
+        safety=without_telling_names(result.safety) if result.safety else None,
         monitoring=_record_without_names(result.monitoring, plan, codes) if result.monitoring else None,
     )
 

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from trialtool.blinding.advice import coding_advice, column_advice
 from trialtool.blinding.codes import ArmCodes
 from trialtool.blinding.pooled import blinded
+from trialtool.blinding.safety import safety_advice
 from trialtool.commands.amendments import add_amendment_arguments, amended_looks
 from trialtool.commands.arm_key import add_report_arguments, report_codes
 from trialtool.commands.common import (
@@ -19,6 +20,7 @@ from trialtool.commands.common import (
     write_json,
 )
 from trialtool.jobs import Job
+from trialtool.plan import Plan
 from trialtool.project.looks import LookFile, all_looks, record_look, with_looks
 from trialtool.settings.record import standing
 from trialtool.support.errors import InputError
@@ -38,6 +40,12 @@ def add_arguments(parser: ArgumentParser) -> None:
         "--open-report", metavar="OPEN.xlsx", help="write the open workbook, with no arms in it"
     )
     parser.add_argument("--completed", metavar="SETS.csv", help="write the completed data sets")
+    parser.add_argument(
+        "--since",
+        metavar="FILE",
+        nargs="+",
+        help="the last look's project or data, to mark what is new or late",
+    )
     parser.add_argument("--looks", metavar="LOOKS.toml", help="the file of recorded looks")
     parser.add_argument("--record", action="store_true", help="add this look to that file, for good")
     add_amendment_arguments(parser)
@@ -64,6 +72,8 @@ def run(arguments: Namespace) -> None:
         before = all_looks(plan, (*project.looks, *looks))
         amended = amended_looks(arguments, before, plan)
         plan = with_looks(plan, amended)
+        if arguments.since:
+            trial = _with_last_look(trial, plan, arguments.since, job)
         wants_arms = (
             arguments.report or arguments.json or arguments.completed or arguments.record or arguments.amend
         )
@@ -75,7 +85,7 @@ def run(arguments: Namespace) -> None:
         recorded = record_look(amended, result) if arguments.record else amended
         codes, messages = report_codes(arguments, trial, plan, project.codes)
         if codes:
-            messages += coding_advice(result.cohort)
+            messages += coding_advice(result.cohort) + safety_advice(result.safety)
         if arguments.report or arguments.open_report:
             messages += column_advice(result.cohort, plan)
         _write_files(arguments, trial, result, codes, job)
@@ -94,6 +104,29 @@ def run(arguments: Namespace) -> None:
         print(_summary(result, codes))
     for message in messages:
         print(message, file=sys.stderr)
+
+
+def _with_last_look(trial: "Trial", plan: Plan, paths: list[str], job: Job) -> "Trial":
+    from trialtool.importing.loading import load
+    from trialtool.project import is_project, open_project
+    from trialtool.trial.safety_changes import with_earlier
+
+    cutoff = plan.cutoff or trial.last_date
+    if is_project(paths[0]):
+        earlier = open_project(paths[0]).baseline()
+        old, since = earlier.trial, plan.conduct.since or earlier.cutoff
+    else:
+        try:
+            old = load(paths, mapping=plan.data, job=job)
+        except InputError as error:
+            raise InputError(f"The last look's data cannot be used. {error}") from None
+        since = plan.last_look_before(cutoff) or old.last_date
+    if since is None or cutoff is None or since >= cutoff:
+        raise InputError(
+            "--since needs the dated data of a look before this cut-off. If they run past that look's cut-off, "
+            "give it under [conduct] as since = 2025-06-30."
+        )
+    return with_earlier(trial, old, since)
 
 
 def _write_files(
@@ -123,6 +156,8 @@ def _summary(result: "Analysis", codes: ArmCodes | None) -> str:
         keys.append("pfs")
     if result.monitoring:
         keys.append("monitoring")
+    if SECTIONS["safety"].applies(result):
+        keys.append("safety")
     shown = present(result, codes)
     sections = [SECTIONS[key].build(shown) for key in keys]
     again = [alert_text(alert) for section in sections for alert in section.alerts]  # where the eye lands

@@ -24,7 +24,10 @@ def add_arguments(parser: ArgumentParser) -> None:
     add_input_arguments(parser, cuts=False)
     parser.add_argument("--queries", metavar="QUERIES.xlsx", help="write the list for the data manager")
     parser.add_argument(
-        "--since", metavar="FILE", help="list the changes since an earlier transfer, or a project's last look"
+        "--since",
+        metavar="FILE",
+        nargs="+",
+        help="list the changes since an earlier transfer, or a project's last look",
     )
 
 
@@ -40,12 +43,12 @@ def run(arguments: Namespace) -> None:
     from trialtool.trial.columns import CLASS_MEANINGS, with_confirmed
 
     check_outputs(arguments)
-    project = open_project(arguments.since) if arguments.since and is_project(arguments.since) else None
+    project = open_project(arguments.since[0]) if arguments.since and is_project(arguments.since[0]) else None
     plan = project.plan if project else Plan.from_dict({})
     if arguments.plan:
         plan = Plan.read(arguments.plan)
     with terminal_job(arguments) as job:
-        transfer = read([arguments.file, *arguments.more_files], job)
+        transfer = read([arguments.file, *arguments.more_files], job, arguments.adverse_events)
         found = inspect(transfer, plan.data, job)
         if arguments.queries:
             write_queries(
@@ -100,7 +103,7 @@ def _shown_mapping(found: "Inspection") -> dict[str, Any]:
         key for question in found.unblinded_questions for choice in question.choices for key in choice
     }
     for key, value in found.mapping.to_dict().items():
-        if key == "treatment_revealing" or key in undecided:
+        if key in ("treatment_revealing", "treatment_received", "drug_names") or key in undecided:
             continue
         if key in ("baseline", "post_entry", "ignore", "missing", "not_missing"):
             if names := tuple(name for name in value if not tells_arm(name)):
@@ -110,12 +113,12 @@ def _shown_mapping(found: "Inspection") -> dict[str, Any]:
     return shown
 
 
-def _earlier_transfer(path: str, mapping: "DataMapping | None") -> "Trial":
+def _earlier_transfer(paths: list[str], mapping: "DataMapping | None") -> "Trial":
     """Columns that have been renamed since are proposed afresh."""
     from trialtool.importing.files.reading import read
     from trialtool.importing.loading import inspect
 
-    transfer = read([path])
+    transfer = read(paths)
     found = inspect(transfer, mapping, oddities=False)
     stale = [key for question in found.questions for key in question.answers[0]]
     if mapping and stale:
@@ -123,4 +126,4 @@ def _earlier_transfer(path: str, mapping: "DataMapping | None") -> "Trial":
     try:
         return found.trial()
     except InputError as error:
-        raise InputError(f"The earlier transfer, {path}, cannot be used. {error}") from None
+        raise InputError(f"The earlier transfer, {paths[0]}, cannot be used. {error}") from None

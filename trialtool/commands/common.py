@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from trialtool.trial.trial import Trial
 
 _LINE = 78
-_INPUTS = ("file", "plan", "design", "model", "since")
+_INPUTS = ("file", "adverse_events", "plan", "design", "model", "since")
 _SUFFIXES = {"report": ".xlsx", "open_report": ".xlsx", "queries": ".xlsx", "completed": ".csv"}
 # What each option writes. --json and --report write a kind of each command's own.
 _KINDS = {
@@ -54,6 +54,7 @@ def add_input_arguments(parser: ArgumentParser, optional: bool = False, cuts: bo
     parser.add_argument(
         "more_files", metavar="MORE", nargs="*", help="further files, such as the relapses or ADTTE"
     )
+    parser.add_argument("--adverse-events", metavar="FILE", help="a file with one row an adverse event")
     parser.add_argument("--plan", metavar="PLAN.toml", help="the analysis plan")
     if cuts:
         parser.add_argument("--cutoff", metavar="YYYY-MM-DD", help="replaces the plan's")
@@ -75,12 +76,17 @@ def read_inputs(arguments: Namespace, job: Job | None = None) -> "Project":
             raise InputError(f"{path} looks like a plan. Write --plan before it.")
     plan = Plan.read(arguments.plan) if arguments.plan else None
     if is_project(arguments.file):
+        if arguments.adverse_events:
+            raise InputError(
+                "A project holds its own data. Give --adverse-events with the data files instead."
+            )
         project = open_project(arguments.file)
         print_warnings(project.warnings)
         plan = plan or project.plan
     else:
         plan = plan or Plan()
-        project = Project(load([arguments.file, *arguments.more_files], None, plan.data, job), plan)
+        files = [arguments.file, *arguments.more_files]
+        project = Project(load(files, None, plan.data, job, arguments.adverse_events), plan)
     if arguments.cutoff:
         plan = plan.changed({"cutoff": arguments.cutoff})
     trial = replace(project.trial, name=plan.report.title or project.trial.name)
@@ -90,7 +96,8 @@ def read_inputs(arguments: Namespace, job: Job | None = None) -> "Project":
 def input_paths(arguments: Namespace) -> list[str]:
     """The files that no output may overwrite."""
     named = [path for name in _INPUTS if (path := getattr(arguments, name, None))]
-    return [*named, *getattr(arguments, "more_files", ())]
+    paths = [path for each in named for path in ([each] if isinstance(each, str) else each)]
+    return [*paths, *getattr(arguments, "more_files", ())]
 
 
 def output_kind(arguments: Namespace, option: str) -> OutputKind:

@@ -3,9 +3,11 @@
 from trialtool.importing.masking import Mask
 from trialtool.importing.roles.proposal import DESCRIPTIONS, columns_of
 from trialtool.importing.roles.propose_adam import adam_column
+from trialtool.importing.safety_vocabulary import DISPOSITION_ROLES, EVENT_FLAGS, EVENT_ROLES
 from trialtool.support.words import quoted
 
 _VALUES = {"status": "dead", "relapse_status": "relapsed", "population": "included"}
+_VALUES |= {role: f"{role}_values" for role in EVENT_FLAGS}
 _OTHERS = {
     "death_parameter": "The parameter of survival",
     "relapse_parameters": "The parameters of relapse",
@@ -23,7 +25,10 @@ def roles_read(mask: Mask) -> tuple[tuple[str, str], ...]:
         adtte = mask.tables.get("relapses", mask.tables["patients"])
         keys["entry"] = mapping.entry or adam_column(adtte, mapping.ignore, "startdt", "startdtm")
         times = quoted([adam_column(adtte, mapping.ignore, "adt", "adtm", "aval")])
-    for role, description in DESCRIPTIONS.items():
+    safety = DISPOSITION_ROLES | (EVENT_ROLES if "adverse_events" in mask.tables else {})
+    for role, description in (
+        DESCRIPTIONS | {role: each.description for role, each in safety.items()}
+    ).items():
         if names := columns_of(keys, (role,)):
             text = quoted(dict.fromkeys(names), len(names))
             if role in _VALUES and (values := keys.get(_VALUES[role])):

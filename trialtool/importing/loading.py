@@ -20,6 +20,7 @@ from trialtool.importing.layouts.endpoint_rows import add_endpoints, endpoint_ro
 from trialtool.importing.layouts.follow_up import entry_dates, follow_up
 from trialtool.importing.layouts.patients import gather
 from trialtool.importing.layouts.relapses import Relapses, add_columns, relapse_follow_up
+from trialtool.importing.layouts.safety import dosing_columns, with_safety
 from trialtool.importing.masking import Mask
 from trialtool.importing.missing import ask_about_codes, with_missing_codes
 from trialtool.importing.oddities import flag_oddities
@@ -88,6 +89,8 @@ class Inspection:
         if (trial := self.draft) is None:
             return ""
         events = f"{counted(int(trial.died.sum()), 'death')}, {counted(len(trial.relapse_day), 'relapse')}"
+        if trial.adverse_events is not None:
+            events += f", {counted(len(trial.adverse_events), 'adverse event')}"
         return f"{counted(len(trial.ids), 'patient')}: {events}"
 
     def trial(self) -> Trial:
@@ -101,6 +104,7 @@ def load(
     relapses: Given | None = None,
     mapping: DataMapping | Mapping[str, Any] | None = None,
     job: Job | None = None,
+    adverse_events: Given | None = None,
 ) -> Trial:
     """Read and check a trial. `mapping` is the plan's [data] table; what it leaves out is proposed.
 
@@ -109,7 +113,7 @@ def load(
     if isinstance(mapping, Mapping):
         mapping = DataMapping.from_dict(mapping)
     files = list(patients) if isinstance(patients, Sequence) and not isinstance(patients, str) else [patients]
-    transfer = read(files if relapses is None else [*files, relapses], job)
+    transfer = read(files if relapses is None else [*files, relapses], job, adverse_events)
     return inspect(transfer, mapping, job, oddities=False).trial()
 
 
@@ -136,7 +140,7 @@ def inspect(
         key=lambda problem: (0 if problem.blocks else 1, position[problem.sheet], problem.row or 0),
     )
     classes = {name: column.column_class for name, column in draft.covariates.items()} if draft else {}
-    mask = Mask(transfer.sheets, tables, mapping, classes)
+    mask = Mask(transfer.sheets, tables, mapping, classes, dosing_columns(mapping, draft))
     if draft:
         mapping = with_classes_kept(mapping, draft)
         notes, roles = tuple(map(mask.text, draft.notes)), roles_read(mask)
@@ -207,6 +211,8 @@ def _assemble(
         findings.problems.append(Problem(text, sheet=sheet.name))
     if not findings.questions and not any(problem.blocks for problem in findings.problems):
         flag_contradictions(patients, trial)
+    trial = with_safety(trial, patients, tables.get("adverse_events"), times.entry, oddities)
+    job.check()
     if oddities:
         flag_oddities(patients, trial)
     if unread := _unread(transfer.sheets, tables):

@@ -35,6 +35,7 @@ class Mask:
     tables: Mapping[TableName, Sheet]
     mapping: DataMapping
     classes: Mapping[str, ColumnClass]  # of the patients' columns that have no other role
+    dosing_columns: frozenset[str] = frozenset()  # in which any query would tell its patient's arm
 
     @property
     def _patients(self) -> Sheet:
@@ -226,6 +227,8 @@ class Mask:
 
     def _would_tell_arms(self, alike: Sequence[Problem]) -> bool:
         if alike[0].column == self.mapping.arm and not alike[0].blocks:  # the patients of a very small arm
+            return True
+        if alike[0].column in self.dosing_columns:
             return True
         return self._singles_out_an_arm(self._positions(problem.patient for problem in alike))
 

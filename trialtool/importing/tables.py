@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-TableName = Literal["patients", "relapses"]
+TableName = Literal["patients", "relapses", "adverse_events"]
 
 
 @dataclass(frozen=True)
@@ -25,5 +25,6 @@ TABLES: dict[TableName, TableKeys] = {
         ),
     ),
     "relapses": TableKeys("relapse_sheet", "relapse_id", ("relapse_id", "relapses", "relapse_status")),
+    "adverse_events": TableKeys("ae_sheet", "ae_id", ()),  # none of its columns is shown to blinded staff
 }
 PATIENT_ROLES = TABLES["patients"].roles

@@ -74,13 +74,16 @@ class Project:
 
     def with_transfer(self, trial: Trial, mapping: DataMapping) -> Self:
         """New data. The looks, codes and options stay; the results and the old cut-off go."""
+        from trialtool.trial.safety_changes import with_earlier  # the window starts without pandas
+
+        earlier = self.baseline()
         plan = self.plan.changed({"data": mapping.to_dict(), "cutoff": None})
         return replace(
             self,
-            trial=trial,
+            trial=with_earlier(trial, earlier.trial, earlier.cutoff),
             plan=plan,
             result=None,
             blinded_result=None,
-            earlier=self.baseline(),
+            earlier=earlier,
             warnings=(),
         )

@@ -28,6 +28,23 @@ def _is_monitored(result: "Analysis") -> bool:
     return result.monitoring is not None
 
 
+def _has_events(result: "Analysis") -> bool:
+    return result.safety is not None and result.safety.events is not None
+
+
+def _has_listings(result: "Analysis") -> bool:
+    has_causes = result.safety is not None and result.safety.death_cause is not None
+    return _has_arms(result) and (_has_events(result) or has_causes)
+
+
+def _has_conduct(result: "Analysis") -> bool:
+    if result.safety is None:
+        return False
+    has_late_reports = result.safety.news is not None and result.safety.news.late_deaths is not None
+    planned = result.plan.conduct.planned_patients or result.plan.conduct.planned_end
+    return result.safety.has_records or has_late_reports or bool(planned)
+
+
 @dataclass(frozen=True)
 class SectionEntry(Entry[Callable[["Presentation"], Section]]):
     is_open: bool = False  # whether the open report has it too
@@ -44,12 +61,20 @@ SECTIONS = {
     "summary": SectionEntry("Summary", f"{_HERE}.summary:summary_section", is_open=True),
     "data": SectionEntry("Data", f"{_HERE}.data:data_section", is_open=True),
     "follow_up": SectionEntry("Follow-up", f"{_HERE}.follow_up:follow_up_section", is_open=True),
+    "conduct": SectionEntry(
+        "Conduct", f"{_HERE}.conduct:conduct_section", is_open=True, applies=_has_conduct
+    ),
     "baseline": SectionEntry("Baseline", f"{_HERE}.baseline:baseline_section", is_open=True),
     "effect": SectionEntry("Treatment effect", f"{_HERE}.effect:effect_section"),
     "subgroups": SectionEntry("Subgroups", f"{_HERE}.subgroups:subgroups_section", applies=_has_arms),
     "pfs": SectionEntry("Progression-free survival", f"{_HERE}.pfs:pfs_section", applies=_has_pfs),
     "monitoring": SectionEntry(
         "Monitoring", f"{_HERE}.monitoring:monitoring_section", is_open=True, applies=_is_monitored
+    ),
+    "safety": SectionEntry("Safety", f"{_HERE}.safety:safety_section", is_open=True, applies=_has_events),
+    "listings": SectionEntry("Listings", f"{_HERE}.listings:listings_section", applies=_has_listings),
+    "all_events": SectionEntry(
+        "All adverse events", f"{_HERE}.safety:appendix_section", is_open=True, applies=_has_events
     ),
     "model": SectionEntry("Model", f"{_HERE}.model:model_section"),
     "methods": SectionEntry("Methods", f"{_HERE}.methods:methods_section", is_open=True),

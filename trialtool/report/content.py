@@ -84,7 +84,45 @@ class Forest:
     note: str = ""
 
 
-Block = Table | Chart | Forest
+@dataclass(frozen=True)
+class DotRow:
+    """Proportions, from 0 to 1. NaN or None: not estimable."""
+
+    label: str
+    risks: tuple[float, ...]  # one for each of the plot's arms
+    difference: float | None = None  # the first arm's risk less the second's
+    low: float | None = None
+    high: float | None = None
+
+
+@dataclass(frozen=True)
+class DotPlot:
+    """Two arms' risks beside their difference, or one group's risks alone."""
+
+    title: str
+    arms: tuple[str, ...]
+    colours: tuple[int, ...]
+    rows: tuple[DotRow, ...]
+    note: str = ""
+
+
+@dataclass(frozen=True)
+class FlowBox:
+    heading: str
+    lines: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class FlowDiagram:
+    """One box that forks into branches, each a column of as many boxes."""
+
+    title: str
+    first: FlowBox
+    branches: tuple[tuple[FlowBox, ...], ...]
+    note: str = ""
+
+
+Block = Table | Chart | Forest | DotPlot | FlowDiagram
 
 
 @dataclass(frozen=True, eq=False)

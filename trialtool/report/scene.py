@@ -20,7 +20,17 @@ from trialtool.report.axes import (
     widened,
 )
 from trialtool.report.axes import round_ticks as round_ticks
-from trialtool.report.content import Chart, Forest, ForestRow, Format, Guide, Series, as_text
+from trialtool.report.content import (
+    NEUTRAL,
+    Chart,
+    DotPlot,
+    Forest,
+    ForestRow,
+    Format,
+    Guide,
+    Series,
+    as_text,
+)
 from trialtool.support.arrays import Floats, Ints
 
 # Of a curve, enough for a screen and for paper.
@@ -103,6 +113,30 @@ class ForestScene:
     no_effect: float
     format: Format
     lines: tuple[ForestLine, ...]
+
+
+@dataclass(frozen=True)
+class DotKey:
+    label: str
+    colour: int
+    filled: bool  # so that the arms differ in greyscale too
+
+
+@dataclass(frozen=True)
+class DotLine:
+    label: str
+    risks: tuple[float | None, ...]  # for each key
+    text: str  # the difference or, with one group, its risk
+
+
+@dataclass(frozen=True)
+class DotScene:
+    """In percent. The differences are a forest plot with a line for each of `lines`, to the right of the dots."""
+
+    axis: Axis
+    keys: tuple[DotKey, ...]
+    lines: tuple[DotLine, ...]
+    differences: ForestScene | None
 
 
 def chart_scene(chart: Chart, most_vertices: int = PRINT_VERTICES) -> ChartScene:
@@ -265,3 +299,26 @@ def _within(axis: Axis, value: float) -> float:
     if value > axis.high:
         return axis.value_at(1 - _ARROW_INSET)
     return value
+
+
+def dot_scene(plot: DotPlot) -> DotScene:
+    risks = 100 * np.array([row.risks for row in plot.rows], np.float64)
+    axis = roomy_axis("Patients, %", *extent([risks.ravel(), np.zeros(1)]))
+    keys = tuple(DotKey(arm, plot.colours[place], place == 0) for place, arm in enumerate(plot.arms))
+    differences = None
+    if len(plot.arms) == 1:
+        texts = [as_text(row.risks[0], "percent") for row in plot.rows]
+    else:
+        points = 100 * np.array([(row.difference, row.low, row.high) for row in plot.rows], np.float64)
+        across = roomy_axis("Difference, % points", *extent([points.ravel(), np.zeros(1)]))
+        rows = (
+            ForestRow(row.label, estimate, low, high, NEUTRAL)
+            for row, (estimate, low, high) in zip(plot.rows, points.tolist(), strict=True)
+        )
+        differences = ForestScene(across, 0.0, "0.0", tuple(_forest_line(row, across, "0.0") for row in rows))
+        texts = [line.text for line in differences.lines]
+    lines = (
+        DotLine(row.label, tuple(None if math.isnan(risk) else risk for risk in each), text)
+        for row, each, text in zip(plot.rows, risks.tolist(), texts, strict=True)
+    )
+    return DotScene(axis, keys, tuple(lines), differences)

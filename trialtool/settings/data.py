@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BeforeValidator, model_validator
 
 from trialtool.settings.base import Settings
+from trialtool.settings.safety_columns import SafetyColumns
 from trialtool.support.names import typed_key
 
 Layout = Literal["patients", "start-stop", "endpoints", "adam", "redcap"]
@@ -20,9 +21,7 @@ def _as_list(value: Any) -> Any:
 Names = Annotated[tuple[str, ...], BeforeValidator(_as_list)]
 
 
-class DataMapping(Settings):
-    """A key that is left out is proposed from the file. "" or [] says that the file has no such column."""
-
+class _TrialColumns(Settings):
     layout: Layout | None = None
     sheet: str | None = None
     relapse_sheet: str | None = None
@@ -79,3 +78,7 @@ class DataMapping(Settings):
                 if (first := listed_in.setdefault(typed_key(name), key)) != key:
                     raise ValueError(f"Under [data], '{name}' is in both {first} and {key}. Keep it in one.")
         return self
+
+
+class DataMapping(SafetyColumns, _TrialColumns):
+    """A key that is left out is proposed from the file. "" or [] says that the file has no such column."""

@@ -66,6 +66,11 @@ def accrual(cohort: Cohort) -> dict[str, RunningTotal]:
     }
 
 
+def entered_so_far(cohort: Cohort) -> RunningTotal:
+    assert cohort.entry is not None
+    return _running_total(cohort, cohort.entry)
+
+
 def events_so_far(cohort: Cohort, endpoint: Endpoint, arms: tuple[str, ...]) -> RunningTotal:
     members = np.isin(cohort.arm, [cohort.arms.index(arm) for arm in arms])
     return _running_total(cohort, dates_at(cohort, endpoint.time)[members & endpoint.event])

@@ -8,6 +8,7 @@ from typing import Literal
 import numpy as np
 
 from trialtool.support.arrays import Bools, Dates, Floats, Ints, Texts
+from trialtool.trial.safety import AdverseEvents, AlreadyReported, Disposition
 
 DAYS_A_YEAR = 365.25
 DAY_ZERO = date(1970, 1, 1).toordinal()
@@ -68,6 +69,9 @@ class Trial:
     roles: tuple[tuple[str, str], ...] = ()  # each role, and the column that it was read from
     given_pfs: GivenEndpoint | None = None  # from ADTTE
     lost: Bools | None = None  # said to be lost to follow-up, or withdrawn from it, after the last contact
+    adverse_events: AdverseEvents | None = None
+    disposition: Disposition | None = None
+    already_reported: AlreadyReported | None = None
 
     @property
     def arms(self) -> tuple[str, ...]:

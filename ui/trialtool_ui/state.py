@@ -121,7 +121,7 @@ class State:
     @cached_property
     def _shown(self) -> tuple[Trial | None, Plan]:
         if self.trial and self.blinded:
-            return blinded(self.trial, self.plan)
+            return blinded(self.trial, with_looks(self.plan, self.looks))
         return self.trial, with_looks(self.plan, self.looks)
 
     @property

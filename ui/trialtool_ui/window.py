@@ -29,6 +29,7 @@ from trialtool_ui.pages.pfs import PfsPage
 from trialtool_ui.pages.prognosis import PrognosisPage
 from trialtool_ui.pages.replay import ReplayPage
 from trialtool_ui.pages.report import ReportPage
+from trialtool_ui.pages.safety import safety_tabs
 from trialtool_ui.pages.simulation import SimulationPage
 from trialtool_ui.pages.start import StartPage
 from trialtool_ui.plan_dialog import PlanDialog
@@ -56,6 +57,7 @@ class MainWindow(QMainWindow):
             "Model": ("model", ModelPage),
             "Treatment effect": ("effect", self._effect_tabs),
             "Monitoring": ("monitoring", MonitoringPage),
+            "Safety": ("safety", safety_tabs),
             "Prognosis": ("prognosis", PrognosisPage),
             "Simulation": ("simulation", self._simulation_tabs),
             "Report": ("report", ReportPage),

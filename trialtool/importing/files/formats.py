@@ -9,6 +9,7 @@ SUFFIXES = (*WORKBOOKS, *TEXT, *STATISTICAL)
 
 MAX_PATIENTS = 200_000
 MAX_RELAPSES = 2_000_000
+MAX_EVENTS = 2_000_000  # adverse events
 MAX_BYTES = 500_000_000
 
 
@@ -30,9 +31,14 @@ def check_relapses(name: str, count: int) -> None:
         raise InputError(f"{name} holds more than {MAX_RELAPSES:,} relapses, which is the limit.")
 
 
+def check_events(name: str, count: int) -> None:
+    if count > MAX_EVENTS:
+        raise InputError(f"{name} holds more than {MAX_EVENTS:,} adverse events, which is the limit.")
+
+
 def check_rows(name: str, count: int) -> None:
     if count > MAX_PATIENTS + MAX_RELAPSES:
         raise InputError(
             f"{name} has {count:,} rows or more. The limits are {MAX_PATIENTS:,} patients and "
-            f"{MAX_RELAPSES:,} relapses."
+            f"{MAX_RELAPSES:,} relapses, and {MAX_EVENTS:,} adverse events."
         )

@@ -10,6 +10,7 @@ from pathlib import Path
 import pandas as pd
 
 from trialtool.importing.files import formats
+from trialtool.importing.files.event_limit import check_event_file
 from trialtool.importing.files.sheets import Sheet, build_sheet
 from trialtool.importing.files.text_files import read_text
 from trialtool.importing.values.cells import Cells, as_text
@@ -28,13 +29,16 @@ class Transfer:
     name: str
     sheets: tuple[Sheet, ...]
     sources: tuple[Source, ...]
+    events_file: int | None = None  # the position of a file that was given as the adverse events
 
 
-def read(files: Sequence[Given], job: Job | None = None) -> Transfer:
+def read(files: Sequence[Given], job: Job | None = None, adverse_events: Given | None = None) -> Transfer:
     """Any number of files, in any order. What each sheet holds is decided later, from its content."""
     job = job or Job()
     if not files:
         raise InputError("Give at least one file of data.")
+    events_file = None if adverse_events is None else len(files)
+    files = files if adverse_events is None else [*files, adverse_events]
     sheets: list[Sheet] = []
     sources = []
     for position, given in enumerate(files):
@@ -45,7 +49,7 @@ def read(files: Sequence[Given], job: Job | None = None) -> Transfer:
             sources.append(Source("", _digest(found[0])))
         else:
             path = Path(given)
-            name, found = path.name, _read_file(path, job)
+            name, found = path.name, _read_file(path, job, position == events_file)
             with path.open("rb") as stream:
                 sources.append(Source(str(path.resolve()), hashlib.file_digest(stream, "sha256").hexdigest()))
         found = [sheet for sheet in found if sheet.columns]
@@ -55,10 +59,10 @@ def read(files: Sequence[Given], job: Job | None = None) -> Transfer:
         for sheet in found:
             label = f"{sheet.name} ({position + 1})" if sheet.name in taken else sheet.name
             sheets.append(replace(sheet, name=label, file=position))
-    return Transfer(Path(sources[0].path).stem or "Trial", tuple(sheets), tuple(sources))
+    return Transfer(Path(sources[0].path).stem or "Trial", tuple(sheets), tuple(sources), events_file)
 
 
-def _read_file(path: Path, job: Job) -> list[Sheet]:
+def _read_file(path: Path, job: Job, is_events: bool) -> list[Sheet]:
     suffix = path.suffix.lower()
     job.report(f"Reading {path.name}")
     try:
@@ -69,6 +73,7 @@ def _read_file(path: Path, job: Job) -> list[Sheet]:
             raise InputError(f"{path.name} is not a known kind of file. Use {', '.join(formats.SUFFIXES)}.")
         if not size:
             return []
+        check_event_file(path, size, is_events)
         if suffix in formats.STATISTICAL:
             from trialtool.importing.files.statistical import read_statistical
 

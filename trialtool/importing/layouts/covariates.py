@@ -7,6 +7,7 @@ import pandas as pd
 
 from trialtool.importing import vocabulary
 from trialtool.importing.layouts.patients import Patients
+from trialtool.importing.layouts.safety import dates_with_a_role
 from trialtool.importing.problems import Problem
 from trialtool.importing.roles.proposal import DESCRIPTIONS, column_like, columns_of
 from trialtool.importing.roles.propose_sheets import EVENT, INSTRUMENT
@@ -64,6 +65,7 @@ def covariates(patients: Patients, entry: Floats, start: Floats | None) -> dict[
     sheet, mapping = columns.sheet, columns.mapping
     roles = PATIENT_ROLES if mapping.relapse_id else tuple(DESCRIPTIONS)
     used = set(columns_of(mapping.to_dict(), (*roles, "ignore"))) - {mapping.centre}
+    used.update(dates_with_a_role(mapping))
     instrument = column_like(sheet, INSTRUMENT)
     main_form = sheet.columns[instrument].blank if instrument else np.ones(len(sheet), bool)
     by_entry, until_entry = np.argsort(entry, kind="stable"), _rows_until_entry(patients)

@@ -8,6 +8,7 @@ from trialtool.importing.masking import NOT_SHOWN, Mask
 from trialtool.importing.problems import Answer, Problem
 from trialtool.importing.roles.proposal import DESCRIPTIONS, column_like, columns_of, suits
 from trialtool.importing.roles.propose_patients import may_be_arm
+from trialtool.importing.roles.safety_menus import safety_menus
 from trialtool.importing.tables import PATIENT_ROLES
 from trialtool.importing.values.indicators import DEATH, MAX_CODES, POPULATION, RELAPSE
 from trialtool.support.words import counted
@@ -65,7 +66,7 @@ def menus(found: Inspection, named: bool) -> dict[str, dict[str, str]]:
         choices["relapse_parameters"] = {
             code: codes[code] for code in codes if code != mapping.death_parameter
         }
-    return choices
+    return choices | safety_menus(found, mask)
 
 
 def remedies(found: Inspection, problem: Problem, column: str) -> dict[str, Answer]:

@@ -86,6 +86,7 @@ class Proposal:
         self.keys: dict[str, Any] = given.to_dict()
         self.given, self.findings = given, findings
         self.arm_words = ArmWords(())  # until the patients' sheet is known
+        self.reserved: set[str] = set()  # columns that have a role in the safety tables
 
     def ask(self, text: str, *choices: Answer, **suggestion: Any) -> None:
         self.findings.ask(text, *choices, **suggestion)
@@ -100,6 +101,7 @@ class Proposal:
     def candidates(self, sheet: Sheet, role: str, unused_only: bool = True) -> list[str]:
         """The columns that suit a role and, if `unused_only`, have none yet."""
         used = columns_of(self.keys, (*DESCRIPTIONS, "ignore") if unused_only else ("ignore",))
+        used += self.reserved
         return [
             name for name in sheet.columns if name not in (*used, *sheet.unnamed) and suits(sheet, name, role)
         ]

@@ -9,7 +9,7 @@ from trialtool.importing import vocabulary
 from trialtool.importing.files.reading import Transfer
 from trialtool.importing.files.sheets import Sheet
 from trialtool.importing.problems import Findings
-from trialtool.importing.roles import propose_sheets
+from trialtool.importing.roles import propose_safety, propose_sheets
 from trialtool.importing.roles.proposal import (
     DESCRIPTIONS,
     Proposal,
@@ -46,6 +46,8 @@ def propose(
     """The mapping, and the sheet of each table that the transfer holds."""
     proposal = Proposal(given, findings)
     keys = proposal.keys
+    events = propose_safety.event_sheet(proposal, transfer)
+    transfer = replace(transfer, sheets=tuple(sheet for sheet in transfer.sheets if sheet is not events))
     patients = propose_sheets.patient_sheet(proposal, transfer)
     table = propose_sheets.relapse_sheet(proposal, transfer, patients)
     tables: dict[TableName, Sheet] = {"patients": patients}
@@ -71,7 +73,11 @@ def propose(
     for role in PATIENT_ROLES:
         proposal.match_spelling(patients, role)
     proposal.arm_words = ArmWords(arm_cells(patients, keys.get("arm")))
+    if found := propose_safety.propose_events(proposal, patients, events):
+        tables["adverse_events"] = found
+        propose_safety.propose_bare_adsl(proposal, patients, table)
     propose_follow_up(proposal, patients)
+    propose_safety.propose_disposition(proposal, patients, has_events=bool(events or found))
     if keys["layout"] == "start-stop":
         propose_relapses(proposal, patients, table)  # first, since here "event" is the relapse
     propose_death(proposal, patients)
@@ -89,7 +95,7 @@ def propose(
             if name := adam_column(rows, keys.get("ignore"), *patterns):
                 times.append((rows, name))
     _propose_unit(proposal, [(sheet, name) for sheet, name in times if not is_dates(sheet, name)])
-    _propose_date_order(proposal, times)
+    _propose_date_order(proposal, times + propose_safety.safety_dates(proposal, patients, found))
     _check_roles(proposal, patients, table)
     return DataMapping.from_dict(keys), tables
 

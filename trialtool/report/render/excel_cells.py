@@ -13,7 +13,18 @@ from openpyxl.worksheet.worksheet import Worksheet
 from trialtool.report.content import Cell, Format, as_text
 
 CellStyle = Literal[
-    "banner", "title", "alert", "lead", "warning", "caption", "header", "body", "bare", "note"
+    "banner",
+    "title",
+    "alert",
+    "lead",
+    "warning",
+    "caption",
+    "header",
+    "body",
+    "bare",
+    "note",
+    "box",
+    "box heading",
 ]
 Align = Literal["left", "indented", "center", "right"]
 
@@ -25,7 +36,7 @@ _NUMBER_FORMATS = {
     "p": '[<0.0001]"<0.0001";0.0000',
 }
 _FONT_SIZES = {"title": 16, "alert": 14, "lead": 12, "caption": 12}
-_BOLD = ("title", "alert", "caption", "header")
+_BOLD = ("box heading", "title", "alert", "caption", "header")
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\ud800-\udfff\ufffe\uffff]")
 
 
@@ -73,8 +84,19 @@ def _named_style(name: str, style: CellStyle, align: Align, number_format: str) 
         "warning": "7A3E00",
         "alert": "FFFFFF",
     }
-    fill_colours = {"header": "E4EAF3", "warning": "FFF3DC", "alert": "8C1D18"}
+    fill_colours = {
+        "header": "E4EAF3",
+        "warning": "FFF3DC",
+        "alert": "8C1D18",
+        "box": "F3F6FA",
+        "box heading": "E4EAF3",
+    }
     border_colours = {"header": "1F3864", "banner": "1F3864", "body": "D9D9D9"}
+    alignments: dict[str, Literal["top", "bottom", "center"]] = {
+        "header": "bottom",
+        "caption": "bottom",
+        "box": "top",
+    }
     return NamedStyle(
         name,
         font=Font(
@@ -84,13 +106,15 @@ def _named_style(name: str, style: CellStyle, align: Align, number_format: str) 
             color=text_colours.get(style, "000000"),
         ),
         fill=PatternFill("solid", fill_colours[style]) if style in fill_colours else PatternFill(),
-        border=Border(
+        border=Border(left=Side("thick", "FFFFFF"), right=Side("thick", "FFFFFF"))
+        if style in ("box", "box heading")
+        else Border(
             left=Side("medium", "FFFFFF") if style == "header" and align == "right" else Side(),
             bottom=Side("thin", border_colours[style]) if style in border_colours else Side(),
         ),
         alignment=Alignment(
             horizontal="left" if align == "indented" else align,
-            vertical="bottom" if style in ("header", "caption") else "center",
+            vertical=alignments.get(style, "center"),
             wrap_text=True,
             indent=1 if align == "indented" else 0,
         ),

@@ -36,7 +36,7 @@ from openpyxl.xml.functions import Element, SubElement
 from trialtool.report.axes import Axis, decimals
 from trialtool.report.content import PALETTE, Chart
 from trialtool.report.render.excel_cells import printable, put
-from trialtool.report.scene import Bars, ChartScene, ForestScene, Mark, Markers, Polyline
+from trialtool.report.scene import Bars, ChartScene, DotScene, ForestScene, Mark, Markers, Polyline
 from trialtool.support.arrays import Floats
 
 _EXCEL_DAY_OF_1970 = 25569
@@ -210,14 +210,9 @@ def draw_forest(
     scene: ForestScene, part: slice, heights: Sequence[float], axis_height: float, data: ChartData
 ) -> Any:
     """The lines in `part`, level with sheet rows of these heights, over an axis. Heights are in points."""
-    drawing: Any = ScatterChart(scatterStyle="lineMarker", varyColors=False)
-    total = sum(heights)
-    _draw_x_axis(drawing, scene.axis, 0, data)
-    drawing.y_axis.scaling.min, drawing.y_axis.scaling.max = 0, total
-    drawing.y_axis.delete, drawing.y_axis.majorGridlines, drawing.legend = True, None, None
-    upright = np.full(2, scene.no_effect), np.array([0, total])
+    drawing, levels = _beside_rows(scene.axis, heights, axis_height, data)
+    upright = np.full(2, scene.no_effect), np.array([0, sum(heights)])
     _append(drawing, _path(data, "No effect", *upright, _line("555555", 0.75)))
-    levels = total - np.cumsum(heights) + np.array(heights) / 2
     for line, level in zip(scene.lines[part], levels, strict=True):
         if line.estimate is None:
             continue
@@ -231,8 +226,34 @@ def draw_forest(
         point = _path(data, line.label, np.array([line.estimate]), np.array([level]), _no_line())
         _mark_points(point, colour, 7)
         _append(drawing, point, line.label)
-    _fix_plot_area(drawing, left=0.05, top=0.0, width=0.92, height=total / (total + axis_height))
     return _without_frame(drawing)
+
+
+def draw_dots(scene: DotScene, heights: Sequence[float], axis_height: float, data: ChartData) -> Any:
+    """Each arm's risks, level with sheet rows of these heights."""
+    drawing, levels = _beside_rows(scene.axis, heights, axis_height, data)
+    for place, key in reversed(list(enumerate(scene.keys))):
+        risks, colour = np.array([line.risks[place] for line in scene.lines], np.float64), _colour(key.colour)
+        known = ~np.isnan(risks)
+        points = _path(data, key.label, risks[known], levels[known], _no_line())
+        _mark_points(points, colour, 7)
+        if not key.filled:
+            points.marker = Marker("diamond", 8, GraphicalProperties(solidFill=colour, ln=_line(colour, 0.5)))
+        _append(drawing, points, key.label)
+    return _without_frame(drawing)
+
+
+def _beside_rows(
+    axis: Axis, heights: Sequence[float], axis_height: float, data: ChartData
+) -> tuple[Any, Floats]:
+    """An empty chart over an axis, and the y of the middle of each row."""
+    drawing: Any = ScatterChart(scatterStyle="lineMarker", varyColors=False)
+    total = sum(heights)
+    _draw_x_axis(drawing, axis, 0, data)
+    drawing.y_axis.scaling.min, drawing.y_axis.scaling.max = 0, total
+    drawing.y_axis.delete, drawing.y_axis.majorGridlines, drawing.legend = True, None, None
+    _fix_plot_area(drawing, left=0.05, top=0.0, width=0.92, height=total / (total + axis_height))
+    return drawing, total - np.cumsum(heights) + np.array(heights) / 2
 
 
 def _scale(drawn: NumericAxis, axis: Axis, origin: float = 0) -> None:

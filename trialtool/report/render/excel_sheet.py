@@ -2,7 +2,9 @@
 
 import textwrap
 from collections.abc import Sequence
+from itertools import groupby, pairwise, repeat
 
+import numpy as np
 from openpyxl.chart._chart import ChartBase
 from openpyxl.drawing.spreadsheet_drawing import AnchorMarker, TwoCellAnchor
 from openpyxl.utils import get_column_letter
@@ -13,10 +15,23 @@ from openpyxl.worksheet.properties import PageSetupProperties
 from openpyxl.worksheet.worksheet import Worksheet
 
 from trialtool.jobs import Job
-from trialtool.report.content import Cell, Chart, Column, Forest, Format, Section, Table, as_text
+from trialtool.report.content import (
+    Block,
+    Cell,
+    Chart,
+    Column,
+    DotPlot,
+    FlowDiagram,
+    Forest,
+    Format,
+    Section,
+    Table,
+    as_text,
+)
+from trialtool.report.flow_scene import flow_scene
 from trialtool.report.render.excel_cells import Align, CellStyle, put, text_height, text_width
-from trialtool.report.render.excel_charts import ChartData, draw_chart, draw_forest
-from trialtool.report.scene import chart_scene, forest_scene
+from trialtool.report.render.excel_charts import ChartData, draw_chart, draw_dots, draw_forest
+from trialtool.report.scene import chart_scene, dot_scene, forest_scene
 
 _LABEL_WIDTH, _COLUMN_WIDTH, _FEWEST_COLUMNS = 24.0, 11.0, 9
 _POINTS_A_UNIT, _INDENT = 5.25, 1.3
@@ -36,7 +51,14 @@ class SheetLayout:
         tables = [block for block in section.blocks if isinstance(block, Table)]
         charts = [block for block in section.blocks if isinstance(block, Chart)]
         for_at_risk = [len(chart.at_risk[0].x) + 2 for chart in charts if chart.at_risk]
-        count = max([_FEWEST_COLUMNS, *for_at_risk, *(_columns_wanted(table) for table in tables)])
+        count = max(
+            [
+                _FEWEST_COLUMNS,
+                *map(_columns_for_picture, section.blocks),
+                *for_at_risk,
+                *(_columns_wanted(table) for table in tables),
+            ]
+        )
         width = max([_COLUMN_WIDTH, *(_unbreakable_width(table) for table in tables)])
         self.widths = [max(_LABEL_WIDTH, width), *[width] * (count - 1)]
         self.landscape = count > _MOST_PORTRAIT_COLUMNS
@@ -61,6 +83,10 @@ class SheetLayout:
                 self._table(block)
             elif isinstance(block, Chart):
                 self._chart(block)
+            elif isinstance(block, DotPlot):
+                self._dots(block)
+            elif isinstance(block, FlowDiagram):
+                self._flow(block)
             else:
                 self._forest(block)
             self._paragraph(block.note, "note")
@@ -161,11 +187,11 @@ class SheetLayout:
                 self._table_row(table, spans, titles, "header")
             self._table_row(table, spans, row, "body")
 
-    def _place(self, drawing: ChartBase, first_column: int, first_row: int) -> None:
-        """From a cell to the sheet's right edge and the bottom of the current row."""
+    def _place(self, drawing: ChartBase, first_column: int, first_row: int, span: int = 0) -> None:
+        """From a cell, across `span` columns or to the sheet's right edge, to the bottom of the current row."""
         corners = (
             AnchorMarker(first_column - 1, 0, first_row - 1),
-            AnchorMarker(len(self.widths), 0, self.row),
+            AnchorMarker(first_column - 1 + span if span else len(self.widths), 0, self.row),
         )
         drawing.anchor = TwoCellAnchor("twoCell", *corners)
         self.sheet.add_chart(drawing)
@@ -226,6 +252,58 @@ class SheetLayout:
                 self._new_row(_FOREST_AXIS_HEIGHT)
                 drawing = draw_forest(scene, part, heights[part], _FOREST_AXIS_HEIGHT, self.data)
                 self._place(drawing, sum(spans) + 1, first_row)
+
+    def _dots(self, plot: DotPlot) -> None:
+        """Labels and numbers in cells, and between them a chart of the risks and one of their differences."""
+        scene = dot_scene(plot)
+        room = len(self.widths) - 4
+        panels = [room - room // 2, room // 2] if scene.differences else [room]
+        legend = "   ".join(f"{'●' if key.filled else '◆'} {key.label}" for key in scene.keys)
+        titles = ["", legend, "Difference (95% CI)" if scene.differences else "Patients"]
+        table = Table(plot.title, (Column(titles[0]), Column(titles[1]), Column(titles[2], "0.0")), ())
+        spans, rows = (2, room, 2), [(line.label, None, line.text) for line in scene.lines]
+        heights = [self._row_height(table, spans, row, "body") for row in rows]
+        words = self._height(plot.title, "caption") + self._height(plot.note, "note")
+        self._keep_together(words + _HEADER_HEIGHT + sum(heights) + _FOREST_AXIS_HEIGHT)
+        self._paragraph(plot.title, "caption")
+        self._table_row(table, spans, titles, "header")
+        first_row = self.row + 1
+        for row in rows:
+            self._table_row(table, spans, row, "body")
+        self._new_row(_FOREST_AXIS_HEIGHT)
+        self._place(draw_dots(scene, heights, _FOREST_AXIS_HEIGHT, self.data), 3, first_row, panels[0])
+        if scene.differences:
+            drawing = draw_forest(scene.differences, slice(None), heights, _FOREST_AXIS_HEIGHT, self.data)
+            self._place(drawing, 3 + panels[0], first_row, panels[1])
+
+    def _flow(self, diagram: FlowDiagram) -> None:
+        """Each box is a heading's cell over a cell of lines, under an arrow. A level fills the sheet's width."""
+        scene = flow_scene(diagram)
+        edges = np.r_[0, np.cumsum(self.widths)] / sum(self.widths)
+        self._keep_together(self._height(diagram.title, "caption") + scene.height * _HEADER_HEIGHT)
+        self._paragraph(diagram.title, "caption")
+        for level, group in groupby(scene.boxes, lambda placed: placed.level):
+            boxes = list(group)
+            borders = [int(np.abs(edges - x).argmin()) for x in np.linspace(0, 1, len(boxes) + 1)]
+            ends = list(pairwise(borders))
+            parts: list[tuple[list[str], CellStyle, Align]] = [
+                (["▼" if level else "" for _ in boxes], "note", "center"),
+                ([placed.box.heading for placed in boxes], "box heading", "center"),
+                (["\n".join(placed.box.lines) for placed in boxes], "box", "indented"),
+            ]
+            for texts, style, align in parts:
+                if any(texts):
+                    widths = [sum(self.widths[left:right]) - _INDENT for left, right in ends]
+                    self._new_row(max(map(text_height, texts, widths, repeat(style))))
+                    for text, (left, right) in zip(texts, ends, strict=True):
+                        self._cell(left + 1, right - left, text, "text", style, align)
+
+
+def _columns_for_picture(block: Block) -> int:
+    if isinstance(block, FlowDiagram):  # the first column is about as wide as two others
+        branches = len(block.branches)
+        return 4 * branches - 1 if branches <= 3 else 3 * branches - 1
+    return 10 if isinstance(block, DotPlot) else 0
 
 
 def _alignment(column: Column, is_first: bool) -> Align:

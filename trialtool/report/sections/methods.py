@@ -7,6 +7,7 @@ from trialtool.report.content import Column, Section, Table
 from trialtool.report.sections.augmented import augmented_method
 from trialtool.report.sections.monitoring_methods import assumptions_text, design_text
 from trialtool.report.sections.pfs import pfs_definition
+from trialtool.report.sections.safety import conventions
 from trialtool.report.times import duration, unit_name
 from trialtool.results import Analysis
 from trialtool.trial.terms import usable_columns
@@ -32,7 +33,8 @@ def methods_section(shown: Presentation) -> Section:
     if monitoring:
         topics["Monitoring"] = design_text(monitoring)
         topics["Forecast"] = assumptions_text(monitoring, result.forecast_kind)
-    topics["Not covered"] = "This report has no tables of adverse events."
+    if shown.safety.safety.events is not None:
+        topics["Adverse events"] = " ".join(conventions(shown.safety))
     rows = tuple((topic, text) for topic, text in topics.items() if text)
     return Section("Methods", "How these results were made.", (Table("", (Column(""), Column("")), rows),))
 

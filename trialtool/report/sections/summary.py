@@ -21,6 +21,7 @@ from trialtool.report.sections.monitoring_phrases import (
 )
 from trialtool.report.sections.monitoring_verdicts import alerts, status_sentences, stopping_sentences
 from trialtool.report.sections.phrases import forest_row, p_value
+from trialtool.report.sections.safety import summary_lines
 from trialtool.report.times import duration, time_number
 from trialtool.results import Analysis
 from trialtool.survival.estimates import NOT_ESTIMABLE, ratio_phrase
@@ -48,6 +49,7 @@ def summary_section(shown: Presentation) -> Section:
     if result.monitoring:
         answers |= _monitoring(shown, result.monitoring)
         warnings += monitoring_warnings(result.monitoring)
+    answers["What are the harms?"] = summary_lines(shown.safety)
     rows = tuple(
         ("" if position else question, line)
         for question, lines in answers.items()

@@ -37,6 +37,33 @@ TITLES = {
     "relapse_status": "Indicator",
     "relapsed": "Relapse when",
     "relapse_end": "Recorded until",
+    "treatment_received": "Received",
+    "treated": "Treated flag",
+    "first_dose": "First dose",
+    "last_dose": "Last dose",
+    "treatment_status": "Status",
+    "treatment_reason": "Why it stopped",
+    "study_status": "Status",
+    "study_reason": "Reason",
+    "study_end": "Date",
+    "death_cause": "Cause of death",
+    "ae_sheet": "They are in",
+    "ae_id": "Patient id",
+    "ae_term": "Term",
+    "ae_organ_class": "Organ class",
+    "ae_onset": "Onset",
+    "ae_end": "End",
+    "ae_grade": "Grade",
+    "ae_serious": "Serious",
+    "ae_serious_values": "Serious when",
+    "ae_related": "Related",
+    "ae_related_values": "Related when",
+    "ae_fatal": "Outcome",
+    "ae_fatal_values": "Fatal when",
+    "ae_stopped": "Action taken",
+    "ae_stopped_values": "Stopped when",
+    "ae_emergent": "Emergent flag",
+    "ae_emergent_values": "Emergent when",
     "centre": "Centre",
     "population": "Population flag",
     "included": "Included when",
@@ -52,6 +79,9 @@ _HEADINGS = {
     "entry": "Follow-up",
     "death_parameter": "Deaths",
     "relapse_parameters": "Relapses",
+    "treatment_received": "Treatment, if recorded",
+    "study_status": "Leaving the study",
+    "ae_sheet": "Adverse events",
     "centre": "Optional",
 }
 _FIXED: dict[str, dict[Any, str]] = {
@@ -84,6 +114,8 @@ _VOIDS = {
         "not_relapsed",
         "ignore",
     ),
+    "ae_sheet": tuple(key for key in TITLES if key.startswith("ae_")),
+    **{key.removesuffix("_values"): (key,) for key in TITLES if key.endswith("_values")},
     "time": ("unit",),
     "stop": ("unit",),
 }
@@ -125,7 +157,8 @@ class Roles(QScrollArea):
             self.chosen.emit({key: [code.strip() for code in edit.text().split(";") if code.strip()] or None})
 
     def _field(self, key: str, name: str) -> QWidget:
-        field = Ticks() if key in (*_OPPOSITE, "relapses", "relapse_parameters", "ignore") else Choice()
+        several = key in (*_OPPOSITE, "relapses", "relapse_parameters", "ignore") or key.endswith("_values")
+        field = Ticks() if several else Choice()
         field.setAccessibleName(name)
         if isinstance(field, Ticks):
             field.itemClicked.connect(field.toggle)
@@ -162,6 +195,7 @@ class Roles(QScrollArea):
         if len(sheets := {name: shown.label for name, shown in review.sheets.items()}) > 1:
             others = {name: caption for name, caption in sheets.items() if name != values["sheet"]}
             offers |= {"sheet": sheets, "relapse_sheet": {"": "The same sheet"} | others}
+        offers["ae_sheet"] = {"": "None"} | {name: shown.label for name, shown in review.sheets.items()}
         if named and found.draft and found.draft.arms:
             offers["control"] = {name: name for name in found.draft.arms}
         for key, field in self.fields.items():

@@ -7,7 +7,9 @@ from PySide6.QtWidgets import QHBoxLayout, QPushButton
 
 from trialtool.blinding.advice import coding_advice, column_advice
 from trialtool.blinding.codes import ArmCodes
+from trialtool.blinding.safety import safety_advice
 from trialtool.jobs import Job
+from trialtool.project.looks import with_looks
 from trialtool.report.catalogue import SECTIONS
 from trialtool.report.content import Section
 from trialtool.summaries.baseline import default_columns
@@ -18,7 +20,8 @@ from trialtool_ui.state import State
 from trialtool_ui.widgets import Destination, Notice, button, choose, frame, label
 from trialtool_ui.workspace import Workspace
 
-_OWN_PAGES = ("data", "effect", "pfs", "monitoring", "model", "audit")  # sections that are not previewed here
+# Sections that are not previewed here.
+_OWN_PAGES = ("data", "effect", "pfs", "monitoring", "model", "audit", "safety", "listings", "conduct")
 _NAMES_OR_LETTERS = (
     "Most guidance prefers names: a board weighs benefit against harm, and cannot do that well without knowing "
     "which arm is which. Follow the board's charter. You can change this under Arms in the closed report."
@@ -32,7 +35,11 @@ def _report_codes(state: State) -> ArmCodes | None:
 def _advice(state: State) -> str:
     if state.result is None:
         return ""
-    advice = coding_advice(state.result.cohort) if _report_codes(state) else ()
+    advice = (
+        coding_advice(state.result.cohort) + safety_advice(state.result.safety)
+        if _report_codes(state)
+        else ()
+    )
     return " ".join(advice + column_advice(state.result.cohort, state.plan))
 
 
@@ -99,7 +106,9 @@ class ReportPage(Page):
         sheets = {
             key: entry.title
             for key, entry in SECTIONS.items()
-            if key not in _OWN_PAGES and (entry.is_open or not state.blinded)
+            if key not in _OWN_PAGES
+            and (entry.is_open or not state.blinded)
+            and (state.run is None or entry.applies(state.run.result))
         }
         sheet = self.sheet.value if self.sheet.value in sheets else next(iter(sheets))
         self.sheet.offer(sheets, sheet)
@@ -161,7 +170,7 @@ class ReportPage(Page):
             from trialtool.report.books import write_open
 
             assert state.trial
-            write_open(to.path, state.trial, state.plan, job, force=to.force)
+            write_open(to.path, state.trial, with_looks(state.plan, state.looks), job, force=to.force)
 
         self.export("open report", ".xlsx", OutputKind.OPEN_REPORT, write)
 

@@ -8,7 +8,7 @@ from PySide6.QtCore import Qt, QTimer, Signal
 from PySide6.QtGui import QColor, QPainter, QPaintEvent, QResizeEvent
 from PySide6.QtWidgets import QFrame, QHBoxLayout, QScrollArea, QVBoxLayout, QWidget
 
-from trialtool.report.content import Chart, Forest, Section, Table
+from trialtool.report.content import Chart, DotPlot, FlowDiagram, Forest, Section, Table
 from trialtool.support.errors import InputError
 from trialtool.support.output_kinds import OutputKind
 from trialtool_ui import theme
@@ -19,11 +19,19 @@ from trialtool_ui.widgets import Notice, ask_destination, button, label, set_rol
 
 def _figure(block: Any, colours: theme.Theme) -> Any:
     from trialtool_ui.views.chart import ChartFigure  # pyqtgraph is slow to import
+    from trialtool_ui.views.dots import DotFigure
+    from trialtool_ui.views.flow import FlowFigure
     from trialtool_ui.views.forest import ForestFigure
     from trialtool_ui.views.lanes import SwimmerFigure
 
-    kind = {Chart: ChartFigure, Forest: ForestFigure, Swimmer: SwimmerFigure}[type(block)]
-    return kind(block, colours)
+    kinds = {
+        Chart: ChartFigure,
+        Forest: ForestFigure,
+        Swimmer: SwimmerFigure,
+        DotPlot: DotFigure,
+        FlowDiagram: FlowFigure,
+    }
+    return kinds[type(block)](block, colours)
 
 
 class Card(QFrame):
@@ -103,6 +111,8 @@ class SectionView(QScrollArea):
 
     announced = Signal(str)
     problem = Signal(str)
+    row_chosen = Signal(object, object)  # a table, and the row of it that was clicked or entered
+    built = Signal()
 
     def __init__(self) -> None:
         super().__init__(widgetResizable=True)
@@ -178,6 +188,7 @@ class SectionView(QScrollArea):
 
     def _build_next(self) -> None:
         if self.section is None or self._built == len(self.section.blocks):
+            self.built.emit()
             return
         block = self.section.blocks[self._built]
         if self._built < len(self.cards):
@@ -185,6 +196,8 @@ class SectionView(QScrollArea):
         else:
             self.cards.append(Card(block, self.announced.emit, self.problem.emit))
             self._column.addWidget(self.cards[-1])
+            if isinstance(block, Table):
+                self.cards[-1].body.row_chosen.connect(self.row_chosen)
             self._allow_export(not self.stale)
         self._built += 1
         self._builder.start()

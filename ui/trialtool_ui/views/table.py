@@ -6,7 +6,7 @@ import math
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelIndex, QSize, Qt, QTimer
+from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelIndex, QSize, Qt, QTimer, Signal
 from PySide6.QtGui import QAction, QKeySequence, QResizeEvent
 from PySide6.QtWidgets import QApplication, QTableView
 
@@ -103,6 +103,8 @@ class _ColumnWidths(NamedTuple):
 
 
 class TableView(QTableView):
+    row_chosen = Signal(object, object)  # the table, and a row of it
+
     def __init__(self, table: Table) -> None:
         super().__init__()
         self.setAlternatingRowColors(True)
@@ -121,6 +123,8 @@ class TableView(QTableView):
         self.addAction(copy)
         self.setContextMenuPolicy(Qt.ContextMenuPolicy.ActionsContextMenu)
         self.cells = TableModel(table, self)
+        self.clicked.connect(self._choose)
+        self.activated.connect(self._choose)
         self.show_block(table)
 
     def show_block(self, table: Table) -> None:
@@ -171,6 +175,9 @@ class TableView(QTableView):
         super().resizeEvent(event)
         if event.size().width() != event.oldSize().width():
             QTimer.singleShot(0, self, self._fit)  # not while being resized: the viewport would not follow
+
+    def _choose(self, index: QModelIndex) -> None:
+        self.row_chosen.emit(self.cells.table, self.cells.rows[index.row()])
 
     def _sort(self, column: int, order: Qt.SortOrder) -> None:
         if column >= 0 or self.cells.sorted_by[0] >= 0:

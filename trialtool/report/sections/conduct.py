@@ -1,0 +1,230 @@
+"""How the trial is being run: the flow of patients, accrual, exposure, and what is new."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import astuple
+
+import numpy as np
+
+from trialtool.blinding.presentation import Presentation, ShownSafety
+from trialtool.report.content import (
+    NEUTRAL,
+    Block,
+    Cell,
+    Chart,
+    Column,
+    FlowBox,
+    FlowDiagram,
+    Format,
+    Guide,
+    Section,
+    Series,
+    Table,
+)
+from trialtool.report.sections.safety_tables import INDENT
+from trialtool.summaries.conduct import (
+    EXPOSURE_MONTHS,
+    RECENT_DAYS,
+    PatientFlow,
+    currency,
+    exposure,
+    has_reasons,
+    patient_flow,
+    planned_by,
+    sites,
+)
+from trialtool.summaries.counts import entered_so_far
+from trialtool.summaries.groups import groups_of
+from trialtool.support.arrays import Bools
+from trialtool.support.words import counted
+from trialtool.trial.cut import POOLED_ARM
+from trialtool.trial.safety_cut import News, day_number
+
+_MOST_REASONS_IN_A_BOX = 5
+
+
+def conduct_section(shown: Presentation) -> Section:
+    return trial_conduct(shown.safety)
+
+
+def trial_conduct(shown: ShownSafety) -> Section:
+    """Needs no analysis, so the window can show it as the options change."""
+    cohort, safety = shown.cohort, shown.safety
+    flows = {group: patient_flow(cohort, safety, members) for group, members in groups_of(cohort).items()}
+    blocks: list[Block] = [_diagram(shown, flows)]
+    if safety.news:
+        blocks.append(_news(shown, safety.news))
+    if cohort.entry is not None:
+        blocks.append(_accrual(shown))
+    if safety.centre:
+        rows = tuple(astuple(site) for site in sites(cohort, safety.centre))
+        columns = (
+            Column("Site"),
+            Column("Patients", "count"),
+            Column("First entry", "date"),
+            Column("Last entry", "date"),
+        )
+        blocks.append(Table("Accrual by site", columns, rows))
+    for title, reasons in (
+        ("Reasons for stopping treatment", {group: flow.stop_reasons for group, flow in flows.items()}),
+        ("Reasons for leaving the study", {group: flow.leave_reasons for group, flow in flows.items()}),
+    ):
+        if has_reasons(reasons[POOLED_ARM]):
+            counts = {
+                reason: [each.get(reason, 0) for each in reasons.values()] for reason in reasons[POOLED_ARM]
+            }
+            blocks.append(_by_group(title, list(flows), counts, "count", "Patients, as randomised."))
+    if safety.exposure is not None:
+        blocks.append(_exposure(shown))
+    if cohort.entry is not None:
+        blocks.append(_currency(shown))
+    return Section("Conduct", _lead(shown, flows[POOLED_ARM]), tuple(blocks))
+
+
+def _planned_patients(shown: ShownSafety) -> int | None:
+    plan = shown.plan
+    return plan.conduct.planned_patients or (plan.monitoring.target_patients if plan.monitoring else None)
+
+
+def _lead(shown: ShownSafety, flow: PatientFlow) -> str:
+    planned, end = _planned_patients(shown), shown.plan.conduct.planned_end
+    lead = f"{counted(flow.randomised, 'patient')} randomised"
+    if planned:
+        lead += f", of {planned:,} planned"
+        if end and (due := planned_by(shown.cohort, planned, end)) is not None:
+            lead += f" and {due:,.0f} due by now"
+    states = {"Treated": flow.treated, "On treatment": flow.on_treatment, "Dead": flow.dead}
+    if shown.safety.leave_reason:
+        states["Withdrawn or lost"] = sum(flow.withdrawal_reasons.values()) + flow.lost
+    return " ".join(
+        [f"{lead}.", *(f"{state}: {count:,}." for state, count in states.items() if count is not None)]
+    )
+
+
+def _diagram(shown: ShownSafety, flows: Mapping[str, PatientFlow]) -> FlowDiagram:
+    return FlowDiagram(
+        "CONSORT diagram",
+        FlowBox(f"Randomised: {len(shown.cohort):,}"),
+        tuple(_branch(shown, arm, flows[arm]) for arm in shown.cohort.arms),
+        "As randomised. Under follow-up each patient counts once, and one who has died counts as dead.",
+    )
+
+
+def _branch(shown: ShownSafety, arm: str, flow: PatientFlow) -> tuple[FlowBox, ...]:
+    allocated = []
+    if flow.treated is not None:
+        allocated = [f"Treated: {flow.treated:,}", f"Not treated: {flow.randomised - flow.treated:,}"]
+    if flow.given_another_arm:
+        allocated.insert(1, f"{INDENT}Given another arm's treatment: {flow.given_another_arm:,}")
+    boxes = [FlowBox(f"{arm}: {flow.randomised:,}", tuple(allocated))]
+    if flow.on_treatment is not None:
+        on, off = (
+            f"On treatment: {flow.on_treatment:,}",
+            f"Off treatment: {sum(flow.stop_reasons.values()):,}",
+        )
+        boxes.append(FlowBox("Treatment", (on, off, *_reason_lines(flow.stop_reasons))))
+    followed = [f"In follow-up: {flow.in_follow_up:,}"]
+    if shown.safety.leave_reason or flow.lost:
+        if flow.completed:
+            followed.append(f"Completed: {flow.completed:,}")
+        followed.append(f"Withdrawn: {sum(flow.withdrawal_reasons.values()):,}")
+        followed += [*_reason_lines(flow.withdrawal_reasons), f"Lost to follow-up: {flow.lost:,}"]
+    return (*boxes, FlowBox("Follow-up", (*followed, f"Dead: {flow.dead:,}")))
+
+
+def _reason_lines(reasons: dict[str, int]) -> list[str]:
+    if not has_reasons(reasons):
+        return []
+    shown = list(reasons.items())
+    if len(shown) > _MOST_REASONS_IN_A_BOX + 1:
+        shown = Counter(reasons).most_common(_MOST_REASONS_IN_A_BOX)
+        shown.append(("The rest", sum(reasons.values()) - sum(count for _, count in shown)))
+    return [f"{INDENT}{reason}: {count:,}" for reason, count in shown]
+
+
+def _accrual(shown: ShownSafety) -> Chart:
+    entered, planned, end = (
+        entered_so_far(shown.cohort),
+        _planned_patients(shown),
+        shown.plan.conduct.planned_end,
+    )
+    series = [Series("Randomised", entered.days, entered.total, "step")]
+    guides: tuple[Guide, ...] = ()
+    note = ""
+    if planned and end and day_number(end) > entered.days[0]:
+        days = np.array([entered.days[0], day_number(end)])
+        series.append(Series("Planned", days, np.array([0.0, planned]), colour=NEUTRAL, dashed=True))
+        note = f"The plan is a steady rate from the first entry, to {counted(planned, 'patient')} on {end}."
+    elif planned:
+        guides = (Guide("y", planned, "Planned"),)
+    title = "Accrual against the plan" if planned else "Accrual"
+    return Chart(title, "Date of entry", "Patients", tuple(series), x_dates=True, guides=guides, note=note)
+
+
+def _by_group(
+    title: str, groups: Sequence[str], rows: Mapping[str, Sequence[Cell]], format: Format, note: str
+) -> Table:
+    columns = Column(""), *(Column(group, format) for group in groups)
+    return Table(title, columns, tuple((name, *cells) for name, cells in rows.items()), note)
+
+
+def _exposure(shown: ShownSafety) -> Table:
+    received = shown.safety.received
+    groups = {arm: received[arm] for arm in shown.cohort.arms}
+    groups[POOLED_ARM] = np.logical_or.reduce(list(groups.values()))
+    found = {group: exposure(shown.safety, members) for group, members in groups.items()}
+    reached = [index for index, count in enumerate(found[POOLED_ARM].at_least) if count][-3:]
+    columns = [Column("Treatment received"), Column("Treated", "count"), Column("Patient-years", "0.0")]
+    columns += [Column(f"{title}, months", "0.0") for title in ("Mean", "Median", "Shortest", "Longest")]
+    columns += [Column(f"At least {counted(EXPOSURE_MONTHS[index], 'month')}", "count") for index in reached]
+    rows = tuple(
+        (group, *astuple(each)[:-1], *(each.at_least[index] for index in reached))
+        for group, each in found.items()
+    )
+    note = (
+        "From the first dose to the last, both included, and at most to the cut-off. With no last dose, to the "
+        "last contact."
+    )
+    return Table("Exposure", tuple(columns), rows, note)
+
+
+def _currency(shown: ShownSafety) -> Table:
+    columns = (
+        Column("Arm"),
+        Column("In follow-up", "count"),
+        Column("Median, days", "count"),
+        Column("90th centile, days", "count"),
+        Column(f"Seen within {RECENT_DAYS} days", "percent"),
+    )
+    rows = tuple(
+        (group, *astuple(currency(shown.cohort, shown.safety, members)))
+        for group, members in groups_of(shown.cohort).items()
+    )
+    note = "Time from the last day known alive to the cut-off, for those who have not died or left the study."
+    return Table("How current the data are", columns, rows, note)
+
+
+def _news(shown: ShownSafety, news: News) -> Table:
+    groups, events = groups_of(shown.cohort), shown.safety.events
+    late = f"{INDENT}Dated before then, but reported late"
+
+    def patients(chosen: Bools) -> list[int]:
+        return [int((chosen & members).sum()) for members in groups.values()]
+
+    rows: list[tuple[Cell, ...]] = [
+        ("Patients randomised", *patients(news.patients)),
+        ("Deaths", *patients(news.deaths)),
+    ]
+    if news.late_deaths is not None:
+        rows.append((late, *patients(news.late_deaths)))
+    if events is not None and events.serious is not None:
+        for name, chosen in (("Serious events", news.serious), (late, news.late_serious)):
+            if chosen is not None:
+                rows.append(
+                    (name, *(int(members[events.patient[chosen]].sum()) for members in groups.values()))
+                )
+    note = "As randomised."
+    if news.late_deaths is None:
+        note += " These go by date alone. Without the last look's data, late reports cannot be told."
+    columns = Column(""), *(Column(group, "count") for group in groups)
+    return Table(f"New since the last look, cut off on {news.since}", columns, tuple(rows), note)

@@ -1,0 +1,22 @@
+"""The plan's [safety] and [conduct] tables."""
+
+from datetime import date
+
+from pydantic import Field, PositiveInt
+
+from trialtool.settings.base import Settings
+
+
+class SafetySettings(Settings):
+    window_days: int = Field(
+        default=30, ge=0, le=36_500
+    )  # after the last dose, where no flag says what is emergent
+    threshold: float = Field(
+        default=0.05, ge=0, le=1
+    )  # the share of some arm that puts a term in the main table
+
+
+class ConductSettings(Settings):
+    planned_patients: PositiveInt | None = None  # default: monitoring.target_patients
+    planned_end: date | None = None  # of accrual
+    since: date | None = None  # the last meeting's cut-off; default: the last recorded look's
