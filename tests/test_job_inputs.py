@@ -39,6 +39,9 @@ OTHER = {
     **{"control": TREATED, "arms": [CONTROL], "cutoff": date_after(4.5), "rmst_time": 1.5},
     **{"strata": ["z"], "adjust": ["z"], "categorical": ["y"], "model.covariates": ["z"]},
     "model.kind": "illness-death",
+    **{"monitoring.harm_margin.margin": 1.3, "monitoring.harm_margin.plausible": 0.8},
+    **{"monitoring.harm_margin.power": 0.8, "monitoring.harm_margin.alpha": 0.05},
+    **{"monitoring.harm_margin.allocation": 2, "survival_sweep": date_after(5)},
     **{"milestones": [0.25], "report.time_unit": "months"},
     **{"report.relapse_word": "metastasis", "report.relapse_plural": "metastases"},
     **{

@@ -18,6 +18,7 @@ from trialtool.models.choice import model_kind, unused_relapse_notes
 from trialtool.models.draws import Draws
 from trialtool.models.effect_check import check_effect
 from trialtool.models.fitting import Fit, fit_model
+from trialtool.monitoring.contact_lag import ContactLag, lagging_silence
 from trialtool.monitoring.interim import Monitoring, monitor
 from trialtool.monitoring.outlook import with_forecasts
 from trialtool.plan import Plan
@@ -48,11 +49,12 @@ def analyse(trial: Trial, plan: Plan, job: Job | None = None) -> Analysis:
     job, started = job or Job(), perf_counter()
     with one_blas_thread():
         job.report("Cutting the data")
-        result = with_augmentation(analyse_observed(trial, plan))
+        result = _with_contact_lag(with_augmentation(analyse_observed(trial, plan)), trial)
         randomised, monitoring = trial.entered_by(plan.cutoff), None
         if plan.monitoring:  # before the slow work, since the recorded looks may refuse the plan
+            lag = None if plan.survival_sweep == "none" else result.contact_lag
             monitoring = monitor(
-                result.cohort, result.endpoints, plan.monitoring, plan.design, trial.arms, randomised
+                result.cohort, result.endpoints, plan.monitoring, plan.design, trial.arms, randomised, lag
             )
         result = replace(result, safety=safety_for(trial, result.cohort, plan))
         try:
@@ -73,7 +75,7 @@ def cut_for(trial: Trial, plan: Plan) -> Cohort:
         raise InputError(
             f'Name the control arm in the plan, as control = "...". The arms are: {", ".join(trial.arms)}.'
         )
-    return cut(with_confirmed(trial, plan.data), plan.cutoff, plan.control, plan.arms)
+    return cut(with_confirmed(trial, plan.data), plan.cutoff, plan.control, plan.arms, plan.sweep_date)
 
 
 def safety_for(trial: Trial, cohort: Cohort, plan: Plan) -> SafetyCohort:
@@ -115,7 +117,7 @@ def analyse_observed(trial: Trial, plan: Plan) -> Analysis:
         trial_name=trial.name,
         sources=trial.sources,
         file_notes=trial.notes,
-        notes=_left_out(cohort) + cohort_notes(cohort) + comparer.notes,
+        notes=_left_out(cohort) + _swept(cohort, plan) + cohort_notes(cohort) + comparer.notes,
         roles=trial.roles,
         plan=plan,
         cohort=cohort,
@@ -136,6 +138,15 @@ def with_augmentation(result: Analysis) -> Analysis:
         )
         endpoints[key] = replace(observed, augmentation=tests)
     return replace(result, endpoints=endpoints)
+
+
+def _with_contact_lag(result: Analysis, trial: Trial) -> Analysis:
+    """The second reading is what a survival sweep at the cut-off would give."""
+    silence = lagging_silence(result.cohort)
+    if silence is None:
+        return result
+    swept = analyse_observed(trial, result.plan.changed({"survival_sweep": result.cohort.cutoff}))
+    return replace(result, contact_lag=ContactLag(silence, with_augmentation(swept).observed))
 
 
 def with_effect_check(result: Analysis, fit: Fit) -> Analysis:
@@ -222,6 +233,15 @@ def _effect_lost(kind: str) -> str:
 def _left_out(cohort: Cohort) -> tuple[str, ...]:
     note = f"The plan's choice of arms leaves out {counted(cohort.left_out, 'patient')} in other arms."
     return (note,) if cohort.left_out else ()
+
+
+def _swept(cohort: Cohort, plan: Plan) -> tuple[str, ...]:
+    if plan.sweep_date is None:
+        return ()
+    return (
+        f"Every death up to the survival sweep of {plan.sweep_date} is taken to be known. That lengthens the "
+        f"follow-up of {counted(cohort.swept, 'living patient')}, for survival alone and not past the cut-off.",
+    )
 
 
 def _within(wanted: float | None, limit: float, key: str, what: str) -> float:

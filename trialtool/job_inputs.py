@@ -94,5 +94,13 @@ FITTED_SIMULATION = JobInputs(
     own_defaults=("imputation.bootstraps",),
 )
 SCENARIO_SIMULATION = FITTED_SIMULATION.ignoring(
-    "data", "control", "arms", "cutoff", "strata", "adjust", "categorical", "model.covariates"
+    "data",
+    "control",
+    "arms",
+    "cutoff",
+    "survival_sweep",
+    "strata",
+    "adjust",
+    "categorical",
+    "model.covariates",
 )

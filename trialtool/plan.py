@@ -1,9 +1,16 @@
 """The analysis plan: everything but the data that decides a result."""
 
 from datetime import date
-from typing import Literal, Self
+from typing import Annotated, Literal, Self
 
-from pydantic import Field, NonNegativeInt, PositiveFloat
+from pydantic import (
+    Field,
+    NonNegativeInt,
+    PositiveFloat,
+    ValidationError,
+    ValidatorFunctionWrapHandler,
+    WrapValidator,
+)
 
 from trialtool.settings.base import Settings, flattened
 from trialtool.settings.data import DataMapping
@@ -24,10 +31,24 @@ _DECIDING_VERDICTS = {"strata", "adjust", "categorical", "monitoring"}
 _LISTS_OF_COLUMNS = ("strata", "adjust", "categorical")
 
 
+def _date_or_none(value: object, validate: ValidatorFunctionWrapHandler) -> object:
+    try:
+        return validate(value)
+    except ValidationError:
+        raise ValueError(
+            f"The setting 'survival_sweep' cannot be {value!r}: write a date as year-month-day, such as "
+            '2025-06-30, or "none".'
+        ) from None
+
+
+SweepDate = Annotated[date | Literal["none"], WrapValidator(_date_or_none)]
+
+
 class Plan(Settings):
     control: str | None = None  # may be left out only where the data have no arms
     arms: tuple[str, ...] | None = Field(default=None, min_length=1)
     cutoff: date | None = None
+    survival_sweep: SweepDate | None = None  # every death up to this date is known
     seed: NonNegativeInt = 1
     preset: Literal["published"] | None = None
     strata: tuple[str, ...] = ()
@@ -49,6 +70,10 @@ class Plan(Settings):
     def analysed_columns(self) -> tuple[str, ...]:
         """Naming a column for the analysis confirms that it was known at entry."""
         return *self.strata, *self.adjust, *self.model.covariates, *self.test_covariates
+
+    @property
+    def sweep_date(self) -> date | None:
+        return self.survival_sweep if isinstance(self.survival_sweep, date) else None
 
     @property
     def test_covariates(self) -> tuple[str, ...]:

@@ -8,6 +8,8 @@ from trialtool.imputation.tipping import Tipping
 from trialtool.models.checks import ModelChecks
 from trialtool.models.effect_check import EffectCheck
 from trialtool.models.protocol import OutcomeModel
+from trialtool.monitoring.contact_lag import ContactLag
+from trialtool.monitoring.harm_margin import harm_margin
 from trialtool.monitoring.interim import Monitoring
 from trialtool.plan import Plan
 from trialtool.registry import FRAILTY, MODELS
@@ -45,6 +47,7 @@ class Analysis:
     tipping: ByContrast[Tipping] | None = None
     monitoring: Monitoring | None = None
     safety: SafetyCohort | None = None
+    contact_lag: ContactLag | None = None
     fit_seconds: float = 0.0
     total_seconds: float = 0.0
     roles: tuple[tuple[str, str], ...] = ()  # the trial's. Like `file_notes`, not in `to_dict`
@@ -105,7 +108,10 @@ class Analysis:
     def _monitoring(self, contrast: Contrast | None, endpoint: str = SURVIVAL) -> dict[str, Any] | None:
         if self.monitoring is None or endpoint not in self.monitoring.endpoints:
             return None
-        return self.monitoring.endpoints[endpoint][contrast].to_dict()
+        progress, margin = self.monitoring.endpoints[endpoint][contrast], self.monitoring.settings.harm_margin
+        if margin and contrast and endpoint == SURVIVAL:
+            return progress.to_dict() | {"harm_margin": harm_margin(progress, margin).to_dict()}
+        return progress.to_dict()
 
     def _arm(self, arm: str, member: Bools) -> dict[str, Any]:
         values = {
@@ -146,6 +152,7 @@ class Analysis:
             **_augmented(self.observed, contrast),
             "imputed": {each.method: _imputed(each, contrast) for each in self.imputations},
             "monitoring": self._monitoring(contrast),
+            "contact_lag": self.contact_lag.to_dict(contrast) if self.contact_lag else None,
         }
         for key, each in self.other_endpoints.items():
             comparison[key] = {

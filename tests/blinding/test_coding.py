@@ -35,6 +35,7 @@ MONITORING = {
     "design_hazard_ratio": 0.7,
     "futility_spending": "pocock",
     "harm_alpha": 0.05,
+    "harm_margin": {"margin": 1.3, "plausible": 0.8},
     "forecast_draws": 200,
 }
 NUMBER = r"-?\d[\d,]*\.?\d*"
@@ -174,7 +175,7 @@ def test_a_coded_report_has_one_direction_and_both_readings(everything):
         "Harm boundary crossed: Arm B against Arm A, if Arm B is the experimental arm.",
     )
     tables = [block for block in monitoring.blocks if isinstance(block, Table)]
-    if_a, scales, stopped, if_b, _, intervals, chances, _ = (table.rows for table in tables)
+    if_a, scales, stopped, if_b, _, intervals, chances, *_ = (table.rows for table in tables)
     assert scales[0][5] == pytest.approx(1 / named["monitoring"]["efficacy_hazard_ratio"])
     assert stopped[0][2] == pytest.approx(1 / named["monitoring"]["after_stopping"]["upper"])
     assert (if_a[1][4:6], if_b[1][4:6]) == ((-z, -boundary), (-z, boundary))

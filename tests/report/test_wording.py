@@ -17,7 +17,8 @@ from trialtool.trial.trial import Covariate
 
 @pytest.fixture(scope="module")
 def result(trial, plan):
-    return analyse(trial, plan.changed({"monitoring": {"target_deaths": 150, "forecast_draws": 100}}))
+    monitoring = {"target_deaths": 150, "forecast_draws": 100, "pfs": {"target_events": 300}}
+    return analyse(trial, plan.changed({"monitoring": monitoring}))
 
 
 def report(result, **settings):

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from datetime import date
 
 from trialtool.monitoring.assumptions import ForecastAssumptions
+from trialtool.monitoring.contact_lag import ContactLag
 from trialtool.monitoring.design import SpendingDesign, design_of, monitored_endpoints
 from trialtool.monitoring.history import History, ListedAmendment, listed_amendments
 from trialtool.monitoring.looks import Look, looks_to_come, schedule
@@ -82,6 +83,7 @@ def monitor(
     design: RecordedDesign,
     arms_in_data: Sequence[str],
     randomised: int,
+    lag: ContactLag | None = None,
 ) -> Monitoring:
     """The boundaries, with no forecast. `randomised` counts the patients of every arm at the cut-off."""
     if settings.pfs and PFS not in endpoints:
@@ -116,6 +118,11 @@ def monitor(
             today = _todays_look(
                 statistic_of(endpoints[key], contrast), rules, cohort.cutoff, len(history.past)
             )
+            if lag and key == SURVIVAL:
+                other = _todays_look(
+                    statistic_of(lag.presumed, contrast), rules, cohort.cutoff, len(history.past)
+                )
+                today = replace(today, presumed_z=other.z, presumed_log_hr=other.log_hr, presumed_se=other.se)
             past = history.looks(contrast.arm, key)
             found[key, contrast] = progress_of(
                 rules, design_of(settings, key, comparisons, arm_share), past, today

@@ -13,7 +13,7 @@ from trialtool.settings.monitoring import BoundarySettings
 from trialtool.support.errors import InputError
 
 Status = Literal["earlier", "recorded", "current", "planned"]
-Verdict = Literal["efficacy", "harm", "futility", "continue", "not significant"]
+Verdict = Literal["efficacy", "harm", "futility", "continue", "not significant", "withheld"]
 _NEAR = 0.1  # a look within this fraction of a planned look's events is that look
 
 
@@ -42,11 +42,31 @@ class Look:
     whole_boundary: float | None = None
     whole_spent: float = 0.0
     alpha_passed: bool = False
+    # Under a contact lag, the second reading: with the living presumed alive at the cut-off.
+    presumed_z: float | None = None
+    presumed_log_hr: float | None = None
+    presumed_se: float | None = None
+
+    @property
+    def presumed(self) -> "Look | None":
+        if self.presumed_z is None:
+            return None
+        return replace(
+            self, z=self.presumed_z, log_hr=self.presumed_log_hr, se=self.presumed_se, presumed_z=None
+        )
+
+    @property
+    def lower_z(self) -> float | None:
+        """Of the two readings. Alpha is passed on only where both cross."""
+        return self.z if self.z is None or self.presumed_z is None else min(self.z, self.presumed_z)
 
     def reversed(self) -> "Look":
         """The boundaries belong to the design, and stay."""
         log_hr = None if self.log_hr is None else -self.log_hr
         turned = replace(self, z=None if self.z is None else -self.z, log_hr=log_hr)
+        if self.presumed:
+            other = self.presumed.reversed()
+            turned = replace(turned, presumed_z=other.z, presumed_log_hr=other.log_hr)
         return turned.against(self.margin)
 
     def against(self, margin: float | None) -> "Look":
@@ -88,6 +108,8 @@ class Look:
 
     @property
     def verdict(self) -> Verdict | None:
+        if self.presumed and self.presumed.verdict != replace(self, presumed_z=None).verdict:
+            return "withheld"
         if self.z is None or self.efficacy_boundary is None or self.after_final:
             return None
         if self.can_stop and self.z >= self.efficacy_boundary:

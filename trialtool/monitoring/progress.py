@@ -84,6 +84,13 @@ class Progress:
         return next((look for look in tests if look.verdict == "efficacy"), tests[-1] if tests else None)
 
     @property
+    def is_disputed(self) -> bool:
+        """Whether a contact lag's readings disagree. It asks with each arm as experimental, so as to tell no code."""
+        if self.now is None or self.now.presumed is None:
+            return False
+        return any(look.verdict == "withheld" for each in (self, self.reversed()) for look in each.looks)
+
+    @property
     def has_succeeded(self) -> bool:
         return any(look.verdict == "efficacy" for look in self.tests)
 
@@ -120,6 +127,8 @@ class Progress:
         now, design = self.now, self.design
         if now is None or now.z is None or design is None or self.is_over or now.deaths >= self.target:
             return None
+        if self.is_disputed:
+            return None
         amounts = information_at(self.looks)
         information = amounts[self.number_of(now) - 1]
         later = slice(self.number_of(now) if self.power_counts_interims else -1, None)
@@ -142,7 +151,7 @@ class Progress:
         has_stopped = (
             last.final or last.verdict == "efficacy" or (design.two_sided and last.verdict == "harm")
         )
-        if not has_stopped or spending.level == 0:
+        if not has_stopped or last.verdict == "withheld" or spending.level == 0:
             return None
         looks = self.looks[: self.number_of(last)]
         earlier = [look.holding(last.alpha_passed) if design.whole else look for look in looks[:-1]]

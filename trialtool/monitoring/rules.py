@@ -62,7 +62,7 @@ def with_alpha_passed(looks: Sequence[Look], other: Sequence[Look]) -> tuple[tup
     """
     occasions = sorted({look.occasion for look in (*looks, *other) if look.occasion is not None})
     latest = [[_latest_test(each, occasion) for occasion in occasions] for each in (looks, other)]
-    z = np.array([[look.z if look else None for look in each] for each in latest], float)
+    z = np.array([[look.lower_z if look else None for look in each] for each in latest], float)
     own = np.array([[look.own_boundary if look else None for look in each] for each in latest], float)
     holds = holds_whole_alpha(z, own)[0]
     if not holds.any():

@@ -18,6 +18,7 @@ from trialtool.support.errors import InputError
 from trialtool.support.names import level_key
 
 if TYPE_CHECKING:
+    from trialtool.monitoring.interim import Monitoring
     from trialtool.monitoring.looks import Look
     from trialtool.results import Analysis
 
@@ -54,6 +55,7 @@ def record_look(looks: Sequence[RecordedLook], result: "Analysis") -> Looks:
         raise InputError(
             "Only a comparison of arms with a target number of deaths can be recorded as a look."
         )
+    _refuse_disputed(monitoring)
     entries = []
     for contrast, survival in monitoring.by_contrast.items():
         pfs = monitoring.pfs_by_contrast[contrast].now if monitoring.pfs_by_contrast else None
@@ -116,6 +118,22 @@ def rename_arm(looks: Sequence[RecordedLook], old: str, new: str, reason: str) -
     if not new.strip() or level_key(new) in known:
         raise InputError(f"The new name cannot be '{new}'. Give one that the recorded looks do not have.")
     return amended
+
+
+def _refuse_disputed(monitoring: "Monitoring") -> None:
+    from trialtool.monitoring.harm_margin import harm_margin
+
+    margin = monitoring.settings.harm_margin
+    for progress in monitoring.by_contrast.values():
+        on_harm = margin and any(
+            harm_margin(each, margin).is_disputed for each in (progress, progress.reversed())
+        )
+        if progress.is_disputed or on_harm:
+            raise InputError(
+                "This look cannot be recorded: deaths seem to be heard of sooner than survival, and a verdict depends "
+                "on how the living are counted. Set 'survival_sweep' to the date up to which every death is known, "
+                'or to "none" if deaths are learnt of only at visits.'
+            )
 
 
 def _test_of(look: "Look") -> dict[str, Any]:

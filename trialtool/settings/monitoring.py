@@ -6,6 +6,7 @@ from typing import Annotated, ClassVar, Literal, Self
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, model_validator
 
 from trialtool.settings.base import Settings
+from trialtool.settings.harm_margin import HarmMarginSettings
 from trialtool.settings.record import RecordedLook
 
 SpendingName = Literal["obrien-fleming", "pocock", "power", "hwang-shih-decani"]
@@ -167,6 +168,7 @@ class MonitoringSettings(BoundarySettings):
     allocation: float = Field(1.0, ge=0.1, le=10)  # patients in an arm for each control, until there are data
     looks: tuple[RecordedLook, ...] = Field((), max_length=MOST_LOOKS)
     pfs: PfsSettings | None = None
+    harm_margin: HarmMarginSettings | None = None
 
     target_patients: int | None = Field(None, ge=1, le=200_000)  # in all arms; default: accrual is over
     accrual_rate: PositiveFloat | None = None  # patients a year in all arms; default: the last year's

@@ -41,6 +41,7 @@ class Study:
         changes |= {
             "control": CONTROL,
             "milestones": None,
+            "survival_sweep": None,
             "imputation.tipping_point": None,
             "imputation.m": plan.imputation.m or _STUDY_M,
         }

@@ -5,6 +5,7 @@ from trialtool.registry import ENDPOINTS
 from trialtool.report.content import NEUTRAL, Block, Forest, Section
 from trialtool.report.sections import effect_tables as tables
 from trialtool.report.sections.augmented import augmented_tables
+from trialtool.report.sections.contact_lag import lag_tables, lag_warnings
 from trialtool.report.sections.effect_charts import (
     deaths_chart,
     imputed_chart,
@@ -32,7 +33,7 @@ def effect_section(shown: Presentation) -> Section:
     if not result.contrasts:
         lead = "All patients are shown as one group, so the arms are not compared."
         return Section(_TITLE, lead, (observed_chart(cohort, observed), *milestones))
-    blocks: list[Block] = [_forest(result), observed_chart(cohort, observed)]
+    blocks: list[Block] = [*lag_tables(result), _forest(result), observed_chart(cohort, observed)]
     blocks += difference_blocks(differences_of(result))
     blocks += [imputed_chart(observed, each) for each in result.imputations if each.curves]
     blocks += [tables.hazard_ratios(result), tables.logrank(result, observed)]
@@ -51,7 +52,8 @@ def effect_section(shown: Presentation) -> Section:
             axis = f"Proportion free of {other.endpoint.name}"
             blocks += [observed_chart(cohort, other, ENDPOINTS[key].title, axis)]
             blocks += [tables.observed_ratios(result, other)]
-    return Section(_TITLE, _lead(result), tuple(blocks), _warnings(result), _notes(result))
+    warnings = lag_warnings(result) + _warnings(result)
+    return Section(_TITLE, _lead(result), tuple(blocks), warnings, _notes(result))
 
 
 def _lead(result: Analysis) -> str:

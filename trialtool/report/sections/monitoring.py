@@ -7,7 +7,9 @@ from trialtool.blinding.presentation import Presentation, Reading
 from trialtool.monitoring.forecast import Forecast
 from trialtool.monitoring.interim import Monitoring
 from trialtool.report.content import NEUTRAL, Block, Cell, Chart, Column, Guide, Section, Series, Table
+from trialtool.report.sections.contact_lag import lag_tables, lag_warnings
 from trialtool.report.sections.final_ratio import final_ratio_charts, final_ratio_sentences
+from trialtool.report.sections.harm_margin import harm_margin_sentences, harm_margin_tables
 from trialtool.report.sections.monitoring_boundaries import (
     boundary_chart,
     look_name,
@@ -35,6 +37,7 @@ def monitoring_section(shown: Presentation) -> Section:
             "Monitoring", "No target number of deaths is set, so there is no boundary or forecast."
         )
     leads, dates, blocks = list[str](), list[str](), amendments_table(monitoring)
+    blocks += lag_tables(shown.result)
     for subject in subjects(monitoring):
         leads += status_sentences(shown, subject)
         contrast = subject.contrast
@@ -51,13 +54,15 @@ def monitoring_section(shown: Presentation) -> Section:
             dates += date_sentences(subject) + final_ratio_sentences(
                 subject.progress.forecast, subject.prefix
             )
+    leads += harm_margin_sentences(shown)
+    blocks += harm_margin_tables(shown)
     blocks += _dates_table(monitoring) + dropped_tables(monitoring)
     notes = design_text(monitoring), assumptions_text(monitoring, shown.result.forecast_kind)
     return Section(
         "Monitoring",
         "\n".join(leads + dates),
         tuple(blocks),
-        monitoring_warnings(monitoring),
+        lag_warnings(shown.result) + monitoring_warnings(monitoring),
         tuple(filter(None, notes)),
         alerts(shown),
     )

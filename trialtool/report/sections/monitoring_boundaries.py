@@ -125,6 +125,9 @@ def boundary_chart(subject: Subject, reading: Reading, suffix: str) -> Chart:
     if seen:
         series.append(Series("Observed", x[1:], y[1:], "points"))
         title = "Boundaries and the path so far"
+    if (now := reading.progress.now) and now.presumed_z is not None:
+        x, y = np.array([[now.deaths], [reading.z_sign(now) * now.presumed_z]])
+        series.append(Series("With the living alive at the cut-off", x, y, "points", 1))
     note = f"{_direction(subject, reading)} Boundaries hold at the looks only; the lines join them."
     return Chart(f"{title}{suffix}", subject.events.capitalize(), _z_title(reading), tuple(series), note=note)
 

@@ -1,5 +1,7 @@
 """Whether a boundary is crossed, in the words that the Summary, the Monitoring sheet and the window share."""
 
+from dataclasses import replace
+
 from trialtool.blinding.presentation import Presentation, Reading
 from trialtool.monitoring.looks import Look
 from trialtool.monitoring.progress import AfterStopping, Progress
@@ -15,10 +17,12 @@ def alerts(shown: Presentation) -> tuple[str, ...]:
     for subject in subjects(shown.result.monitoring):
         for reading in subject.readings(shown):
             look = reading.progress.deciding
-            if look is None or look.verdict not in ("efficacy", "harm", "futility"):
+            if look is None or look.verdict not in ("efficacy", "harm", "futility", "withheld"):
                 continue
             name = _boundary_name(look).capitalize()
             line = f"{name} boundary crossed{_when(reading.progress, look)}: {subject.label}"
+            if look.verdict == "withheld":
+                line = f"No verdict, since two readings of follow-up disagree: {subject.label}"
             if shown.roles_hidden:
                 line += f", if {reading.experimental} is the experimental arm"
             lines.append(f"{line}.")
@@ -74,6 +78,8 @@ def _verdict(reading: Reading, with_z: bool) -> str:
     look = progress.deciding
     if look is None or look.verdict is None or look.z is None:
         return "the final analysis is past, and its result is not recorded."
+    if look.verdict == "withheld" and look.presumed:
+        return _no_verdict(reading, replace(look, presumed_z=None), look.presumed)
     when = _when(progress, look)
     if look.verdict == "continue":
         finding = "no boundary is crossed"
@@ -90,6 +96,19 @@ def _verdict(reading: Reading, with_z: bool) -> str:
     if look.alpha_passed:
         details.append("with alpha passed on by the other endpoint")
     return f"{finding} ({'; '.join(details)}).{_earlier_crossing(progress, look)}"
+
+
+def _no_verdict(reading: Reading, as_recorded: Look, presumed: Look) -> str:
+    def outcome(look: Look) -> str:
+        name = (
+            "no" if look.verdict in ("continue", "not significant", None) else f"the {_boundary_name(look)}"
+        )
+        return f"{_statistic(look)} = {reading.z_sign(look) * (look.z or 0):z.2f} would cross {name} boundary"
+
+    return (
+        f"there is no verdict. With the living censored at their last contact, {outcome(as_recorded)}. With them "
+        f"taken to be alive at the cut-off, {outcome(presumed)}."
+    )
 
 
 def _needed(reading: Reading, look: Look) -> str:

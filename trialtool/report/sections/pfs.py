@@ -40,7 +40,7 @@ def pfs_section(shown: Presentation) -> Section:
         for contrast, test in pfs.test.items()
     ]
     lead.append(medians_sentence(pfs, NAME))
-    return Section(TITLE, "\n".join(lead), tuple(blocks), ratio_warnings(pfs, "events"), _notes(result))
+    return Section(TITLE, "\n".join(lead), tuple(blocks), _warnings(result, pfs), _notes(result))
 
 
 def pfs_definition(cohort: Cohort) -> str:
@@ -50,6 +50,15 @@ def pfs_definition(cohort: Cohort) -> str:
         f"{TITLE} ends at the earlier of relapse and death. It is censored where relapse follow-up stops, so a "
         "later death is not an event."
     )
+
+
+def _warnings(result: Analysis, pfs: Observed) -> tuple[str, ...]:
+    warnings = ratio_warnings(pfs, "events")
+    if result.contact_lag:
+        warnings += (
+            "The arms are not seen equally often, which can bias this comparison as well as survival's.",
+        )
+    return warnings
 
 
 def _notes(result: Analysis) -> tuple[str, ...]:

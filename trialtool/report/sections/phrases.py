@@ -23,6 +23,12 @@ def p_value(p: float) -> str:
     return "p < 0.0001" if p < 0.0001 else f"p = {as_text(p, 'p')}"
 
 
+def chance(value: float) -> str:
+    if value < 0.01:
+        return "under 1%"
+    return "over 99%" if value > 0.99 else f"{value:.0%}"
+
+
 def ratio_columns(title: str) -> tuple[Column, ...]:
     return Column(title, "0.000"), Column("Lower 95%", "0.000"), Column("Upper 95%", "0.000")
 

@@ -6,10 +6,12 @@ from trialtool.monitoring.interim import Monitoring
 from trialtool.monitoring.progress import ConditionalPower, Progress
 from trialtool.report.content import NEUTRAL, Block, Column, Forest, Section, Table
 from trialtool.report.sections.augmented import augmented_sentence
+from trialtool.report.sections.contact_lag import lag_warnings
 from trialtool.report.sections.data import totals_sentence
 from trialtool.report.sections.effect_difference import QUESTION, difference_sentence, differences_of
 from trialtool.report.sections.final_ratio import final_ratio_sentences
 from trialtool.report.sections.follow_up import follow_up_sentence
+from trialtool.report.sections.harm_margin import harm_margin_sentences
 from trialtool.report.sections.milestones import medians_sentence
 from trialtool.report.sections.model import fit_warnings
 from trialtool.report.sections.monitoring_phrases import (
@@ -20,7 +22,7 @@ from trialtool.report.sections.monitoring_phrases import (
     supposing,
 )
 from trialtool.report.sections.monitoring_verdicts import alerts, status_sentences, stopping_sentences
-from trialtool.report.sections.phrases import forest_row, p_value
+from trialtool.report.sections.phrases import chance, forest_row, p_value
 from trialtool.report.sections.safety import summary_lines
 from trialtool.report.times import duration, time_number
 from trialtool.results import Analysis
@@ -34,7 +36,7 @@ from trialtool.trial.endpoints import PFS
 def summary_section(shown: Presentation) -> Section:
     result = shown.result
     answers = {"How long is the follow-up?": [follow_up_sentence(result.cohort)]}
-    warnings = cohort_notes(result.cohort)
+    warnings = lag_warnings(result) + cohort_notes(result.cohort)
     if result.contrasts:
         answers["What do the observed deaths show?"] = _findings(result.observed, "survival")
         augmented = (augmented_sentence(result.cohort, result.observed, each) for each in result.contrasts)
@@ -120,13 +122,14 @@ def _monitoring(shown: Presentation, monitoring: Monitoring) -> dict[str, list[s
     return {
         question: status,
         "What is the estimate on stopping?": estimates,
+        "Is harm to survival ruled out?": harm_margin_sentences(shown),
         "Is it worth going on?": chances,
         "When will it end?": dates,
     }
 
 
 def _chances(progress: Progress, power: ConditionalPower, success: float | None, events: str) -> str:
-    design = "" if power.design is None else f"{_chance(power.design)} under the design effect, "
+    design = "" if power.design is None else f"{chance(power.design)} under the design effect, "
     goal = (
         "of crossing at a look still to come" if progress.next_events else "that the final analysis succeeds"
     )
@@ -135,19 +138,13 @@ def _chances(progress: Progress, power: ConditionalPower, success: float | None,
     null = "an effect at the margin" if progress.design and progress.design.margin else "no effect"
     final = "the chance at the final look" if progress.next_events else "it"
     text = (
-        f"chance {goal} is {design}{_chance(power.trend)} if the current trend holds, "
-        f"and {_chance(power.null)} with {null} from now on. Allowing for uncertainty about the effect, {final} is "
-        f"{_chance(power.averaged)} from the {events} alone"
+        f"chance {goal} is {design}{chance(power.trend)} if the current trend holds, "
+        f"and {chance(power.null)} with {null} from now on. Allowing for uncertainty about the effect, {final} is "
+        f"{chance(power.averaged)} from the {events} alone"
     )
     if success is not None:
-        text += f", and {_chance(success)} by the joint model, which uses the relapses too"
+        text += f", and {chance(success)} by the joint model, which uses the relapses too"
     return text
-
-
-def _chance(value: float) -> str:
-    if value < 0.01:
-        return "under 1%"
-    return "over 99%" if value > 0.99 else f"{value:.0%}"
 
 
 def _forest(result: Analysis) -> Forest:

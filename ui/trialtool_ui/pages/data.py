@@ -66,6 +66,12 @@ class DataPage(Page):
         self.slider.setAccessibleName("Cut-off date")
         self.slider.valueChanged.connect(lambda day: workspace.change({"cutoff": date.fromordinal(day)}))
         options.note("Nothing dated after the cut-off reaches any result.")
+        options.entry(
+            "survival_sweep",
+            "Survival sweep (date, or none)",
+            "Not stated",
+            "Every death up to this date is known, so the living count as alive until then.",
+        )
 
         options.group("Covariates", folded=True)
         options.ticks(
@@ -93,11 +99,11 @@ class DataPage(Page):
             from trialtool.report.sections.data import cohort_section
             from trialtool.report.wording import worded
 
-            cohort, notes = cut(trial, plan.cutoff, plan.control, plan.arms), trial.notes
+            cohort, notes = cut(trial, plan.cutoff, plan.control, plan.arms, plan.sweep_date), trial.notes
             if plan.control and (codes := state.shown_codes):
                 cohort = with_letters(cohort, cohort.arms, codes)
                 notes = tuple(redacted(note, codes) for note in notes)
             section = worded(lambda: cohort_section(cohort, notes), plan.report, cohort)
             return replace(section, blocks=(cast(Any, swimmer(trial, cohort)), *section.blocks))
 
-        self.present((plan.cutoff, plan.control, plan.arms, plan.report), build)
+        self.present((plan.cutoff, plan.control, plan.arms, plan.sweep_date, plan.report), build)

@@ -9,6 +9,7 @@ from trialtool.report.content import Section
 from trialtool.support.errors import InputError
 from trialtool_ui.amendment_dialog import AmendmentDialog
 from trialtool_ui.pages.base import AnalysisPage, Command
+from trialtool_ui.pages.harm_margin import add_harm_margin
 from trialtool_ui.pages.monitoring_options import BoundaryOptions
 from trialtool_ui.state import State
 from trialtool_ui.widgets import button, confirm
@@ -48,6 +49,7 @@ class MonitoringPage(AnalysisPage):
         self._add_looks()
         self._survival.add_futility()
         self._survival.add_harm_and_margin()
+        add_harm_margin(self.options, workspace)
         self._add_pfs()
         self._add_comparisons()
         self._add_forecast()

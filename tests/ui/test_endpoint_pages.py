@@ -11,3 +11,12 @@ def test_pfs_has_a_page_and_its_wording_changes_with_no_new_run(example, user, s
     assert section.title == "Recurrence-free survival" and " months (95% CI" in section.lead
     assert not example.workspace.state.stale
     assert "recurrences" in user.look("Data").view.section.lead
+
+
+def test_a_harm_margin_and_a_sweep_are_typed_in(example, user):
+    user.type("Data", "survival_sweep", "2025-06-01")
+    user.type("Monitoring", "monitoring.harm_margin.margin", "1.3")
+    user.type("Monitoring", "monitoring.harm_margin.plausible", "0.8")
+    user.run()
+    assert "threshold against a 30% rise" in user.look("Monitoring").view.section.lead
+    assert "survival sweep of 2025-06-01" in " ".join(example.workspace.state.result.notes)
