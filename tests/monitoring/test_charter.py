@@ -220,6 +220,19 @@ def test_passed_alpha_gives_the_boundary_of_all_the_looks_and_not_a_flat_one():
     assert both([1, 2.6], [1, 3])[0].has_succeeded and not both([1, 2.6], [1, 2.8])[0].has_succeeded
 
 
+@pytest.mark.parametrize("pfs_mean", [0, 3.24], ids=["both null", "PFS effective"])
+def test_the_familywise_error_is_held(pfs_mean):
+    """On 400,000 simulated pairs of normal paths, with a standard error of 0.00025."""
+    steps = np.random.default_rng(1).multivariate_normal([0, 0], [[1, 0.6], [0.6, 1]], (400_000, 3))
+    z = steps.transpose(0, 2, 1).cumsum(axis=-1) / np.sqrt([1, 2, 3])
+    z[:, 1] += pfs_mean * np.sqrt([1 / 3, 2 / 3, 1])
+    table = planned("pfs", pfs={"target_events": 300, "later_looks": [100, 200], "share": 0.5})
+    own, whole = (np.array([column(table, key)] * 2) for key in ("own_boundary", "whole_boundary"))
+    crossed = crossings(z, own, whole)
+    errors = crossed[:, 0].any(axis=-1) if pfs_mean else crossed.any(axis=(1, 2))
+    assert 0.02 < errors.mean() < 0.025 + 3 * 0.00025
+
+
 def test_an_endpoint_with_no_share_waits_and_no_earlier_look_is_reopened():
     assert verdicts(both([9, 9], [1, 1], share=1)[0]) == ["continue", "continue"]
     assert verdicts(both([9, 2], [1, 3], share=1)[0]) == ["continue", "continue"]
@@ -296,7 +309,7 @@ def test_the_command_prints_the_design_with_no_data(tmp_path, capsys):
     path.write_text(plan.to_toml())
     assert main(["design", "--plan", str(path)]) == 0
     text = " ".join(capsys.readouterr().out.split())
-    assert "Final (planned) 400 Efficacy 1.960 0.0250 0.822" in text  # exp(-2 * 1.96 / 20)
+    assert "Final (planned) Efficacy 400 1.960 0.0250 0.822" in text  # exp(-2 * 1.96 / 20)
     assert "but have only 0.025" in text
     assert main(["design", "--plan", str(path), "--json", "-"]) == 0
     assert json.loads(capsys.readouterr().out) == design_table(plan)

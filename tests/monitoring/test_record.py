@@ -104,6 +104,20 @@ def test_what_decides_no_verdict_needs_no_amendment(two_looks):
         withdraw_look(two_looks, " ")
 
 
+def test_to_end_well_short_of_the_target_needs_an_amendment(two_looks):
+    early = plan_at(6, final=True)
+    with pytest.raises(InputError, match="would end the trial at"):
+        run(early, two_looks)
+    looks = amend_design(two_looks, early, "The funding ended")
+    result = run(early, looks)
+    assert found(result)["alpha_spent"] == pytest.approx(0.025) and "declared final" in text(result)
+    assert found(run(plan_at(7), record_look(looks, result)))["deciding_look"] == 3
+
+    target = found(result)["deaths"] + 5  # an ordinary under-run
+    looks = record_look((), run(plan_at(4, target_deaths=target)))
+    assert found(run(plan_at(6, target_deaths=target, final=True), looks))["final"]
+
+
 def test_a_result_made_without_the_record_cannot_be_recorded_under_another_design(two_looks):
     with pytest.raises(InputError, match="not made under the recorded design"):
         record_look(two_looks, run(plan_at(6, spending="pocock")))
@@ -184,11 +198,11 @@ def test_a_futility_crossing_quotes_the_futility_boundary():
 
 
 def test_non_inferiority_is_wald_s_test_against_the_margin():
-    result = run(plan_at(5, noninferiority_margin=1.3, forecast_draws=1000))
+    result = run(plan_at(6, noninferiority_margin=1.3, forecast_draws=1000))
     observed, monitoring = result.to_dict()["comparisons"][0]["observed"], found(result)
     assert monitoring["z"] == pytest.approx((math.log(1.3) - observed["log_hr"]) / observed["se"])
     assert (monitoring["repeated_interval"][1] < 1.3) == (monitoring["verdict"] == "efficacy")
-    assert monitoring["predictive_probability"] > found(run(plan_at(5)))["predictive_probability"]
+    assert monitoring["predictive_probability"] > found(run(plan_at(6)))["predictive_probability"]
     assert monitoring["predictive_probability"] == pytest.approx(
         monitoring["conditional_power"]["averaged"], abs=0.15
     )

@@ -5,8 +5,9 @@ from dataclasses import dataclass, replace
 from datetime import date
 
 from trialtool.monitoring.design import SpendingDesign
-from trialtool.monitoring.looks import Look
+from trialtool.monitoring.looks import NEAR, Look
 from trialtool.monitoring.rules import with_boundaries
+from trialtool.settings.monitoring import BoundarySettings
 from trialtool.settings.record import (
     Amendment,
     RecordedComparison,
@@ -15,6 +16,7 @@ from trialtool.settings.record import (
     RecordedTest,
     design_changes,
     design_in_force,
+    same_rules,
     standing,
 )
 from trialtool.support.errors import InputError
@@ -116,16 +118,27 @@ class History:
     def check_design(self, design: RecordedDesign) -> None:
         """A past look may be run again under the design that it had."""
         in_force = design_in_force(self.record)
-        if in_force is None or in_force == design:
+        if in_force is None or same_rules(in_force, design):
             return
         if self.is_rerun and any(
-            look.true_cutoff == self.cutoff and look.design == design for look in self.past
+            look.true_cutoff == self.cutoff and same_rules(look.design or {}, design) for look in self.past
         ):
             return
         raise InputError(
             f"The design has changed since the last recorded look: {'; '.join(design_changes(in_force, design))}. "
             f"Put it back, or record the change and its reason {_BY_AMENDMENT.format('')}."
         )
+
+    def check_final(self, rules: BoundarySettings, now: Look | None) -> None:
+        """To declare a look final well short of the target is to lower the target."""
+        in_force = design_in_force(self.record)
+        if in_force is None or now is None or now.status != "current" or now.after_final:
+            return
+        if now.final and now.deaths < (1 - NEAR) * rules.target and not in_force.get(f"{rules.table}.final"):
+            raise InputError(
+                f"'{rules.table}.final' would end the trial at {now.deaths / rules.target:.0%} of its target, which "
+                f"changes the design. Unset it, or record the change and its reason {_BY_AMENDMENT.format('')}."
+            )
 
     def boundaries_agree(self, looks: Sequence[Look], design: SpendingDesign, target: int) -> bool:
         """Where no design is recorded, today's must at least give the last recorded look its boundaries.

@@ -127,6 +127,7 @@ def monitor(
             found[key, contrast] = progress_of(
                 rules, design_of(settings, key, comparisons, arm_share), past, today
             )
+            history.check_final(rules, found[key, contrast].now)
             if past:
                 design_then = design_of(settings, key, comparisons_then, arm_share)
                 boundaries_agree &= history.boundaries_agree(

@@ -14,7 +14,7 @@ from trialtool.support.errors import InputError
 
 Status = Literal["earlier", "recorded", "current", "planned"]
 Verdict = Literal["efficacy", "harm", "futility", "continue", "not significant", "withheld"]
-_NEAR = 0.1  # a look within this fraction of a planned look's events is that look
+NEAR = 0.1  # a look within this fraction of a planned look's events is that look
 
 
 @dataclass(frozen=True)
@@ -143,7 +143,7 @@ def looks_to_come(planned: Sequence[int], made: Sequence[int]) -> list[int]:
     if not planned:
         return []
     nearest = {count: min(planned, key=lambda each: abs(each - count)) for count in made}
-    held = {each for count, each in nearest.items() if abs(each - count) <= _NEAR * each}
+    held = {each for count, each in nearest.items() if abs(each - count) <= NEAR * each}
     return [each for each in planned if each > max(made, default=0) and each not in held]
 
 

@@ -12,6 +12,7 @@ from trialtool.settings.record import (
     RecordedTest,
     design_in_force,
     recorded_arms,
+    same_rules,
     standing,
 )
 from trialtool.support.errors import InputError
@@ -148,7 +149,8 @@ def _check_it_follows(look: RecordedLook, record: Sequence[RecordedLook]) -> Non
         if shared_arms and (same_day or look.comparisons == earlier.comparisons):
             raise InputError("This look is recorded already, and stays as it was.")
     _refuse_earlier_date(look, standing(record))
-    if design_in_force(record) not in (None, look.design):
+    in_force = design_in_force(record)
+    if in_force and not same_rules(in_force, look.design or {}):
         raise InputError("This result was not made under the recorded design. Run it again with the looks.")
 
 

@@ -61,8 +61,8 @@ class BoundarySettings(Settings):
 
     @property
     def idle_keys(self) -> list[str]:
-        """Those that decide no verdict under this design, or are set for one look alone."""
-        keys = ["final"]
+        """Those that decide no verdict under this design."""
+        keys = []
         if self.futility_power is None:
             keys.append("later_looks")
         if not self.futility_needs_design_effect:

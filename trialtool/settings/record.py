@@ -103,6 +103,11 @@ def design_in_force(looks: Sequence[RecordedLook]) -> RecordedDesign | None:
     return designs[-1] if designs else None
 
 
+def same_rules(one: RecordedDesign, other: RecordedDesign) -> bool:
+    """Whether they differ in nothing but `final`, which is set for one look alone."""
+    return all(key.endswith(".final") or one.get(key) == other.get(key) for key in one | other)
+
+
 def design_changes(before: RecordedDesign, after: RecordedDesign) -> list[str]:
     return [
         f"{key} from {_written(before.get(key))} to {_written(after.get(key))}"

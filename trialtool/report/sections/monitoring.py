@@ -50,10 +50,8 @@ def monitoring_section(shown: Presentation) -> Section:
             blocks.append(_fan_chart(subject, forecast, so_far))
             if contrast:
                 blocks += final_ratio_charts(forecast, observed.log_hr[contrast], subject.label)
-        if len(monitoring.progress) == 1:
-            dates += date_sentences(subject) + final_ratio_sentences(
-                subject.progress.forecast, subject.prefix
-            )
+        if not subject.name:  # with several, the tables and charts give these
+            dates += date_sentences(subject) + final_ratio_sentences(subject.progress.forecast)
     leads += harm_margin_sentences(shown)
     blocks += harm_margin_tables(shown)
     blocks += _dates_table(monitoring) + dropped_tables(monitoring)
@@ -119,8 +117,12 @@ def _intervals_table(subject: Subject, reading: Reading, suffix: str) -> list[Bl
     level = f"{100 * (1 - 2 * progress.alpha):.4g}%"
     note = (
         f"Cox's estimate for {subject.contrast}, with the efficacy boundary in place of 1.96, so that the intervals "
-        "hold at all looks together. Where an interval only just excludes or includes 1, the log-rank test decides."
+        "hold at all looks together."
     )
+    if progress.design and progress.design.margin:
+        note += " Non-inferiority is shown where an interval excludes the margin."
+    else:
+        note += " Where an interval only just excludes or includes 1, the log-rank test decides."
     if progress.holds_passed_alpha and not all(look.alpha_passed for look in progress.looks):
         note += " Those from before alpha was passed on are at a higher level."
     return [Table(f"Repeated {level} confidence intervals{suffix}", columns, tuple(rows), note)]

@@ -1,7 +1,5 @@
 """The looks and their boundaries, as tables and a chart."""
 
-from collections.abc import Sequence
-
 import numpy as np
 from scipy.special import ndtr
 
@@ -30,7 +28,7 @@ def crossed_cell(look: Look) -> Cell:
 
 
 def looks_table(subject: Subject, reading: Reading, suffix: str) -> Table:
-    kinds = [kind for kind in _kinds(reading.progress.looks) if kind != _IF_PASSED]
+    kinds = [kind for kind in _kinds(reading) if kind != _IF_PASSED]
     columns = (
         Column("Look"),
         Column("Cut-off", "date"),
@@ -49,7 +47,7 @@ def looks_table(subject: Subject, reading: Reading, suffix: str) -> Table:
             look.deaths,
             look.information_fraction,
             _z_cell(reading, look, look.z),
-            *(_z_cell(reading, look, _boundaries(look)[kind]) for kind in kinds),
+            *(_z_cell(reading, look, _boundaries(reading, look)[kind]) for kind in kinds),
             look.nominal_p if look.can_stop else "none",
             look.alpha_spent,
             crossed_cell(look),
@@ -71,7 +69,7 @@ def scales_table(subject: Subject, reading: Reading, suffix: str) -> Table:
     for number, look in enumerate(progress.looks, 1):
         if number <= (progress.position or 0):
             continue
-        for kind, bound in _boundaries(look).items():
+        for kind, bound in _boundaries(reading, look).items():
             if bound is None or abs(bound) >= UNREACHABLE or (kind == "Futility" and look.final):
                 continue
             ratio = progress.hazard_ratio_at(bound, look)
@@ -80,8 +78,8 @@ def scales_table(subject: Subject, reading: Reading, suffix: str) -> Table:
             rows.append(
                 (
                     look_name(number, look),
-                    look.deaths,
                     _kind_title(kind, reading),
+                    look.deaths,
                     _z_cell(reading, look, bound),
                     float(ndtr(bound if kind == "Harm" else -bound)),
                     ratio**reading.sign if ratio else None,
@@ -89,8 +87,8 @@ def scales_table(subject: Subject, reading: Reading, suffix: str) -> Table:
             )
     columns = (
         Column("Look"),
-        Column(subject.events.capitalize(), "count"),
         Column("Boundary"),
+        Column(subject.events.capitalize(), "count"),
         Column("z", "0.000"),
         Column("One-sided p", "p"),
         Column("Hazard ratio", "0.000"),
@@ -109,8 +107,8 @@ def boundary_chart(subject: Subject, reading: Reading, suffix: str) -> Chart:
     looks, series = reading.progress.looks, []
     events = np.array([look.deaths for look in looks], float)
     signs = np.array([reading.z_sign(look) for look in looks])
-    for kind in _kinds(looks):
-        heights = signs * np.array([_boundaries(look)[kind] for look in looks], float)
+    for kind in _kinds(reading):
+        heights = signs * np.array([_boundaries(reading, look)[kind] for look in looks], float)
         drawn = np.abs(heights) <= _HIGHEST_DRAWN
         if drawn.any():
             x, y, colour = events[drawn], heights[drawn], _COLOURS[kind]
@@ -119,11 +117,10 @@ def boundary_chart(subject: Subject, reading: Reading, suffix: str) -> Chart:
                 Series("", x, y, "points", colour),
             ]
     seen = [(look.deaths, reading.z_sign(look) * look.z) for look in looks if look.z is not None]
-    x, y = np.array([(0, 0), *seen], dtype=float).T
-    series.append(Series("", x, y, colour=NEUTRAL))
     title = "Boundaries"
     if seen:
-        series.append(Series("Observed", x[1:], y[1:], "points"))
+        x, y = np.array([(0, 0), *seen], dtype=float).T
+        series += [Series("", x, y, colour=NEUTRAL), Series("Observed", x[1:], y[1:], "points")]
         title = "Boundaries and the path so far"
     if (now := reading.progress.now) and now.presumed_z is not None:
         x, y = np.array([[now.deaths], [reading.z_sign(now) * now.presumed_z]])
@@ -141,19 +138,20 @@ def _named_looks(reading: Reading) -> list[tuple[str, Look]]:
     return named
 
 
-def _boundaries(look: Look) -> dict[str, float | None]:
+def _boundaries(reading: Reading, look: Look) -> dict[str, float | None]:
     may_get_more = look.status in ("current", "planned") and look.whole_boundary != look.efficacy_boundary
     return {
         "Efficacy": look.efficacy_boundary,
-        _IF_PASSED: look.whole_boundary if may_get_more else None,
+        _IF_PASSED: look.whole_boundary if may_get_more and not reading.progress.has_succeeded else None,
         "Futility": look.futility_boundary,
         "Harm": look.harm_boundary,
     }
 
 
-def _kinds(looks: Sequence[Look]) -> list[str]:
+def _kinds(reading: Reading) -> list[str]:
     """Of boundary, that any look has."""
-    return [kind for kind in _COLOURS if any(_boundaries(look)[kind] is not None for look in looks)]
+    looks = reading.progress.looks
+    return [kind for kind in _COLOURS if any(_boundaries(reading, look)[kind] is not None for look in looks)]
 
 
 def _margin(reading: Reading) -> float | None:
