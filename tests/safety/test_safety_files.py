@@ -1,5 +1,6 @@
 """Small cases, worked by hand."""
 
+import json
 from datetime import date
 from io import StringIO
 
@@ -18,6 +19,7 @@ from trialtool.importing.files import formats, reading
 from trialtool.importing.loading import inspect
 from trialtool.importing.template import write_template
 from trialtool.project import Project, open_project, save_project
+from trialtool.report.books import write_closed, write_open
 from trialtool.report.catalogue import SECTIONS
 from trialtool.report.content import DotPlot, FlowDiagram
 from trialtool.report.flow_scene import flow_scene
@@ -290,3 +292,31 @@ def test_transfers_are_compared_by_counts_alone(small, earlier):
         words in section.warnings[-1] for words in ("or onset: 1.", "seriousness: 1.", "for stopping: 1.")
     )
     assert "Stroke" not in repr(section)
+
+
+def test_an_emergent_event_in_an_untreated_patient_is_queried():
+    events = EVENTS.assign(id=["a", "a", "c", "d"], TRTEMFL="Y")
+    found = inspect(reading.read([PATIENTS, events]))
+    assert [each.patient for each in found.problems if "no table counts it" in each.message] == ["c"]
+    assert sum(each["events"] for each in counts(found.trial())["overview"].values()) == 3
+
+
+@pytest.mark.parametrize("case", ["no event yet", "an arm not yet treated", "no dates", "terms alone"])
+def test_both_reports_are_written_from_little(case, tmp_path):
+    patients, events, plan = PATIENTS, EVENTS, {"control": "Control"}
+    if case == "no event yet":
+        events, plan["cutoff"] = EVENTS[3:], "2020-02-15"
+    elif case == "an arm not yet treated":
+        plan["cutoff"] = "2020-01-05"
+    elif case == "no dates":
+        patients = PATIENTS[["id", "arm", "first_dose_date"]].assign(os_days=400, died=[1, 0, 0, 0, 0])
+    else:
+        patients, events = PATIENTS.iloc[:, :5], EVENTS.iloc[:, :2]
+    trial = load(patients, adverse_events=events, mapping={"ae_onset": ""} if case == "terms alone" else None)
+    result = analyse(trial, Plan.from_dict(plan))
+    write_closed(tmp_path / "closed.xlsx", trial, result, ArmCodes().covering(trial.arms))
+    write_open(tmp_path / "open.xlsx", trial, result.plan)
+    overview = json.loads(json.dumps(result.to_dict(), allow_nan=False))["safety"]["overview"]
+    assert sum(each["events"] for each in overview.values()) == {"no dates": 3, "terms alone": 4}.get(case, 0)
+    closed, opened = (set(load_workbook(tmp_path / f"{name}.xlsx").sheetnames) for name in ("closed", "open"))
+    assert {"Safety", "Conduct"} <= closed & opened and "Listings" in closed - opened
