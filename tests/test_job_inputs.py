@@ -82,7 +82,7 @@ OTHER = {
                 **{"at": 0.5, "window": 1, "draws": 101, "folds": 3, "risk_groups": 3, "centre": "z"},
                 **{"concordance_time": 2, "bootstraps": 51},
             },
-            "test": {"covariates": ["z"], "relapses": False},
+            "test": {"covariates": ["z"], "relapses": False, "formal": "augmented"},
             "report": {"title": "Other", "arms": "named", "baseline": ["z"], "subgroups": ["z"]},
         }.items()
         for key, value in values.items()

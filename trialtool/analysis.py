@@ -26,9 +26,9 @@ from trialtool.registry import ENDPOINTS, ILLNESS_DEATH, METHODS, MODELS
 from trialtool.results import Analysis
 from trialtool.support.errors import InputError, ModelError
 from trialtool.support.words import counted
-from trialtool.survival.augmentation import augment
+from trialtool.survival.augmentation import Augmenter, augment
 from trialtool.survival.comparison import Comparer
-from trialtool.survival.observed import longest_follow_up, observe
+from trialtool.survival.observed import Observed, longest_follow_up, observe
 from trialtool.trial.cautions import cohort_notes
 from trialtool.trial.columns import with_confirmed
 from trialtool.trial.cut import Cohort, cut
@@ -130,14 +130,25 @@ def analyse_observed(trial: Trial, plan: Plan) -> Analysis:
 def with_augmentation(result: Analysis) -> Analysis:
     if not result.contrasts:
         return result
-    cohort, plan, comparer = result.cohort, result.plan, comparer_for(result.cohort, result.plan)
-    endpoints = {}
-    for key, observed in result.endpoints.items():
-        tests = augment(
-            cohort, comparer, observed.endpoint, plan.test_covariates, plan.categorical, plan.test.relapses
-        )
-        endpoints[key] = replace(observed, augmentation=tests)
+    endpoints = {key: _augmented(each, result.cohort, result.plan) for key, each in result.endpoints.items()}
     return replace(result, endpoints=endpoints)
+
+
+def _augmented(observed: Observed, cohort: Cohort, plan: Plan) -> Observed:
+    comparer, settings = comparer_for(cohort, plan), plan.test
+    tests = augment(
+        cohort, comparer, observed.endpoint, plan.test_covariates, plan.categorical, settings.relapses
+    )
+    return replace(observed, augmentation=replace(tests, is_formal=settings.formal == "augmented"))
+
+
+def _formal_augmenters(result: Analysis) -> dict[str, Augmenter]:
+    """For each endpoint whose formal test is the augmented one."""
+    return {
+        key: Augmenter.of(result.cohort, tests.covariates, result.plan.categorical, tests.uses_relapses)
+        for key, observed in result.endpoints.items()
+        if (tests := observed.augmentation) and tests.is_formal and any(tests.tests.values())
+    }
 
 
 def _with_contact_lag(result: Analysis, trial: Trial) -> Analysis:
@@ -210,8 +221,11 @@ def _with_forecasts(result: Analysis, monitoring: Monitoring, randomised: int, j
         keeps_effect = not failed_already and check_effect(fit, cohort.arms).passed
         return Draws(replace(fit, keeps_effect=keeps_effect), plan.seed)
 
+    augmenters = _formal_augmenters(result)
     for kind in dict.fromkeys([result.model_kind, ILLNESS_DEATH]):
-        found = with_forecasts(monitoring, result.cohort, comparer, randomised, partial(draws_for, kind), job)
+        found = with_forecasts(
+            monitoring, result.cohort, comparer, augmenters, randomised, partial(draws_for, kind), job
+        )
         if not found.forecast_problem:
             break
     forecasts = [each.forecast for endpoint in found.endpoints.values() for each in endpoint.values()]

@@ -28,7 +28,7 @@ _PUBLISHED = {
     "imputation": {"m": 10, "variance": "rubin", "neighbours": 10},
 }
 _DECIDING_VERDICTS = {"strata", "adjust", "categorical", "monitoring"}
-_LISTS_OF_COLUMNS = ("strata", "adjust", "categorical")
+_LISTS_OF_COLUMNS = ("strata", "adjust", "test.covariates", "categorical")
 
 
 def _date_or_none(value: object, validate: ValidatorFunctionWrapHandler) -> object:
@@ -86,10 +86,17 @@ class Plan(Settings):
             return {}
         values = dict(flattened(self.model_dump(include=_DECIDING_VERDICTS, exclude_defaults=True)))
         values["monitoring.alpha"] = self.monitoring.total_alpha
+        if self.test.formal == "augmented":  # as support it decides nothing
+            values |= {
+                "test.formal": "augmented",
+                "test.covariates": self.test_covariates,
+                "test.relapses": self.test.relapses,
+            }
         # Neither the order nor the spelling of a column changes a test.
         for key in _LISTS_OF_COLUMNS:
             values[key] = tuple(sorted({name.casefold() for name in values.get(key, ())}))
-        values["categorical"] = tuple(name for name in values["categorical"] if name in values["adjust"])
+        modelled = values["adjust"] + values["test.covariates"]
+        values["categorical"] = tuple(name for name in values["categorical"] if name in modelled)
         idle = self.monitoring.idle_keys
         return {key: value for key, value in values.items() if value != () and key not in idle}
 

@@ -34,7 +34,9 @@ def test_each_endpoint_s_date_and_ratio_are_near_what_the_simulated_trial_went_o
     goals = [Goal(int(each.event.sum()), CONTRAST, 2.0, key) for key, each in truths.items()]
     assumptions = assumptions_of(cohort, years_to_cutoff(cohort), len(cohort), plan.monitoring)
     arguments = cohort, comparer_for(cohort, plan), Draws(fit_for(cohort, plan), 1), assumptions
-    *found, sooner = forecast(*arguments, [*goals, Goal(goals[0].events - 50, CONTRAST)], 200, Job())
+    *found, sooner = forecast(
+        *arguments[:2], {}, *arguments[2:], [*goals, Goal(goals[0].events - 50, CONTRAST)], 200, Job()
+    )
     for each, truth in zip(found, truths.values(), strict=True):
         assert abs(each.dates[2] - then) < timedelta(100)
         log_hr = comparer_for(later, plan).pair(CONTRAST).log_hr(truth)

@@ -1,7 +1,7 @@
 """The rest of the trial, simulated from the joint model: when the target is reached, and with what result."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import date, timedelta
 from typing import Final, NamedTuple
@@ -16,6 +16,7 @@ from trialtool.monitoring.assumptions import ForecastAssumptions
 from trialtool.support.arrays import Bools, Floats
 from trialtool.support.errors import ModelError
 from trialtool.support.streams import Stream, generator
+from trialtool.survival.augmentation import Augmenter
 from trialtool.survival.comparison import Comparer
 from trialtool.survival.many_sets import ManySets
 from trialtool.trial.arms import Contrast
@@ -62,7 +63,7 @@ class Forecast:
     success_reversed: float | None  # the same, had the other arm been the experimental one
     final_z: tuple[float, ...]  # at each of QUANTILES; empty with no test
     draws: int
-    # Cox's estimate and its standard error in each future: NaN where it has none. None with no test.
+    # The estimate and its standard error in each future: NaN where it has none. None with no test.
     final_log_hr: Floats | None = None
     final_se: Floats | None = None
     withheld: bool = False  # the result was asked for, but the model fails the check of its treatment effect
@@ -95,6 +96,7 @@ class _Future(NamedTuple):
     entry: Floats
     time: Floats
     event: Bools
+    first_relapse: Floats | None = None  # for survival's augmented test
 
 
 class _Outcomes(NamedTuple):
@@ -113,6 +115,7 @@ class _Futures:
         self,
         cohort: Cohort,
         comparer: Comparer,
+        augmenters: Mapping[str, Augmenter],
         fit: Fit,
         assumptions: ForecastAssumptions,
         repeats: int,
@@ -125,6 +128,7 @@ class _Futures:
         steps = (np.arange(assumptions.to_enrol) + 0.5) * len(cohort) / max(assumptions.to_enrol, 1)
         rows = np.concatenate([np.arange(len(cohort)), by_kind[steps.astype(np.int64)]])
         self.comparer = comparer.take(rows)
+        self.augmenters = {endpoint: each.take(rows) for endpoint, each in augmenters.items()}
         new = np.arange(len(rows)) >= len(cohort)
         self.time, self.died = np.where(new, 0.0, cohort.time[rows]), cohort.died[rows] & ~new
         self.entry = -years_to_cutoff(cohort)[rows]
@@ -149,7 +153,11 @@ class _Futures:
         relapse, death = (each.reshape(self.repeats, -1) for each in self.predictor(model).draw_lives(random))
         leaves = self.time[self.followed] + self.assumptions.draw_stays(random, death.shape)
         time[:, self.followed], died[:, self.followed] = np.minimum(death, leaves), death < leaves
-        futures = {SURVIVAL: _Future(entry, time, died)}
+        first_relapse = None
+        if SURVIVAL in self.augmenters and (known := self.augmenters[SURVIVAL].first_relapse) is not None:
+            first_relapse = np.tile(known, (self.repeats, 1))
+            first_relapse[:, self.followed] = relapse
+        futures = {SURVIVAL: _Future(entry, time, died, first_relapse)}
         if self.pfs:
             time, event = (np.tile(values, (self.repeats, 1)) for values in self.pfs)
             first = np.minimum(relapse, death)
@@ -164,13 +172,17 @@ class _Futures:
 def forecast(
     cohort: Cohort,
     comparer: Comparer,
+    augmenters: Mapping[str, Augmenter],
     draws: Draws,
     assumptions: ForecastAssumptions,
     goals: Sequence[Goal],
     count: int,
     job: Job,
 ) -> list[Forecast]:
-    """For each goal, from at least `count` futures, shared evenly among some of the model's `draws`."""
+    """For each goal, from at least `count` futures, shared evenly among some of the model's `draws`.
+
+    An endpoint among the `augmenters` gets the augmented test and its estimate.
+    """
     assert cohort.cutoff is not None
     futures_a_draw = _FUTURES_A_REFIT if draws.fit.model.needs_refits else _FUTURES_A_NORMAL_DRAW
     models = draws.for_forecast(math.ceil(count / futures_a_draw), job)
@@ -178,13 +190,16 @@ def forecast(
     wanted = math.ceil(count / len(models))
     repeats = wanted if wanted * (len(cohort) + assumptions.to_enrol) <= 50_000 else 1
     with_pfs = any(goal.endpoint == PFS for goal in goals)
-    futures = _Futures(cohort, comparer, draws.fit, assumptions, repeats, with_pfs)
+    futures = _Futures(cohort, comparer, augmenters, draws.fit, assumptions, repeats, with_pfs)
 
     allowed = goals if draws.fit.keeps_effect else [replace(goal, boundary=None) for goal in goals]
 
     def simulate(index: int) -> list[_Outcomes]:
         future = futures.draw(models[index % len(models)], generator(draws.seed, Stream.FORECAST, index))
-        return [_outcomes(goal, futures.comparer, future[goal.endpoint]) for goal in allowed]
+        return [
+            _outcomes(goal, futures.comparer, futures.augmenters.get(goal.endpoint), future[goal.endpoint])
+            for goal in allowed
+        ]
 
     batches = job.map("Forecasting", simulate, range(len(models) * wanted // repeats))
     forecasts = []
@@ -194,8 +209,8 @@ def forecast(
     return forecasts
 
 
-def _outcomes(goal: Goal, comparer: Comparer, future: _Future) -> _Outcomes:
-    entry, time, event = future
+def _outcomes(goal: Goal, comparer: Comparer, augmenter: Augmenter | None, future: _Future) -> _Outcomes:
+    entry, time, event, first_relapse = future
     pair = comparer.pair(goal.contrast) if goal.contrast else None
     ends = entry + time
     dates = np.sort(np.where(event, ends, np.inf)[:, pair.rows if pair else slice(None)], axis=1)
@@ -208,9 +223,18 @@ def _outcomes(goal: Goal, comparer: Comparer, future: _Future) -> _Outcomes:
         # A patient yet to enter has a negative time, and so is in no risk set.
         followed, counted = np.where(seen, time, final - entry), event & seen
         name = DEATH if goal.endpoint == SURVIVAL else RELAPSE_OR_DEATH
-        for index in range(len(entry)):
-            z[index] = pair.formal_test(Endpoint(name, followed[index], counted[index])).z
-        log_hr = ManySets(comparer, followed, counted).log_hr(goal.contrast)
+        endpoints = [Endpoint(name, *each) for each in zip(followed, counted, strict=True)]
+        if augmenter is None:
+            z[:] = [pair.formal_test(endpoint).z for endpoint in endpoints]
+            log_hr = ManySets(comparer, followed, counted).log_hr(goal.contrast)
+        else:
+            for index, endpoint in enumerate(endpoints):
+                known = augmenter if first_relapse is None else augmenter.with_relapses(first_relapse[index])
+                test = known.test(pair, endpoint).with_estimate()
+                z[index], log_hr[index] = (
+                    test.z,
+                    (test.log_hr.value, test.log_hr.se**2) if test.log_hr else np.nan,
+                )
     counts = [each.searchsorted(_YEARS + 1e-9, side="right") for each in dates]
     return _Outcomes(years, z, log_hr, np.array(counts, float))
 

@@ -118,6 +118,11 @@ class History:
     def check_design(self, design: RecordedDesign) -> None:
         """A past look may be run again under the design that it had."""
         in_force = design_in_force(self.record)
+        if in_force is None and "test.formal" in design and self._tested_by_log_rank:
+            raise InputError(
+                "The recorded looks were made with the log-rank test, so it stays the formal one. Remove "
+                f"'test.formal', or record the change and its reason {_BY_AMENDMENT.format('')}."
+            )
         if in_force is None or same_rules(in_force, design):
             return
         if self.is_rerun and any(
@@ -139,6 +144,11 @@ class History:
                 f"'{rules.table}.final' would end the trial at {now.deaths / rules.target:.0%} of its target, which "
                 f"changes the design. Unset it, or record the change and its reason {_BY_AMENDMENT.format('')}."
             )
+
+    @property
+    def _tested_by_log_rank(self) -> bool:
+        """An augmented look keeps its own information."""
+        return any(entry.information is None for look in self.past for entry in look.comparisons)
 
     def boundaries_agree(self, looks: Sequence[Look], design: SpendingDesign, target: int) -> bool:
         """Where no design is recorded, today's must at least give the last recorded look its boundaries.

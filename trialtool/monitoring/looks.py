@@ -69,6 +69,11 @@ class Look:
             turned = replace(turned, presumed_z=other.z, presumed_log_hr=other.log_hr)
         return turned.against(self.margin)
 
+    @property
+    def is_augmented(self) -> bool:
+        """Only that test has information of its own."""
+        return self.information is not None
+
     def against(self, margin: float | None) -> "Look":
         """With Wald's test of that hazard ratio in place of the test of no effect."""
         if margin is None:

@@ -14,6 +14,7 @@ from trialtool.monitoring.forecast import Forecast, Goal, forecast
 from trialtool.monitoring.interim import Monitoring
 from trialtool.monitoring.progress import Progress
 from trialtool.support.errors import ModelError
+from trialtool.survival.augmentation import Augmenter
 from trialtool.survival.comparison import Comparer
 from trialtool.trial.arms import Contrast
 from trialtool.trial.cut import Cohort
@@ -27,6 +28,7 @@ def with_forecasts(
     monitoring: Monitoring,
     cohort: Cohort,
     comparer: Comparer,
+    augmenters: Mapping[str, Augmenter],
     randomised: int,
     draws_for: Callable[[Cohort], Draws],
     job: Job,
@@ -51,7 +53,9 @@ def with_forecasts(
             raise ModelError(f"It needs at least {_FEWEST_DEATHS} deaths. Try a later cut-off.")
         cohort = assumptions.presuming_alive(cohort, since_entry)
         draws = draws_for(cohort)
-        forecasts = forecast(cohort, comparer, draws, assumptions, goals, settings.forecast_draws, job)
+        forecasts = forecast(
+            cohort, comparer, augmenters, draws, assumptions, goals, settings.forecast_draws, job
+        )
     except ModelError as error:
         return replace(monitoring, forecast_problem=f"There is no forecast. {error}")
     by_goal = dict(zip(goals, forecasts, strict=True))

@@ -72,6 +72,10 @@ class Progress:
         return None if self.position is None else self.looks[self.position]
 
     @property
+    def is_augmented(self) -> bool:
+        return self.now is not None and self.now.is_augmented
+
+    @property
     def tests(self) -> list[Look]:
         """The looks made up to the final one, with a look that was tested again as it then stood."""
         made = [look for look in self.looks if look.status != "planned" and not look.after_final]

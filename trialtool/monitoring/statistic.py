@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from trialtool.support.errors import InputError
 from trialtool.survival.estimates import Estimate
 from trialtool.survival.observed import Observed
 from trialtool.trial.arms import Contrast
@@ -16,5 +17,10 @@ class Statistic:
 
 
 def statistic_of(observed: Observed, contrast: Contrast) -> Statistic:
-    test = observed.test[contrast]
-    return Statistic(test.events, test.z, observed.log_hr[contrast])
+    test, augmentation = observed.test[contrast], observed.augmentation
+    if augmentation is None or not augmentation.is_formal or not test.events:
+        return Statistic(test.events, test.z, observed.log_hr[contrast])
+    augmented = augmentation.tests[contrast]
+    if augmented is None:
+        raise InputError(f"The augmented test cannot be the formal one at this look. {augmentation.problem}")
+    return Statistic(augmented.events, augmented.z, augmented.log_hr, augmented.effective_events)

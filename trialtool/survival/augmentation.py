@@ -24,6 +24,7 @@ class Augmentation:
     uses_relapses: bool
     tests: ByContrast[Augmented | None]
     problem: str | None = None  # why a test is missing
+    is_formal: bool = False
 
     @property
     def adds_anything(self) -> bool:
@@ -54,10 +55,17 @@ class Augmenter:
             self.covariates[:, rows], None if self.first_relapse is None else self.first_relapse[rows]
         )
 
+    def with_relapses(self, first_relapse: Floats) -> "Augmenter":
+        """For a future of the same patients. One that uses no relapses stays as it is."""
+        return self if self.first_relapse is None else Augmenter(self.covariates, first_relapse)
+
     def test(self, pair: Pair, endpoint: Endpoint) -> AugmentedTest:
-        own, known = endpoint.take(pair.rows), self.take(pair.rows)
+        """A patient whose time is below zero has yet to enter, and is left out."""
+        entered = np.flatnonzero(endpoint.time[pair.rows] >= 0)
+        own, known = endpoint.take(pair.rows).take(entered), self.take(pair.rows).take(entered)
+        strata = None if pair.strata is None else pair.strata[entered]
         return AugmentedTest(
-            own.time, own.event, pair.in_arm, pair.strata, known.covariates, known.first_relapse
+            own.time, own.event, pair.in_arm[entered], strata, known.covariates, known.first_relapse
         )
 
 

@@ -97,4 +97,4 @@ def _sources(augmentation: Augmentation) -> str:
 
 
 def _standing(augmentation: Augmentation) -> str:
-    return "It is supportive."
+    return "It is the formal test." if augmentation.is_formal else "It is supportive."

@@ -115,14 +115,15 @@ def _intervals_table(subject: Subject, reading: Reading, suffix: str) -> list[Bl
         return []
     columns = (Column("Look"), *(Column(title, "0.00") for title in ("Hazard ratio", "Lower", "Upper")))
     level = f"{100 * (1 - 2 * progress.alpha):.4g}%"
+    estimate = "The augmented estimate" if progress.is_augmented else "Cox's estimate"
     note = (
-        f"Cox's estimate for {subject.contrast}, with the efficacy boundary in place of 1.96, so that the intervals "
+        f"{estimate} for {subject.contrast}, with the efficacy boundary in place of 1.96, so that the intervals "
         "hold at all looks together."
     )
     if progress.design and progress.design.margin:
         note += " Non-inferiority is shown where an interval excludes the margin."
     else:
-        note += " Where an interval only just excludes or includes 1, the log-rank test decides."
+        note += " Where an interval only just excludes or includes 1, the test decides."
     if progress.holds_passed_alpha and not all(look.alpha_passed for look in progress.looks):
         note += " Those from before alpha was passed on are at a higher level."
     return [Table(f"Repeated {level} confidence intervals{suffix}", columns, tuple(rows), note)]

@@ -163,7 +163,9 @@ def _kind_title(kind: str, reading: Reading) -> str:
 
 
 def _z_title(reading: Reading) -> str:
-    return "z against the margin" if _margin(reading) else "Log-rank z"
+    if _margin(reading):
+        return "z against the margin"
+    return "Augmented z" if reading.progress.is_augmented else "Log-rank z"
 
 
 def _z_cell(reading: Reading, look: Look, z: float | None) -> Cell:

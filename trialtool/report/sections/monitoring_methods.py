@@ -25,15 +25,20 @@ def design_text(monitoring: Monitoring) -> str:
         *_sharing_sentences(monitoring),
     ]
     for endpoint, rules in monitored_endpoints(settings).items():
-        design = next(iter(monitoring.endpoints[endpoint].values())).design
+        progress = next(iter(monitoring.endpoints[endpoint].values()))
+        design = progress.design
         assert design is not None
         opening = f"For {endpoint_name(endpoint)}, the" if settings.pfs else "The"
-        test = "the log-rank test"
+        test, ratio = "the log-rank test", "Cox's"
+        if progress.is_augmented:
+            test, ratio = "the augmented log-rank test", "the augmented"
         if design.margin:
-            test = (
-                f"of non-inferiority: Wald's test of Cox's hazard ratio against a margin of {design.margin:g}"
-            )
+            test = f"of non-inferiority: Wald's test of {ratio} hazard ratio against a margin of {design.margin:g}"
         sentences.append(f"{opening} formal test is {test}.")
+        if progress.is_augmented:
+            sentences.append(
+                "Alpha is spent by events, and the looks' correlation comes from the test's own precision."
+            )
         sentences += _efficacy_sentences(rules, design, events_word(endpoint)) + _stopping_sentences(design)
     return " ".join(sentences)
 

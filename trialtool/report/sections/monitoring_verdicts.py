@@ -149,7 +149,9 @@ def _when(progress: Progress, look: Look) -> str:
 
 
 def _statistic(look: Look) -> str:
-    return f"z against a margin of {look.margin:g}" if look.margin else "log-rank z"
+    if look.margin:
+        return f"z against a margin of {look.margin:g}"
+    return "augmented log-rank z" if look.is_augmented else "log-rank z"
 
 
 def _efficacy_name(look: Look) -> str:

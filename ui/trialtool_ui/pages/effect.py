@@ -77,6 +77,12 @@ class EffectPage(AnalysisPage):
             usual=lambda state: state.plan.model.covariates,
         )
         options.tick("test.relapses", "Use the relapses too")
+        options.choice(
+            "test.formal",
+            "The formal test",
+            {"logrank": "Log-rank", "augmented": "Augmented"},
+            "As the charter says. The first recorded look fixes it, with its covariates.",
+        )
         options.group("Sensitivity")
         options.choice(
             "imputation.tipping_point",

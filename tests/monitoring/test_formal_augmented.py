@@ -1,0 +1,136 @@
+"""The augmented test as the formal one. Boundaries are by scipy's bivariate normal, and powers by closed forms."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from scipy.optimize import brentq
+from scipy.stats import multivariate_normal, norm
+
+from trialtool import InputError, Plan, analyse
+from trialtool.blinding.codes import ArmCodes
+from trialtool.blinding.presentation import present
+from trialtool.project.looks import amend_design, record_look, with_looks
+from trialtool.report.catalogue import SECTIONS
+from trialtool.report.render.text import section_text
+from trialtool.simulation.generator import date_after, simulate_trial
+from trialtool.simulation.scenarios import scenario
+from trialtool.trial.trial import Covariate
+
+TARGET = 200
+# No effect, but most patients of high risk are put in the control arm: the two tests then differ widely.
+_DRAWN = simulate_trial(scenario("cancer null", patients=700, covariate_hr=3, relapses="first"), 4)
+_X = _DRAWN.covariates["x"].values
+TRIAL = replace(
+    _DRAWN,
+    arm=replace(_DRAWN.arm, values=(_X + np.random.default_rng(1).normal(0, 3, 700) < 0).astype(float)),
+    covariates={"x": Covariate(_X), "y": Covariate(np.random.default_rng(2).normal(size=700))},
+)
+
+
+def plan_at(year, **changes):
+    plan = {
+        "control": "Control",
+        "cutoff": date_after(year),
+        "model": {"covariates": ["x"]},
+        "test": {"formal": "augmented"},
+        "imputation": {"methods": []},
+        "monitoring": {
+            "target_deaths": TARGET,
+            "spending": "pocock",
+            "forecast_draws": 100,
+            "target_patients": 700,
+        },
+    }
+    return Plan.from_dict(plan).changed(changes)
+
+
+def comparison(plan, looks=()):
+    return analyse(TRIAL, with_looks(plan, looks)).to_dict()["comparisons"][0]
+
+
+@pytest.fixture(scope="module")
+def first_look():
+    return record_look((), analyse(TRIAL, plan_at(4)))
+
+
+def test_it_gives_the_z_the_boundary_the_repeated_interval_and_the_conditional_power(first_look):
+    earlier, found = comparison(plan_at(4)), comparison(plan_at(6), first_look)
+    now, test = found["monitoring"], found["augmented"]
+    assert now["z"] == test["z"] and found["observed"]["logrank_chi2"] ** 0.5 - test["z"] > 1
+    deaths = earlier["monitoring"]["deaths"], now["deaths"]
+    information = np.divide(deaths, [earlier["augmented"]["variance_ratio"], test["variance_ratio"]])
+    spent = 0.025 * np.log1p((np.e - 1) * np.array(deaths) / TARGET)
+    correlation = np.sqrt(information[0] / information[1])
+    both = multivariate_normal(cov=[[1, correlation], [correlation, 1]], seed=1, abseps=1e-9, releps=1e-9)
+    boundary = brentq(lambda bound: 1 - both.cdf([norm.isf(spent[0]), bound]) - spent[1], 1.5, 4)
+    assert now["efficacy_boundary"] == pytest.approx(boundary, abs=2e-4)
+    margin = np.array([-1, 1]) * boundary * test["se"]
+    assert now["repeated_interval"] == pytest.approx(np.exp(test["log_hr"] + margin), rel=1e-4)
+    to_come, final = TARGET - deaths[1], now["looks"][-1]["efficacy_boundary"]
+    needed = final * np.sqrt(information[1] + to_come) - test["z"] * np.sqrt(information[1])
+    assert now["conditional_power"]["null"] == pytest.approx(norm.sf(needed / np.sqrt(to_come)), rel=1e-3)
+
+
+@pytest.mark.parametrize("formal", ["logrank", "augmented"])
+def test_just_short_of_the_target_the_forecast_is_of_the_formal_test_as_it_stands(formal):
+    now = comparison(plan_at(7))
+    plan = plan_at(7, **{"test.formal": formal, "monitoring.target_deaths": now["monitoring"]["deaths"] + 2})
+    [progress] = analyse(TRIAL, plan).monitoring.by_contrast.values()
+    source = now["augmented" if formal == "augmented" else "observed"]
+    z = source["z"] if formal == "augmented" else source["logrank_chi2"] ** 0.5
+    assert abs(now["augmented"]["log_hr"] - now["observed"]["log_hr"]) > 0.15
+    assert progress.forecast.final_z[2] == pytest.approx(z, abs=0.2)
+    assert np.log(progress.forecast.final_hazard_ratio[2]) == pytest.approx(source["log_hr"], abs=0.04)
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        {"test.formal": "logrank"},
+        {"test.covariates": ["x", "y"]},
+        {"model.covariates": ["y"]},
+        {"test.relapses": False},
+    ],
+)
+def test_the_first_recorded_look_fixes_it_covariates_included(first_look, change):
+    plan = plan_at(6, **change)
+    with pytest.raises(InputError, match=r"design has changed.*test\."):
+        comparison(plan, first_look)
+    assert (
+        len(
+            comparison(plan, amend_design(first_look, plan, "The charter was revised."))["monitoring"][
+                "looks"
+            ]
+        )
+        == 3
+    )
+
+
+def test_as_support_it_may_change_but_it_cannot_become_formal_unnoticed():
+    support = {"test.formal": "logrank"}
+    looks = record_look((), analyse(TRIAL, plan_at(4, **support)))
+    assert comparison(plan_at(6, **support, **{"test.covariates": ["y"]}), looks)["augmented"]
+    with pytest.raises(InputError, match=r"test\.formal from its default to augmented"):
+        comparison(plan_at(6), looks)
+    with pytest.raises(InputError, match="made with the log-rank test"):  # as release 0.1.0 recorded them
+        comparison(plan_at(6), [look.changed({"design": None}) for look in looks])
+
+
+def test_it_refuses_more_terms_than_the_deaths_can_carry():
+    assert comparison(plan_at(1.5, **{"test.formal": "logrank"}))["monitoring"]["deaths"] in range(1, 12)
+    with pytest.raises(
+        InputError, match=r"cannot be the formal one at this look\. With 3 terms it needs at least 12 deaths"
+    ):
+        comparison(plan_at(1.5))
+
+
+def test_the_reports_say_which_test_is_formal_and_keep_one_direction():
+    result = analyse(TRIAL, plan_at(6))
+    z = result.to_dict()["comparisons"][0]["augmented"]["z"]
+    for codes, shown_z in ((None, z), (ArmCodes(codes={"Treated": "A", "Control": "B"}), -z)):
+        shown = present(result, codes)
+        text = " ".join(section_text(SECTIONS["monitoring"].build(shown)).split())
+        assert f"augmented log-rank z = {shown_z:.2f}" in text and "formal test is the augmented" in text
+        assert "Log-rank z" not in text and "Cox's estimate" not in text
+        assert "It is the formal test." in str(SECTIONS["effect"].build(shown).blocks)
