@@ -68,7 +68,10 @@ def test_months_are_twelve_times_the_years_and_nothing_else_moves(result):
 
 def test_the_trials_word_reaches_every_section(result):
     """A text that fails here is the program's own, but is stored in a result: list its field in wording.py."""
-    text = words(report(result, relapse_word="recurrence"))
+    roles = (("Time of relapse", "relapse"),)  # a column's name, which only the audit shows
+    sections = report(replace(result, roles=roles), relapse_word="recurrence")
+    assert block(sections["audit"], "How the data").rows == roles
+    text = words(sections)
     assert re.findall(".*(?:relapse|progression).*", text, re.IGNORECASE) == []
     for phrase in ("Recurrence-free survival", "Patients with a recurrence", "for recurrence or death"):
         assert phrase in text

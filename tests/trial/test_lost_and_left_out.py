@@ -40,6 +40,23 @@ def test_a_patient_is_lost_only_once_their_last_contact_has_passed(file):
     assert cut(trial, date(2020, 1, 5)).lost is None
 
 
+def test_leaving_the_study_counts_from_its_own_date():
+    adsl = pd.DataFrame(
+        {
+            "USUBJID": [1, 2, 3, 4],
+            "TRT01P": list("ABAB"),
+            "RANDDT": "2020-01-01",
+            "EOSSTT": ["DISCONTINUED", "DISCONTINUED", "DISCONTINUED", "ONGOING"],
+            "DCSREAS": ["LOST TO FOLLOW-UP", "DEATH", "WITHDRAWAL BY SUBJECT", None],
+            "EOSDT": ["2020-01-15", "2020-01-20", "2020-01-30", None],
+        }
+    )
+    adtte = pd.read_csv(StringIO(ADTTE)).drop(columns=["EVNTDESC", "TRTP"])
+    trial = load(adsl, adtte, mapping={"study_reason": "DCSREAS"})
+    latest, earlier = cut(trial), cut(trial, date(2020, 1, 27))
+    assert (list(latest.ids[latest.lost]), list(earlier.ids[earlier.lost])) == (["1", "3"], ["1"])
+
+
 def test_recent_losses_reach_the_report_and_the_forecast():
     """A third of the living were last seen two months ago, which by itself is no loss."""
     trial, cutoff = simulate_trial(scenario("cancer benefit", patients=300, dropout=0), 1), date_after(6)

@@ -49,10 +49,13 @@ def _has_conduct(result: "Analysis") -> bool:
 class SectionEntry(Entry[Callable[["Presentation"], Section]]):
     is_open: bool = False  # whether the open report has it too
     applies: Callable[["Analysis"], bool] = _always
+    is_verbatim: bool = False  # it quotes the inputs, and takes neither the plan's unit nor its words
 
     def build(self, shown: "Presentation") -> Section:
         from trialtool.report.wording import worded
 
+        if self.is_verbatim:
+            return self.load()(shown)
         return worded(lambda: self.load()(shown), shown.result.plan.report, shown)
 
 
@@ -78,5 +81,5 @@ SECTIONS = {
     ),
     "model": SectionEntry("Model", f"{_HERE}.model:model_section"),
     "methods": SectionEntry("Methods", f"{_HERE}.methods:methods_section", is_open=True),
-    "audit": SectionEntry("Audit", f"{_HERE}.audit:audit_section", is_open=True),
+    "audit": SectionEntry("Audit", f"{_HERE}.audit:audit_section", is_open=True, is_verbatim=True),
 }

@@ -19,9 +19,9 @@ from trialtool.settings.report import ReportSettings
 from trialtool.trial.endpoints import RELAPSE_OR_DEATH
 from trialtool.trial.trial import Source
 
-# Fields that hold the program's sentences. The column mapping is the user's, but is only ever shown in quotes.
+# Fields that hold the program's sentences. The column mapping is the user's, but is shown only in quotes or the audit.
 _NOT_USERS = {"notes", "file_notes", "problem", "forecast_problem", "model", "data"}
-_NOT_USERS |= {"relapse_word", "relapse_plural"}
+_NOT_USERS |= {"roles", "relapse_word", "relapse_plural"}
 _QUOTED = r"""(?<!\w)'[^'\n]*'(?!\w)|"[^"\n]*"|`[^`\n]*`"""
 _OURS = r"(?<![\w.])(?:(?:(?:a|who) )?relapse[sd]?|progression-free)(?!\w|\.\w| = )"
 _CHANGEABLE = re.compile("relapse|progression-free", re.IGNORECASE)

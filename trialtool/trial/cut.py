@@ -8,8 +8,9 @@ import numpy as np
 
 from trialtool.support.arrays import Bools, Dates, Floats, Ints, Texts
 from trialtool.support.errors import InputError
-from trialtool.support.names import find_name, is_number, typed_key
-from trialtool.trial.trial import DAYS_A_YEAR, ColumnClass, Covariate, GivenEndpoint, Trial
+from trialtool.support.names import find_name, is_number, matches, typed_key
+from trialtool.trial.safety import means_lost
+from trialtool.trial.trial import DAY_ZERO, DAYS_A_YEAR, ColumnClass, Covariate, GivenEndpoint, Trial
 
 POOLED_ARM = "All patients"
 _WHY_WITHHELD = {
@@ -93,9 +94,7 @@ def cut(
     names, arm = _choose_arms(trial, limit >= 1, control, arms)
     day = last_seen = np.minimum(trial.follow_up, limit)
     died = trial.died & (trial.follow_up <= limit)
-    lost = np.zeros(len(day), bool)
-    if trial.lost is not None:
-        lost = trial.lost & ~trial.died & (trial.follow_up <= limit)
+    lost = _said_to_be_lost(trial, cutoff) & ~trial.died & (trial.follow_up <= limit)
     if sweep:
         day = np.where(died | lost, day, np.clip(_days_to_sweep(trial, sweep), day, limit))
 
@@ -146,6 +145,17 @@ def _days_to_cutoff(trial: Trial, cutoff: date | None) -> Floats:
     if days.max() < 1:
         raise InputError(f"Nobody had entered by {cutoff}. Choose a cut-off after {trial.first_date}.")
     return days
+
+
+def _said_to_be_lost(trial: Trial, cutoff: date | None) -> Bools:
+    """By their status, or by the reason for which they had left the study."""
+    lost = np.zeros(len(trial.ids), bool) if trial.lost is None else trial.lost
+    if trial.disposition is None or (reason := trial.disposition.leave_reason) is None:
+        return lost
+    gone = reason.where([means_lost(name) or matches(".*withdr[ae]w.*", name) for name in reason.names])
+    if cutoff and trial.disposition.left is not None:
+        gone = gone & ~(trial.disposition.left > cutoff.toordinal() - DAY_ZERO)
+    return lost | gone
 
 
 def _days_to_sweep(trial: Trial, sweep: date) -> Floats:
