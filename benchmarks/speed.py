@@ -3,7 +3,8 @@
     pip install ".[benchmark]" && python benchmarks/speed.py
 
 Each figure is the median over trials of scenario "thesis 2". Our fit is timed from the cut data to the
-estimates and their covariance.
+estimates and their covariance. The default model depends on the data, so the default analysis is timed twice: with
+every relapse recorded, and with the first only. The second is set against SurPyval's fit of those same data too.
 """
 
 import statistics
@@ -24,10 +25,14 @@ PEERS_MODEL = PLAN.changed({"model.relapse_effect": False, "model.prior": False}
 FITS = {
     "Weibull, the peer's model": PEERS_MODEL.changed({"model.baseline": "weibull"}),
     "Splines, kappa given": PEERS_MODEL.changed({"model.kappa": [100, 100]}),
-    "Default: automatic smoothing, relapse effect": PLAN,
+    "Frailty defaults: automatic smoothing, relapse effect": PLAN,
 }
 ALL_METHODS = PLAN.changed({"imputation.methods": ["parametric", "mean", "neighbours"]})
 NODES = 24
+PEER_ON_FIRST, DEFAULT_ON_FIRST = (
+    "SurPyval, first relapses",
+    "Default analysis, first relapses (illness-death)",
+)
 
 
 def seconds(task, repeats):
@@ -64,7 +69,12 @@ def one_trial(patients, seed):
         raise SystemExit(f"The fits differ: {peer.theta, peer.alpha} and {ours.theta, ours.alpha.value}.")
     times |= {name: seconds(partial(fit_for, cohort, plan), 15) for name, plan in FITS.items()}
     times["The Weibull fit's exponentials alone, in numpy"] = exponentials_alone(cohort, weibull)
-    times["Default analysis"] = seconds(partial(analyse, trial, PLAN), 3)
+    first_only = simulate_trial(scenario("thesis 2", patients=patients, relapses="first"), seed)
+    first_cohort = cut_for(first_only, PLAN)
+    times[PEER_ON_FIRST] = timeit.timeit(peer_fit(first_cohort), number=1)
+    times["Illness-death fit"] = seconds(partial(fit_for, first_cohort, PLAN), 15)
+    times[DEFAULT_ON_FIRST] = seconds(partial(analyse, first_only, PLAN), 5)
+    times["Default analysis, recurrent relapses (frailty)"] = seconds(partial(analyse, trial, PLAN), 3)
     times["All three methods"] = seconds(partial(analyse, trial, ALL_METHODS), 1)
     times["Prognosis with 10-fold cross-validation"] = seconds(partial(validate, trial, PLAN), 1)
     return times
@@ -82,3 +92,7 @@ for patients, seeds in ((1000, range(101, 106)), (10_000, range(101, 104))):
         print(
             f"| {name} | {median:.3g} | {statistics.median(ratios):.1f} ({min(ratios):.1f}, {max(ratios):.1f}) |"
         )
+    ratio = statistics.median(each[PEER_ON_FIRST] / each[DEFAULT_ON_FIRST] for each in trials)
+    print(
+        f"\nWith first relapses only, SurPyval's fit takes {ratio:.1f} times as long as the default analysis."
+    )

@@ -80,6 +80,13 @@ def parametric():
         standard_row(name, run(name), "parametric", type_one=0.06, coverage=0.94, bias=0.015, failed=0.005)
 
 
+def first_relapses():
+    header("Scenario", *COLUMNS)
+    for name in ("thesis 1", "thesis 2", "cancer benefit", "cancer null", "cancer paradox"):
+        result = run(name, {"relapses": "first"})
+        standard_row(name, result, "parametric", type_one=0.06, coverage=0.94, bias=0.015, failed=0.005)
+
+
 def bootstrap():
     header("Scenario", "Variance, over observed", "Rejects", "Rejects, less observed", "Coverage")
     for name in ("cancer benefit", "thesis 1", "cancer null"):
@@ -136,7 +143,9 @@ def published():
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (parametric, bootstrap, others, stress, published)}
+    parts = {
+        part.__name__: part for part in (parametric, first_relapses, bootstrap, others, stress, published)
+    }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", metavar="PART", help=", ".join(parts))
     parser.add_argument("--trials", type=int, default=1000)

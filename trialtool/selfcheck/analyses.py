@@ -1,6 +1,7 @@
 """The reference analyses, as this installation computes them. The names are those of expected.csv."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
@@ -19,6 +20,7 @@ from trialtool.results import Analysis
 from trialtool.support.errors import ModelError
 from trialtool.survival.estimates import Estimate
 from trialtool.trial.arms import Contrast
+from trialtool.trial.trial import Trial
 
 Values = dict[str, float]
 _FOLDER = Path(__file__).parent
@@ -38,6 +40,8 @@ _SPLINES = {
     "imputation": {"methods": []},
     "monitoring": None,
 }
+_ILLNESS_DEATH = _SPLINES | {"model": {"kind": "illness-death", "covariates": ["age"]}}
+_DEFAULT_FRAILTY = {"model": {"covariates": ["age"]}, "imputation": {"horizon": _HORIZON}, "monitoring": None}
 
 
 class Analyses:
@@ -49,14 +53,20 @@ class Analyses:
             "Joint model, Weibull": lambda: _estimates(_model(self._result)),
             "Joint model, penalised splines and priors": lambda: _estimates(_model(self._run(_SPLINES))),
             "Prediction": self._predictions,
-            "Imputation": self._imputation,
+            "Imputation": lambda: _imputed(self._result),
+            "Illness-death model": self._illness_death,
+            "Default analysis, first relapses": self._default_on_first_relapses,
+            "Default analysis, recurrent relapses": lambda: _imputed(self._run(_DEFAULT_FRAILTY)),
             "Rubin's rules": _pooling,
             "O'Brien-Fleming spending": self._boundaries,
         }
 
     def _run(self, changes: dict[str, object]) -> Analysis:
-        trial = load(_FOLDER / "simulated-patients.csv", _FOLDER / "simulated-relapses.csv")
-        return analyse(trial, Plan.from_dict(_PLAN | changes), self._job)
+        return analyse(self._trial, Plan.from_dict(_PLAN | changes), self._job)
+
+    @cached_property
+    def _trial(self) -> Trial:
+        return load(_FOLDER / "simulated-patients.csv", _FOLDER / "simulated-relapses.csv")
 
     @cached_property
     def _result(self) -> Analysis:
@@ -91,10 +101,32 @@ class Analyses:
         names = (f"{patient} alive at {_HORIZON} years" for patient in cohort.ids[rows])
         return dict(zip(names, survival[:, 0], strict=True))
 
-    def _imputation(self) -> Values:
-        [imputed] = self._result.imputations
-        deaths = {"Deaths, observed and imputed": imputed.deaths_in(_CONTRAST)}
-        return _with_se("Log hazard ratio", imputed.log_hr[_CONTRAST]) | deaths
+    def _illness_death(self) -> Values:
+        model = self._run(_ILLNESS_DEATH).to_dict()["model"]
+        after = model["death_after_relapse"]
+        with_errors = {
+            "Treatment on relapse": model["relapse"]["arm=Treated"],
+            "Treatment on death before relapse": model["death"]["arm=Treated"],
+            "Treatment on death after relapse": after["arm=Treated"],
+            "Log time to relapse": after["log time to relapse"],
+        }
+        values = {
+            "Ten years of age on death after relapse": 10 * after["age"]["estimate"],
+            "Late stage on relapse": model["relapse"]["stage=late"]["estimate"],
+        }
+        for name, each in with_errors.items():
+            values |= _with_se(name, Estimate(each["estimate"], each["se"]))
+        return values
+
+    def _default_on_first_relapses(self) -> Values:
+        trial = self._trial
+        by_day = np.argsort(trial.relapse_day, kind="stable")
+        first = by_day[np.unique(trial.relapse_patient[by_day], return_index=True)[1]]
+        trial = replace(
+            trial, relapse_patient=trial.relapse_patient[first], relapse_day=trial.relapse_day[first]
+        )
+        plan = Plan.from_dict({key: _PLAN[key] for key in ("control", "cutoff")})
+        return _imputed(analyse(trial, plan, self._job))
 
     def _boundaries(self) -> Values:
         looks = self._result.to_dict()["comparisons"][0]["monitoring"]["looks"]
@@ -106,6 +138,12 @@ def _model(result: Analysis) -> JointModel:
     if not isinstance(result.model, FrailtyModel):
         raise ModelError(result.problem)
     return result.model.joint
+
+
+def _imputed(result: Analysis) -> Values:
+    [imputed] = result.imputations
+    deaths = {"Deaths, observed and imputed": imputed.deaths_in(_CONTRAST)}
+    return _with_se("Log hazard ratio", imputed.log_hr[_CONTRAST]) | deaths
 
 
 def _with_se(name: str, estimate: Estimate | None) -> Values:

@@ -169,6 +169,83 @@ expect("Imputation", "4,000 data sets drawn in R", signif(4 * apply(completed, 1
   "Log hazard ratio" = mean(completed[1, ]), "Deaths, observed and imputed" = mean(completed[2, ])
 ))
 
+## The illness-death model, with first relapses only. Each transition is a Poisson regression on split follow-up,
+## with a baseline and an arm's effect for each piece, and the prior as a penalty.
+relapsed <- is.finite(first)
+before <- pmin(first, time)
+shift <- median(time[died]) / 10
+centre <- mean(log(first[relapsed] + shift))
+transition <- function(rows, years, event, covariates, prior_sd, bends) {
+  middle <- if (sum(event) >= 5) median(years[event]) else median(time[died])
+  starts <- c(0, middle * 2^(-6:10 / 2)) * (1 - 1e-9)
+  split <- survSplit(Surv(years, event) ~ ., data.frame(years, event, row = rows), cut = starts[-1], episode = "piece")
+  pieces <- diag(18)[split$piece, ]
+  X <- cbind(pieces, pieces * (treated[split$row] - mean(treated)), covariates[split$row, , drop = FALSE])
+  from_median <- outer(1:18, 1:17, function(piece, step) (step < piece) - (step < 8))
+  covariance <- diag(c(rep(0, 36), prior_sd^2))
+  covariance[1:18, 1:18] <- 2^2 + from_median %*% toeplitz(0.97^(0:16)) %*% t(from_median)
+  covariance[19:36, 19:36] <- 1 + 0.165^2 * tcrossprod(from_median)
+  level <- log((sum(event) + 0.5) / (sum(years) + middle / 2)) - bends * cumsum(pmin(pmax(1:18 - 8, 0) / 10, 0.7))
+  prior_mean <- c(level, rep(0, ncol(X) - 18))
+  known <- log(split$years - split$tstart) + drop(X %*% prior_mean)
+  fitted <- mgcv::gam(split$event ~ X - 1 + offset(known), family = poisson,
+                      paraPen = list(X = list(solve(covariance), sp = 1)), control = list(epsilon = 1e-12))
+  V <- unname(fitted$Vp)
+  cells <- X[, 1:36]
+  skew <- c(crossprod(cells, fitted(fitted) * rowSums(cells %*% V[1:36, 1:36] * cells)), rep(0, length(prior_sd)))
+  mode <- unname(coef(fitted)) + prior_mean
+  list(starts = starts, mode = mode, mean = mode - drop(V %*% skew) / 2, V = V)
+}
+illness_death <- function(covariates, prior_sd) list(
+  transition(1:n, before, relapsed, covariates, prior_sd, TRUE),
+  transition(1:n, before, died & !relapsed, covariates, prior_sd, FALSE),
+  transition(which(relapsed), (time - first)[relapsed], died[relapsed],
+             cbind(covariates, log(before + shift) - centre), c(prior_sd, 0.5), TRUE)
+)
+age <- patients$age - mean(patients$age)
+late <- (stage == "late") - mean(stage == "late")
+fits <- illness_death(cbind(age / 10, late), 0.5 / sqrt(c(mean((age / 10)^2), mean(late^2))))
+with_se <- function(name, f, k) setNames(c(f$mode[k], sqrt(f$V[k, k])), paste0(name, c("", ", SE")))
+expect("Illness-death model", from("mgcv"), 1e-5, c(
+  with_se("Treatment on relapse", fits[[1]], 26), with_se("Treatment on death before relapse", fits[[2]], 26),
+  with_se("Treatment on death after relapse", fits[[3]], 26), with_se("Log time to relapse", fits[[3]], 39),
+  "Ten years of age on death after relapse" = fits[[3]]$mode[37], "Late stage on relapse" = fits[[1]]$mode[38]
+))
+
+## Its default analysis: no covariates, normal draws, Rubin's rules. trialtool draws at least 200 data sets.
+set.seed(2)
+fits <- illness_death(matrix(0, n, 0), numeric(0))
+longest <- max(time)
+living <- which(!died & time < longest)
+next_event <- function(f, b, who, start, risk = 1) { # the earliest of one exponential wait in each piece
+  rates <- risk * exp(outer(rep(1, length(who)), b[1:18]) + outer(treated[who] - mean(treated), b[19:36]))
+  at <- outer(start, f$starts, pmax) + rexp(length(rates)) / rates
+  at[sweep(at, 2, c(f$starts[-1], Inf), ">")] <- Inf
+  apply(at, 1, min)
+}
+drawn <- replicate(2000, {
+  b <- lapply(fits, function(f) MASS::mvrnorm(1, f$mean, f$V))
+  relapse <- ifelse(relapsed[living], first[living], next_event(fits[[1]], b[[1]], living, time[living]))
+  unrelapsed <- ifelse(relapsed[living], Inf, next_event(fits[[2]], b[[2]], living, time[living]))
+  risk <- exp(b[[3]][37] * (log(relapse + shift) - centre))
+  after <- relapse + next_event(fits[[3]], b[[3]], living, pmax(time[living] - relapse, 0), risk)
+  full <- replace(time, living, ifelse(unrelapsed < relapse, unrelapsed, after))
+  event <- replace(died, living, TRUE) & full <= longest
+  each <- coxph(Surv(pmin(full, longest), event) ~ treated)
+  c(coef(each)[[1]], sum(event), vcov(each)[1])
+})
+between <- var(drawn[1, ])
+se <- sqrt(mean(drawn[3, ]) + (1 + 1 / 200) * between)
+errors <- c(apply(drawn[1:2, ], 1, sd), between / (sqrt(2) * se)) * sqrt(1 / 200 + 1 / 2000)
+expect("Default analysis, first relapses", "2,000 data sets drawn in R", signif(4 * errors, 2), c(
+  "Log hazard ratio" = mean(drawn[1, ]), "Deaths, observed and imputed" = mean(drawn[2, ]), "Log hazard ratio, SE" = se
+))
+
+## With recurrent relapses the default has smoothed splines, which on this trial lie close to the Weibull curves.
+expect("Default analysis, recurrent relapses", "the Weibull data sets drawn in R", c(0.04, 4), c(
+  "Log hazard ratio" = mean(completed[1, ]), "Deaths, observed and imputed" = mean(completed[2, ])
+))
+
 pooled <- mice::pool.scalar(c(-0.31, -0.22, -0.40, -0.28, -0.35), c(0.020, 0.022, 0.019, 0.021, 0.020))
 expect("Rubin's rules", from("mice"), 1e-6, c(
   "Estimate" = pooled$qbar, "SE" = sqrt(pooled$t), "Degrees of freedom" = pooled$df, "Missing information" = pooled$fmi
