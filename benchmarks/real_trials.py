@@ -179,7 +179,9 @@ if __name__ == "__main__":
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     parser.add_argument("parts", nargs="*", metavar="PART", help=", ".join(parts))
-    parser.add_argument("--folder", type=Path, default=Path(__file__).parents[2] / "shared" / "trials")
+    parser.add_argument(
+        "--folder", type=Path, default=Path(__file__).resolve().parents[2] / "shared" / "trials"
+    )
     parser.add_argument("--repeats", type=int, default=20)
     parser.add_argument("--seed", type=int, default=1)
     options = parser.parse_args()

@@ -125,13 +125,18 @@ def test_the_difference_is_explained_in_the_direction_shown():
         ]
         relapsed = set(alive) & set(cohort.relapse_patient)
         assert living_by_arm(cohort, named.horizon)[arm] == Living(len(alive), len(relapsed))
-        shares[arm] = f"{len(relapsed) / len(alive):.0%}"
+        shares[arm] = len(relapsed) / len(alive)
+    treated, control = shares[TREATED], shares[CONTROL]
+    excess = math.log(treated / control) - named.observed.log_hr[CONTRAST].value
+    assert abs(excess) > 0.1
+    toward = CONTROL if excess > 0 else TREATED
+    words = f"{treated:.0%} in Treated and {control:.0%} in Control have relapsed: a ratio of {treated / control:.2f}"
+    assert f"{words}, which pulls it toward {toward}" in text(named, "summary")
     words = (
-        f"{shares[TREATED]} in Treated and {shares[CONTROL]} in Control have relapsed, which favours Treated"
+        f"{control:.0%} in Arm B and {treated:.0%} in Arm A have relapsed: a ratio of {control / treated:.2f}"
     )
-    assert words in text(named, "summary")
-    words = f"{shares[CONTROL]} in Arm B and {shares[TREATED]} in Arm A have relapsed, which favours Arm A"
-    assert words in text(named, "summary", CODES) and words in text(swapped, "summary", CODES)
+    for result in (named, swapped):
+        assert f"{words}, which pulls it toward {CODES.label(toward)}" in text(result, "summary", CODES)
 
 
 @needs_shared

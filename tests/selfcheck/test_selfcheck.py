@@ -9,6 +9,8 @@ from trialtool.cli import main
 from trialtool.jobs import Job
 from trialtool.models.frailty import penalty
 from trialtool.models.frailty.prediction import FrailtyPrediction
+from trialtool.models.illness_death import prior
+from trialtool.models.illness_death.prediction import IllnessDeathPrediction
 from trialtool.selfcheck import analyses, qualification
 from trialtool.selfcheck.qualification import self_check
 from trialtool.support.errors import Cancelled
@@ -27,8 +29,8 @@ def test_passes_and_files_a_dated_report(tmp_path, monkeypatch, capsys):
     outcome = json.loads(capsys.readouterr().out)
     [report] = tmp_path.glob(f"trialtool-qualification-{date.fromisoformat(outcome['when'][:10])}-*.txt")
     text = report.read_text()
-    assert "PASS: all 40 values" in text
-    assert text.count(" pass\n") == len(outcome["checks"]) == 40
+    assert "PASS: all 55 values" in text
+    assert text.count(" pass\n") == len(outcome["checks"]) == 55
     assert all(outcome["versions"][part] in text for part in ("trialtool", "Platform", "numba"))
 
 
@@ -38,7 +40,7 @@ def test_a_wrong_reference_fails_the_command(tmp_path, monkeypatch):
     monkeypatch.setattr(qualification, "EXPECTED", changed)
     assert main(["selfcheck", "--report", str(tmp_path / "report.txt")]) == 1
     text = (tmp_path / "report.txt").read_text()
-    assert "FAIL: 1 of 40" in text
+    assert "FAIL: 1 of 55" in text
     [row] = [line for line in text.splitlines() if line.endswith("FAIL")]
     assert "Stratified log hazard ratio" in row
 
@@ -51,7 +53,18 @@ def test_finds_a_fault_in_the_fit(monkeypatch):
 def test_finds_a_fault_in_the_imputation(monkeypatch):
     draw = FrailtyPrediction.draw_deaths
     monkeypatch.setattr(FrailtyPrediction, "draw_deaths", lambda *arguments: draw(*arguments) + 0.2)
-    assert failed_analyses() == {"Imputation"}
+    assert failed_analyses() == {"Imputation", "Imputation with refits"}
+
+
+def test_finds_a_fault_in_the_default_model(monkeypatch):
+    monkeypatch.setattr(prior, "DRIFT_SD", 0.17)
+    assert failed_analyses() == {"Illness-death model"}
+
+
+def test_finds_a_fault_in_the_default_imputation(monkeypatch):
+    draw = IllnessDeathPrediction.draw_deaths
+    monkeypatch.setattr(IllnessDeathPrediction, "draw_deaths", lambda *arguments: draw(*arguments) + 0.4)
+    assert failed_analyses() == {"Default analysis, first relapses"}
 
 
 @pytest.mark.parametrize("pooling", [lambda: {"Estimate": float("nan")}, lambda: 1 / 0])

@@ -41,7 +41,7 @@ _SPLINES = {
     "monitoring": None,
 }
 _ILLNESS_DEATH = _SPLINES | {"model": {"kind": "illness-death", "covariates": ["age"]}}
-_DEFAULT_FRAILTY = {"model": {"covariates": ["age"]}, "imputation": {"horizon": _HORIZON}, "monitoring": None}
+_REFITS = {"imputation": {"horizon": _HORIZON}, "monitoring": None}
 
 
 class Analyses:
@@ -56,7 +56,7 @@ class Analyses:
             "Imputation": lambda: _imputed(self._result),
             "Illness-death model": self._illness_death,
             "Default analysis, first relapses": self._default_on_first_relapses,
-            "Default analysis, recurrent relapses": lambda: _imputed(self._run(_DEFAULT_FRAILTY)),
+            "Imputation with refits": lambda: _imputed(self._run(_REFITS)),
             "Rubin's rules": _pooling,
             "O'Brien-Fleming spending": self._boundaries,
         }

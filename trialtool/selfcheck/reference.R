@@ -241,8 +241,8 @@ expect("Default analysis, first relapses", "2,000 data sets drawn in R", signif(
   "Log hazard ratio" = mean(drawn[1, ]), "Deaths, observed and imputed" = mean(drawn[2, ]), "Log hazard ratio, SE" = se
 ))
 
-## With recurrent relapses the default has smoothed splines, which on this trial lie close to the Weibull curves.
-expect("Default analysis, recurrent relapses", "the Weibull data sets drawn in R", c(0.04, 4), c(
+## The frailty model's default imputation refits it for each data set, which moves the means little.
+expect("Imputation with refits", "4,000 data sets drawn in R", c(0.04, 4), c(
   "Log hazard ratio" = mean(completed[1, ]), "Deaths, observed and imputed" = mean(completed[2, ])
 ))
 

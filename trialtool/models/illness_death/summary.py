@@ -148,7 +148,7 @@ class TransitionEstimates:
             return "Nobody has relapsed, so the model is reduced to death alone."
         relapses, before, after = self.events
         return (
-            f"Of {before + after:,.0f} deaths, {after:,.0f} came among the {relapses:,.0f} patients known to have "
-            "relapsed. Twice as long a time to relapse multiplies the death hazard after it by about "
-            f"{ratio_phrase(self._timing(np.log(2)))}."
+            f"Illness-death model: of {before + after:,.0f} deaths, {after:,.0f} came among the {relapses:,.0f} "
+            "patients known to have relapsed. Twice as long a time to relapse multiplies the death hazard after it "
+            f"by about {ratio_phrase(self._timing(np.log(2)))}."
         )

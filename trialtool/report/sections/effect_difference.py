@@ -8,7 +8,7 @@ import numpy as np
 from trialtool.analysis import comparer_for
 from trialtool.imputation.result import Imputation
 from trialtool.report.content import NEUTRAL, Block, Chart, Forest, Series
-from trialtool.report.sections.phrases import arm_colours, forest_row, method_colour
+from trialtool.report.sections.phrases import forest_row, method_colour
 from trialtool.report.times import duration
 from trialtool.results import Analysis
 from trialtool.summaries.still_to_come import EarlyAndLate, Living, early_and_late, living_by_arm
@@ -17,7 +17,7 @@ from trialtool.trial.arms import ByArm, Contrast
 
 QUESTION = "Why do the observed and imputed ratios differ?"
 # Anything smaller favours neither arm.
-_LEAST_MOVE, _LEAST_SHARE, _LEAST_CHANGE = 0.03, 0.02, 0.1  # in log ratios, shares and log ratios
+_LEAST_MOVE, _LEAST_CHANGE = 0.03, 0.1  # in log ratios
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,15 +56,23 @@ def difference_sentence(difference: Difference) -> str:
     ]
     signs = []
     if own.relapsed or other.relapsed:
-        signs.append(_favoured(contrast, own.share_relapsed - other.share_relapsed, _LEAST_SHARE))
-        sentences.append(
+        shares = (
             f"Of those still alive, {own.share_relapsed:.0%} in {contrast.arm} and {other.share_relapsed:.0%} in "
-            f"{contrast.reference} have relapsed, which favours {signs[-1] or 'neither'}."
+            f"{contrast.reference} have relapsed"
         )
+        if own.relapsed and other.relapsed:
+            # They die soonest, so they pull the hazard ratio toward their own ratio.
+            relative = own.share_relapsed / other.share_relapsed
+            signs.append(_favoured(contrast, math.log(relative) - difference.observed.value, _LEAST_CHANGE))
+            pull = f"pulls it toward {signs[-1]}" if signs[-1] else "is in line with it"
+            shares += f": a ratio of {relative:.2f}, which {pull}"
+        else:
+            signs.append(contrast.reference if own.relapsed else contrast.arm)
+        sentences.append(f"{shares}.")
     if periods.early and periods.late and ratio(periods.early) and ratio(periods.late):
         signs.append(_favoured(contrast, periods.late.value - periods.early.value, _LEAST_CHANGE))
         trend = (
-            f"a shift toward {signs[-1]} that later deaths would extend" if signs[-1] else "so it is steady"
+            f"which pulls it toward {signs[-1]} as follow-up lengthens" if signs[-1] else "so it is steady"
         )
         sentences.append(
             f"The observed ratio is {math.exp(periods.early.value):.2f} up to {duration(periods.split, 1)} from entry "
@@ -72,8 +80,8 @@ def difference_sentence(difference: Difference) -> str:
         )
     if toward and toward not in signs:
         sentences.append(
-            "That does not explain the move, which comes from the model's other terms and from its caution about "
-            "times that few patients have reached."
+            "The move comes instead from the rest of the model: each arm's survival after relapse, and caution "
+            "about times that few patients have reached."
         )
     return " ".join(sentences)
 
@@ -115,10 +123,8 @@ def _periods_forest(difference: Difference) -> Forest:
 
 
 def _living_chart(living: ByArm[Living]) -> Chart:
-    series = tuple(
-        Series("", np.array([float(position)]), np.array([100 * living[arm].share_relapsed]), "bars", colour)
-        for position, (arm, colour) in enumerate(arm_colours(list(living)).items())
-    )
+    shares = np.array([100 * each.share_relapsed for each in living.values()])
+    series = (Series("", np.arange(len(living), dtype=float), shares, "bars", NEUTRAL),)
     counts = "; ".join(f"{arm}: {each.relapsed:,} of {each.patients:,}" for arm, each in living.items())
     return Chart(
         "Why the ratios differ: relapsed and still alive",
