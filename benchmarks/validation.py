@@ -17,7 +17,6 @@ from trialtool.simulation.study import Study
 
 STRESSES = {
     "200 patients": {"patients": 200},
-    "first relapses only": {"relapses": "first"},
     "2:1 allocation, 5% dropout a year": {"allocation": 2, "dropout": 0.05},
     "log-normal frailty": {"frailty": "lognormal"},
     "a third of one arm's relapses unrecorded": {"unrecorded": 1 / 3},

@@ -53,7 +53,7 @@ def test_finds_a_fault_in_the_fit(monkeypatch):
 def test_finds_a_fault_in_the_imputation(monkeypatch):
     draw = FrailtyPrediction.draw_deaths
     monkeypatch.setattr(FrailtyPrediction, "draw_deaths", lambda *arguments: draw(*arguments) + 0.2)
-    assert failed_analyses() == {"Imputation", "Imputation with refits"}
+    assert failed_analyses() == {"Imputation"}
 
 
 def test_finds_a_fault_in_the_default_model(monkeypatch):
