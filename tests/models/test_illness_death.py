@@ -13,9 +13,11 @@ from trialtool.analysis import cut_for, fit_for
 from trialtool.jobs import Job
 from trialtool.models.illness_death.likelihood import PathLikelihood
 from trialtool.models.illness_death.structure import PIECES
+from trialtool.results import Analysis
 from trialtool.simulation.fitted import fitted_population
 from trialtool.simulation.generator import CONTRAST, CONTROL, date_after, simulate_trial
 from trialtool.simulation.scenarios import scenario
+from trialtool.support.stored import from_document, to_document
 from trialtool.trial.trial import Covariate
 
 TRIAL = simulate_trial(scenario("cancer benefit", patients=500, relapses="first"), 3)
@@ -229,3 +231,11 @@ def test_trials_simulated_from_the_fit_resemble_the_one_fitted():
     simulated = cut_for(population.trial(np.random.default_rng(1)), PLAN)
     assert simulated.died.mean() == pytest.approx(cohort.died.mean(), abs=0.02)
     assert simulated.relapse_counts.mean() == pytest.approx(cohort.relapse_counts.mean(), abs=0.02)
+
+
+def test_a_stored_result_keeps_its_model_and_its_forecast():
+    monitoring = {"target_deaths": 230, "target_patients": 500, "forecast_draws": 100}
+    result = analyse(TRIAL, PLAN.changed({"imputation.m": 5, "monitoring": monitoring}))
+    again = from_document(Analysis, to_document(result))
+    assert again.to_dict() == result.to_dict()
+    assert again.to_dict()["comparisons"][0]["monitoring"]["final_hazard_ratio"]["50%"] > 0

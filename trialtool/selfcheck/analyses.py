@@ -40,8 +40,8 @@ _SPLINES = {
     "imputation": {"methods": []},
     "monitoring": None,
 }
-_ILLNESS_DEATH = _SPLINES | {"model": {"kind": "illness-death", "covariates": ["age"]}}
-_REFITS = {"imputation": {"horizon": _HORIZON}, "monitoring": None}
+_ILLNESS_DEATH: dict[str, object] = _SPLINES | {"model": {"kind": "illness-death", "covariates": ["age"]}}
+_REFITS: dict[str, object] = {"imputation": {"horizon": _HORIZON}, "monitoring": None}
 
 
 class Analyses:
