@@ -58,7 +58,7 @@ def rejected(tests, settings):
     for key, rules in monitored_endpoints(settings).items():
         *past, today = (
             Look(
-                "recorded",
+                "current" if occasion == 2 else "recorded",
                 test.events,
                 final=occasion == 2 or test.events >= rules.target,
                 z=test.z,
