@@ -29,9 +29,21 @@ TEMPTING = [
     "state",
     "end",
     "days",
+    "site",
+    "centre",
+    "seq",
+    "method",
 ]
 NAMES = st.one_of(st.text("abcdefghijklmnopqrstuvwxyz_", min_size=2, max_size=9), st.sampled_from(TEMPTING))
-CODINGS = [(1, 0), (0, 1), (2, 1), ("Y", "N"), ("Dead", "Alive"), ("Died of disease", "Alive and well")]
+CODINGS = [
+    (1, 0),
+    (0, 1),
+    (2, 1),
+    ("Y", "N"),
+    ("Dead", "Alive"),
+    ("Died of disease", "Alive and well"),
+    ("DOD", "NED"),
+]
 
 
 def column(table, *names):

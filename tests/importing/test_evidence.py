@@ -351,3 +351,130 @@ def test_a_patient_with_no_flagged_survival_is_not_half_analysed(truth):
 def test_a_row_of_totals_is_no_screen_failure(truth):
     error = refused(pd.concat([truth.wide()[0], pd.DataFrame({"id": ["Total"], "weight": 5600})]))
     assert not error.questions and {each.patient for each in error.errors} == {"Total"}
+
+
+def asked(*tables, **mapping):
+    return " ".join(question.text for question in refused(*tables, **mapping).questions)
+
+
+@pytest.mark.parametrize(
+    ("name", "relapse", "other"),
+    [
+        ("site", "1", "2"),
+        ("seq", "2", "1"),
+        ("method", "R", "T"),
+        ("relapse_type", "1", "2"),
+        ("site", "Liver", "Second primary (breast)"),
+    ],
+)
+def test_no_name_vouches_for_codes_among_relapses(truth, name, relapse, other):
+    patients, relapses = truth.two_tables()
+    others = pd.DataFrame({"id": patients["id"], "date": patients["entry_date"] + timedelta(3), name: other})
+    events = pd.concat([relapses.assign(**{name: relapse}), others[::3]], ignore_index=True)
+    assert f"'{name}'" in asked(patients, events)
+    answer = {"relapse_status": [name], "relapsed": [relapse], "not_relapsed": [other]}
+    truth.check(trialtool.load([patients, events], mapping=answer))
+
+
+def test_sites_sizes_and_copies_among_relapses_need_no_question(truth):
+    patients, relapses = truth.two_tables()
+    patients["centre"] = patients.index % 4
+    relapses["centre"] = relapses["id"].map(patients.set_index("id")["centre"])
+    relapses["site"] = np.resize(["Liver", "Pleura", "LUNG"], len(relapses))
+    relapses["size_mm"] = 5 + relapses.index % 20
+    truth.check(trialtool.load([patients, relapses]), extra=["centre"])
+
+
+@pytest.mark.parametrize(
+    ("name", "dead", "alive"),
+    [("site", ["1"], ["0"]), ("etat", ["mort"], ["vivant"]), ("outcome_now", ["DOC", "DOD"], ["AWD", "NED"])],
+)
+def test_a_status_is_known_by_whom_it_marks(truth, name, dead, alive):
+    table, lost = without_six_dates(truth)
+    rng = np.random.default_rng(2)
+    table[name] = np.where(died(truth), rng.choice(dead, len(table)), rng.choice(alive, len(table)))
+    answer = {"status": name, "dead": dead, "alive": alive}
+    assert answer in refused(table).questions[0].answers
+    assert {problem.patient for problem in refused(table, **answer).errors} == lost
+
+
+def test_dates_for_all_beside_a_status_in_unknown_words(truth):
+    (table,) = truth.wide()
+    table["death_date"] = table["last_contact_date"]
+    table["etat"] = np.where(died(truth), "mort", "vivant")
+    assert "'sex'" not in asked(table)
+    truth.check(answered([table], {"status": "etat", "dead": ["mort"], "alive": ["vivant"]}))
+
+
+def test_a_status_shows_that_many_deaths_have_no_date(truth):
+    (table,) = truth.wide()
+    table.loc[table.index[died(truth)][:18], "death_date"] = None
+    assert "all but 18 patients" in asked(table.assign(status=died(truth).astype(int)))
+
+
+def test_a_few_of_the_living_have_a_date_of_death(truth):
+    (table,) = truth.wide()
+    wrong = table.index[~died(truth)][:4]
+    table.loc[wrong, "death_date"] = table["last_contact_date"]
+    problems = refused(table.assign(vs=np.where(died(truth), "Dead", "Alive"))).errors
+    assert {problem.patient for problem in problems} == set(table["id"][wrong])
+
+
+def test_an_earlier_status_contradicts_nothing(truth):
+    (table,) = truth.wide()
+    early = died(truth) & np.array([row["days"] < 1400 for row in truth.rows])
+    assert 0 < (died(truth) & ~early).sum() < 10
+    truth.check(trialtool.load(table.assign(at_4y=np.where(early, "Dead", "Alive"))), extra=["at_4y"])
+
+
+def test_cnsr_must_agree_with_its_description(truth):
+    adsl, adtte = truth.adam()
+    survival = adtte["PARAMCD"] == "OS"
+    adtte.loc[survival, "EVNTDESC"] = np.where(died(truth), "Death", "Alive")
+    truth.check(trialtool.load([adsl.drop(columns="DTHDT"), adtte]))
+    adtte.loc[survival, "CNSR"] = died(truth).astype(int)
+    problems = refused(adsl.drop(columns="DTHDT"), adtte).errors
+    assert [problem.column for problem in problems] == ["EVNTDESC"] * len(truth.rows)
+
+
+def test_two_readings_of_one_endpoint(truth):
+    adsl, adtte = truth.adam()
+    survival, first, second = (adtte[adtte["PARAMCD"] == code] for code in ("OS", "REL1", "REL2"))
+
+    def beside_ttp(rows, code):
+        return [adsl, pd.concat([survival, first.assign(PARAMCD="TTP"), rows.assign(PARAMCD=code)])]
+
+    relapsed = sum(len(row["relapses"]) > 0 for row in truth.rows)
+    assert (
+        len(answered(beside_ttp(second, "TTPINV"), {"relapse_parameters": ["TTP"]}).relapse_day) == relapsed
+    )
+    assert len(trialtool.load(beside_ttp(first, "TTPINV")).relapse_day) == relapsed
+    assert len(trialtool.load(beside_ttp(second, "DOR")).relapse_day) == relapsed
+
+
+def test_time_to_response_is_no_relapse(truth):
+    adsl, adtte = truth.adam()
+    adtte = adtte[adtte["PARAMCD"].isin(["OS", "REL1"])].replace({"PARAMCD": {"REL1": "TTR"}})
+    adtte["PARAM"] = adtte["PARAMCD"].map({"OS": "Overall survival", "TTR": "Time to response"})
+    assert not len(answered([adsl, adtte], {"relapse_parameters": []}).relapse_day)
+    assert len(trialtool.load([adsl, adtte.replace("Time to response", "Time to recurrence")]).relapse_day)
+
+
+def test_two_planned_arms_that_differ(truth):
+    adsl, adtte = truth.adam()
+    adsl["ARM"] = adsl["TRT01P"]
+    adsl.loc[:3, "TRT01P"] = adsl["ARM"].map(OTHER)
+    truth.check(answered([adsl, adtte], {"arm": "ARM"}), extra=["TRT01P"])
+
+
+def test_entry_beside_the_day_of_allocation(truth):
+    (table,) = truth.wide()
+    table = table.assign(allocation_date=table["entry_date"], entry_date=table["entry_date"] - timedelta(9))
+    truth.check(answered([table], {"entry": "allocation_date"}))
+
+
+def test_the_one_answer_fit_for_blinded_staff_is_not_passed_off_as_the_only_one(truth):
+    table, _ = without_six_dates(truth)
+    (question,) = refused(table.assign(placebo_status=died(truth).astype(int))).questions
+    assert len(question.answers) == 1
+    assert "There are other answers" in question.text

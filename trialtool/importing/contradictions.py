@@ -1,17 +1,18 @@
 """Columns with no role that say otherwise than those that were read."""
 
 from dataclasses import replace
+from itertools import combinations
 
 import numpy as np
 
 from trialtool.importing import vocabulary
-from trialtool.importing.layouts.columns import disagrees
+from trialtool.importing.layouts.columns import unlike_days
 from trialtool.importing.layouts.covariates import is_bookkeeping
 from trialtool.importing.layouts.patients import Patients
 from trialtool.importing.problems import Answer, Findings
 from trialtool.importing.roles.proposal import DESCRIPTIONS, columns_of
 from trialtool.importing.roles.units import DAYS_IN
-from trialtool.importing.values.indicators import MAX_CODES
+from trialtool.importing.values.indicators import MAX_CODES, MOST_STATES
 from trialtool.importing.values.numbers import last_place
 from trialtool.importing.vocabulary import ROLES, meaning, says_alive, says_dead
 from trialtool.support.arrays import Bools
@@ -27,7 +28,7 @@ _REMEDY = "Correct one of them, or list this column under [data] in ignore."
 
 def flag_contradictions(patients: Patients, trial: Trial) -> None:
     sheet, mapping = patients.columns.sheet, patients.columns.mapping
-    used = columns_of(mapping.to_dict(), (*DESCRIPTIONS, "ignore"))
+    used = columns_of(mapping.to_dict(), (*DESCRIPTIONS.keys() - {"centre"}, "ignore"))
     relapsed = np.bincount(trial.relapse_patient, minlength=len(patients)) > 0
     # The user may take another endpoint for survival, or set aside the deaths of ADSL.
     is_survival = mapping.layout != "adam" or (
@@ -72,20 +73,33 @@ def _check_words(patients: Patients, name: str, died: Bools) -> bool:
         return False  # a relative's death, say
     rows &= ~died[patients.owner]
     _flag(patients, name, rows, "This says that the patient died, but they were read as alive.")
+    return bool(rows.any()) or _check_living(patients, name, died, marked)
+
+
+def _check_living(patients: Patients, name: str, died: Bools, said_dead: Bools) -> bool:
+    """A status in words that calls a few of the dead alive. One such as status_2y is of an earlier day."""
+    if not said_dead.any() or any(map(str.isdigit, name)):
+        return False
+    cells = patients.columns.sheet.columns[name]
+    rows = cells.where(says_alive) & (died & ~said_dead)[patients.owner]
+    if patients.having(rows).sum() > _FEW * said_dead.sum():
+        return False
+    _flag(patients, name, rows, "This says that the patient is alive, but they were read as dead.")
     return bool(rows.any())
 
 
-def _marks_a_few_more(name: str, marked: Bools, died: Bools, relapsed: Bools) -> bool:
+def _marks_a_few_more(labels: list[str], marked: Bools, died: Bools, relapsed: Bools) -> bool:
     """All of the dead and a few others, who are not simply those who relapsed or left the trial."""
     fewer = min(died.sum(), (~died).sum())
-    if fewer < _FEWEST or matches(vocabulary.LEFT_THE_TRIAL, name) or (marked == died | relapsed).all():
+    left = any(matches(vocabulary.LEFT_THE_TRIAL, label) for label in labels)
+    if fewer < _FEWEST or left or (marked == died | relapsed).all():
         return False
     return bool((marked >= died).all() and 0 < (marked & ~died).sum() <= _FEW * fewer)
 
 
 def _check_dates(patients: Patients, name: str, died: Bools, relapsed: Bools) -> None:
     marked = patients.having(~patients.columns.blank(name))
-    if _marks_a_few_more(name, marked, died, relapsed):
+    if _marks_a_few_more([name], marked, died, relapsed):
         patients.columns.findings.ask(
             f"Is '{name}' the date of death? All the dead have one, and so have "
             f"{counted((marked & ~died).sum(), 'other patient')}.",
@@ -95,34 +109,36 @@ def _check_dates(patients: Patients, name: str, died: Bools, relapsed: Bools) ->
 
 
 def _check_codes(patients: Patients, name: str, died: Bools, relapsed: Bools) -> None:
-    """Whatever it is called, a flag that marks the dead and a few more may be the true status."""
+    """Whatever it and its values are called, a column that marks the dead and a few more may be the true status."""
     cells, mapping = patients.columns.sheet.columns[name], patients.columns.mapping
-    if not 1 <= len(cells.filled) <= 3 or mapping.status == "":
+    if not 1 <= len(cells.filled) <= MOST_STATES or mapping.status == "":
         return
-    named = bool(best_names(ROLES["status"][:2], [name]))
-    codes = {*map(meaning, cells.filled)}
-    if not all(len(code) == 1 or code in ("yes", "no", "dead", "alive") for code in codes):
-        return
-    # The dead may have one code, or all but that of the living.
-    for dead in [*({code} for code in sorted(codes)), *(codes - {code} for code in sorted(codes))]:
-        values = [text for text in cells.filled if meaning(text) in dead]
-        marked = patients.having(cells.where(values.__contains__))
-        extra, lacking = (marked & ~died).sum(), (died & ~marked & patients.having(~cells.blank)).sum()
-        if not extra + lacking and marked.any():
-            return
-        if named:
-            alike = extra + lacking <= 0.3 * min(died.sum(), (~died).sum())
-        else:
-            alike = _marks_a_few_more(name, marked, died, relapsed)
-        if values and alike:
-            alive = [text for text in cells.filled if text not in values]
-            patients.columns.findings.ask(
-                f"Does '{name}' say who died? It agrees with the deaths that were read for all but "
-                f"{counted(extra + lacking, 'patient')}.",
-                _ignoring(patients, name),
-                {"status": name, "dead": values, "alive": alive},
-            )
-            return
+    named, recorded = bool(best_names(ROLES["status"][:2], [name])), patients.having(~cells.blank)
+    having = {text: patients.having(cells.where(text.__eq__)) for text in sorted(cells.filled)}
+    nearest: tuple[int, tuple[str, ...]] | None = None
+    for size in range(1, max(len(having), 2)):
+        for dead in combinations(having, size):
+            marked = np.logical_or.reduce([having[text] for text in dead])
+            extra, lacking = np.count_nonzero(marked & ~died), np.count_nonzero(died & ~marked & recorded)
+            if not extra + lacking and marked.any():
+                return
+            if named:
+                holds_the_dead = not lacking and died.sum() >= _FEWEST and (marked != died | relapsed).any()
+                alike = extra + lacking <= 0.3 * min(died.sum(), (~died).sum()) or (
+                    holds_the_dead and extra <= 0.75 * (~died & recorded).sum()
+                )
+            else:
+                alike = not lacking and _marks_a_few_more([name, *dead], marked, died, relapsed)
+            if alike and (nearest is None or extra + lacking < nearest[0]):
+                nearest = int(extra + lacking), dead
+    if nearest:
+        count, dead = nearest
+        patients.columns.findings.ask(
+            f"Does '{name}' say who died? It agrees with the deaths that were read for all but "
+            f"{counted(count, 'patient')}.",
+            _ignoring(patients, name),
+            {"status": name, "dead": list(dead), "alive": [text for text in having if text not in dead]},
+        )
 
 
 def _check_relapses(patients: Patients, name: str, relapsed: Bools) -> None:
@@ -143,10 +159,7 @@ def _check_time(patients: Patients, name: str, trial: Trial) -> None:
     columns, cells = replace(patients.columns, findings=Findings()), patients.columns.sheet.columns[name]
     numbers, days = columns.numbers(name)[cells.codes], trial.follow_up[patients.owner]
     unit = vocabulary.named_unit(name)
-    readings = [DAYS_IN[unit]] if unit else DAYS_IN.values()
-    wrong = min(
-        (disagrees(numbers, each, last_place(cells), days) for each in readings), key=np.count_nonzero
-    )
+    wrong = unlike_days(numbers, DAYS_IN[unit] if unit else np.nan, last_place(cells), days)
     if wrong.any():
         patients.columns.findings.ask(
             f"Is survival given by '{name}'? It differs from the follow-up that was read for "

@@ -88,7 +88,10 @@ class Mask:
         """Choices that name a treatment are left out. What the rest must name is kept, so that one can be given."""
         choices = tuple(each for each in question.choices if not self._tells(each)) or question.choices[:1]
         needed = [name for each in (question.suggestion, *choices) for name in columns_of(each, tuple(each))]
-        return replace(question, text=self.text(question.text, needed), choices=choices)
+        text = self.text(question.text, needed)
+        if len(choices) == 1 < len(question.choices):  # or the one that is left would pass for the right one
+            text += " There are other answers, which the import page offers while the arms are named."
+        return replace(question, text=text, choices=choices)
 
     def _tells(self, answer: Answer) -> bool:
         names = columns_of(answer, tuple(key for key in answer if key != "arm"))

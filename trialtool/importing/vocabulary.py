@@ -35,7 +35,7 @@ ROLES = {
         "trt(01)?pn|armcd",
     ),
     "entry": (
-        f"{_dated('(rand|randomi[sz](ation|ed))')}|{_dated('entry')}",
+        f"{_dated('(rando?|randomi[sz](ation|ed)|allocation)')}|{_dated('entry')}",
         f"{_dated(_ENTRY)}|{_ENTRY}(on)?",
     ),
     "last_contact": (f"lstalvdt|{_dated(_CONTACT)}|{_CONTACT}|{_dated('(last|fu|followup|censor(ing)?)')}",),
@@ -117,7 +117,7 @@ ACTUAL_ARM = r"trt\d*ag?\d*n?|actarm.*|.*(actual|received|given|taken|astreated|
 LEFT_THE_TRIAL = (
     ".*(withdr|discon|dropout|off(study|treat)|on(study|treat)|complet|endof|lost).*|(eo[st]|dc|comp).*"
 )
-OTHER_POPULATION = "(fas|rand|mitt)fl"
+OTHER_POPULATION = "(fas|rand|mitt)fl|itt(pop|set)|(in|included?(in)?)(itt|analysis)"
 SURVIVAL_TIME = f"(os|overallsurvival|surv|survival){_TIME}"
 KIND_OF_RELAPSE = f".+{_RELAPSE}{_DATE}?"  # such as distant_recurrence_date
 RELAPSE_COUNT = f"(n|num|no|number|total|any|had)(of)?{_RELAPSE}|{_RELAPSE}(count|n)"
@@ -127,8 +127,9 @@ RELAPSE_SITE = (
 )
 RELAPSE_DETAIL = (
     ".*(site|location|organ|method|size|seq|number|count|instance|severity|grade|centre|center).*"
-    "|n|no|nr|enum|studyid|arm|sex"
+    f"|n|no|nr|enum|studyid|arm|sex|.*(note|comment|remark)s?|{RELAPSE_WORD}(type|kind)"
 )
+OTHER_EVENT = "(toxicity|adverseevent|s?ae|visit|withdrawal)s?|(second|new)(primary|malignan|cancer).*"
 
 _NEGATIONS = {"no", "not", "non", "without", "free", "before"}
 _MEANINGS = {

@@ -189,5 +189,5 @@ def _with_zeros_judged(sheet: Sheet, computed: set[str]) -> Sheet:
     for name, cells in sheet.columns.items():
         if (doubtful := cells.texts == _DOUBTFUL_ZERO).any():
             verdict = "0" if sheet.letters[name] in computed else NO_STORED_VALUE
-            columns[name] = Cells.joined([Cells(cells.codes, np.where(doubtful, verdict, cells.texts))])
+            columns[name] = Cells.of(np.where(doubtful, verdict, cells.texts).astype(object)[cells.codes])
     return replace(sheet, columns=sheet.columns | columns)

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from trialtool.importing.layouts.columns import Columns, disagrees
+from trialtool.importing.layouts.columns import Columns, unlike_days
 from trialtool.importing.layouts.follow_up import FollowUp, entry_dates, follow_up
 from trialtool.importing.layouts.lost import says_lost
 from trialtool.importing.layouts.patients import Patients
@@ -12,9 +12,9 @@ from trialtool.importing.layouts.relapses import Relapses, relapse_follow_up
 from trialtool.importing.problems import Findings
 from trialtool.importing.roles.proposal import column_like
 from trialtool.importing.roles.propose_adam import adam_column, analysed_rows, is_composite, rows_of
-from trialtool.importing.roles.units import DAYS_IN, stated_units
+from trialtool.importing.roles.units import stated_units
 from trialtool.importing.values.numbers import last_place
-from trialtool.importing.vocabulary import says_dead
+from trialtool.importing.vocabulary import says_alive, says_dead
 from trialtool.support.arrays import Bools, Floats, Ints
 from trialtool.support.names import level_key
 from trialtool.trial.trial import GivenEndpoint
@@ -136,14 +136,8 @@ def _parameter(adtte: Columns, owner: Ints, entry: Floats, code: str, once: bool
 def _check_lengths(rows: Columns, name: str, date: str, days: Floats) -> None:
     """AVAL must be the time from STARTDT to ADT: in its stated unit, or else in the one that fits best."""
     cells = rows.sheet.columns[name]
-    numbers, stated = (
-        replace(rows, findings=Findings()).numbers(name)[cells.codes],
-        stated_units(rows.sheet, name),
-    )
-    readings = (np.where(np.isnan(stated), unit, stated) for unit in DAYS_IN.values())
-    wrong = min(
-        (disagrees(numbers, unit, last_place(cells), days) for unit in readings), key=np.count_nonzero
-    )
+    numbers = replace(rows, findings=Findings()).numbers(name)[cells.codes]
+    wrong = unlike_days(numbers, stated_units(rows.sheet, name), last_place(cells), days)
     text = (
         f"This is not the time from the start to {date}. Correct one of them, or leave one out under [data]: "
         f'ignore = ["{name}"] or ignore = ["{date}"].'
@@ -176,6 +170,7 @@ def _survival(patients: Patients, found: _Parameter, entry: Floats) -> FollowUp:
             f"This row and {name} disagree on the patient's death. Correct one of them, or use one alone: "
             'death = "" or death_parameter = "".',
         )
+    _check_descriptions(found)
     later = ~found.event & (adsl.days[owner] > found.day) & ~adsl.died[owner]
     found.rows.flag(later, found.time, f"{mapping.last_contact} is later. This row was used.", blocks=False)
     days, died = adsl.days.copy(), adsl.died.copy()
@@ -185,6 +180,19 @@ def _survival(patients: Patients, found: _Parameter, entry: Floats) -> FollowUp:
         if name := column_like(found.rows.sheet, description):
             lost[owner] |= says_lost(found.rows, name)
     return FollowUp(entry, days, died, lost)
+
+
+def _check_descriptions(found: _Parameter) -> None:
+    """CNSR must agree with the words beside it, unless every row has the same."""
+    rows = found.rows
+    name = adam_column(rows.sheet, rows.mapping.ignore, "evntdesc")
+    if name and len((cells := rows.sheet.columns[name]).texts) > 1:
+        text = (
+            "This and CNSR disagree on the patient's death: CNSR = 0 is the event. Correct one of them, or list "
+            "this column under [data] in ignore."
+        )
+        wrong = np.where(found.event, cells.where(says_alive), cells.where(says_dead))
+        rows.flag(wrong, name, text, setting="ignore")
 
 
 def _check_deaths(found: _Parameter, times: FollowUp) -> None:

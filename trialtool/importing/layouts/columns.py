@@ -10,14 +10,13 @@ from trialtool.importing.missing import unknown_times
 from trialtool.importing.problems import Findings, Problem
 from trialtool.importing.roles.proposal import is_dates
 from trialtool.importing.roles.units import DAYS_IN, LONGEST, stated_units
-from trialtool.importing.values.cells import NO_STORED_VALUE, is_error
-from trialtool.importing.values.dates import ORDERS, numeric_dates, parse_date
+from trialtool.importing.values.cells import NO_STORED_VALUE, date_ranges, is_error
+from trialtool.importing.values.dates import ORDERS, numeric_dates
 from trialtool.importing.values.indicators import Coding
 from trialtool.importing.values.numbers import ambiguous_number, evident_mark, last_place, parse_numbers
 from trialtool.importing.vocabulary import meaning, named_unit
 from trialtool.settings.data import DataMapping, Unit
 from trialtool.support.arrays import Bools, Floats, Ints
-from trialtool.trial.trial import DAY_ZERO
 
 _NO_DATE = ("-", "--", "\u2013", "\u2014", "None", "none")
 _RULES = {"first": 0.0, "middle": 0.5, "last": 1.0}
@@ -49,8 +48,7 @@ class Columns:
 
     def blank(self, name: str) -> Bools:
         cells = self.sheet.columns[name]
-        dashes = np.isin(cells.texts, _NO_DATE)
-        return (cells.missing | dashes)[cells.codes]
+        return (cells.missing | cells.among(_NO_DATE))[cells.codes]
 
     def flag_unknown(self, name: str, event: str) -> None:
         """For a column of events with no indicator beside it."""
@@ -80,16 +78,7 @@ class Columns:
     def dates(self, name: str, floor: Floats | float = np.nan, ceiling: Floats | float = np.nan) -> Floats:
         """Days from 1970. A partial date is kept between `floor` and `ceiling` if its period allows."""
         cells, order = self.sheet.columns[name], self.mapping.date_order
-        periods = [
-            None if blank else parse_date(text, order or "dmy", self.sheet.epoch)
-            for text, blank in zip(cells.texts, cells.missing, strict=True)
-        ]
-        first, last = (
-            np.array([period[end].toordinal() - DAY_ZERO if period else np.nan for period in periods])[
-                cells.codes
-            ]
-            for end in (0, 1)
-        )
+        first, last = date_ranges(cells, order or "dmy", self.sheet.epoch)
         reading = f" when read {ORDERS[order]} (date_order)" if order else ""
         self._unreadable(np.isnan(first), name, f"This is not a date{reading}. Write it as 2026-03-11.")
         if order and not self.sheet.separator:
@@ -203,7 +192,16 @@ class Columns:
         return values
 
 
-def disagrees(numbers: Floats, unit_days: Floats | float, place: float, days: Floats) -> Bools:
-    """Whether durations differ from `days` by more than rounding to `place`, 30-day months or a day 0 explain."""
-    slack = np.where(unit_days == 1, 0, place * unit_days + 0.015 * days)
-    return np.asarray(abs(numbers * unit_days - days) > slack + 1.01)
+def unlike_days(numbers: Floats, unit_days: Floats | float, place: float, days: Floats) -> Bools:
+    """Whether durations differ from `days` by more than rounding to `place`, 30-day months or a day 0 explain.
+
+    Where `unit_days` is NaN, the unit is the one that fits best.
+    """
+    readings = []
+    for guess in DAYS_IN.values():
+        unit = np.where(np.isnan(unit_days), guess, unit_days)
+        slack = np.where(unit == 1, 0, place * unit + 0.015 * days)
+        readings.append(np.asarray(abs(numbers * unit - days) > slack + 1.01))
+        if not readings[-1].any():
+            break
+    return min(readings, key=np.count_nonzero)

@@ -12,7 +12,7 @@ from trialtool.importing.problems import Problem
 from trialtool.importing.roles.proposal import DESCRIPTIONS, column_like, columns_of
 from trialtool.importing.roles.propose_sheets import EVENT, INSTRUMENT
 from trialtool.importing.tables import PATIENT_ROLES
-from trialtool.importing.values.cells import Cells, is_error
+from trialtool.importing.values.cells import Cells
 from trialtool.settings.data import DataMapping
 from trialtool.support.arrays import Bools, Floats, Ints
 from trialtool.support.names import level_key, matches
@@ -30,7 +30,7 @@ def arm(patients: Patients, entry: Floats) -> Covariate | None:
         text if np.isnan(number) or text.isdigit() else f"{number:g}"
         for text, number in zip(cells.texts, numbers, strict=True)
     ]
-    errors = np.array([is_error(text) for text in cells.texts], bool)
+    errors = cells.errors
     columns.flag(errors[cells.codes], name, "This cell holds a spreadsheet error. Enter the arm.")
     columns.flag(patients.first_rows[~patients.having(~cells.blank)], name, "The arm is missing. Enter it.")
     commonest_first = np.lexsort((np.array(spelt, object), -_early_uses(cells, spelt, entry[patients.owner])))
@@ -68,7 +68,9 @@ def covariates(patients: Patients, entry: Floats, start: Floats | None) -> dict[
     used.update(dates_with_a_role(mapping))
     instrument = column_like(sheet, INSTRUMENT)
     main_form = sheet.columns[instrument].blank if instrument else np.ones(len(sheet), bool)
-    by_entry, until_entry = np.argsort(entry, kind="stable"), _rows_until_entry(patients)
+    # A number for each patient that rises with the day of entry, and then with their place in the file.
+    seniority = np.nan_to_num(entry, nan=1e6) * len(entry) + np.arange(len(entry))
+    until_entry = _rows_until_entry(patients)
     found, unused = {}, list(sheet.unnamed)
     for name, cells in sheet.columns.items():
         if name in used or name in sheet.unnamed:
@@ -79,7 +81,7 @@ def covariates(patients: Patients, entry: Floats, start: Floats | None) -> dict[
             unused.append(name)
             continue
         if len(patients) == len(sheet) and main_form.all() and until_entry.all():
-            found[name] = _covariate(patients, name, patients.first_rows, by_entry)
+            found[name] = _covariate(patients, name, patients.first_rows, seniority)
             continue
         recorded = main_form & ~cells.blank
         is_later = recorded.any() and not (recorded & until_entry).any()
@@ -95,7 +97,7 @@ def covariates(patients: Patients, entry: Floats, start: Floats | None) -> dict[
             ).any():
                 text = "This changes within patients. Each patient's first value is used."
                 columns.findings.problems.append(Problem(text, False, sheet.name, column=name))
-        column = _covariate(patients, name, rows, by_entry)
+        column = _covariate(patients, name, rows, seniority)
         found[name] = replace(column, values=np.where(known[rows], column.values, np.nan))
         if is_later:
             found[name] = replace(found[name], column_class="post-entry")
@@ -107,7 +109,7 @@ def covariates(patients: Patients, entry: Floats, start: Floats | None) -> dict[
     return found
 
 
-def _covariate(patients: Patients, name: str, rows: Ints, by_entry: Ints) -> Covariate:
+def _covariate(patients: Patients, name: str, rows: Ints, seniority: Floats) -> Covariate:
     """Numbers if every cell is one, and otherwise a factor."""
     cells, numbers = patients.columns.sheet.columns[name], patients.columns.numbers(name)
     blank, codes = cells.missing.copy(), cells.codes[rows]
@@ -120,7 +122,9 @@ def _covariate(patients: Patients, name: str, rows: Ints, by_entry: Ints) -> Cov
         for text, number in zip(cells.texts, numbers.tolist(), strict=True)
     ]
     # The earliest entrant's spelling, so that no later patient can rename a level.
-    levels, positions = _merge(spelt, blank, pd.unique(codes[by_entry]).tolist())
+    earliest = np.full(len(spelt), np.inf)
+    np.minimum.at(earliest, codes, seniority)
+    levels, positions = _merge(spelt, blank, np.argsort(earliest)[: np.isfinite(earliest).sum()].tolist())
     return Covariate(positions[codes], levels)
 
 
@@ -158,7 +162,7 @@ def _rows_until_entry(patients: Patients) -> Bools:
 def _flag_strays(patients: Patients, name: str, numbers: Floats) -> Bools:
     """Report spreadsheet errors, which count as blanks and are returned, and words among numbers."""
     columns, cells = patients.columns, patients.columns.sheet.columns[name]
-    errors = np.array([is_error(text) for text in cells.texts], bool)
+    errors = cells.errors
     columns.flag(errors[cells.codes], name, "This cell has no value, and counts as a blank.", blocks=False)
     text = (np.isnan(numbers) & ~cells.missing & ~errors)[cells.codes]
     if text.any() and np.isfinite(numbers).sum() > 5 and 4 * text.sum() < len(text):

@@ -11,9 +11,7 @@ _LOST = "(alive|censored)?(lost.*|losstofollowup|ltfu?|withdr[ae]w.*|consentwith
 
 
 def says_lost(rows: Columns, name: str) -> Bools:
-    cells = rows.sheet.columns[name]
-    lost: Bools = np.array([matches(_LOST, text) for text in cells.texts], bool)[cells.codes]
-    return lost
+    return rows.sheet.columns[name].where(lambda text: matches(_LOST, text))
 
 
 def lost_by_status(patients: Patients, last_rows: Ints) -> Bools:

@@ -5,10 +5,9 @@ from dataclasses import dataclass
 from functools import cached_property, partial
 
 import numpy as np
-import pandas as pd
 
 from trialtool.importing.layouts.columns import Columns
-from trialtool.importing.values.cells import Cells, is_error
+from trialtool.importing.values.cells import Cells, positions
 from trialtool.importing.values.indicators import POPULATION
 from trialtool.importing.vocabulary import NOT_AN_ARM, TOTAL
 from trialtool.support.arrays import Bools, Floats, Ints, Texts
@@ -28,9 +27,7 @@ def id_texts(cells: Cells) -> Texts:
 def identified(columns: Columns) -> Columns:
     """The rows that have an id."""
     cells = columns.sheet.columns[columns.identifier]
-    lacking = cells.missing.copy()
-    if "#" in "".join(cells.texts):
-        lacking |= np.array([is_error(text) for text in cells.texts], bool)
+    lacking = cells.missing | cells.errors
     remedy = "Enter it, or delete the row if it is a total or a remark."
     columns.flag(lacking[cells.codes], columns.identifier, f"This row has no id. {remedy}")
     return columns.take(~lacking[cells.codes])
@@ -96,13 +93,13 @@ class Patients:
             return events, self.owner
         events = identified(events)
         cells = events.sheet.columns[events.identifier]
-        wanted = pd.Index(id_texts(cells), dtype=object)
-        known = pd.Series(np.arange(len(self)), pd.Index(self.ids, dtype=object))
-        owner = (
-            known[~known.index.duplicated()].reindex(wanted, fill_value=-1).to_numpy(np.int64)[cells.codes]
-        )
+        wanted = id_texts(cells)
+        found = positions(wanted, self.ids)
+        unknown = found < 0
+        unknown[unknown] = positions(wanted[unknown], self.left_out) < 0
+        owner = found[cells.codes]
         events.flag(
-            (owner < 0) & ~wanted.isin(self.left_out)[cells.codes],
+            unknown[cells.codes],
             events.identifier,
             f"There is no patient with this id in '{self.columns.sheet.name}'. Ids must match exactly, "
             "leading zeros included.",

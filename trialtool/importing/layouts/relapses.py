@@ -1,6 +1,6 @@
 """Each relapse's patient and day, from columns, a table, intervals or a repeating form."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -92,7 +92,7 @@ def add_columns(relapses: Relapses, patients: Patients, events: Columns) -> None
         given = ~events.blank(name)
         happened = given
         if name == mapping.stop and not own_table:  # its cells have been checked as follow-up
-            quiet = Columns(events.sheet, events.identifier, mapping, Findings())
+            quiet = replace(events, findings=Findings())
             day = quiet.days(name, times.entry[owner])
         else:
             day = events.days(name, times.entry[owner], until=times.days[owner])

@@ -7,12 +7,10 @@ import numpy as np
 
 from trialtool.importing.layouts.columns import Columns
 from trialtool.importing.safety_vocabulary import UNKNOWN
-from trialtool.importing.values.cells import is_error
-from trialtool.importing.values.dates import parse_date
+from trialtool.importing.values.cells import date_ranges
 from trialtool.support.arrays import Bools, Floats, Ints
 from trialtool.support.names import level_key, matches
 from trialtool.trial.labels import BLANK, Labels
-from trialtool.trial.safety_cut import day_number
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,7 +40,7 @@ class UnquotedColumns(Columns):
     def labels(self, name: str, order: Floats, blank_pattern: str = "") -> Labels:
         """Case and spacing are ignored. Each is spelt as in its earliest row, so no later row can rename it."""
         cells = self.sheet.columns[name]
-        errors = np.array([is_error(text) for text in cells.texts], bool)
+        errors = cells.errors
         self.flag(errors[cells.codes], name, "This cell holds a spreadsheet error. Enter its value.")
         earliest = np.full(len(cells.texts), np.inf)
         np.fmin.at(earliest, cells.codes, order)
@@ -62,11 +60,8 @@ class UnquotedColumns(Columns):
         """The first and last day that each date may stand for. They differ where it is partial."""
         if not name:
             return np.full(len(self.sheet), np.nan), np.full(len(self.sheet), np.nan)
-        cells, days = self.sheet.columns[name], []
-        for text, blank in zip(cells.texts, cells.missing, strict=True):
-            period = None if blank else parse_date(text, self.mapping.date_order or "dmy", self.sheet.epoch)
-            days.append([day_number(day) for day in period] if period else [np.nan, np.nan])
-        first, last = np.array(days, np.float64).reshape(-1, 2).T[:, cells.codes]
+        cells = self.sheet.columns[name]
+        first, last = date_ranges(cells, self.mapping.date_order or "dmy", self.sheet.epoch)
         unreadable = np.isnan(first) & ~cells.blank & ~self.matching(name, UNKNOWN)
         self.flag(
             unreadable,

@@ -127,8 +127,8 @@ def _propose_unit(proposal: Proposal, durations: list[tuple[Sheet, str]]) -> Non
     if not durations or "unit" in proposal.keys:
         return
     sheet, name = durations[0]
-    longest = np.nanmax([0, *parse_numbers(sheet.columns[name], ".")])
-    typical = np.nanquantile([0, *parse_numbers(sheet.columns[name], ".")], 0.95, method="lower")
+    numbers = np.append(parse_numbers(sheet.columns[name], "."), 0)
+    longest, typical = np.nanmax(numbers), np.nanquantile(numbers, 0.95, method="lower")
     if unit := vocabulary.named_unit(name):
         proposal.keys["unit"] = unit
     elif typical > _SURELY_DAYS:

@@ -11,7 +11,7 @@ from trialtool.importing.files.sheets import Sheet
 from trialtool.importing.roles.proposal import Proposal, column_like, columns_of
 from trialtool.importing.roles.propose_sheets import is_adtte
 from trialtool.importing.roles.rivals import differing, share_alike
-from trialtool.importing.values.cells import Cells
+from trialtool.importing.values.cells import Cells, positions
 from trialtool.importing.values.indicators import RELAPSE
 from trialtool.importing.vocabulary import meaning, says_dead, says_relapse
 from trialtool.settings.data import DataMapping
@@ -55,15 +55,19 @@ def _qualifiers(adtte: Sheet, rows: Bools) -> list[str]:
 
 def is_composite(adtte: Sheet, code: str) -> bool:
     """Whether a parameter's events include deaths, as those of PFS do."""
-    rows, label = rows_of(adtte, column_like(adtte, "paramcd"), code), column_like(adtte, "param")
-    names = adtte.columns[label].take(rows).texts if label else ()
-    return any(matches(vocabulary.COMPOSITE, name) for name in (code, *names))
+    labels = _labels(adtte, column_like(adtte, "paramcd"), code)
+    return any(matches(vocabulary.COMPOSITE, name) for name in (code, *labels))
+
+
+def _labels(sheet: Sheet, column: str, code: str) -> list[str]:
+    name = column_like(sheet, "param")
+    return list(sheet.columns[name].take(rows_of(sheet, column, code)).filled) if name else []
 
 
 # What ADTTE says of each patient
 
 
-def _by_patient(proposal: Proposal, adsl: Sheet, adtte: Sheet, name: str) -> tuple[Cells, bool]:
+def by_patient(proposal: Proposal, adsl: Sheet, adtte: Sheet, name: str) -> tuple[Cells, bool]:
     """A column's first value for each row of ADSL, and whether any patient has two."""
     ids = adsl.columns[proposal.keys["id"]]
     owners, cells = adtte.columns[proposal.keys.get("relapse_id") or proposal.keys["id"]], adtte.columns[name]
@@ -71,12 +75,7 @@ def _by_patient(proposal: Proposal, adsl: Sheet, adtte: Sheet, name: str) -> tup
     first = np.full(len(owners.texts) + 1, len(cells.texts))  # the last is for a patient with no row
     first[owners.codes[filled[::-1]]] = cells.codes[filled[::-1]]
     varies = (first[owners.codes[filled]] != cells.codes[filled]).any()
-    if np.array_equal(owners.texts, ids.texts):
-        position = np.arange(len(ids.texts))
-    else:
-        known = pd.Index(owners.texts.astype(object), dtype=object)
-        position = known.get_indexer(pd.Index(ids.texts.astype(object), dtype=object))
-    used, codes = np.unique(first[position][ids.codes], return_inverse=True)
+    codes, used = pd.factorize(first[positions(ids.texts, owners.texts)][ids.codes])
     texts = np.array([*cells.texts, ""], object)[used]
     return Cells(codes.astype(np.int32), texts), bool(varies)
 
@@ -94,7 +93,7 @@ def from_adtte(proposal: Proposal, adsl: Sheet, adtte: Sheet) -> dict[str, Cells
         own = column_like(adsl, re.escape(key(name)))
         if own and len({*adsl.columns[own].filled, *adtte.columns[name].filled}) <= 1:
             continue
-        cells, varies = _by_patient(proposal, adsl, adtte, name)
+        cells, varies = by_patient(proposal, adsl, adtte, name)
         if own:
             if not is_arm and keys.get("population") == "":
                 continue
@@ -119,7 +118,7 @@ def propose_origin(proposal: Proposal, adsl: Sheet, adtte: Sheet, mapping: DataM
     if not (start and mapping.entry and mapping.death_parameter) or mapping.entry == start:
         return
     rows = adtte.take(analysed_rows(adtte, mapping, mapping.death_parameter))
-    starts = _by_patient(proposal, adsl, rows, start)[0]
+    starts = by_patient(proposal, adsl, rows, start)[0]
     if not differing(adsl, adsl.columns[mapping.entry], starts).any():
         return
     if proposal.given.entry:
@@ -157,8 +156,9 @@ def propose_parameters(proposal: Proposal, sheet: Sheet, column: str) -> None:
         )
     others = [code for code in codes if key(code) != key(keys.get("death_parameter", ""))]
     if "relapse_parameters" not in keys and others:
-        found = [code for code in others if matches(vocabulary.RELAPSE_PARAMETER, code)]
-        if len({code.rstrip("0123456789") for code in found}) == 1:
+        found = [code for code in others if _is_relapse_parameter(sheet, column, code)]
+        is_one_series = len({code.rstrip("0123456789") for code in found}) == 1
+        if is_one_series and not any(_is_rival(proposal, sheet, column, found, code) for code in others):
             keys["relapse_parameters"] = found
         else:
             text = f"Which values of '{column}' count as relapses, if any: {quoted(others)}?"
@@ -171,6 +171,31 @@ def propose_parameters(proposal: Proposal, sheet: Sheet, column: str) -> None:
             *keys["relapse_parameters"],
             *(code for code in later if key(code) not in skipped),
         ]
+
+
+def _is_relapse_parameter(sheet: Sheet, column: str, code: str) -> bool:
+    """By its code, unless its label says otherwise: TTR is as often the time to response."""
+    return matches(vocabulary.RELAPSE_PARAMETER, code) and all(
+        key(code) in key(label) or matches(f"{vocabulary.RELAPSE_WORD}|{vocabulary.COMPOSITE}", label)
+        for label in _labels(sheet, column, code)
+    )
+
+
+def _is_rival(proposal: Proposal, sheet: Sheet, column: str, found: list[str], code: str) -> bool:
+    """Whether `code` is another reading of the same endpoint, as PFSINV is of PFS, with other times or events."""
+    stem = key(found[0]).rstrip("0123456789")
+    if code in found or stem not in key(code) or key(code) == f"{stem}2":  # PFS2 is the second progression
+        return False
+    names = columns_of(proposal.keys, ("time", "last_contact", "status", "relapse_id", "id"))
+    outcomes = np.column_stack(
+        [
+            cells.codes
+            for name, cells in sheet.columns.items()
+            if name in names or matches("adtm?|aval|cnsr", name)
+        ]
+    )
+    one, other = (np.unique(outcomes[rows_of(sheet, column, each)], axis=0) for each in (found[0], code))
+    return not np.array_equal(one, other)
 
 
 def propose_adtte(proposal: Proposal, adsl: Sheet, adtte: Sheet) -> Sheet | None:

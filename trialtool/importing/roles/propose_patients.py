@@ -10,10 +10,11 @@ from trialtool.importing.problems import Answer
 from trialtool.importing.roles.proposal import Proposal, is_dates
 from trialtool.importing.roles.propose_adam import propose_parameters
 from trialtool.importing.roles.rivals import share_alike, share_labels
-from trialtool.importing.values.indicators import DEATH, MAX_CODES, POPULATION
+from trialtool.importing.values.indicators import DEATH, MAX_CODES, MOST_STATES, POPULATION
 from trialtool.importing.vocabulary import DOUBTFUL, ROLES, meaning, says_alive, says_dead
 from trialtool.support.names import best_names, is_number, matches, words
 from trialtool.support.words import quoted
+from trialtool.trial.column_names import names_baseline
 
 REDCAP_ARM = "redcap_arm"  # the arm in the name of each event
 _MOST_ENDPOINTS = 8
@@ -168,8 +169,9 @@ def _may_be_status(sheet: Sheet, name: str) -> bool:
     codes = {*map(meaning, values)}
     if len(codes) < 2 or best_names(ROLES["arm"], [name]):
         return False
-    is_coded = len(codes) <= 3 and all(len(code) == 1 or code in ("yes", "no") for code in codes)
-    return is_coded or any(map(says_dead, values)) or any(map(says_alive, values))
+    if any(map(says_dead, values)) or any(map(says_alive, values)):
+        return True
+    return len(codes) <= MOST_STATES and (all(map(is_number, values)) or not names_baseline(name))
 
 
 def propose_endpoint(proposal: Proposal, sheet: Sheet) -> None:
@@ -243,7 +245,7 @@ def _rivals_arm(sheet: Sheet, named: list[str], name: str) -> bool:
         return share_alike(sheet, arm, cells) < 1
     if matches(vocabulary.ACTUAL_ARM, name):
         return False
-    if matches(vocabulary.PLANNED_ARM, named[0]) and not matches(vocabulary.PLANNED_ARM, name):
+    if matches(vocabulary.PLANNED_ARM, named[0]) and not matches(f"{vocabulary.PLANNED_ARM}|arm", name):
         return False
     if share_labels(arm, cells) and not words(name) & vocabulary.NOT_ARM_WORDS:
         return share_alike(sheet, arm, cells) < 1

@@ -16,10 +16,12 @@ from trialtool.importing.roles.proposal import (
     is_dates,
     is_flag,
 )
+from trialtool.importing.roles.propose_adam import by_patient
 from trialtool.importing.roles.propose_sheets import INSTRUMENT
+from trialtool.importing.roles.rivals import differing
 from trialtool.importing.values.indicators import RELAPSE
 from trialtool.importing.vocabulary import ROLES, meaning, says_dead, says_relapse
-from trialtool.support.arrays import Bools
+from trialtool.support.arrays import Bools, Texts
 from trialtool.support.names import best_names, key, matches
 from trialtool.support.words import quoted
 
@@ -137,8 +139,7 @@ def _on_relapse_form(proposal: Proposal, sheet: Sheet) -> list[str]:
 
 
 def on_relapse_form(sheet: Sheet, instrument: str) -> Bools:
-    forms = sheet.columns[instrument]
-    return np.array([matches(vocabulary.RELAPSE_WORD, text) for text in forms.texts], bool)[forms.codes]
+    return sheet.columns[instrument].where(lambda text: matches(vocabulary.RELAPSE_WORD, text))
 
 
 def _rest_of_series(proposal: Proposal, sheet: Sheet, names: list[str]) -> list[str]:
@@ -280,24 +281,18 @@ def _propose_kind(proposal: Proposal, patients: Sheet, table: Sheet) -> None:
     """A table may list other events too. Any column of codes may then be the one that says which."""
     keys, certain, possible = proposal.keys, [], []
     for name in proposal.candidates(table, "relapse_status", unused_only=False):
-        cells = table.columns[name]
-        if name in (*keys["relapses"], keys.get("relapse_id")) or _numbers_rows(
-            table, keys["relapse_id"], name
-        ):
+        values = table.columns[name].filled
+        if name in (*keys["relapses"], keys["relapse_id"]) or _numbers_rows(table, keys["relapse_id"], name):
             continue
+        describes = matches(vocabulary.RELAPSE_DETAIL, name) and not any(map(_is_other_event, values))
         named = matches(f"{vocabulary.EVENT_KIND}|{vocabulary.RELAPSE_FLAG}", name)
-        describes = matches(vocabulary.RELAPSE_DETAIL, name) and not any(map(_is_other_event, cells.filled))
-        if named or (any(map(says_relapse, cells.filled)) and not describes):
+        if named or (any(map(says_relapse, values)) and not describes):
             certain.append(name)
-        elif len(cells.filled) > 1 and not describes:
-            coded = all(
-                len(text) <= 3 or text.isupper() or meaning(text) in ("yes", "no") for text in cells.filled
-            )
-            is_site = all(matches(vocabulary.RELAPSE_SITE, text) for text in cells.filled)
-            tells = coded or not (is_site or matches(".*(note|comment|remark)s?", name))
-            copied = name in patients.columns and not _varies(table, keys["relapse_id"], name)
-            if tells and not copied and not matches(f"{vocabulary.RELAPSE_WORD}(type|kind)", name):
-                possible.append(name)
+        elif len(values) < 2 or all(matches(vocabulary.RELAPSE_SITE, text) for text in values):
+            continue
+        # A name can vouch for words or measurements, but a code can stand for anything.
+        elif (_are_codes(values) or not describes) and not _is_copied(proposal, patients, table, name):
+            possible.append(name)
     if len(certain) == 1:
         keys["relapse_status"] = certain
     elif names := certain or possible:
@@ -305,8 +300,20 @@ def _propose_kind(proposal: Proposal, patients: Sheet, table: Sheet) -> None:
         proposal.ask_which(text, "relapse_status", [*([name] for name in names), []])
 
 
+def _are_codes(values: Texts) -> bool:
+    return len(values) < 10 and all(len(text) <= 3 or meaning(text) in ("yes", "no") for text in values)
+
+
+def _is_copied(proposal: Proposal, patients: Sheet, table: Sheet, name: str) -> bool:
+    """Whether a column only repeats what the table of patients says of each."""
+    if name not in patients.columns:
+        return False
+    cells, varies = by_patient(proposal, patients, table, name)
+    return not varies and not differing(patients, patients.columns[name], cells).any()
+
+
 def _is_other_event(value: str) -> bool:
-    return says_dead(value) or matches("(toxicity|adverseevent|s?ae|visit|withdrawal|secondprimary)s?", value)
+    return says_dead(value) or matches(vocabulary.OTHER_EVENT, value)
 
 
 def _numbers_rows(table: Sheet, identifier: str, name: str) -> bool:

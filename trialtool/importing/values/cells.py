@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import date, datetime
 from functools import cached_property
+from itertools import compress
 from string import ascii_letters
 from typing import Any
 
@@ -13,8 +14,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from trialtool.importing.values.dates import are_dates
-from trialtool.support.arrays import Bools, Ints, Texts
+from trialtool.importing.values.dates import are_dates, parse_date
+from trialtool.settings.data import DateOrder
+from trialtool.support.arrays import Bools, Floats, Ints, Texts
+from trialtool.trial.trial import DAY_ZERO
 
 PLAIN_BLANKS = ("", "NA", "N/A", "n/a", "N/a", "NaN", "nan", "NaT", "NULL", "null", ".", "<NA>")
 # SAS and Stata write a value that is missing for a reason as .U or .a.
@@ -40,20 +43,25 @@ class Cells:
     def typed(cls, column: pd.Series, text: Callable[[Any], str] | None = None) -> "Cells":
         codes, values = pd.factorize(column)
         texts = [*map(text or as_text, values.tolist()), *([""] if (codes < 0).any() else [])]
-        return cls(np.where(codes < 0, len(values), codes).astype(np.int32), np.array(texts, object))
+        distinct = cls.of(np.array(texts, object))  # two values, such as 1 and "1", may have one text
+        return cls(distinct.codes[np.where(codes < 0, len(values), codes)], distinct.texts)
 
     @classmethod
     def joined(cls, parts: Sequence["Cells"]) -> "Cells":
         """The parts end to end, with spaces and invisible characters tidied."""
-        merged = cls.of(np.concatenate([part.texts.astype(object, copy=False) for part in parts]))
-        offsets = np.cumsum([0, *(len(part.texts) for part in parts)])
-        codes = np.concatenate(
-            [merged.codes[at:][part.codes] for at, part in zip(offsets, parts, strict=False)]
-        )
-        everything = "".join(merged.texts)
+        parts = [part for part in parts if len(part.codes)] or parts[:1]
+        texts = np.concatenate([part.texts.astype(object, copy=False) for part in parts])
+        codes = parts[0].codes
+        if len(parts) > 1:
+            merged, offsets = cls.of(texts), np.cumsum([0, *(len(part.texts) for part in parts)])
+            texts = merged.texts
+            codes = np.concatenate(
+                [merged.codes[at:][part.codes] for at, part in zip(offsets, parts, strict=False)]
+            )
+        everything = "".join(texts.tolist())
         if everything.isascii() and everything.isprintable() and " " not in everything:
-            return cls(codes, merged.texts)
-        tidied = cls.of(np.array([tidy(text) for text in merged.texts], object))
+            return cls(codes, texts)
+        tidied = cls.of(np.array([tidy(text) for text in texts], object))
         return cls(tidied.codes[codes], tidied.texts)
 
     def packed(self) -> "Cells":
@@ -78,7 +86,19 @@ class Cells:
     @cached_property
     def missing(self) -> Bools:
         """For each text."""
-        return np.asarray(pd.Index(np.asarray(self.texts, object), dtype=object).isin(self.blanks))
+        return self.among(self.blanks)
+
+    def among(self, wanted: Sequence[str]) -> Bools:
+        """For each text."""
+        return np.fromiter(map(set(wanted).__contains__, self.texts.tolist()), bool, len(self.texts))
+
+    @cached_property
+    def errors(self) -> Bools:
+        """For each text."""
+        texts = self.texts.tolist()
+        if "#" not in "".join(texts):
+            return np.zeros(len(texts), bool)
+        return np.array([is_error(text) for text in texts], bool)
 
     @property
     def blank(self) -> Bools:
@@ -95,6 +115,16 @@ class Cells:
     def dated(self) -> bool:
         """Whether the values are written as dates."""
         return are_dates(self.filled[:60].tolist())
+
+
+def date_ranges(cells: Cells, order: DateOrder, epoch: date) -> tuple[Floats, Floats]:
+    """The first and last day, from 1970, that each row may stand for. NaN where it is no date."""
+    first, last = np.full((2, len(cells.texts)), np.nan)
+    periods = [parse_date(text, order, epoch) for text in cells.texts.tolist()]
+    known = np.fromiter(map(bool, periods), bool, len(periods)) & ~cells.missing
+    for days, end in ((first, 0), (last, 1)):
+        days[known] = [period[end].toordinal() for period in compress(periods, known.tolist()) if period]
+    return (first - DAY_ZERO)[cells.codes], (last - DAY_ZERO)[cells.codes]
 
 
 def tidy(text: str) -> str:
@@ -123,3 +153,14 @@ def as_text(value: Any) -> str:
     if isinstance(value, pd.Timedelta):
         return as_text(value / pd.Timedelta(days=1))
     return str(value)
+
+
+def positions(wanted: Texts, known: Texts) -> Ints:
+    """Where each of `wanted` first is in `known`, or -1."""
+    if np.array_equal(wanted, known):  # as in most transfers, and it saves hashing every id
+        return np.arange(len(known))
+    index = pd.Series(np.arange(len(known)), pd.Index(known.astype(object), dtype=object))
+    found = index[~index.index.duplicated()].reindex(
+        pd.Index(wanted.astype(object), dtype=object), fill_value=-1
+    )
+    return found.to_numpy(np.int64)

@@ -7,6 +7,7 @@ from trialtool.importing.values.cells import is_error
 from trialtool.importing.vocabulary import meaning, says_alive, says_dead, says_relapse
 
 MAX_CODES = 30
+MOST_STATES = 4  # of a column that nothing but its values shows to be the status
 _WORDS = {"yes", "no", "dead", "alive", "relapse"}
 
 
