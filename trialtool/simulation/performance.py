@@ -58,17 +58,19 @@ class StudyResult:
         return next(each for each in self.performance if each.analysis == analysis)
 
     def to_dict(self) -> dict[str, Any]:
-        def plain(items: list[tuple[str, Any]]) -> dict[str, Any]:
-            return {
-                key: None if isinstance(value, float) and not math.isfinite(value) else value
-                for key, value in items
-                if key not in ("analysis", "each_log_hr")
-            }
-
-        analyses = {each.analysis: asdict(each, dict_factory=plain) for each in self.performance}
+        analyses = {each.analysis: asdict(each, dict_factory=plain_fields) for each in self.performance}
         design = self.design.to_dict() if self.source else self.design.model_dump()
         study = {"trials": self.trials, "null": self.is_null, "source": self.source}
         return study | {"design": design, "plan": self.plan.to_dict(), "analyses": analyses}
+
+
+def plain_fields(items: list[tuple[str, Any]]) -> dict[str, Any]:
+    """For JSON, which has no NaN."""
+    return {
+        key: None if isinstance(value, float) and not math.isfinite(value) else value
+        for key, value in items
+        if key not in ("analysis", "each_log_hr")
+    }
 
 
 def summarise(study: Study, outcomes: Floats, job: Job) -> StudyResult:
@@ -81,8 +83,8 @@ def summarise(study: Study, outcomes: Floats, job: Job) -> StudyResult:
                 log_hr=measures(log_hr, truth.log_hr(log_hr[-1], job), early[:, LOG_HR].T),
                 rmst_difference=measures(rmst, truth.rmst_difference(rmst[-1]), early[:, RMST].T),
                 horizon=float(log_hr[-1].mean()),
-                deaths=_mean(rows[:, DEATHS]),
-                failed=_mean(rows[:, FAILED]),
+                deaths=mean_of(rows[:, DEATHS]),
+                failed=mean_of(rows[:, FAILED]),
                 each_log_hr=log_hr[0],
             )
         )
@@ -100,23 +102,23 @@ def measures(estimates: Floats, truth: Floats, early: Floats) -> Measures:
         return np.where((rows[2] > 0) | (rows[3] < 0), 1.0, 0.0)
 
     squares, early_squares = (
-        (values[known] - _mean(values[known]).value) ** 2 for values in (value, early[0])
+        (values[known] - mean_of(values[known]).value) ** 2 for values in (value, early[0])
     )
-    variance, scale = _mean(squares), _mean(early_squares).value or math.nan
+    variance, scale = mean_of(squares), mean_of(early_squares).value or math.nan
     spread, ratio = math.sqrt(variance.value * known.sum() / max(known.sum() - 1, 1)), variance.value / scale
     return Measures(
         truth=float(truth.mean()),
-        bias=_mean((value - truth)[known]),
-        reported_se=_mean(se[known]),
+        bias=mean_of((value - truth)[known]),
+        reported_se=mean_of(se[known]),
         empirical_se=MonteCarloEstimate(spread, variance.error / (2 * spread or math.nan)),
-        coverage=_mean((low <= truth) & (truth <= high)),
-        rejection=_mean(rejects(estimates)),
-        variance_ratio=MonteCarloEstimate(ratio, _mean(squares - ratio * early_squares).error / scale),
-        rejection_gain=_mean(rejects(estimates) - rejects(early)),
+        coverage=mean_of((low <= truth) & (truth <= high)),
+        rejection=mean_of(rejects(estimates)),
+        variance_ratio=MonteCarloEstimate(ratio, mean_of(squares - ratio * early_squares).error / scale),
+        rejection_gain=mean_of(rejects(estimates) - rejects(early)),
     )
 
 
-def _mean(values: Floats | Bools) -> MonteCarloEstimate:
+def mean_of(values: Floats | Bools) -> MonteCarloEstimate:
     if len(values) < 2:
         return MonteCarloEstimate(math.nan, math.nan)
     return MonteCarloEstimate(float(values.mean()), float(values.std(ddof=1)) / math.sqrt(len(values)))

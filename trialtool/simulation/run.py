@@ -8,11 +8,13 @@ from collections.abc import Callable, Generator, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, ProcessPoolExecutor, wait
 from contextlib import closing, contextmanager
 from functools import partial
+from itertools import chain, groupby
 from typing import Any
 
 import numpy as np
 
 from trialtool.jobs import Job
+from trialtool.simulation.batches import Simulation
 from trialtool.simulation.checkpoint import Checkpoint
 from trialtool.simulation.performance import StudyResult, summarise
 from trialtool.simulation.study import Study
@@ -20,13 +22,21 @@ from trialtool.support.arrays import Floats
 from trialtool.support.errors import InputError
 
 Submit = Callable[[list[int]], "Future[Floats]"]
-_PATIENTS_A_BATCH = 4000
 _worker_job = Job(threads=1)
 
 
 def simulate(study: Study, job: Job | None = None, scheduler: str | None = None) -> StudyResult:
     """Resumes an interrupted run of the same study. Only a `scheduler` address makes a network connection."""
-    job, checkpoint = job or Job(), Checkpoint(study)
+    job = job or Job()
+    with outcomes_of(study, job, scheduler) as outcomes:
+        job.report("Working out the true values")
+        return summarise(study, outcomes, job)
+
+
+@contextmanager
+def outcomes_of(study: Simulation, job: Job, scheduler: str | None) -> Iterator[Floats]:
+    """Every trial's outcome, in order. They are kept for another run until the block ends well."""
+    checkpoint = Checkpoint(study)
     done = {number: rows for number, rows in checkpoint.read().items() if number < study.trials}
     left = [number for number in range(study.trials) if number not in done]
     stage = f"Simulating {study.trials:,} trials"
@@ -39,22 +49,22 @@ def simulate(study: Study, job: Job | None = None, scheduler: str | None = None)
             checkpoint.add(outcomes)
             done |= outcomes
             job.report(stage, len(done) / study.trials)
-    job.report("Working out the true values")
-    result = summarise(study, np.array([done[number] for number in range(study.trials)]), job)
+    yield np.array([done[number] for number in range(study.trials)])
     checkpoint.remove()
-    return result
 
 
 def _outcomes(
-    study: Study, left: list[int], job: Job, scheduler: str | None
+    study: Simulation, left: list[int], job: Job, scheduler: str | None
 ) -> Generator[tuple[list[int], Floats], None, None]:
     here = Job(threads=1, stop=job.stop)
-    # The first trial runs here: a faulty plan fails at once, and the kernels compile once for all workers.
-    alone = len(left) if scheduler is None and (job.threads == 1 or len(left) < 20) else 1
-    for number in left[:alone]:
-        yield [number], study.run_trials([number], here)
-    size = max(1, _PATIENTS_A_BATCH // study.population.design.patients)
-    batches = [left[start : start + size] for start in range(alone, len(left), size)][::-1]
+    draws = [list(numbers) for _, numbers in groupby(left, lambda number: number // study.drawn_together)]
+    # The first draw runs here: a faulty plan fails at once, and the kernels compile once for all workers.
+    is_small = len(draws) < study.draws_worth_processes
+    alone = len(draws) if scheduler is None and (job.threads == 1 or is_small) else 1
+    for numbers in draws[:alone]:
+        yield numbers, study.run_trials(numbers, here)
+    size = study.draws_a_batch
+    batches = [list(chain(*draws[start : start + size])) for start in range(alone, len(draws), size)][::-1]
     if not batches:
         return
     with _cluster(study, scheduler) if scheduler else _processes(study, job.threads) as (submit, width):
@@ -69,7 +79,7 @@ def _outcomes(
 
 
 @contextmanager
-def _processes(study: Study, count: int) -> Iterator[tuple[Submit, int]]:
+def _processes(study: Simulation, count: int) -> Iterator[tuple[Submit, int]]:
     """Processes, not threads: a small trial's analysis is too much Python to share one interpreter."""
     context = multiprocessing.get_context("spawn")
     stop = context.Event()
@@ -100,12 +110,12 @@ def _exit_with_parent() -> None:
         os._exit(1)
 
 
-def _run_in_worker(study: Study, numbers: list[int]) -> Floats:
+def _run_in_worker(study: Simulation, numbers: list[int]) -> Floats:
     return study.run_trials(numbers, _worker_job)
 
 
 @contextmanager
-def _cluster(study: Study, address: str) -> Iterator[tuple[Submit, int]]:
+def _cluster(study: Simulation, address: str) -> Iterator[tuple[Submit, int]]:
     try:
         from distributed import Client
     except ImportError:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 
@@ -10,14 +11,15 @@ from trialtool.analysis import analyse_observed, fit_for, with_effect_check, wit
 from trialtool.jobs import Job, one_blas_thread
 from trialtool.plan import Plan
 from trialtool.results import Analysis
+from trialtool.simulation.batches import check_trials
 from trialtool.simulation.generator import CONTRAST, CONTROL, Population, date_after
 from trialtool.support.arrays import Floats
-from trialtool.support.errors import InputError, ModelError
+from trialtool.support.errors import ModelError
 from trialtool.support.streams import generator
 from trialtool.survival.estimates import Estimate
 from trialtool.trial.trial import Trial
 
-MOST_TRIALS = 100_000
+_PATIENTS_A_BATCH = 4000
 # The numbers kept from each analysis of each trial. An estimate is its value, SE and limits, then its horizon.
 LOG_HR, RMST, DEATHS, FAILED, WIDTH = slice(0, 5), slice(5, 10), 10, 11, 12
 _STUDY_M, _STUDY_BOOTSTRAPS = 25, 50  # enough for averages over many trials
@@ -28,12 +30,13 @@ class Study:
     population: Population
     plan: Plan  # the seed, and how each trial is analysed
     trials: int
+    drawn_together: ClassVar[int] = 1
+    draws_worth_processes: ClassVar[int] = 20
 
     @staticmethod
     def of(population: Population, plan: Plan | None = None, trials: int = 500) -> "Study":
         """Takes the plan's methods and model, with those of its covariates that the population has."""
-        if not 2 <= trials <= MOST_TRIALS:
-            raise InputError(f"A study has from 2 to {MOST_TRIALS:,} trials.")
+        check_trials(trials)
         plan = (plan or Plan()).with_preset()
         changes: dict[str, object] = dict.fromkeys(
             ["arms", "cutoff", "data", "monitoring", "test", "report", "prognosis"]
@@ -54,6 +57,18 @@ class Study:
     @property
     def analyses(self) -> tuple[str, ...]:
         return "late", "early", *dict.fromkeys(self.plan.imputation.methods)
+
+    @property
+    def draws_a_batch(self) -> int:
+        return max(1, _PATIENTS_A_BATCH // self.population.design.patients)
+
+    @property
+    def outcome_shape(self) -> tuple[int, ...]:
+        return len(self.analyses), WIDTH
+
+    def fingerprint(self) -> Sequence[bytes]:
+        trial, settings = self.trial(0)[0], (self.plan.to_toml(), self.population.design.to_toml())
+        return repr(settings).encode(), trial.follow_up.tobytes(), trial.relapse_day.tobytes()
 
     def trial(self, number: int) -> tuple[Trial, int]:
         """The trial and the seed of its analysis, the same whichever process asks."""

@@ -49,7 +49,7 @@ class FrailtyDisease(Disease):
         at_death = random.standard_exponential(count) / (frailty**self.alpha * self.death_risk[arm, profile])
         before = np.minimum(self.death.cumulative(first), at_death)
         death = self.death.inverse(before + (at_death - before) / self.relapse_effect[arm])
-        return Lives(death, partial(self._relapses, first, relapse_risk))
+        return Lives(death, partial(self._relapses, first, relapse_risk), first)
 
     def _relapses(
         self, first: Floats, risk: Floats, end: Floats, random: np.random.Generator
