@@ -14,6 +14,8 @@ from trialtool.prognosis.study import prepare
 from trialtool.replay import replay
 from trialtool.settings.monitoring import BoundarySettings
 from trialtool.settings.safety_columns import SafetyColumns
+from trialtool.simulation.charter.real import fitted_source
+from trialtool.simulation.charter.study import CharterStudy
 from trialtool.simulation.fitted import fitted_population
 from trialtool.simulation.generator import CONTROL, Population, date_after, simulate_trial
 from trialtool.simulation.scenarios import scenario
@@ -132,7 +134,13 @@ def simulated(population, plan):
     return study.run_trials([0]).tobytes(), study.plan.model_dump()
 
 
+def charter_trials(plan):
+    plan = plan.changed({"monitoring.target_deaths": 60})
+    return CharterStudy.of(fitted_source(TRIAL, plan), plan, 2).run_trials([0]).tobytes()
+
+
 JOBS = {
+    "CHARTER_SIMULATION": charter_trials,
     "ANALYSIS": lambda plan: timeless(analyse(TRIAL, plan, Job(threads=1)).to_dict()),
     "REPLAY": lambda plan: [
         timeless(look) for look in replay(TRIAL, plan, [date_after(4)]).to_dict()["looks"]

@@ -59,6 +59,8 @@ _SAFETY = ("safety", "conduct")
 
 ANALYSIS = JobInputs((*_READING, *_SHOWING, "report", "prognosis"))
 
+CHARTER_SIMULATION = ANALYSIS.ignoring("imputation", "rmst_time", "milestones")
+
 REPLAY = ANALYSIS.ignoring("monitoring", "rmst_time", "milestones", "test", "imputation.tipping_point")
 
 # Predictions with their validation, and the fit alone. A pooled model is never given the arms.

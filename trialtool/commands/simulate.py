@@ -1,14 +1,17 @@
 """`trialtool simulate`: operating characteristics on simulated trials."""
 
 from argparse import ArgumentParser, Namespace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from trialtool.commands.common import add_input_arguments, check_outputs, publish, read_inputs, terminal_job
 from trialtool.jobs import Job
 from trialtool.support.errors import InputError
 
 if TYPE_CHECKING:
-    from trialtool.simulation.study import Study
+    from trialtool.plan import Plan
+    from trialtool.trial.trial import Trial
+
+_USUAL_SCENARIO, _STUDY_TRIALS = "thesis 2", 500
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -16,6 +19,16 @@ def add_arguments(parser: ArgumentParser) -> None:
         "With FILE, trials come from its fitted model. An interrupted study resumes when run again."
     )
     add_input_arguments(parser, optional=True)
+    parser.add_argument(
+        "--charter",
+        action="store_true",
+        help="simulate the plan's looks and stopping rules, under both tests",
+    )
+    parser.add_argument(
+        "--resample",
+        action="store_true",
+        help="with --charter: draw FILE's control patients, and give a stated effect",
+    )
     parser.add_argument("--scenario", metavar="NAME", help='such as "cancer benefit"; default: "thesis 2"')
     parser.add_argument(
         "--design", metavar="DESIGN.toml", help="settings that replace the scenario's or the trial's"
@@ -23,46 +36,75 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--null", action="store_true", help="remove the treatment effect, to measure type I error"
     )
-    parser.add_argument("--trials", type=int, default=500, metavar="N", help="default: 500")
+    parser.add_argument("--trials", type=int, metavar="N", help="default: 500, or 10,000 with --charter")
     parser.add_argument("--seed", type=int, help="default: the plan's")
     parser.add_argument("--scheduler", metavar="ADDRESS", help="run on this Dask cluster")
     parser.add_argument("--report", metavar="OUT.xlsx", help="write the results to Excel")
 
 
 def run(arguments: Namespace) -> None:
+    if arguments.file and arguments.scenario:
+        raise InputError("Give a trial's file or --scenario, not both.")
+    if arguments.resample and not (arguments.file and arguments.charter):
+        raise InputError("--resample needs --charter, and the file of the trial whose patients it draws.")
+    check_outputs(arguments)
+    (_run_charter if arguments.charter else _run_study)(arguments)
+
+
+def _run_study(arguments: Namespace) -> None:
     from trialtool.report.render.workbook import Heading
     from trialtool.report.sections.simulation import simulation_section
-    from trialtool.simulation.run import simulate
-
-    check_outputs(arguments)
-    with terminal_job(arguments) as job:
-        result = simulate(_study(arguments, job), job, arguments.scheduler)
-    publish(arguments, result.to_dict(), [simulation_section(result)], Heading("Simulation study"))
-
-
-def _study(arguments: Namespace, job: Job) -> "Study":
-    from trialtool.plan import Plan
-    from trialtool.settings.base import read_toml
     from trialtool.simulation.fitted import fitted_population
     from trialtool.simulation.generator import Population
+    from trialtool.simulation.run import simulate
     from trialtool.simulation.scenarios import scenario
     from trialtool.simulation.study import Study
 
-    choices = read_toml(arguments.design) if arguments.design else {}
-    if arguments.file and arguments.scenario:
-        raise InputError("Give a trial's file or --scenario, not both.")
+    with terminal_job(arguments) as job:
+        trial, plan, choices = _inputs(arguments, job)
+        if trial:
+            population = fitted_population(trial, plan, choices, arguments.null, job)
+        else:
+            design = scenario(arguments.scenario or _USUAL_SCENARIO).changed(choices)
+            population = Population.of(
+                design.changed({"relapse_hr": 1, "death_hr": 1}) if arguments.null else design
+            )
+        trials = _STUDY_TRIALS if arguments.trials is None else arguments.trials
+        result = simulate(Study.of(population, plan, trials), job, arguments.scheduler)
+    publish(arguments, result.to_dict(), [simulation_section(result)], Heading("Simulation study"), trial)
+
+
+def _run_charter(arguments: Namespace) -> None:
+    from trialtool.report.render.workbook import Heading
+    from trialtool.report.sections.charter import TITLE, charter_section
+    from trialtool.simulation.charter.design import USUAL_TRIALS
+    from trialtool.simulation.charter.real import fitted_source, resampled_source
+    from trialtool.simulation.charter.result import simulate_charter
+    from trialtool.simulation.charter.study import CharterStudy
+    from trialtool.simulation.charter.typed import typed_source
+
+    with terminal_job(arguments) as job:
+        trial, plan, choices = _inputs(arguments, job)
+        if trial is None:
+            source = typed_source(plan, arguments.scenario or _USUAL_SCENARIO, choices, arguments.null)
+        elif arguments.resample:
+            source = resampled_source(trial, plan, choices, arguments.null)
+        else:
+            source = fitted_source(trial, plan, choices, arguments.null, job)
+        trials = USUAL_TRIALS if arguments.trials is None else arguments.trials
+        result = simulate_charter(CharterStudy.of(source, plan, trials), job, arguments.scheduler)
+    publish(arguments, result.to_dict(), [charter_section(result)], Heading(TITLE), trial)
+
+
+def _inputs(arguments: Namespace, job: Job) -> tuple["Trial | None", "Plan", dict[str, Any]]:
+    """Any real trial, the plan, and the design's keys."""
+    from trialtool.plan import Plan
+    from trialtool.settings.base import read_toml
+
+    trial, choices = None, read_toml(arguments.design) if arguments.design else {}
     if arguments.file:
         project = read_inputs(arguments, job)
-        plan = project.plan
-        population = fitted_population(project.trial, plan, choices, arguments.null, job)
+        trial, plan = project.trial, project.plan
     else:
         plan = Plan.read(arguments.plan) if arguments.plan else Plan()
-        design = scenario(arguments.scenario or "thesis 2").changed(choices)
-        population = Population.of(
-            design.changed({"relapse_hr": 1, "death_hr": 1}) if arguments.null else design
-        )
-    return Study.of(
-        population,
-        plan if arguments.seed is None else plan.changed({"seed": arguments.seed}),
-        arguments.trials,
-    )
+    return trial, plan if arguments.seed is None else plan.changed({"seed": arguments.seed}), choices

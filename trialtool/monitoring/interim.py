@@ -115,11 +115,11 @@ def monitor(
         in_arm, in_control = (int((cohort.arm == code).sum()) for code in (arms.index(contrast.arm), 0))
         arm_share = in_arm / (in_arm + in_control)
         for key, rules in monitored_endpoints(settings).items():
-            today = _todays_look(
+            today = todays_look(
                 statistic_of(endpoints[key], contrast), rules, cohort.cutoff, len(history.past)
             )
             if lag and key == SURVIVAL:
-                other = _todays_look(
+                other = todays_look(
                     statistic_of(lag.presumed, contrast), rules, cohort.cutoff, len(history.past)
                 )
                 today = replace(today, presumed_z=other.z, presumed_log_hr=other.log_hr, presumed_se=other.se)
@@ -193,7 +193,7 @@ def _require_comparisons(settings: MonitoringSettings, analysed: int) -> None:
         )
 
 
-def _todays_look(statistic: Statistic, rules: BoundarySettings, cutoff: date | None, occasion: int) -> Look:
+def todays_look(statistic: Statistic, rules: BoundarySettings, cutoff: date | None, occasion: int) -> Look:
     final = rules.final or statistic.events >= rules.target
     look = Look(
         "current",

@@ -22,10 +22,8 @@ def planned_monitoring(settings: MonitoringSettings | None, arms: int = 2) -> Mo
     arm_share = settings.allocation / (1 + settings.allocation)
     found: dict[tuple[str, Contrast | None], Progress] = {}
     for key, rules in monitored_endpoints(settings).items():
-        interims = sorted({*rules.earlier_looks, *rules.later_looks})
-        planned = rules.changed({"earlier_looks": None, "later_looks": interims})
         found[key, PLANNED] = progress_of(
-            planned, design_of(settings, key, comparisons, arm_share), (), Look("current", 0)
+            rules.from_the_start(), design_of(settings, key, comparisons, arm_share), (), Look("current", 0)
         )
     monitoring = Monitoring(settings.changed({"looks": None}), ByContrast("", {}), None, comparisons, False)
     return monitoring.with_progress((PLANNED.reference, PLANNED.arm), found)

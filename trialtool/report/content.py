@@ -152,7 +152,7 @@ def as_text(cell: Cell, format: Format) -> str:
     if format == "count":
         return f"{cell:,.0f}"
     if format == "percent":
-        return f"{cell:.1%}"
+        return f"{cell:z.1%}"
     if format == "p":
         return "<0.0001" if cell < 0.0001 else f"{cell:.4f}"
     return f"{cell:z.{len(format) - 2}f}"

@@ -55,6 +55,10 @@ class BoundarySettings(Settings):
         return self.design_hazard_ratio
 
     @property
+    def has_futility(self) -> bool:
+        return bool(self.futility_spending or self.futility_power or self.futility_hazard_ratios)
+
+    @property
     def futility_needs_design_effect(self) -> bool:
         by_power = self.futility_power is not None and self.futility_effect == "design"
         return by_power or self.futility_spending is not None
@@ -68,6 +72,11 @@ class BoundarySettings(Settings):
         if not self.futility_needs_design_effect:
             keys.append("design_hazard_ratio")
         return [f"{self.table}.{key}" for key in keys]
+
+    def from_the_start(self) -> Self:
+        """With every interim look, earlier or later, still to come."""
+        interims = sorted({*self.earlier_looks, *self.later_looks})
+        return self.changed({"earlier_looks": None, "later_looks": interims, "final": None})
 
     def _key(self, name: str) -> str:
         return f"'{self.table}.{name}'"

@@ -38,7 +38,8 @@ class Checkpoint:
             self._path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
             with self._path.open("a") as stream:
                 stream.writelines(
-                    f'\n[{number}, "{b64encode(rows.tobytes()).decode()}"]' for number, rows in outcomes.items()
+                    f'\n[{number}, "{b64encode(rows.tobytes()).decode()}"]'
+                    for number, rows in outcomes.items()
                 )
 
     def remove(self) -> None:

@@ -18,7 +18,9 @@ from trialtool.trial.trial import DAYS_A_YEAR, Covariate, Trial
 FIRST_ENTRY = date(2020, 1, 1)
 CONTROL, TREATED = "Control", "Treated"
 CONTRAST = Contrast(TREATED, CONTROL)
-_PROFILES = 2000  # standard normal quantiles of x to draw patients from
+COVARIATE: Floats = ndtri(
+    (np.arange(2000) + 0.5) / 2000
+)  # standard normal quantiles of x to draw patients from
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,19 +35,7 @@ class Population:
 
     @staticmethod
     def of(design: Scenario) -> "Population":
-        """A typed-in design is one of a joint frailty model, with Weibull hazards."""
-        x, arms = ndtri((np.arange(_PROFILES) + 0.5) / _PROFILES), np.array([[0], [1]])
-        disease = FrailtyDisease(
-            relapse=WeibullHazard(1 / design.relapse_rate, 1.0, design.relapse_shape),
-            death=WeibullHazard(design.death_scale, 1.0, design.death_shape),
-            relapse_risk=design.relapse_hr**arms * design.covariate_hr**x,
-            death_risk=design.death_hr**arms * np.ones(_PROFILES),
-            relapse_effect=np.full(2, design.relapse_effect),
-            frailty=design.frailty,
-            theta=design.theta,
-            alpha=design.alpha,
-        )
-        return Population(design, disease, {"x": Covariate(x)})
+        return Population(design, typed_disease(design), {"x": Covariate(COVARIATE)})
 
     def lives(self, arm: Ints, random: np.random.Generator) -> tuple[Ints, Lives]:
         """Each patient's profile, and their life with no censoring."""
@@ -55,8 +45,7 @@ class Population:
     def trial(self, random: np.random.Generator) -> Trial:
         """The trial as it stands at its final analysis, recorded in whole days."""
         design, count = self.design, self.design.patients
-        treated = round(count * design.allocation / (1 + design.allocation))
-        arm = random.permutation(np.arange(count) < treated).astype(np.int64)
+        arm = random.permutation(np.arange(count) < design.treated).astype(np.int64)
         profile, lives = self.lives(arm, random)
         entry = random.uniform(0, design.accrual, count)
         if self.entry_times is not None:
@@ -76,17 +65,32 @@ class Population:
             ids=np.arange(1, count + 1).astype(str).astype(object),
             arm=Covariate(arm.astype(float), (CONTROL, TREATED)),
             entry=np.datetime64(FIRST_ENTRY) + entry_day,
-            follow_up=_day(end),
+            follow_up=day_of(end),
             died=lives.death <= last_seen,
             relapse_patient=patient[recorded],
-            relapse_day=_day(time[recorded]),
+            relapse_day=day_of(time[recorded]),
             covariates={
                 name: replace(each, values=each.values[profile]) for name, each in self.covariates.items()
             },
         )
 
 
-def _day(years: Floats) -> Floats:
+def typed_disease(design: Scenario) -> FrailtyDisease:
+    """A typed-in design is one of a joint frailty model, with Weibull hazards."""
+    arms = np.array([[0], [1]])
+    return FrailtyDisease(
+        relapse=WeibullHazard(1 / design.relapse_rate, 1.0, design.relapse_shape),
+        death=WeibullHazard(design.death_scale, 1.0, design.death_shape),
+        relapse_risk=design.relapse_hr**arms * design.covariate_hr**COVARIATE,
+        death_risk=design.death_hr**arms * np.ones(len(COVARIATE)),
+        relapse_effect=np.full(2, design.relapse_effect),
+        frailty=design.frailty,
+        theta=design.theta,
+        alpha=design.alpha,
+    )
+
+
+def day_of(years: Floats) -> Floats:
     return np.maximum(np.ceil(years * DAYS_A_YEAR - 1e-9), 1)
 
 

@@ -35,6 +35,10 @@ class Scenario(Settings):
     # The share of the treated arm's relapses that go unrecorded.
     unrecorded: NonNegativeFloat = Field(0, le=1)
 
+    @property
+    def treated(self) -> int:
+        return round(self.patients * self.allocation / (1 + self.allocation))
+
     @model_validator(mode="after")
     def _in_order(self) -> Self:
         if self.final < self.interim:

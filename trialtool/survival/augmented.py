@@ -14,6 +14,7 @@ from trialtool.support.arrays import Bools, Floats, Ints
 from trialtool.survival.augmented_kernels import HISTORY_TERMS, pooled_adjustment, score
 from trialtool.survival.cox import by_stratum_and_time
 from trialtool.survival.estimates import Estimate
+from trialtool.survival.logrank import LogRank
 
 EVENTS_A_TERM = 4  # with fewer, the test is not made
 _PATIENTS_A_SLOPE = 100  # with fewer for each covariate, slopes by arm understate the variance by over 2%
@@ -65,18 +66,29 @@ class AugmentedTest:
         strata: Ints | None,
         covariates: Floats,
         first_relapse: Floats | None,
+        in_order: bool = False,  # of stratum and then time, already
     ) -> None:
-        order, self._stratum = by_stratum_and_time(time, strata)
+        order: Ints | slice = slice(None)
+        if in_order:
+            self._stratum = np.zeros(len(time), np.int64) if strata is None else strata
+        else:
+            order, self._stratum = by_stratum_and_time(time, strata)
         self._time, self._event, self._arm = time[order], event[order], in_arm[order].astype(np.int64)
         self._covariates = covariates[:, order]
         self._relapse = None if first_relapse is None else first_relapse[order]
-        self._edges = np.concatenate([[0], np.flatnonzero(np.diff(self._stratum)) + 1, [len(time)]])
+        changes = () if strata is None else np.flatnonzero(np.diff(self._stratum)) + 1
+        self._edges = np.array([0, *changes, len(time)])
         self._residual = np.empty(len(time))
+        self._scored_at, self._last_score = math.nan, (0.0, 0.0, 0.0)
+
+    def unadjusted(self) -> LogRank:
+        u, _, v_tied = self._score(0.0)
+        return LogRank(u, v_tied, int(np.count_nonzero(self._event)))
 
     def test(self) -> Augmented:
         """With no estimate, which costs several times as much."""
         u, v, v_tied = self._score(0.0)
-        events = int(self._event.sum())
+        events = int(np.count_nonzero(self._event))
         if v_tied <= 0:
             return Augmented(0.0, None, 1.0, events)
         adjustment = self._adjustment(v, v_tied)
@@ -105,7 +117,12 @@ class AugmentedTest:
         )
 
     def _score(self, log_hr: float) -> tuple[float, float, float]:
-        return score(self._time, self._event, self._arm, self._stratum, log_hr, self._residual)
+        if log_hr != self._scored_at:
+            self._last_score = score(
+                self._time, self._event, self._arm, self._stratum, log_hr, self._residual
+            )
+            self._scored_at = log_hr
+        return self._last_score
 
     def _root(self, value: float, log_hr: float) -> float | None:
         for _ in range(_MOST_STEPS):

@@ -21,6 +21,7 @@ from trialtool_ui.header import Header
 from trialtool_ui.menus import Menus
 from trialtool_ui.opening import Opening
 from trialtool_ui.pages.base import Page
+from trialtool_ui.pages.charter import CharterPage
 from trialtool_ui.pages.data import DataPage
 from trialtool_ui.pages.effect import EffectPage
 from trialtool_ui.pages.model import ModelPage
@@ -30,6 +31,7 @@ from trialtool_ui.pages.prognosis import PrognosisPage
 from trialtool_ui.pages.replay import ReplayPage
 from trialtool_ui.pages.report import ReportPage
 from trialtool_ui.pages.safety import safety_tabs
+from trialtool_ui.pages.simulating import SimulatingPage
 from trialtool_ui.pages.simulation import SimulationPage
 from trialtool_ui.pages.start import StartPage
 from trialtool_ui.plan_dialog import PlanDialog
@@ -175,6 +177,7 @@ class MainWindow(QMainWindow):
         tabs.tabBar().setAccessibleName("Kind of evidence")
         tabs.addTab(SimulationPage(workspace), "Simulation study")
         tabs.addTab(ReplayPage(workspace), "Replay of this trial")
+        tabs.addTab(CharterPage(workspace), "Simulation of the charter")
         tabs.currentChanged.connect(self._refresh)
         return tabs
 
@@ -190,7 +193,7 @@ class MainWindow(QMainWindow):
         state, page = self.workspace.state, self.page
         for row, title in enumerate(self.steps):
             self.rail.allow(row, state.trial is not None or title in _NEED_NO_TRIAL)
-        runnable = state.trial is not None or isinstance(page, SimulationPage)
+        runnable = state.trial is not None or isinstance(page, SimulatingPage)
         self.header.run.setEnabled(runnable and not self.workspace.worker.busy)
         self.header.run.setText(page.run_title if page else Page.run_title)
         if state.project:
