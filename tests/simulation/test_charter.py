@@ -200,7 +200,7 @@ def test_the_harm_margin_is_met_as_often_as_monitos_says():
     result = simulated(plan, EXPONENTIAL | {"death_hr": 1.3, "patients": 400}, 1500)
     for look, chance in zip(result.logrank.looks, (0.275, 0.025), strict=True):
         assert abs(look.harm_excluded.value - chance) < 3 * math.sqrt(chance * (1 - chance) / 1500)
-    assert "margin of 1.3" in section_text(charter_section(result))
+    assert "hazard ratio for death of 1.3" in section_text(charter_section(result))
 
 
 def test_too_few_deaths_are_warned_of_or_refused():

@@ -93,7 +93,7 @@ class CharterResult:
             "null": self.is_null,
             "source": self.source,
             "design": dict(self.design),
-            "plan": self.plan.to_dict(),
+            "plan": self.plan.model_dump(mode="json", exclude_unset=True, exclude_none=True),
             "alpha": self.alpha,
             "comparisons": self.comparisons,
             "looks": [plain(look) for look in self.looks],
