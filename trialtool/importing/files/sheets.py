@@ -79,7 +79,7 @@ def build_sheet(
     """
     header = [tidy(cell) for cell in header]
     parts = [[Cells.of(np.array([], object))] for _ in header]
-    identifier, count = id_position(header), 0
+    identifier, count, count_ids_past = id_position(header), 0, formats.MAX_PATIENTS
     wide = len(header) > _WIDE
     for chunk in chunks:
         for part, cells in zip(parts, chunk, strict=True):
@@ -87,7 +87,8 @@ def build_sheet(
         count += len(chunk[0].codes)
         formats.check_rows(name, count - HEADER_SEARCH)
         formats.check_size(name, 4 * count * len(header))
-        if identifier is not None and count > formats.MAX_PATIENTS:
+        if identifier is not None and count > count_ids_past:
+            count_ids_past = 2 * count  # counting after every chunk would take quadratic time
             parts[identifier] = [Cells.joined(parts[identifier])]
             formats.check_patients(name, len(parts[identifier][0].filled))
 
