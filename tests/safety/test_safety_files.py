@@ -220,6 +220,64 @@ def test_codes_need_the_users_word():
     )
 
 
+@pytest.mark.parametrize(
+    ("column", "mapping"),
+    [("ASTDY", None), ("onset", None), ("onset_day", None), ("when", {"ae_onset": "when"})],
+)
+def test_onsets_in_study_days_are_refused_and_never_read_as_years(column, mapping):
+    events = EVENTS.drop(columns="onset_date").assign(**{column: [1990, 2005, 2019, 2020]})
+    with pytest.raises(InputError, match=f"'{column}'.*study days.*as a date"):
+        load(PATIENTS, adverse_events=events, mapping=mapping)
+    beside_dates = load(PATIENTS, adverse_events=EVENTS.assign(**{column: [65, 10, -3, 253]}))
+    assert counts(beside_dates) == counts(load(PATIENTS, adverse_events=EVENTS))
+
+
+def test_the_reader_is_told_of_events_that_no_cut_off_can_leave_out(small):
+    undated = load(PATIENTS, adverse_events=EVENTS.assign(onset_date=["2020-03-05", "", "2019", ""]))
+    [warning] = events_section(shown(undated, cutoff="2020-06-01")).warnings
+    assert "2 events with no onset date" in warning
+    assert not events_section(shown(small, cutoff="2020-06-01")).warnings
+
+
+def test_a_fatal_event_that_is_not_serious_is_queried():
+    found = inspect(reading.read([PATIENTS, EVENTS.assign(serious="no")]))
+    assert [each.patient for each in found.problems if "not marked serious" in each.message] == ["a"]
+
+
+def test_reasons_for_leaving_are_read_without_adverse_events(small):
+    alone = shown(load(PATIENTS))
+    assert block(trial_conduct(alone), "CONSORT") == block(trial_conduct(shown(small)), "CONSORT")
+    assert sorted(alone.cohort.ids[alone.cohort.lost]) == ["b", "e"]
+    unread = {"treatment_reason": "", "study_reason": "", "relapses": []}
+    assert load(PATIENTS, mapping=unread).disposition is None
+
+
+def test_whoever_left_early_and_was_not_seen_again_is_no_longer_followed():
+    """b and c leave for toxicity, and c is seen afterwards. e completes the study."""
+    patients = PATIENTS.assign(
+        study_exit_reason=["", "Toxicity", "Toxicity", "", "Completed"],
+        study_exit_date=["", "2020-06-01", "2020-06-01", "", "2020-10-01"],
+    )
+    cohort = shown(load(patients)).cohort
+    assert list(cohort.ids[cohort.lost]) == ["b"]
+    assert shown(load(patients), cutoff="2020-05-31").cohort.lost is None
+
+
+def test_a_board_sees_twelve_liver_failures_under_one_letter_and_a_blinded_reader_does_not():
+    patients = pd.DataFrame({"id": range(40), "arm": ["Liver resection", "Control"] * 20, "died": 0})
+    terms = ["Liver failure"] * 12 + ["Pain at the resection"]
+    events = pd.DataFrame({"id": range(0, 26, 2), "preferred_term": terms, "onset_date": "2020-02-01"})
+    trial = load(patients.assign(os_days=400), adverse_events=events)
+    named = shown(trial)
+    coded = present_safety(named.cohort, named.safety, named.plan, ArmCodes().covering(trial.arms))
+    rows = safety_dict(coded.cohort, coded.safety)["terms"]
+    assert {row["term"]: sorted(row["patients"].values()) for row in rows} == {
+        "Liver failure": [0, 12],
+        "Withheld term 1": [0, 1],
+    }
+    assert blinded(trial, Plan())[0].adverse_events.term.names == ()
+
+
 def test_a_treatment_that_is_no_arm_is_an_error():
     with pytest.raises(InputError, match="not one of the arms"):
         load(PATIENTS.assign(treatment_received="Durg"), adverse_events=EVENTS)

@@ -199,16 +199,9 @@ def test_a_planted_column_cannot_enter_the_analysis(files, capsys, key, column):
     assert f"The column '{column}' is taken to" in capsys.readouterr().err
 
 
-# Besides the arms: words that name the drug, or that the patients of one arm alone have.
-SAFETY_SECRETS = [
-    "quaxmab",
-    "placebo",
-    "Hiccups",
-    "Eyelash disorders",
-    "Pump failure",
-    "Pneumonitis",
-    "Zorvex",
-]
+# Words that tell the code, and harms that one arm alone has. A board is shown the harms, and no blinded reader is.
+TREATMENTS = ["quaxmab", "placebo", "Zorvex", "Crossed over"]
+ONE_SIDED = ["Hiccups", "Long lashes", "Eyelash disorders", "Pump failure", "Pneumonitis"]
 
 
 @pytest.fixture
@@ -221,7 +214,7 @@ def safety_files(tmp_path):
     patients = patients.assign(
         TRT01A=patients.arm.where(patients.index != 0, "Placebo" if active[0] else "Quaxmab"),
         first_dose_date=patients.entry_date,
-        treatment_stop_reason=np.where(~active & (reason == "Pump failure"), "", reason),
+        treatment_stop_reason=np.where(~active & (reason == "Pump failure"), "Crossed over", reason),
         cause_of_death=np.where(died, np.where(active, "Pneumonitis", "Cancer"), ""),
     )
     patients.loc[np.flatnonzero(died)[0], "cause_of_death"] = "Placebo overdose"
@@ -292,10 +285,9 @@ def test_no_term_reason_or_cause_tells_an_arm(safety_files, user, window, capsys
     page.use.click()
     blind["arms hidden"], coded["coded window"] = screens("hidden"), screens("coded")
 
-    everything = blind | coded | lists
-    secrets = [*SAFETY_SECRETS, "Long lashes"]
-    assert {name: found(text, secrets) for name, text in everything.items()} == {
-        name: [] for name in everything
+    secrets = TREATMENTS + ONE_SIDED
+    assert {name: found(text, secrets) for name, text in (blind | lists | coded).items()} == {
+        name: ONE_SIDED if name in coded else [] for name in blind | lists | coded
     }
     assert {name: patients_in(text) for name, text in blind.items()} == {name: set() for name in blind}
     assert not found(blind["open report"] + blind["arms hidden"], ["Withheld term 1", "Cancer"])
@@ -313,5 +305,5 @@ def test_no_term_reason_or_cause_tells_an_arm(safety_files, user, window, capsys
         for name in ("open report", "arms hidden")
     )
     assert "Adverse events" in blind["changes"]
-    assert all(found(text, ["Withheld term 4"]) and patients_in(text) for text in coded.values())
+    assert all(found(text, ["Withheld term 2"]) and patients_in(text) for text in coded.values())
     assert found(screens("named"), secrets) == secrets

@@ -8,7 +8,7 @@ from trialtool.trial.safety_cut import SafetyCohort
 
 
 def without_telling_names(safety: SafetyCohort) -> SafetyCohort:
-    """A name that could tell an arm becomes a number. Its counts stay: a board must see every harm."""
+    """A name that gives a treatment away becomes a number. A harm that only one arm has keeps its name."""
 
     def numbered(labels: Labels | None, noun: str) -> Labels | None:
         return labels.numbered(noun) if labels else None
@@ -38,8 +38,8 @@ def safety_advice(safety: SafetyCohort | None) -> tuple[str, ...]:
     if withheld := sum(len(labels.telling) for labels in columns if labels):
         advice.append(
             f"The coded report gives a number in place of {counted(withheld, 'name')} of adverse events, reasons "
-            "or causes, since they name a treatment or some arm never has them. They may be the harms that "
-            "matter most: consider naming the arms."
+            "or causes, since their words would tell the code. They may be the harms that matter most: "
+            "consider naming the arms."
         )
     if safety.dosing_tells_arm:
         advice.append(

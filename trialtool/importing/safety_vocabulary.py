@@ -95,8 +95,15 @@ EVENT_ROLES = {
         "whether the event is treatment-emergent", (f"trtemfl|teae{_YN}|{_AE}(treatment)?emergent{_YN}",)
     ),
 }
+ONSET_DAY = f"a(e)?stdy|{_AE}(onset|start)(study|rel(ative)?)?(days?|dy)?|(study)?days?((of|to)onset)?"
 EVENT_SHEET = ".*(adverse|toxicit).*|(ad)?(s|te)?aes?(log|form)?(csv|tsv|txt|xpt|sas7bdat)?"
 SAFETY_PARAMETER = ".*(adverse|dermatologic|toxicit).*"  # an ADTTE parameter that is no relapse
+# In an arm's name, such as Liver resection, these say where the harms will be and name no treatment.
+BODY_WORD = (
+    "abdominal|aortic|arterial|bladder|blood|bone|bowel|brain|breast|cardiac|cerebral|chest|coronary|eye|gastric|"
+    "heart|hepatic|hip|kidney|knee|liver|lung|lymph|marrow|neck|nerve|node|oral|pelvic|pulmonary|rectal|renal|"
+    "respiratory|skin|spinal|subcutaneous|thyroid|urinary|vascular|venous"
+)
 UNKNOWN = "unk(nown)?|uk|nk|not(known|done|graded|assessed|reported|recorded)|missing|ongoing|continuing|"
 UNCODED = ".*(un|not(yet)?)coded.*"
 UNTREATED = "(not|never|un)(treated|dosed)|notreatment|none|nottrt"

@@ -9,7 +9,7 @@ import numpy as np
 from trialtool.support.arrays import Bools, Dates, Floats, Ints, Texts
 from trialtool.support.errors import InputError
 from trialtool.support.names import find_name, is_number, matches, typed_key
-from trialtool.trial.safety import means_lost
+from trialtool.trial.safety import means_completed, means_death, means_lost
 from trialtool.trial.trial import DAY_ZERO, DAYS_A_YEAR, ColumnClass, Covariate, GivenEndpoint, Trial
 
 POOLED_ARM = "All patients"
@@ -148,11 +148,15 @@ def _days_to_cutoff(trial: Trial, cutoff: date | None) -> Floats:
 
 
 def _said_to_be_lost(trial: Trial, cutoff: date | None) -> Bools:
-    """By their status, or by the reason for which they had left the study."""
+    """By their status, or by having left the study early. Some who leave are still followed for survival."""
     lost = np.zeros(len(trial.ids), bool) if trial.lost is None else trial.lost
     if trial.disposition is None or (reason := trial.disposition.leave_reason) is None:
         return lost
     gone = reason.where([means_lost(name) or matches(".*withdr[ae]w.*", name) for name in reason.names])
+    if trial.entry is not None and trial.disposition.left is not None:
+        left_early = reason.where([not (means_death(name) or means_completed(name)) for name in reason.names])
+        last_contact = trial.entry.astype(np.int64) + np.ceil(trial.follow_up) - 1
+        gone |= left_early & (last_contact <= trial.disposition.left)
     if cutoff and trial.disposition.left is not None:
         gone = gone & ~(trial.disposition.left > cutoff.toordinal() - DAY_ZERO)
     return lost | gone

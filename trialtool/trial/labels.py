@@ -15,7 +15,8 @@ BLANK, WITHHELD = -1, -2
 class Labels:
     codes: Ints  # positions in `names`, or BLANK, or WITHHELD
     names: tuple[str, ...]
-    telling: tuple[int, ...] = ()  # the names that could tell an arm
+    telling: tuple[int, ...] = ()  # the names whose words give a treatment away
+    one_sided: tuple[int, ...] = ()  # the names that some arm has next to none of
 
     def take(self, rows: Ints | Bools) -> "Labels":
         """As if only these rows existed: no other row's name is kept."""
@@ -23,11 +24,12 @@ class Labels:
         used = np.flatnonzero(np.bincount(codes[codes >= 0], minlength=len(self.names)))
         position = np.full(len(self.names), WITHHELD)
         position[used] = np.arange(len(used))
-        telling = position[list(self.telling)]
+        telling, one_sided = position[list(self.telling)], position[list(self.one_sided)]
         return Labels(
             np.r_[position, WITHHELD, BLANK][codes],
             tuple(self.names[code] for code in used),
             tuple(telling[telling >= 0].tolist()),
+            tuple(one_sided[one_sided >= 0].tolist()),
         )
 
     def blanked(self, rows: Bools) -> Self:
@@ -48,10 +50,11 @@ class Labels:
         return np.array([*self.names, withheld, blank], object)[self.codes]
 
     def without_telling(self) -> "Labels":
-        """For a blinded run. The telling names are gone, and cannot be told from one another."""
-        if not self.telling:
+        """For a blinded run. Telling and one-sided names are gone, and cannot be told from one another."""
+        marked = self.telling + self.one_sided
+        if not marked:
             return self
-        codes = np.where(np.isin(self.codes, self.telling), WITHHELD, self.codes)
+        codes = np.where(np.isin(self.codes, marked), WITHHELD, self.codes)
         return Labels(codes, self.names).take(np.ones(len(codes), bool))
 
     def numbered(self, noun: str) -> Self:

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from trialtool.support.arrays import Floats, Ints
+from trialtool.support.names import matches
 from trialtool.trial.column_values import Evidence, Outcomes, Tie
 from trialtool.trial.labels import BLANK, Labels
 from trialtool.trial.safety import NO_REASON, Disposition, means_completed, means_death
@@ -13,6 +14,7 @@ from trialtool.trial.trial import Covariate, Trial
 
 _CHANCE = 1e-3  # of an arm's having none of a label's patients
 _STRAYS = 0.05  # of the patients that chance would give an arm, as a few who crossed over are
+_DESIGN_WORDS = ".*(cross(ed|ing)?over|switch|openlabel).*"  # what the protocol offers to one arm alone
 
 
 def with_telling_marked(trial: Trial, names_a_treatment: Callable[[str], bool]) -> Trial:
@@ -23,12 +25,13 @@ def with_telling_marked(trial: Trial, names_a_treatment: Callable[[str], bool]) 
         if labels is None:
             return None
         lopsided = _absent_from_an_arm(labels, patient, groupings)
-        telling = (
-            code
-            for code, name in enumerate(labels.names)
-            if names_a_treatment(name) or (lopsided[code] and not keeps(name))
-        )
-        return replace(labels, telling=tuple(telling))
+        telling, one_sided = [], []
+        for code, name in enumerate(labels.names):
+            if names_a_treatment(name) or (lopsided[code] and matches(_DESIGN_WORDS, name)):
+                telling.append(code)
+            elif lopsided[code] and not keeps(name):
+                one_sided.append(code)
+        return replace(labels, telling=tuple(telling), one_sided=tuple(one_sided))
 
     def is_a_state(reason: str) -> bool:
         """The flow of patients cannot be told without these."""

@@ -136,6 +136,9 @@ def _flag_oddities(columns: UnquotedColumns, events: AdverseEvents, trial: Trial
             mapping.ae_fatal or mapping.ae_grade,
             "This event is fatal, but no death is recorded.",
         )
+    if events.fatal is not None and events.serious is not None:
+        text = "This event is fatal but not marked serious, so no table counts it as serious."
+        query(events.fatal & ~events.serious, mapping.ae_serious, text)
     if events.emergent is not None and trial.disposition and trial.disposition.treated is not None:
         text = "This event is treatment-emergent, but the patient is not treated, so no table counts it."
         query(events.emergent & ~trial.disposition.treated[events.patient], mapping.ae_emergent, text)

@@ -1,5 +1,6 @@
 """Adds disposition and adverse events to a trial, and marks whatever in them could tell an arm."""
 
+import re
 from dataclasses import replace
 
 from trialtool.importing.files.sheets import Sheet
@@ -7,7 +8,7 @@ from trialtool.importing.layouts.adverse_events import read_events
 from trialtool.importing.layouts.disposition import read_disposition
 from trialtool.importing.layouts.patients import Patients
 from trialtool.importing.roles.proposal import arm_cells, column_like, columns_of
-from trialtool.importing.safety_vocabulary import DISPOSITION_ROLES, EVENT_ROLES, UNTREATED
+from trialtool.importing.safety_vocabulary import BODY_WORD, DISPOSITION_ROLES, EVENT_ROLES, UNTREATED
 from trialtool.importing.vocabulary import NOT_AN_ARM
 from trialtool.settings.data import DataMapping
 from trialtool.support.arrays import Floats
@@ -28,7 +29,7 @@ def with_safety(
         trial = replace(trial, adverse_events=read_events(patients, events, trial, entry, oddities))
     if trial.disposition is None and trial.adverse_events is None:
         return _with_roles_withheld(trial, patients, events)
-    arm_words = ArmWords(trial.arms or _treatments(patients, events))
+    arm_words = ArmWords([_without_body_words(arm) for arm in trial.arms or _treatments(patients, events)])
     drugs = [level_key(name) for name in patients.columns.mapping.drug_names or () if name.strip()]
 
     def names_a_treatment(text: str) -> bool:
@@ -36,6 +37,10 @@ def with_safety(
 
     trial = _with_roles_withheld(with_telling_marked(trial, names_a_treatment), patients, events)
     return trial if trial.arm else without_arms(trial)
+
+
+def _without_body_words(arm: str) -> str:
+    return " ".join(re.sub(rf"\b({BODY_WORD})\b", "", arm, flags=re.IGNORECASE).split())
 
 
 def _treatments(patients: Patients, events: Sheet | None) -> list[str]:

@@ -1,5 +1,7 @@
 """The table of adverse events and its roles, and the patients' roles for treatment and disposition."""
 
+import re
+
 import numpy as np
 
 from trialtool.importing import vocabulary
@@ -12,6 +14,7 @@ from trialtool.importing.safety_vocabulary import (
     EVENT_FLAGS,
     EVENT_ROLES,
     EVENT_SHEET,
+    ONSET_DAY,
     SAFETY_PARAMETER,
     SafetyRole,
 )
@@ -95,8 +98,15 @@ def propose_events(proposal: Proposal, patients: Sheet, sheet: Sheet | None) -> 
                 f"No column was found for {EVENT_ROLES[role].description}. Choose it, or name it in the plan under "
                 f'[data] as {role} = "COLUMN". The columns are {quoted(sheet.columns, 40)}.',
             )
-    if "ae_onset" not in keys:
-        dates = [name for name in names if sheet.columns[name].dated and name != keys.get("ae_end")]
+    dates = [name for name in names if sheet.columns[name].dated and name != keys.get("ae_end")]
+    if days := _onset_in_days(proposal, sheet, names):
+        proposal.refuse(
+            sheet,
+            "These onsets are study days, which are not read, since day 1 may be the day of entry or of the first "
+            "dose. Give each onset as a date, in a column named onset_date.",
+            days,
+        )
+    elif "ae_onset" not in keys:
         proposal.ask_which(
             f"Which column of '{sheet.name}' holds the date of onset? With none, every event counts, whatever the "
             "cut-off.",
@@ -108,6 +118,19 @@ def propose_events(proposal: Proposal, patients: Sheet, sheet: Sheet | None) -> 
     if sheet is patients:
         proposal.reserved.update(set(names) - {keys.get("id")})
     return sheet
+
+
+def _onset_in_days(proposal: Proposal, sheet: Sheet, names: list[str]) -> str:
+    """The column of study days that was chosen for the onset or, with no choice made, that seems to hold it."""
+    if "ae_onset" in proposal.keys:
+        likely = [name for name in names if name == proposal.keys["ae_onset"]]
+    else:
+        likely = [name for name in names if matches(ONSET_DAY, name)]
+    for name in likely:
+        numbers = [re.fullmatch(r"-?\d{1,4}", text) for text in sheet.columns[name].filled[:60]]
+        if numbers and all(numbers) and not is_dates(sheet, name):
+            return name
+    return ""
 
 
 def _form_columns(proposal: Proposal, sheet: Sheet) -> list[str]:
@@ -177,11 +200,18 @@ def _ask_about_values(proposal: Proposal, sheet: Sheet, role: str) -> None:
 
 
 def propose_disposition(proposal: Proposal, sheet: Sheet, has_events: bool) -> None:
-    """Only beside a sheet of adverse events, or where the plan names one of these roles."""
+    """Only beside adverse events or reasons for stopping, or where the plan names one of these roles."""
     keys = proposal.keys
-    if not has_events and not columns_of(keys, tuple(DISPOSITION_ROLES)):
-        return
     names = [name for name in sheet.columns if name not in proposal.reserved and name != keys.get("arm")]
+    free = [name for name in names if name not in columns_of(keys, ("ignore",))]
+    has_reasons = any(
+        len(sheet.columns[name].filled)
+        for role in ("treatment_reason", "study_reason")
+        if role not in keys
+        for name in best_names(DISPOSITION_ROLES[role].patterns, free)
+    )
+    if not (has_events or has_reasons or columns_of(keys, tuple(DISPOSITION_ROLES))):
+        return
     for role, about in DISPOSITION_ROLES.items():
         _choose(proposal, sheet, names, role, about)
     roles = ("first_dose", "last_dose", "study_end", "treatment_reason", "study_reason", "death_cause")

@@ -18,7 +18,13 @@ from trialtool.report.sections.safety_tables import (
     rates_table,
     terms_table,
 )
-from trialtool.summaries.adverse_events import CountsByArm, EventFilter, EventTables, event_tables
+from trialtool.summaries.adverse_events import (
+    CountsByArm,
+    EventFilter,
+    EventTables,
+    counted_events,
+    event_tables,
+)
 from trialtool.summaries.benefit import risk_at_landmark
 from trialtool.support.arrays import Ints
 from trialtool.support.words import counted
@@ -115,9 +121,7 @@ def conventions(shown: ShownSafety) -> tuple[str, ...]:
     if pooled:  # said whether or not there is any, since that too would tell something
         notes.append("Any term that could tell an arm has no row of its own. It counts in the totals.")
     elif safety.events is not None and safety.events.term.telling and shown.coded:
-        notes.append(
-            "A term that could tell which arm is which goes by a number. The board may ask for its name."
-        )
+        notes.append("A term that names a treatment goes by a number. The board may ask for its name.")
     return tuple(notes)
 
 
@@ -128,11 +132,19 @@ def _time_at_risk(shown: ShownSafety) -> str:
 def _warnings(shown: ShownSafety, tables: EventTables) -> tuple[str, ...]:
     safety, population = shown.safety, tables.overview.population
     treated = len(shown.cohort) if safety.exposed is None else int(safety.exposed.sum())
+    warnings = []
     if others := treated - int(population.sizes.sum()):
-        return (
-            f"These tables leave out {counted(others, 'patient')} given a treatment that is not compared here.",
+        warnings.append(
+            f"These tables leave out {counted(others, 'patient')} given a treatment that is not compared here."
         )
-    return ()
+    assert safety.events is not None
+    undated = int((counted_events(safety, population) & np.isnan(safety.events.onset)).sum())
+    if undated and shown.cohort.cutoff:
+        warnings.append(
+            f"These tables count {counted(undated, 'event')} with no onset date, which may have begun after the "
+            "cut-off."
+        )
+    return tuple(warnings)
 
 
 def _kind_sentence(overview: CountsByArm, events: AdverseEvents, kind: str) -> str:
