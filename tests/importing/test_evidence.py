@@ -478,3 +478,55 @@ def test_the_one_answer_fit_for_blinded_staff_is_not_passed_off_as_the_only_one(
     (question,) = refused(table.assign(placebo_status=died(truth).astype(int))).questions
     assert len(question.answers) == 1
     assert "There are other answers" in question.text
+
+
+def test_a_type_of_event_on_a_repeating_form(truth):
+    (table,) = truth.redcap()
+    on_form = table["redcap_repeat_instrument"].notna()
+    table["event_type"] = np.where(on_form, "1", "")
+    table = pd.concat([table, table[on_form][::4].assign(event_type="2")], ignore_index=True)
+    truth.check(answered([table], {"relapsed": ["1"], "not_relapsed": ["2"]}))
+
+
+@pytest.mark.parametrize(
+    ("name", "usual", "other"),
+    [("Relapse1_Type", "Local", "Second primary cancer"), ("Relapse1_Confirmed", "Yes", "No")],
+)
+def test_a_column_that_calls_a_relapse_something_else(truth, name, usual, other):
+    (table,) = truth.wide()
+    relapsed = table.index[table["Relapse1_Date"].notna()]
+    table.loc[relapsed, name] = usual
+    truth.check(trialtool.load(table), extra=[name])
+    table.loc[relapsed[:3], name] = other
+    assert {problem.patient for problem in refused(table).errors} == set(table["id"][relapsed[:3]])
+
+
+def test_two_dates_of_death(truth):
+    (table,) = truth.wide()
+    table["registry_death_date"] = table["death_date"]
+    truth.check(trialtool.load(table))
+    row = table.index[died(truth)][0]
+    table.loc[row, "registry_death_date"] += timedelta(40)
+    assert [problem.patient for problem in refused(table).errors] == [table["id"][row]]
+
+
+def test_an_event_column_that_marks_the_deaths_too(truth):
+    (table,) = truth.start_stop()
+    trial = trialtool.load(table.assign(event=table["event"] | table["death"]), mapping={"unit": "days"})
+    truth.check(trial)
+    assert any("counts as the death alone" in note for note in trial.notes)
+
+
+def test_a_parameter_that_is_listed_twice_with_no_flag(truth):
+    adsl, adtte = truth.adam()
+    twice = pd.concat([adtte, adtte[adtte["PARAMCD"] == "REL1"]])
+    assert "second REL1 row" in str(refused(adsl, twice))
+
+
+def test_no_guess_stands_against_a_stated_unit(truth):
+    adsl, adtte = truth.adam()
+    adsl, adtte = adsl.drop(columns=["DTHDT", "LSTALVDT"]), adtte.drop(columns="ADT")
+    assert "'HOURS'" in asked(adsl, adtte.assign(AVAL=adtte["AVAL"] * 24, AVALU="HOURS"))
+    weekly = adtte["PARAMCD"] != "OS"
+    adtte = adtte.assign(AVAL=adtte["AVAL"] / np.where(weekly, 7, 1), AVALU=np.where(weekly, "wk", "d"))
+    truth.check(trialtool.load([adsl, adtte]))

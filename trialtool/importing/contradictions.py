@@ -11,6 +11,7 @@ from trialtool.importing.layouts.covariates import is_bookkeeping
 from trialtool.importing.layouts.patients import Patients
 from trialtool.importing.problems import Answer, Findings
 from trialtool.importing.roles.proposal import DESCRIPTIONS, columns_of
+from trialtool.importing.roles.rivals import differing
 from trialtool.importing.roles.units import DAYS_IN
 from trialtool.importing.values.indicators import MAX_CODES, MOST_STATES
 from trialtool.importing.values.numbers import last_place
@@ -40,6 +41,8 @@ def flag_contradictions(patients: Patients, trial: Trial) -> None:
             continue
         if matches(f"{vocabulary.RELAPSE_FLAG}|{vocabulary.RELAPSE_COUNT}", name):
             _check_relapses(patients, name, relapsed)
+        elif matches(vocabulary.ABOUT_A_RELAPSE, name) and _check_kind(patients, name, relapsed):
+            continue
         elif matches(vocabulary.SURVIVAL_TIME, name):
             _check_time(patients, name, trial)
         elif is_survival and not _check_words(patients, name, trial.died):
@@ -98,6 +101,10 @@ def _marks_a_few_more(labels: list[str], marked: Bools, died: Bools, relapsed: B
 
 
 def _check_dates(patients: Patients, name: str, died: Bools, relapsed: Bools) -> None:
+    sheet, death = patients.columns.sheet, patients.columns.mapping.death
+    if death and matches(vocabulary.ANOTHER_DEATH_DATE, name):
+        rows = differing(sheet, sheet.columns[death], sheet.columns[name])
+        _flag(patients, name, rows, f"This is not the date in '{death}'.")
     marked = patients.having(~patients.columns.blank(name))
     if _marks_a_few_more([name], marked, died, relapsed):
         patients.columns.findings.ask(
@@ -153,6 +160,18 @@ def _check_relapses(patients: Patients, name: str, relapsed: Bools) -> None:
         (patients.having(rows) & relapsed).sum(), (~relapsed).sum() / 2
     ):
         _flag(patients, name, unexplained, "This says that the patient relapsed, but no relapse has a date.")
+
+
+def _check_kind(patients: Patients, name: str, relapsed: Bools) -> bool:
+    """A column that only the relapsed have, and that calls an event something else. Returns whether it does."""
+    cells = patients.columns.sheet.columns[name]
+    if len(cells.texts) > MAX_CODES or (patients.having(~cells.blank) & ~relapsed).any():
+        return False
+    rows = cells.where(lambda text: matches(vocabulary.OTHER_EVENT, text))
+    if matches(".*confirmed.*", name):
+        rows |= cells.where(lambda text: meaning(text) == "no")
+    _flag(patients, name, rows, "This says that the event may not be a relapse, but it was read as one.")
+    return bool(rows.any())
 
 
 def _check_time(patients: Patients, name: str, trial: Trial) -> None:

@@ -97,7 +97,7 @@ OTHER_RECORD = (
 )
 BOOKKEEPING = f"redcap.*|enum|(gap)?{_TIME}|interval|subjid|studyid|repeatins.*|eventname"
 ENTRY_EVENT = "(baseline|screen|enrol|consent|randomi).*"  # of a REDCap project
-ADTTE_COLUMNS = "param.*|aval.*|cnsr|cnsdtdsc|evntdesc|src(dom|var|seq)|anl\\d+fl"
+ADTTE_COLUMNS = "param.*|aval.*|cnsr|cnsdtdsc|evntdesc|src(dom|var|seq)|anl\\d*fl"
 ANOTHER_ARM = r"(act)?arm(cd|n|code|name|label)?|trt\d*[pa]g?\d*n?|(treatment|trt)(code|name|label|received)"
 ARM_WORDS = {
     "arm", "group", "grp", "treatment", "trt", "treat", "tx", "therapy", "allocation", "allocated", "regimen",
@@ -119,6 +119,8 @@ LEFT_THE_TRIAL = (
 )
 OTHER_POPULATION = "(fas|rand|mitt)fl|itt(pop|set)|(in|included?(in)?)(itt|analysis)"
 SURVIVAL_TIME = f"(os|overallsurvival|surv|survival){_TIME}"
+ANOTHER_DEATH_DATE = r".*(deathdate|dateofdeath)\d*"
+ABOUT_A_RELAPSE = rf"(event|{_RELAPSE})?\d*(type|kind|confirmed)\d*"
 KIND_OF_RELAPSE = f".+{_RELAPSE}{_DATE}?"  # such as distant_recurrence_date
 RELAPSE_COUNT = f"(n|num|no|number|total|any|had)(of)?{_RELAPSE}|{_RELAPSE}(count|n)"
 # In a table of relapses, a column that describes each one and does not say what kind of event it is.

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
+import pandas as pd
 
 from trialtool.importing.layouts.columns import Columns, unlike_days
 from trialtool.importing.layouts.follow_up import FollowUp, entry_dates, follow_up
@@ -113,12 +114,10 @@ def _parameter(adtte: Columns, owner: Ints, entry: Floats, code: str, once: bool
     censored = rows.numbers(censor)[rows.sheet.columns[censor].codes]
     rows.flag(~(censored >= 0), censor, "CNSR must be 0 for an event, or positive if censored. Correct it.")
     rows.flag(rows.blank(time), time, f"The time of {code} is missing. Enter it.")
-    if once:
-        again = np.ones(len(owner), bool)
-        again[np.unique(owner, return_index=True)[1]] = False
-        rows.flag(
-            again, rows.identifier, f"This patient has a second {code} row. Keep the one to be analysed."
-        )
+    # Even an event that recurs is censored only once.
+    single = np.flatnonzero(once | (censored > 0))
+    again = single[pd.Index(owner[single]).duplicated()]
+    rows.flag(again, rows.identifier, f"This patient has a second {code} row. Keep the one to be analysed.")
     day, rounding, origin = rows.days(time, entry[owner]), np.zeros(len(owner)), entry[owner]
     if start := adam_column(rows.sheet, rows.mapping.ignore, "startdt", "startdtm"):
         own = replace(rows, findings=Findings()).dates(start)

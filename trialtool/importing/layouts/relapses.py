@@ -18,6 +18,8 @@ from trialtool.support.arrays import Bools, Floats, Ints
 from trialtool.support.names import matches
 from trialtool.trial.trial import GivenEndpoint
 
+_FEWEST_DEATHS = 10  # for it to be no chance that each has a relapse on the same day
+
 
 @dataclass(eq=False)
 class Relapses:
@@ -50,9 +52,15 @@ class Relapses:
             events.flag(
                 late, name, "This relapse is after the end of relapse follow-up. Correct one of them."
             )
+        at_death = happened & times.died[owner] & (day == last)
         if composite:
             events.findings.note("A progression-free survival event on the day of death counts as the death.")
-            happened = happened & ~(times.died[owner] & (day == last))
+            happened = happened & ~at_death
+        elif len(np.unique(owner[at_death])) == times.died.sum() >= _FEWEST_DEATHS:
+            events.findings.note(
+                "Every death is also listed among the relapses, and counts as the death alone."
+            )
+            happened = happened & ~at_death
         happened = happened & ~np.isnan(day)
         formats.check_relapses(events.sheet.name, len(self.day) + int(happened.sum()))
         self.patient = np.concatenate([self.patient, owner[happened]])

@@ -27,13 +27,14 @@ from trialtool.importing.roles.propose_patients import (
     propose_groups,
 )
 from trialtool.importing.roles.propose_relapses import propose_relapse_id, propose_relapses
-from trialtool.importing.roles.units import DAYS_IN, LONGEST, stated_units
+from trialtool.importing.roles.units import DAYS_IN, LONGEST, stated_units, unknown_units
 from trialtool.importing.tables import PATIENT_ROLES, TableName
 from trialtool.importing.values.cells import Cells
 from trialtool.importing.values.dates import ORDERS, are_dates, likely_orders, numeric_dates
 from trialtool.importing.values.numbers import parse_numbers
 from trialtool.settings.data import DataMapping
 from trialtool.support.names import key, matches
+from trialtool.support.words import quoted
 from trialtool.trial.column_names import ArmWords
 
 _TIME_ROLES = ("time", "stop", "start", "entry", "last_contact", "death", "relapse_end")
@@ -131,6 +132,9 @@ def _propose_unit(proposal: Proposal, durations: list[tuple[Sheet, str]]) -> Non
     longest, typical = np.nanmax(numbers), np.nanquantile(numbers, 0.95, method="lower")
     if unit := vocabulary.named_unit(name):
         proposal.keys["unit"] = unit
+    elif unknown := unknown_units(sheet):
+        text = f"The unit of '{name}' is given as {quoted(unknown)}. Which is that? Convert any other to one of these."
+        proposal.ask_which(text, "unit", DAYS_IN)
     elif typical > _SURELY_DAYS:
         proposal.keys["unit"] = "days"
     else:

@@ -20,7 +20,7 @@ from trialtool.support.names import best_names, key, level_key, matches
 from trialtool.support.words import counted, quoted
 
 QUALIFIER = "parqual|a?eval"
-RECORD_FLAG = r"anl\d+fl|itt[rp]fl"
+RECORD_FLAG = r"anl\d*fl|itt[rp]fl"
 _POPULATIONS = f"ittf[ln]|{vocabulary.OTHER_POPULATION}"
 
 

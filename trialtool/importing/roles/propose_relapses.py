@@ -187,9 +187,22 @@ def _indicator(proposal: Proposal, sheet: Sheet, time: str) -> str:
     return ""
 
 
+def _kinds_on_form(proposal: Proposal, sheet: Sheet, time: str) -> list[str]:
+    """Fields such as event_type, which vary and are filled in only beside the date."""
+    return [
+        name
+        for name in proposal.candidates(sheet, "relapse_status")
+        if matches(vocabulary.EVENT_KIND, name)
+        and len(sheet.columns[name].filled) > 1
+        and sheet.columns[name].blank[sheet.columns[time].blank].all()
+    ]
+
+
 def _pair_indicators(proposal: Proposal, sheet: Sheet) -> None:
     times = proposal.keys["relapses"]
     indicators = [_indicator(proposal, sheet, time) for time in times]
+    if proposal.keys["layout"] == "redcap" and indicators == [""]:
+        indicators = _kinds_on_form(proposal, sheet, times[0])[:1]
     if any(indicators):
         proposal.keys["relapse_status"] = indicators
     elif len(times) == 1 and len(sheet) > 1 and not sheet.columns[times[0]].blank.any():

@@ -14,6 +14,17 @@ from trialtool.trial.trial import DAYS_A_YEAR
 
 LONGEST = 100 * DAYS_A_YEAR
 DAYS_IN: dict[Unit, float] = {"days": 1, "weeks": 7, "months": DAYS_A_YEAR / 12, "years": DAYS_A_YEAR}
+_SHORT: dict[Unit, str] = {"days": "d", "weeks": "w|wks?", "months": "mo|mths?|mon", "years": "y"}
+
+
+def _unit_of(label: str) -> Unit | None:
+    return named_unit(label) or next((unit for unit, short in _SHORT.items() if matches(short, label)), None)
+
+
+def unknown_units(sheet: Sheet) -> list[str]:
+    """What a column of units holds that is not known to be one."""
+    name = column_like(sheet, "avalu|timeunits?")
+    return [label for label in sheet.columns[name].filled if not _unit_of(label)] if name else []
 
 
 def stated_units(sheet: Sheet, name: str) -> Floats:
@@ -28,7 +39,7 @@ def stated_units(sheet: Sheet, name: str) -> Floats:
         if stated := column_like(sheet, column):
             cells = sheet.columns[stated]
             labels = [re.fullmatch(pattern, text) for text in cells.texts]
-            units = [named_unit(label[1]) if label else None for label in labels]
+            units = [_unit_of(label[1]) if label else None for label in labels]
             own = np.array([DAYS_IN[unit] if unit else np.nan for unit in units])[cells.codes]
             days = np.where(np.isnan(days), own, days)
     return days
