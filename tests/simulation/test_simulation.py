@@ -150,6 +150,11 @@ def test_the_simulate_command_writes_json_and_excel(tmp_path, capsys):
     assert design.read_text() == "patients = 300"
 
 
+def test_a_date_in_the_plan_is_text_in_the_json(capsys):
+    assert main(["simulate", "--plan", str(EXAMPLE_PLAN), "--trials", "2", "--json", "-"]) == 0
+    assert json.loads(capsys.readouterr().out)["plan"]["conduct"]["planned_end"] == "2024-06-30"
+
+
 def test_replay_of_colon_finds_what_came_later_in_r(shared_data):
     plan = Plan.from_dict({"control": "Obs", "arms": ["Lev+5FU"], "imputation": {"m": 5}})
     result = replay(load(shared_data / "colon.csv"), plan, [date(1988, 10, 1)])

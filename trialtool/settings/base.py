@@ -72,6 +72,10 @@ class Settings(BaseModel):
         """The settings that were given; `from_dict` reads them back."""
         return self.model_dump(exclude_unset=True, exclude_none=True)
 
+    def to_json_dict(self) -> dict[str, Any]:
+        """The same, with dates as text."""
+        return self.model_dump(mode="json", exclude_unset=True, exclude_none=True)
+
     def to_toml(self) -> str:
         return tomli_w.dumps(self.to_dict())
 

@@ -61,7 +61,7 @@ class StudyResult:
         analyses = {each.analysis: asdict(each, dict_factory=plain_fields) for each in self.performance}
         design = self.design.to_dict() if self.source else self.design.model_dump()
         study = {"trials": self.trials, "null": self.is_null, "source": self.source}
-        return study | {"design": design, "plan": self.plan.to_dict(), "analyses": analyses}
+        return study | {"design": design, "plan": self.plan.to_json_dict(), "analyses": analyses}
 
 
 def plain_fields(items: list[tuple[str, Any]]) -> dict[str, Any]:

@@ -82,7 +82,7 @@ class TrialSource:
     keys: tuple[str, ...]  # those of the design that apply
     arms: tuple[ArmCourses, ArmCourses]  # control first
     profiles: Profiles
-    is_null: bool  # the arms are alike
+    is_null: bool  # the arms are alike in every endpoint that is monitored
     comparisons: int  # among which alpha is shared
     entry_times: Floats | None = None  # to draw from; by default entry is uniform over the accrual
     real_trial: str | None = None  # how a real trial gave the patients, if one did

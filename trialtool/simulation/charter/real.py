@@ -84,7 +84,7 @@ def resampled_source(
         keys=tuple(key for key in RESAMPLED_KEYS if key != "relapse_hr" or moves_relapses),
         arms=resampled_arms(cohort, rows, design),
         profiles=_profiles(cohort, plan),
-        is_null=design.death_hr == 1 and (design.relapse_hr == 1 or not moves_relapses),
+        is_null=design.death_hr == 1 and not (settings.pfs and moves_relapses and design.relapse_hr != 1),
         comparisons=comparisons,
         real_trial=f"the {len(rows):,} {whose} in {trial.name}, resampled",
     )

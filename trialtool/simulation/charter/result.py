@@ -74,7 +74,7 @@ class CharterResult:
     source: str | None  # the real trial that gave the patients, if one did
     plan: Plan
     trials: int
-    is_null: bool  # the arms are alike
+    is_null: bool  # the arms are alike in every endpoint that is monitored
     alpha: float  # one-sided, of this comparison
     comparisons: int
     looks: tuple[AverageLook, ...]
@@ -93,7 +93,7 @@ class CharterResult:
             "null": self.is_null,
             "source": self.source,
             "design": dict(self.design),
-            "plan": self.plan.model_dump(mode="json", exclude_unset=True, exclude_none=True),
+            "plan": self.plan.to_json_dict(),
             "alpha": self.alpha,
             "comparisons": self.comparisons,
             "looks": [plain(look) for look in self.looks],

@@ -7,7 +7,7 @@ import numpy as np
 
 from trialtool.models.frailty.baselines import WeibullHazard
 from trialtool.plan import Plan
-from trialtool.simulation.charter.design import TYPED_KEYS, check_keys, planned_comparisons, typed_design
+from trialtool.simulation.charter.design import TYPED_KEYS, charter_of, check_keys, planned_comparisons, typed_design
 from trialtool.simulation.charter.patients import ModelledArm, Profiles, TrialSource
 from trialtool.simulation.generator import COVARIATE, typed_disease
 from trialtool.simulation.scenarios import scenario as named_scenario
@@ -60,11 +60,12 @@ def typed_source(
         # Control's risks, since the hazards now hold the effect.
         treated = ModelledArm(replace(disease, relapse=relapse, death=death), 0, cured_treated)
     covariates = COVARIATE[None] if plan.test_covariates else np.empty((0, len(COVARIATE)))
+    relapses_tell = design.relapse_hr != 1 and (design.relapse_effect != 1 or bool(charter_of(plan).pfs))
     return TrialSource(
         design=design,
         keys=TYPED_KEYS,
         arms=(ModelledArm(disease, 0, design.cured), treated),
         profiles=Profiles(covariates, plan.test.relapses),
-        is_null=design.death_hr == design.relapse_hr == 1 and cured_treated == design.cured,
+        is_null=design.death_hr == 1 and cured_treated == design.cured and not relapses_tell,
         comparisons=planned_comparisons(plan),
     )

@@ -99,6 +99,10 @@ class CharterPage(SimulatingPage):
         options.binding = own
         self._add_group("Design", CONDUCT_KEYS)
         self._add_group("Treatment effect", _EFFECT_KEYS)
+        options.note(
+            "These ratios are given frailty and relapse. The results show the ratio that a trial would see.",
+            when=lambda _: not self.draws_on_trial,
+        )
         self._add_group(
             "Course of the disease", tuple(key for key in TRUTH_TITLES if key not in _EFFECT_KEYS)
         )
