@@ -135,7 +135,7 @@ def _chart(result: CharterResult, reason: str, title: str) -> Chart:
     series, x = [], np.arange(float(len(result.looks)))
     for colour, (name, test) in enumerate(_tests(result).items()):
         y = 100 * np.cumsum([getattr(look, reason).value for look in test.looks])
-        series += [Series(name, x, y, "line", colour, dashed=colour > 0), Series("", x, y, "points", colour)]
+        series.append(Series(name, x, y, "bars", colour))
     is_error = _measures_error(result) and reason != "futility"
     return Chart(
         title,
@@ -206,7 +206,7 @@ def _by_look(result: CharterResult) -> Table:
         is_last = look is result.looks[-1]
         reasons = {"efficacy": "Efficacy on survival" if has_pfs else "Efficacy"}
         if has_pfs:
-            reasons["pfs_efficacy"] = "PFS crosses, which is no stop"
+            reasons["pfs_efficacy"] = "PFS crosses (no stop)"
         if _has_futility(result) and not is_last:
             reasons["futility"] = "Futility"
         if _has_harm(result):

@@ -125,12 +125,12 @@ class _Summary:
 
     def result(self) -> CharterResult:
         study, source = self.study, self.study.source
-        self.job.report("Applying the charter's rules")
+        self.job.report("Working out the log-rank test's boundaries")
         logrank, plain = self._under_test(augmented=False)
         augmented = gain = None
         not_made = np.zeros(study.trials, bool)
         if with_terms := [data for key, data in self.data.items() if study.terms(key)]:
-            self.job.report("Applying the charter's rules", 0.5)
+            self.job.report("Working out the augmented test's boundaries", 0.5)
             augmented, adjusted = self._under_test(augmented=True)
             gain = _characteristics({key: adjusted[key] - plain[key] for key in plain})
             for data in with_terms:

@@ -7,7 +7,13 @@ import numpy as np
 
 from trialtool.models.frailty.baselines import WeibullHazard
 from trialtool.plan import Plan
-from trialtool.simulation.charter.design import TYPED_KEYS, charter_of, check_keys, planned_comparisons, typed_design
+from trialtool.simulation.charter.design import (
+    TYPED_KEYS,
+    charter_of,
+    check_keys,
+    planned_comparisons,
+    typed_design,
+)
 from trialtool.simulation.charter.patients import ModelledArm, Profiles, TrialSource
 from trialtool.simulation.generator import COVARIATE, typed_disease
 from trialtool.simulation.scenarios import scenario as named_scenario
