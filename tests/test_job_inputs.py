@@ -38,6 +38,21 @@ PLAN = Plan.from_dict(
 LOOK = {"control": CONTROL, "comparisons": [{"arm": TREATED, "deaths": 10, "z": 1.0}]}
 # A value other than PLAN's for every setting that some job ignores. Together they make a valid plan.
 OTHER = {
+    "report.labels": {"x": "A covariate"},
+    "report.sections": ["effect"],
+    "report.paper": "Letter",
+    "report.look": 2,
+    "report.meeting": "2025-01-01",
+    "report.author": "The statistician",
+    **{
+        f"report.{report}.{key}": value
+        for report in ("open", "closed")
+        for key, value in (
+            ("synopsis", "Words"),
+            ("comments", {"data": "Words"}),
+            ("recommendations", {"1": "Go on"}),
+        )
+    },
     **{"control": TREATED, "arms": [CONTROL], "cutoff": date_after(4.5), "rmst_time": 1.5},
     **{"strata": ["z"], "adjust": ["z"], "categorical": ["y"], "model.covariates": ["z"]},
     "model.kind": "illness-death",

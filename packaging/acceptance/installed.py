@@ -123,7 +123,7 @@ class Installed:
 
     def analyse(self) -> Any:
         example = self.seen(self.folder / "examples")
-        reports = "--report", "closed.xlsx", "--key", "key.toml", "--open-report", "open.xlsx"
+        reports = "--report", "closed.xlsx", "--key", "key.toml", "--open-report", "open.pdf"
         words = (
             "analyse",
             f"{example}/simulated-example.xlsx",
@@ -135,6 +135,7 @@ class Installed:
         )
         result = json.loads(self.run(self.command, *words))
         check((self.documents / "closed.xlsx").exists(), "the example is analysed, and its reports written")
+        check((self.documents / "open.pdf").read_bytes().startswith(b"%PDF"), "a PDF is typeset")
         return result
 
     def simulate(self) -> Any:

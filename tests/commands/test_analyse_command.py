@@ -176,7 +176,7 @@ def test_shuffling_the_arms_leaves_the_open_workbook_as_it_was(tmp_path):
     assert not re.search("|".join(ARMS), "".join(workbooks[0].values()))
     summary = str(rows(tmp_path / "true" / "open.xlsx", "Summary"))
     assert "450 patients" in summary
-    assert "target of 300 deaths is expected" in summary
+    assert "final analysis, at 300 deaths, is expected" in summary
 
 
 def test_every_sheet_is_marked(written):
@@ -224,7 +224,7 @@ def test_a_very_early_look_still_gets_its_reports(tmp_path, capsys, cutoff):
     [
         ("--report a.xlsx --open-report a.xlsx", "for --report too"),
         ("--json plan.toml", "input files"),
-        ("--report a.pdf", "ends in .xlsx"),
+        ("--report a.docx", "ends in .xlsx"),
         ("--report nowhere/a.xlsx", "does not exist"),
         ("--record", "--looks"),
         ("--looks mistyped.toml", "Cannot read"),

@@ -31,6 +31,10 @@ SHARED = Path(__file__).parents[3] / "shared" / "data"
 needs_shared = pytest.mark.skipif(not SHARED.exists(), reason="needs the shared data")
 
 
+def figure_notes(result, codes=None):
+    return " ".join(block.note for block in SECTIONS["effect"].build(present(result, codes)).blocks)
+
+
 def text(result, key, codes=None):
     return " ".join(section_text(SECTIONS[key].build(present(result, codes))).split())
 
@@ -131,12 +135,12 @@ def test_the_difference_is_explained_in_the_direction_shown():
     assert abs(excess) > 0.1
     toward = CONTROL if excess > 0 else TREATED
     words = f"{treated:.0%} in Treated and {control:.0%} in Control have relapsed: a ratio of {treated / control:.2f}"
-    assert f"{words}, which pulls it toward {toward}" in text(named, "summary")
+    assert f"{words}, which pulls it toward {toward}" in figure_notes(named)
     words = (
         f"{control:.0%} in Arm B and {treated:.0%} in Arm A have relapsed: a ratio of {control / treated:.2f}"
     )
     for result in (named, swapped):
-        assert f"{words}, which pulls it toward {CODES.label(toward)}" in text(result, "summary", CODES)
+        assert f"{words}, which pulls it toward {CODES.label(toward)}" in figure_notes(result, CODES)
 
 
 @needs_shared

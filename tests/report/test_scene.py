@@ -10,7 +10,8 @@ from openpyxl import load_workbook
 
 from trialtool.report.axes import as_date, date_axis, ratio_axis
 from trialtool.report.content import Chart, Forest, ForestRow, Guide, Section, Series
-from trialtool.report.render.workbook import Heading, write_workbook
+from trialtool.report.document import Heading
+from trialtool.report.render.workbook import write_workbook
 from trialtool.report.scene import SCREEN_VERTICES, Markers, chart_scene, forest_scene, round_ticks
 
 TIMES, SURVIVAL = np.array([0.0, 1, 3]), np.array([1, 0.5, 0.25])

@@ -11,7 +11,8 @@ from openpyxl.utils.cell import range_to_tuple
 
 from trialtool.jobs import Job
 from trialtool.report.content import Chart, Column, Forest, ForestRow, Section, Series, Table
-from trialtool.report.render.workbook import Heading, write_workbook
+from trialtool.report.document import Heading
+from trialtool.report.render.workbook import write_workbook
 from trialtool.support.errors import Cancelled, InputError
 
 HEADING = Heading("Trial", date(2020, 3, 1))

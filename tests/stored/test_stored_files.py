@@ -158,15 +158,13 @@ def test_a_stored_result_gives_the_releases_tables_less_the_withheld_columns(nam
             continue
         now = sections(getattr(project, part))
         for title, tables in then[f"{part}_tables"].items():
-            if title == "Methods":  # words alone
+            if title in ("Summary", "Methods"):  # sentences, whose numbers are in the other tables
                 continue
             rows, column = table_rows(now[title]), ""
             for label, *cells in (
                 as_now(table, row, project.plan) for table in tables for row in table["rows"]
             ):
                 column = label.partition(":")[0] or column  # a measurement is named on its first row
-                if column in ("Is a boundary crossed?", "Is it worth going on?"):
-                    continue  # sentences, whose numbers are in the Monitoring tables
                 is_left_out = title in ("Baseline", "Subgroups") and column in WITHHELD.get(name, ())
                 is_left_out |= label.endswith(
                     MISLEADING_RATIOS[-1:] if project.plan.preset else MISLEADING_RATIOS

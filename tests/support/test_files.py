@@ -168,7 +168,8 @@ def test_a_killed_export_leaves_nothing_in_the_temporary_folder_or_its_own(tmp_p
 import os
 from openpyxl.worksheet._writer import WorksheetWriter
 from trialtool.report.content import Section
-from trialtool.report.render.workbook import Heading, write_workbook
+from trialtool.report.document import Heading
+from trialtool.report.render.workbook import write_workbook
 WorksheetWriter.write_tail = lambda self: os._exit(9)
 write_workbook("closed.xlsx", [Section("Effect", "Zapamab is ahead.")], Heading("Trial"))
 """

@@ -232,7 +232,7 @@ def test_its_worth_is_the_deaths_that_it_saves_at_the_recent_rate(cancer):
     ]
     assert table.rows[0][-2:] == pytest.approx((extra, months))
     sentence = f"worth {extra:.0f} more deaths, or about {months:.1f} months"
-    assert sentence in str(SECTIONS["summary"].build(shown).blocks[0].rows)
+    assert sentence in SECTIONS["effect"].build(shown).lead
 
 
 def test_too_many_terms_are_not_tested_and_a_post_entry_covariate_is_refused(cancer):

@@ -15,15 +15,22 @@ from trialtool.trial.trial import Covariate
 from trialtool_ui.pages.base import Page
 from trialtool_ui.plan_dialog import PlanDialog
 from trialtool_ui.state import State
+from trialtool_ui.views.pages import PagesView
 
 
 def screens(user):
     """For each page, the words on its controls and every number behind its results."""
     with np.printoptions(threshold=sys.maxsize, floatmode="unique"):
         return {
-            title: (repr(user.look(title).view.section), words(user.window.centralWidget()))
+            title: (results(user.look(title)), words(user.window.centralWidget()))
             for title in list(user.window.steps)[1:]
         }
+
+
+def results(page):
+    if preview := getattr(page, "preview", None):  # less the Audit, which has the time
+        return repr((preview.report.facts, preview.report.sections[:-1]))
+    return repr(page.view.section)
 
 
 def words(widget):
@@ -56,6 +63,7 @@ def test_hiding_the_arms_empties_every_page_at_once_and_showing_them_needs_no_ne
         lead = user.look(title).view.lead.text()
     example.menus.actions["Hide arms"].trigger()
     assert all(page.view.section is None and not page.view.cards for page in example.findChildren(Page))
+    assert not example.findChild(PagesView).pages
     example.menus.actions["Hide arms"].trigger()
     assert user.look("Treatment effect").view.lead.text() == lead
 

@@ -162,8 +162,7 @@ def test_no_output_for_blinded_or_coded_eyes_shows_a_planted_column(files, user,
             for title in list(window.steps)[1:]:
                 page = user.look(title)
                 reports[f"{title} page, {arms}"] = widget_text(page) + repr(page.view.section)
-            page.sheet.setCurrentText("Baseline")
-            reports[f"Baseline preview, {arms}"] = repr(user.look("Report").view.section)
+            reports[f"Baseline preview, {arms}"] = repr(user.look("Report").preview.report)
         for name, show in {"plan": window.show_plan, "changes": window.projects.show_changes}.items():
             show()
             user.settle()

@@ -1,8 +1,13 @@
 """What the statistician is told about a report, and its readers are not."""
 
+import re
+from collections.abc import Iterable
+
 import numpy as np
 
+from trialtool.blinding.codes import without_names
 from trialtool.plan import Plan
+from trialtool.settings.report import OwnWords
 from trialtool.support.words import counted
 from trialtool.trial.cut import Cohort
 from trialtool.trial.terms import is_withheld
@@ -29,3 +34,19 @@ def column_advice(cohort: Cohort, plan: Plan) -> tuple[str, ...]:
         "recorded after entry or tied to the treatment. If that is wrong, change the class on the import page, "
         "or list the column in the plan under [data] as baseline.",
     )
+
+
+def words_advice(words: OwnWords, arms: Iterable[str], report: str) -> tuple[str, ...]:
+    """For a report, "coded" or "open", that shows no arm's name."""
+    text, advice = "\n".join(words.texts), []
+    shown = without_names(text, arms)
+    if shown != text:
+        advice.append(
+            f"Your words name an arm, so the {report} report has [arm] in its place. Read them there."
+        )
+    if re.search(r"\b(control|placebo|experimental|active)\b", shown, re.IGNORECASE):
+        advice.append(
+            f"Your words in the {report} report may speak of an arm by its role, and are printed as they are. "
+            "Check that they unblind no reader."
+        )
+    return tuple(advice)

@@ -52,7 +52,11 @@ class ArmCodes(Settings):
 
 def redacted(text: str, codes: ArmCodes) -> str:
     """A title, file name or message without the arms' names. A letter in their place would give the key away."""
-    for name in sorted(codes.codes, key=len, reverse=True):
+    return without_names(text, codes.codes)
+
+
+def without_names(text: str, arms: Iterable[str]) -> str:
+    for name in sorted(arms, key=len, reverse=True):
         if len(name) >= _SHORTEST_REDACTED:
             spelling = r"[\W_]*".join(map(re.escape, re.findall(r"[^\W_]+", name) or [name]))
             text = re.sub(rf"(?<![^\W_]){spelling}(?![^\W_])", "[arm]", text, flags=re.IGNORECASE)

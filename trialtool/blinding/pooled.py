@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from trialtool.blinding.own_words import redacted_labels, redacted_words
 from trialtool.plan import Plan
 from trialtool.trial.columns import with_confirmed
 from trialtool.trial.safety_blinding import without_arms
@@ -15,6 +16,7 @@ from trialtool.trial.trial import Covariate, Trial
 def blinded(trial: Trial, plan: Plan) -> tuple[Trial, Plan]:
     """All randomised patients as one group. Of the arms only their number at the cut-off is used, for the target."""
     changes: dict[str, Any] = {"control": None, "arms": None, "data": None}
+    changes |= redacted_words(plan, trial.arms) | {"report.closed": None}
     if settings := plan.monitoring:
         changes |= {"monitoring.looks": None, "monitoring.earlier_looks": None}
         if settings.pfs:
@@ -30,6 +32,7 @@ def blinded(trial: Trial, plan: Plan) -> tuple[Trial, Plan]:
         name: Covariate(blank, None, column.column_class) if column.withheld else column
         for name, column in with_confirmed(trial, plan.data).covariates.items()
     }
+    covariates = redacted_labels(covariates, trial.arms)
     return replace(without_arms(trial), arm=None, covariates=covariates), plan.changed(changes)
 
 

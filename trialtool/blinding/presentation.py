@@ -13,6 +13,7 @@ from typing import Any, TypeVar, cast
 import numpy as np
 
 from trialtool.blinding.codes import ArmCodes, redacted
+from trialtool.blinding.own_words import redacted_labels, redacted_words
 from trialtool.blinding.safety import without_telling_names
 from trialtool.imputation.tipping import Tipping
 from trialtool.models.summary import ModelSummary
@@ -23,11 +24,14 @@ from trialtool.plan import Plan
 from trialtool.replay import Replay
 from trialtool.results import Analysis
 from trialtool.settings.record import recorded_arms
+from trialtool.support.names import typed_key
 from trialtool.trial.arms import ByArm, ByContrast, Contrast, contrasts_of
 from trialtool.trial.cut import Cohort
 from trialtool.trial.endpoints import SURVIVAL
 from trialtool.trial.safety_cut import SafetyCohort
+from trialtool.trial.standard_labels import standard_label
 from trialtool.trial.terms import is_withheld
+from trialtool.trial.trial import Covariate
 
 Shown = TypeVar("Shown")
 
@@ -92,7 +96,7 @@ def present(result: Analysis, codes: ArmCodes | None = None) -> Presentation:
         result,
         trial_name=plan.report.title or result.trial_name,
         plan=_without_withheld(plan, cohort),
-        cohort=replace(cohort, withheld={}),
+        cohort=replace(cohort, withheld={}, covariates=_labelled(cohort, plan.report.labels)),
         model=None,
         tipping=_tipping_to_show(result, both_sides=codes is not None and len(result.contrasts) == 1),
     )
@@ -169,8 +173,9 @@ def _without_names(result: Analysis, codes: ArmCodes) -> Analysis:
         roles=tuple((role, redacted(column, codes)) for role, column in result.roles),
         file_notes=tuple(redacted(note, codes) for note in result.file_notes),
         notes=tuple(redacted(note, codes) for note in result.notes),
-        plan=plan.changed(changes),
         safety=without_telling_names(result.safety) if result.safety else None,
+        plan=plan.changed(changes | redacted_words(plan, codes.codes)),
+        cohort=replace(result.cohort, covariates=redacted_labels(result.cohort.covariates, codes.codes)),
         monitoring=_record_without_names(result.monitoring, plan, codes) if result.monitoring else None,
     )
 
@@ -189,6 +194,15 @@ def _record_without_names(monitoring: Monitoring, plan: Plan, codes: ArmCodes) -
         ),
         dropped=tuple(sorted(dropped, key=lambda arm: arm.name)),
     )
+
+
+def _labelled(cohort: Cohort, labels: Mapping[str, str]) -> dict[str, Covariate]:
+    """The plan's label for a column takes the place of the data's."""
+    given = {typed_key(name): label for name, label in labels.items()}
+    return {
+        name: replace(column, label=given.get(typed_key(name), column.label or standard_label(name)))
+        for name, column in cohort.covariates.items()
+    }
 
 
 def _without_withheld(plan: Plan, cohort: Cohort) -> Plan:

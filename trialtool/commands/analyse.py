@@ -5,7 +5,7 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from trialtool.blinding.advice import coding_advice, column_advice
+from trialtool.blinding.advice import coding_advice, column_advice, words_advice
 from trialtool.blinding.codes import ArmCodes
 from trialtool.blinding.pooled import blinded
 from trialtool.blinding.safety import safety_advice
@@ -17,16 +17,19 @@ from trialtool.commands.common import (
     input_paths,
     read_inputs,
     terminal_job,
+    wants_closed_report,
     write_json,
 )
 from trialtool.jobs import Job
 from trialtool.plan import Plan
 from trialtool.project.looks import LookFile, all_looks, record_look, with_looks
+from trialtool.report.catalogue import SECTIONS, chosen_sections
+from trialtool.report.pack import pack_files
 from trialtool.settings.record import standing
 from trialtool.support.errors import InputError
 from trialtool.support.files import FileVersion
 from trialtool.support.output_kinds import OutputKind
-from trialtool.support.outputs import writing
+from trialtool.support.outputs import check_output, writing
 
 if TYPE_CHECKING:
     from trialtool.results import Analysis
@@ -35,10 +38,11 @@ if TYPE_CHECKING:
 
 def add_arguments(parser: ArgumentParser) -> None:
     add_input_arguments(parser)
-    add_report_arguments(parser)
+    add_report_arguments(parser, "CLOSED.pdf|.xlsx")
     parser.add_argument(
-        "--open-report", metavar="OPEN.xlsx", help="write the open workbook, with no arms in it"
+        "--open-report", metavar="OPEN.pdf|.xlsx", help="write the open report, with no arms in it"
     )
+    parser.add_argument("--pack", metavar="FOLDER", help="write both reports there, as PDFs and as workbooks")
     parser.add_argument("--completed", metavar="SETS.csv", help="write the completed data sets")
     parser.add_argument(
         "--since",
@@ -62,6 +66,7 @@ def run(arguments: Namespace) -> None:
         arguments.looks and (arguments.record or arguments.amend) and not Path(arguments.looks).exists()
     )
     looks = LookFile.read(arguments.looks).looks if arguments.looks and not is_first else ()
+    messages: list[str] = []
     with terminal_job(arguments) as job:
         project = read_inputs(arguments, job)
         trial, plan = project.trial, project.plan
@@ -74,21 +79,28 @@ def run(arguments: Namespace) -> None:
         plan = with_looks(plan, amended)
         if arguments.since:
             trial = _with_last_look(trial, plan, arguments.since, job)
+        _check_reports(arguments, trial, plan)
         wants_arms = (
-            arguments.report or arguments.json or arguments.completed or arguments.record or arguments.amend
+            wants_closed_report(arguments)
+            or arguments.json
+            or arguments.completed
+            or arguments.record
+            or arguments.amend
         )
         if arguments.open_report and not wants_arms:  # so the terminal stays blind too
+            messages += words_advice(plan.report.open, trial.arms, "open")
             trial, plan = blinded(trial, plan)
         result = analyse(trial, plan, job)
         if version:  # the boundaries do not allow for a look that was recorded meanwhile
             version.check_unchanged()
         recorded = record_look(amended, result) if arguments.record else amended
-        codes, messages = report_codes(arguments, trial, plan, project.codes)
+        codes, about_key = report_codes(arguments, trial, plan, project.codes)
+        messages += about_key
         if codes:
             messages += coding_advice(result.cohort) + safety_advice(result.safety)
-        if arguments.report or arguments.open_report:
+        if wants_closed_report(arguments) or arguments.open_report:
             messages += column_advice(result.cohort, plan)
-        _write_files(arguments, trial, result, codes, job)
+        messages += _write_files(arguments, trial, result, codes, job)
     write_json(arguments, result.to_dict())
     if recorded != before:  # last, so that a run which fails records nothing
         with writing(
@@ -102,7 +114,7 @@ def run(arguments: Namespace) -> None:
             messages.append(f"Recorded this look in {arguments.looks}, {held}.")
     if arguments.json != "-":
         print(_summary(result, codes))
-    for message in messages:
+    for message in dict.fromkeys(messages):
         print(message, file=sys.stderr)
 
 
@@ -129,27 +141,58 @@ def _with_last_look(trial: "Trial", plan: Plan, paths: list[str], job: Job) -> "
     return with_earlier(trial, old, since)
 
 
+def _check_reports(arguments: Namespace, trial: "Trial", plan: Plan) -> None:
+    """Before the analysis. The pack's names need the trial's, so `check_outputs` cannot know them."""
+    if wants_closed_report(arguments) or arguments.open_report:
+        chosen_sections(plan.report)
+    if not arguments.pack:
+        return
+    if plan.control is None and trial.arm is None:
+        raise InputError("These data have no arms, so there is no closed report. Use --open-report.")
+    try:
+        Path(arguments.pack).mkdir(exist_ok=True)
+    except OSError as error:
+        raise InputError(
+            f"Cannot make the folder {arguments.pack}: {error.strerror}. Choose another for --pack."
+        ) from None
+    for path, kind in pack_files(arguments.pack, trial, plan).items():
+        check_output(path, kind, input_paths(arguments), arguments.force)
+
+
 def _write_files(
     arguments: Namespace, trial: "Trial", result: "Analysis", codes: ArmCodes | None, job: Job
-) -> None:
+) -> list[str]:
+    """Returns what the statistician should be told about them."""
     if arguments.completed:  # first, since there may be none to write
         from trialtool.report.completed import write_completed
 
         write_completed(result, arguments.completed, job, arguments.force)
-    if arguments.report or arguments.open_report:
-        from trialtool.report.books import write_closed, write_open
+    messages: list[str] = []
+    if wants_closed_report(arguments) or arguments.open_report:
+        from trialtool.report.books import write_closed, write_open, write_pack
+    if arguments.pack:
+        messages += write_pack(
+            arguments.pack, trial, result, codes, job, input_paths(arguments), arguments.force
+        )
+        messages += [f"Wrote {path}." for path in pack_files(arguments.pack, trial, result.plan)]
     if arguments.report:
-        write_closed(arguments.report, trial, result, codes, job, input_paths(arguments), arguments.force)
+        messages += write_closed(
+            arguments.report, trial, result, codes, job, input_paths(arguments), arguments.force
+        )
     if arguments.open_report:
-        write_open(arguments.open_report, trial, result.plan, job, input_paths(arguments), arguments.force)
+        messages += write_open(
+            arguments.open_report, trial, result.plan, job, input_paths(arguments), arguments.force
+        )
+    return messages
 
 
 def _summary(result: "Analysis", codes: ArmCodes | None) -> str:
     from trialtool.blinding.presentation import present
-    from trialtool.report.catalogue import SECTIONS
     from trialtool.report.render.text import alert_text, section_text
+    from trialtool.report.sections.data import section_with_notes
+    from trialtool.report.wording import worded
 
-    keys = ["data", "model"]
+    keys = ["model"]
     if result.contrasts:
         keys.append("effect")
     if result.contrasts and "pfs" in result.endpoints:
@@ -159,6 +202,7 @@ def _summary(result: "Analysis", codes: ArmCodes | None) -> str:
     if SECTIONS["safety"].applies(result):
         keys.append("safety")
     shown = present(result, codes)
-    sections = [SECTIONS[key].build(shown) for key in keys]
+    sections = [worded(lambda: section_with_notes(shown), result.plan.report, shown)]
+    sections += [SECTIONS[key].build(shown) for key in keys]
     again = [alert_text(alert) for section in sections for alert in section.alerts]  # where the eye lands
     return "\n".join([*map(section_text, sections), *again])

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from trialtool.blinding.codes import ArmCodes
-from trialtool.commands.common import input_paths
+from trialtool.commands.common import input_paths, wants_closed_report
 from trialtool.support.errors import InputError
 from trialtool.support.files import FileVersion
 
@@ -15,9 +15,9 @@ if TYPE_CHECKING:
     from trialtool.trial.trial import Trial
 
 
-def add_report_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("--report", metavar="CLOSED.xlsx", help="write the closed workbook, with coded arms")
-    parser.add_argument("--named", action="store_true", help="name the arms in the closed workbook")
+def add_report_arguments(parser: ArgumentParser, metavar: str = "CLOSED.xlsx") -> None:
+    parser.add_argument("--report", metavar=metavar, help="write the closed report, with coded arms")
+    parser.add_argument("--named", action="store_true", help="name the arms in the closed report")
     parser.add_argument(
         "--key", metavar="KEY.toml", help="where the arm codes are kept; default: beside the plan"
     )
@@ -27,7 +27,12 @@ def report_codes(
     arguments: Namespace, trial: "Trial", plan: "Plan", known: ArmCodes
 ) -> tuple[ArmCodes | None, list[str]]:
     """The codes for --report, if it is coded, and what to tell the user. `known` are a project's codes."""
-    if not arguments.report or plan.control is None or arguments.named or plan.report.arms == "named":
+    if (
+        not wants_closed_report(arguments)
+        or plan.control is None
+        or arguments.named
+        or plan.report.arms == "named"
+    ):
         return None, []
     from trialtool.report.books import write_key
 

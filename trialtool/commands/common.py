@@ -18,12 +18,13 @@ from trialtool.support.outputs import check_output, writing
 if TYPE_CHECKING:
     from trialtool.project import Project
     from trialtool.report.content import Section
-    from trialtool.report.render.workbook import Heading
+    from trialtool.report.document import Heading
     from trialtool.trial.trial import Trial
 
 _LINE = 78
 _INPUTS = ("file", "adverse_events", "plan", "design", "model", "since")
-_SUFFIXES = {"report": ".xlsx", "open_report": ".xlsx", "queries": ".xlsx", "completed": ".csv"}
+_SUFFIXES = {"report": (".xlsx",), "queries": (".xlsx",), "completed": (".csv",)}
+_BOARD_REPORTS = OutputKind.CLOSED_REPORT, OutputKind.OPEN_REPORT
 # What each option writes. --json and --report write a kind of each command's own.
 _KINDS = {
     "looks": OutputKind.LOOKS,
@@ -100,6 +101,10 @@ def input_paths(arguments: Namespace) -> list[str]:
     return [*paths, *getattr(arguments, "more_files", ())]
 
 
+def wants_closed_report(arguments: Namespace) -> bool:
+    return bool(arguments.report or getattr(arguments, "pack", None))
+
+
 def output_kind(arguments: Namespace, option: str) -> OutputKind:
     if option == "json":
         return OutputKind[f"{arguments.command.upper()}_JSON"]
@@ -120,11 +125,11 @@ def check_outputs(arguments: Namespace) -> None:
     used = {Path(path).resolve(): "one of the input files" for path in input_paths(arguments)}
     for name, given in outputs.items():
         path, option = Path(given).resolve(), f"--{name.replace('_', '-')}"
-        suffix = None if arguments.command == "selfcheck" else _SUFFIXES.get(name)
+        suffixes = _suffixes(arguments, name)
         if path in used:
             raise InputError(f"{given} is {used[path]}. Choose another name for {option}.")
-        if suffix and path.suffix.lower() != suffix:
-            raise InputError(f"{option} needs a name that ends in {suffix}, not {given}.")
+        if suffixes and path.suffix.lower() not in suffixes:
+            raise InputError(f"{option} needs a name that ends in {' or '.join(suffixes)}, not {given}.")
         if not path.parent.is_dir():
             raise InputError(
                 f"The folder of {given} does not exist. Make it, or choose another for {option}."
@@ -138,9 +143,15 @@ def check_outputs(arguments: Namespace) -> None:
         check_output(given, output_kind(arguments, name), inputs, arguments.force)
 
 
+def _suffixes(arguments: Namespace, option: str) -> tuple[str, ...]:
+    if output_kind(arguments, option) in _BOARD_REPORTS:
+        return ".xlsx", ".pdf"
+    return () if arguments.command == "selfcheck" else _SUFFIXES.get(option, ())
+
+
 def _is_only_read(arguments: Namespace, option: str) -> bool:
     if option == "key":  # one that is there is written only if an arm has opened since
-        return Path(arguments.key).exists() or not arguments.report
+        return Path(arguments.key).exists() or not wants_closed_report(arguments)
     return option == "looks" and not (arguments.record or arguments.amend)
 
 

@@ -41,7 +41,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(arguments: Namespace) -> None:
     from trialtool.prognosis.prediction import predict
     from trialtool.project.saved_model import load_model
-    from trialtool.report.render.workbook import Heading
+    from trialtool.report.document import Heading
     from trialtool.report.sections.prognosis_prediction import prediction_section
 
     check_outputs(arguments)

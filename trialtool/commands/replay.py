@@ -23,7 +23,7 @@ def run(arguments: Namespace) -> None:
     from trialtool.blinding.advice import coding_advice
     from trialtool.blinding.presentation import present_replay
     from trialtool.replay import replay
-    from trialtool.report.render.workbook import Heading
+    from trialtool.report.document import Heading
     from trialtool.report.sections.replay import replay_section
 
     check_outputs(arguments)

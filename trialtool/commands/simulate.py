@@ -52,7 +52,7 @@ def run(arguments: Namespace) -> None:
 
 
 def _run_study(arguments: Namespace) -> None:
-    from trialtool.report.render.workbook import Heading
+    from trialtool.report.document import Heading
     from trialtool.report.sections.simulation import simulation_section
     from trialtool.simulation.fitted import fitted_population
     from trialtool.simulation.generator import Population
@@ -75,7 +75,7 @@ def _run_study(arguments: Namespace) -> None:
 
 
 def _run_charter(arguments: Namespace) -> None:
-    from trialtool.report.render.workbook import Heading
+    from trialtool.report.document import Heading
     from trialtool.report.sections.charter import TITLE, charter_section
     from trialtool.simulation.charter.design import USUAL_TRIALS
     from trialtool.simulation.charter.real import fitted_source, resampled_source

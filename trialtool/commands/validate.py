@@ -15,8 +15,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(arguments: Namespace) -> None:
     from trialtool.prognosis.validation import validate
     from trialtool.project.saved_model import load_model, save_model
+    from trialtool.report.document import Heading
     from trialtool.report.prognosis_workbook import validation_sections
-    from trialtool.report.render.workbook import Heading
 
     check_outputs(arguments)
     model = load_model(arguments.model) if arguments.model else None

@@ -26,6 +26,7 @@ class Coefficient:
     part: str
     label: str
     estimate: Estimate | ByContrast[Estimate]
+    column: str | None = None  # a covariate's, with whose name the label begins
 
 
 @dataclass(frozen=True)

@@ -1,22 +1,40 @@
-"""The files that a board is handed: the closed workbook, its key, and the open workbook."""
+"""The files that a board is handed: the closed and open reports, each as a PDF or a workbook, and the key.
 
-from collections.abc import Iterable, Sequence
+Each writer returns what the statistician should be told about the files.
+"""
+
+from collections.abc import Iterable, Mapping
+from concurrent.futures import ThreadPoolExecutor, wait
 from pathlib import Path
 
 from trialtool.analysis import analyse
+from trialtool.blinding.advice import words_advice
 from trialtool.blinding.codes import ArmCodes
 from trialtool.blinding.pooled import blinded
-from trialtool.blinding.presentation import Presentation, present
+from trialtool.blinding.presentation import present
 from trialtool.jobs import Job
 from trialtool.plan import Plan
-from trialtool.report.catalogue import SECTIONS, SectionEntry
-from trialtool.report.content import Section
-from trialtool.report.render.workbook import Heading, write_workbook
+from trialtool.report.document import Report, report_of
+from trialtool.report.pack import pack_files
 from trialtool.results import Analysis
 from trialtool.support.files import FileVersion
 from trialtool.support.output_kinds import OutputKind
 from trialtool.support.outputs import check_output, writing
 from trialtool.trial.trial import Trial
+
+
+def closed_report(result: Analysis, codes: ArmCodes | None, job: Job | None = None) -> Report:
+    """With no `codes` the arms are named."""
+    report = report_of(present(result, codes), OutputKind.CLOSED_REPORT, job)
+    if codes is None:
+        return report
+    return report.advising(words_advice(result.plan.report.closed, codes.codes, "coded"))
+
+
+def open_report(trial: Trial, plan: Plan, job: Job | None = None) -> Report:
+    """From a run of its own, which is never given the arms or the closed report's words."""
+    report = report_of(present(analyse(*blinded(trial, plan), job)), OutputKind.OPEN_REPORT, job)
+    return report.advising(words_advice(plan.report.open, trial.arms, "open"))
 
 
 def write_closed(
@@ -27,11 +45,11 @@ def write_closed(
     job: Job | None = None,
     inputs: Iterable[str | Path] = (),
     force: bool = False,
-) -> None:
-    """With no `codes` the arms are named. `inputs` are files to protect besides the trial's own."""
-    kind, inputs = OutputKind.CLOSED_REPORT, [*_paths(trial), *inputs]
-    check_output(path, kind, inputs, force)
-    _write(path, present(result, codes), list(SECTIONS.values()), kind, inputs, job, force)
+) -> tuple[str, ...]:
+    """A PDF if the name ends in .pdf, or else a workbook. `inputs` are files to protect besides the trial's own."""
+    inputs = [*_paths(trial), *inputs]
+    check_output(path, OutputKind.CLOSED_REPORT, inputs, force)
+    return _write({Path(path): closed_report(result, codes, job)}, inputs, job or Job(), force)
 
 
 def write_open(
@@ -41,12 +59,30 @@ def write_open(
     job: Job | None = None,
     inputs: Iterable[str | Path] = (),
     force: bool = False,
-) -> None:
-    """From a run of its own, which is never given the arms."""
-    kind, inputs = OutputKind.OPEN_REPORT, [*_paths(trial), *inputs]
-    check_output(path, kind, inputs, force)
-    entries = [entry for entry in SECTIONS.values() if entry.is_open]
-    _write(path, present(analyse(*blinded(trial, plan), job)), entries, kind, inputs, job, force)
+) -> tuple[str, ...]:
+    inputs = [*_paths(trial), *inputs]
+    check_output(path, OutputKind.OPEN_REPORT, inputs, force)
+    return _write({Path(path): open_report(trial, plan, job)}, inputs, job or Job(), force)
+
+
+def write_pack(
+    folder: str | Path,
+    trial: Trial,
+    result: Analysis,
+    codes: ArmCodes | None,
+    job: Job | None = None,
+    inputs: Iterable[str | Path] = (),
+    force: bool = False,
+) -> tuple[str, ...]:
+    """Both reports, each as a PDF and as a workbook, under the names that `pack_files` gives."""
+    files, inputs = pack_files(folder, trial, result.plan), [*_paths(trial), *inputs]
+    for path, kind in files.items():
+        check_output(path, kind, inputs, force)
+    reports = {
+        OutputKind.CLOSED_REPORT: closed_report(result, codes, job),
+        OutputKind.OPEN_REPORT: open_report(trial, result.plan, job),
+    }
+    return _write({path: reports[kind] for path, kind in files.items()}, inputs, job or Job(), force)
 
 
 def write_key(
@@ -70,17 +106,30 @@ def _paths(trial: Trial) -> list[str]:
 
 
 def _write(
-    path: str | Path,
-    shown: Presentation,
-    entries: Sequence[SectionEntry],
-    kind: OutputKind,
-    inputs: Sequence[str | Path],
-    job: Job | None,
-    force: bool,
-) -> None:
-    result, sections, job = shown.result, list[Section](), job or Job()
-    for done, entry in enumerate(entries):
-        job.report("Laying out the report", done / len(entries))
-        if entry.applies(result):
-            sections.append(entry.build(shown))
-    write_workbook(path, sections, Heading(result.trial_name, result.cohort.cutoff, kind), inputs, job, force)
+    reports: Mapping[Path, Report], inputs: list[str | Path], job: Job, force: bool
+) -> tuple[str, ...]:
+    """Nothing is written until every file is made. The PDFs are set meanwhile, on a thread that Cancel leaves."""
+    advice = [each for report in reports.values() for each in report.advice]
+    contents, typesetter, pdfs = {}, ThreadPoolExecutor(1, "trialtool-typesetter"), {}
+    try:
+        for path in [path for path in reports if path.suffix.lower() == ".pdf"]:
+            from trialtool.report.render.pdf import typescript
+
+            script = typescript(reports[path])
+            advice += script.warnings
+            pdfs[path] = typesetter.submit(script.pdf)
+        for path in [path for path in reports if path not in pdfs]:
+            from trialtool.report.render.workbook import workbook_of
+
+            contents[path] = workbook_of(reports[path].sections, reports[path].heading, job)
+        for done, (path, pdf) in enumerate(pdfs.items()):
+            while not wait([pdf], timeout=0.1).done:
+                job.report("Setting the pages", done / len(pdfs))
+            contents[path] = pdf.result()
+    finally:
+        typesetter.shutdown(wait=False, cancel_futures=True)
+    job.check()
+    for path, content in contents.items():
+        with writing(path, reports[path].heading.kind, inputs, force) as stream:
+            stream.write(content)
+    return tuple(dict.fromkeys(advice))

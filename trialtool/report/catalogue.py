@@ -5,7 +5,9 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from trialtool.report.content import Section
+from trialtool.settings.report import ReportSettings
 from trialtool.support.entries import Entry
+from trialtool.support.errors import InputError
 
 if TYPE_CHECKING:
     from trialtool.blinding.presentation import Presentation
@@ -50,6 +52,7 @@ class SectionEntry(Entry[Callable[["Presentation"], Section]]):
     is_open: bool = False  # whether the open report has it too
     applies: Callable[["Analysis"], bool] = _always
     is_verbatim: bool = False  # it quotes the inputs, and takes neither the plan's unit nor its words
+    is_appendix: bool = False  # of the PDF, and among the workbook's last sheets
 
     def build(self, shown: "Presentation") -> Section:
         from trialtool.report.wording import worded
@@ -60,8 +63,9 @@ class SectionEntry(Entry[Callable[["Presentation"], Section]]):
 
 
 _HERE = "trialtool.report.sections"
+SUMMARY = "summary"
 SECTIONS = {
-    "summary": SectionEntry("Summary", f"{_HERE}.summary:summary_section", is_open=True),
+    SUMMARY: SectionEntry("Summary", f"{_HERE}.summary:summary_section", is_open=True),
     "data": SectionEntry("Data", f"{_HERE}.data:data_section", is_open=True),
     "follow_up": SectionEntry("Follow-up", f"{_HERE}.follow_up:follow_up_section", is_open=True),
     "conduct": SectionEntry(
@@ -75,11 +79,35 @@ SECTIONS = {
         "Monitoring", f"{_HERE}.monitoring:monitoring_section", is_open=True, applies=_is_monitored
     ),
     "safety": SectionEntry("Safety", f"{_HERE}.safety:safety_section", is_open=True, applies=_has_events),
-    "listings": SectionEntry("Listings", f"{_HERE}.listings:listings_section", applies=_has_listings),
-    "all_events": SectionEntry(
-        "All adverse events", f"{_HERE}.safety:appendix_section", is_open=True, applies=_has_events
+    "listings": SectionEntry(
+        "Listings", f"{_HERE}.listings:listings_section", applies=_has_listings, is_appendix=True
     ),
-    "model": SectionEntry("Model", f"{_HERE}.model:model_section"),
-    "methods": SectionEntry("Methods", f"{_HERE}.methods:methods_section", is_open=True),
-    "audit": SectionEntry("Audit", f"{_HERE}.audit:audit_section", is_open=True, is_verbatim=True),
+    "all_events": SectionEntry(
+        "All adverse events",
+        f"{_HERE}.safety:appendix_section",
+        is_open=True,
+        applies=_has_events,
+        is_appendix=True,
+    ),
+    "model": SectionEntry("Model", f"{_HERE}.model:model_section", is_appendix=True),
+    "methods": SectionEntry("Methods", f"{_HERE}.methods:methods_section", is_open=True, is_appendix=True),
+    "audit": SectionEntry(
+        "Audit", f"{_HERE}.audit:audit_section", is_open=True, is_verbatim=True, is_appendix=True
+    ),
 }
+
+
+def chosen_sections(settings: ReportSettings) -> list[str]:
+    """In the catalogue's order. The Summary, which announces a crossed boundary, is never left out."""
+    named = {
+        "report.sections": settings.sections or (),
+        "report.open.comments": settings.open.comments,
+        "report.closed.comments": settings.closed.comments,
+    }
+    for setting, keys in named.items():
+        if unknown := [key for key in keys if key not in SECTIONS]:
+            raise InputError(
+                f"The setting '{setting}' names '{unknown[0]}', which is not a section. Choose from: "
+                f"{', '.join(SECTIONS)}."
+            )
+    return [key for key in SECTIONS if settings.sections is None or key in (SUMMARY, *settings.sections)]

@@ -1,7 +1,8 @@
 """Results as plain data. The window, the command line and the workbook each draw these, and compute nothing."""
 
 import math
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
 from datetime import date
 from typing import Literal
 
@@ -19,8 +20,15 @@ class Column:
     in_years: bool = False  # its numbers are times, which a report may show in months
 
 
+@dataclass(frozen=True, eq=False)
+class Display:
+    """What every kind of block has."""
+
+    is_detail: bool = field(default=False, kw_only=True)  # a paged report moves it to an appendix
+
+
 @dataclass(frozen=True)
-class Table:
+class Table(Display):
     """A text cell in a column of numbers ("not estimable") is shown as it is; None is a blank."""
 
     title: str
@@ -53,7 +61,7 @@ class Guide:
 
 
 @dataclass(frozen=True, eq=False)
-class Chart:
+class Chart(Display):
     title: str
     x_label: str
     y_label: str
@@ -64,6 +72,7 @@ class Chart:
     guides: tuple[Guide, ...] = ()
     at_risk: tuple[Series, ...] = ()  # numbers to print under the x axis, a row for each series
     note: str = ""
+    censored: tuple[Series, ...] = ()  # points to tick on the curves, on paper
 
 
 @dataclass(frozen=True)
@@ -76,7 +85,7 @@ class ForestRow:
 
 
 @dataclass(frozen=True)
-class Forest:
+class Forest(Display):
     title: str
     x_label: str
     rows: tuple[ForestRow, ...]
@@ -96,7 +105,7 @@ class DotRow:
 
 
 @dataclass(frozen=True)
-class DotPlot:
+class DotPlot(Display):
     """Two arms' risks beside their difference, or one group's risks alone."""
 
     title: str
@@ -113,7 +122,7 @@ class FlowBox:
 
 
 @dataclass(frozen=True)
-class FlowDiagram:
+class FlowDiagram(Display):
     """One box that forks into branches, each a column of as many boxes."""
 
     title: str
@@ -134,9 +143,20 @@ class Section:
     blocks: tuple[Block, ...] = ()
     warnings: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
-    alerts: tuple[
-        str, ...
-    ] = ()  # crossed boundaries: a renderer puts them first, where they cannot be missed
+    alerts: tuple[str, ...] = ()  # crossed boundaries: a renderer puts them first, to be seen
+    synopsis: str = ""  # the statistician's own words, which are never reworded
+    comment: str = ""
+    answers_first: bool = False  # its first block comes before those words, which could push it off the page
+
+    @property
+    def own_words(self) -> list[tuple[str, str]]:
+        """Each with its heading."""
+        words = ("Synopsis", self.synopsis), ("The statistician's comment", self.comment)
+        return [(title, text) for title, text in words if text]
+
+
+def as_details(blocks: Iterable[Block]) -> list[Block]:
+    return [replace(block, is_detail=True) for block in blocks]
 
 
 # Okabe and Ito's colour-blind safe colours. Arms take them in order; the last is for anything neutral.

@@ -25,7 +25,8 @@ def write_prognosis(
     force: bool = False,
 ) -> None:
     """Always marked as closed: it may hold patients' rows, or the arms' effects."""
-    from trialtool.report.render.workbook import Heading, write_workbook
+    from trialtool.report.document import Heading
+    from trialtool.report.render.workbook import write_workbook
 
     sources = [source.path for source in study.sources]
     heading = Heading(study.trial_name, study.cohort.cutoff, OutputKind.PROGNOSIS_REPORT)

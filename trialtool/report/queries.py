@@ -33,7 +33,8 @@ def write_queries(
     job: Job | None = None,
     force: bool = False,
 ) -> None:
-    from trialtool.report.render.workbook import Heading, write_workbook
+    from trialtool.report.document import Heading
+    from trialtool.report.render.workbook import write_workbook
 
     heading = Heading(trial_name, kind=OutputKind.QUERIES)
     write_workbook(path, [queries_section(problems)], heading, inputs, job, force)

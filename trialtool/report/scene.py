@@ -93,6 +93,7 @@ class ChartScene:
     marks: tuple[Mark, ...]  # in the order of drawing and of the legend; every vertex is finite
     guides: tuple[Guide, ...]  # those within the axes
     at_risk: tuple[Series, ...]  # their times are ticks of the x axis
+    censored: tuple[Series, ...]
 
 
 @dataclass(frozen=True)
@@ -160,7 +161,7 @@ def chart_scene(chart: Chart, most_vertices: int = PRINT_VERTICES) -> ChartScene
         in_legend.add(mark.label)
     axes = {"x": x_axis, "y": y_axis}
     guides = (guide for guide in chart.guides if 0 <= axes[guide.axis].fraction(guide.value) <= 1)
-    return ChartScene(x_axis, y_axis, tuple(marks), tuple(guides), chart.at_risk)
+    return ChartScene(x_axis, y_axis, tuple(marks), tuple(guides), chart.at_risk, chart.censored)
 
 
 def _finite_pieces(series: Series, most_vertices: int) -> Iterator[Series]:

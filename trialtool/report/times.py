@@ -108,6 +108,7 @@ def _chart_in_months(chart: Chart) -> Chart:
         chart,
         x_label=chart.x_label.replace("Years", "Months", 1),
         series=tuple(replace(each, x=MONTHS_A_YEAR * each.x) for each in chart.series),
+        censored=tuple(replace(each, x=MONTHS_A_YEAR * each.x) for each in chart.censored),
         at_risk=tuple(replace(each, x=np.round(MONTHS_A_YEAR * each.x, 9)) for each in chart.at_risk),
         guides=tuple(
             replace(each, value=MONTHS_A_YEAR * each.value) if each.axis == "x" else each

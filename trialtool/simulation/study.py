@@ -46,6 +46,7 @@ class Study:
             "milestones": None,
             "survival_sweep": None,
             "imputation.tipping_point": None,
+            "report": None,  # it may hold the closed report's words
             "imputation.m": plan.imputation.m or _STUDY_M,
         }
         if "bootstraps" not in plan.imputation.model_fields_set:

@@ -1,7 +1,7 @@
 """The kinds of file that trialtool writes, and how each is known again from its content, whichever release wrote it.
 
-A new kind is a line of `OutputKind`, and a sign to know it by. A new format of a kind is a line of `_READERS`: a PDF
-report is a CLOSED_REPORT or an OPEN_REPORT, with the kind's `stamp` in its metadata and a reader for b"%PDF".
+A new kind is a line of `OutputKind`, and a sign to know it by. A new format of a kind is a line of `_READERS`. A
+report has its kind's `stamp` in its metadata, whether it is a workbook or a PDF.
 """
 
 import json
@@ -170,6 +170,22 @@ def _toml(path: Path, head: bytes) -> Recognised:
     return Recognised()
 
 
+def _pdf(path: Path, head: bytes) -> Recognised:
+    from pypdf import PdfReader
+    from pypdf.errors import DependencyError, PyPdfError
+
+    try:
+        reader = PdfReader(path)
+        about = reader.metadata
+    except (PyPdfError, DependencyError):  # damaged, or protected by a password
+        return Recognised()
+    if about is None:
+        return Recognised()
+    # A reader that saves notes appends to the file, or else writes it anew under its own name.
+    edited = "/Prev" in reader.trailer or about.producer is not None
+    return Recognised(next((kind for kind in OutputKind if kind.stamp == about.keywords), None), edited)
+
+
 def _plot(path: Path, head: bytes) -> Recognised:
     return Recognised(OutputKind.PLOT if PLOT_STAMP.encode() in head else None)
 
@@ -177,6 +193,7 @@ def _plot(path: Path, head: bytes) -> Recognised:
 # By a file's first bytes. Anything else is tried as TOML.
 _READERS: dict[bytes, Callable[[Path, bytes], Recognised]] = {
     b"PK": _archive,
+    b"%PDF": _pdf,
     b"{": _json,
     b"[\n": _json,
     b"[]": _json,

@@ -28,6 +28,11 @@ def is_rare(arm: Ints) -> Bools:
 
 def cohort_notes(cohort: Cohort) -> tuple[str, ...]:
     """What looks like a slip in the data as they stood at the cut-off."""
+    return patient_cautions(cohort) + _column_cautions(cohort)
+
+
+def patient_cautions(cohort: Cohort) -> tuple[str, ...]:
+    """Those that a board should know of."""
     notes = []
     last, recent = last_days(cohort.entry, np.round(cohort.time * DAYS_A_YEAR, 6))
     if far := (last > recent + FAR_DAYS).sum():
@@ -44,6 +49,11 @@ def cohort_notes(cohort: Cohort) -> tuple[str, ...]:
         notes.append(
             "An arm has under a twentieth as many patients as the largest. Check that it is not misspelt."
         )
+    return tuple(notes)
+
+
+def _column_cautions(cohort: Cohort) -> tuple[str, ...]:
+    notes = []
     for name, covariate in cohort.covariates.items():
         if covariate.levels:
             numbers = np.array([is_number(level) for level in covariate.levels])

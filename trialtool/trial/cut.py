@@ -1,6 +1,6 @@
 """The calendar cut-off. Everything after this stage sees only what was known on that date."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import date
 
@@ -73,6 +73,18 @@ class Cohort:
                         f'under [data] as baseline = ["{typed}"].'
                     )
         return find_name(typed, self.covariates, "covariate")
+
+    def label(self, name: str) -> str:
+        """What a report calls a column: its label, with its name too if another column has the same."""
+        column = next((each for each in self.covariates if typed_key(each) == typed_key(name)), None)
+        column = name if name in self.covariates else column
+        if column is None or not (label := self.covariates[column].label):
+            return name
+        taken = {each.label or other for other, each in self.covariates.items() if other != column}
+        return f"{label} ({column})" if label in taken else label
+
+    def labels(self, names: Iterable[str]) -> tuple[str, ...]:
+        return tuple(map(self.label, names))
 
     def covariate(self, name: str) -> Covariate:
         return self.covariates[self.column_name(name)]

@@ -24,6 +24,7 @@ class Covariate:
     values: Floats
     levels: tuple[str, ...] | None = None
     column_class: ColumnClass = "unconfirmed"
+    label: str = ""  # what a SAS, SPSS or Stata file calls it
 
     @property
     def withheld(self) -> bool:

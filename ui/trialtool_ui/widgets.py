@@ -136,6 +136,32 @@ def ask_destination(
     return Destination(path, False)
 
 
+def ask_folder(
+    parent: QWidget, title: str, files: Callable[[Path], Mapping[Path, OutputKind]]
+) -> Destination | None:
+    """`files` gives what will be written in a folder."""
+    chosen = QFileDialog.getExistingDirectory(parent, title, str(_last_folder()))
+    if not chosen:
+        return None
+    force, earlier = False, []
+    for path, kind in files(Path(chosen)).items():
+        try:
+            check_replaceable(remember_folder(path), kind, _input_files(parent))
+        except NeedsForce as error:
+            if not may_replace(parent, path, error):
+                return None
+            force = True
+        except (InputError, OSError) as error:
+            _refuse(parent, str(cannot_write(path, error) if isinstance(error, OSError) else error))
+            return None
+        else:
+            if path.exists():
+                earlier.append(path.name)
+    if earlier and not confirm(parent, "Replace these files?", "\n".join(earlier), "Replace"):
+        return None
+    return Destination(Path(chosen), force)
+
+
 def may_replace(parent: QWidget, path: Path, error: NeedsForce) -> bool:
     reason = error.reason.replace(str(path), "It")
     return confirm(

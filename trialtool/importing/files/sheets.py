@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import date
 
 import numpy as np
@@ -34,6 +34,7 @@ class Sheet:
     separator: str = ""  # of a text file
     notes: tuple[str, ...] = ()
     ragged: tuple[tuple[int, int], ...] = ()  # row and number of cells, where that is not the header's
+    labels: dict[str, str] = field(default_factory=dict)  # of the columns that have one
 
     def __len__(self) -> int:
         return len(self.rows)

@@ -61,6 +61,8 @@ def read_statistical(path: Path, job: Job) -> Sheet:
                 return
 
     sheet = build_sheet(path.name, about.column_names, 0, chunks() if about.column_names else ())
+    labels = about.column_names_to_labels.items()
+    sheet = replace(sheet, labels={name: label.strip() for name, label in labels if label})
     return sheet if kind == "sav" else replace(sheet, epoch=_SAS_EPOCH)
 
 

@@ -106,7 +106,7 @@ def covariates(patients: Patients, entry: Floats, start: Floats | None) -> dict[
     if unused:
         columns.findings.unused_columns += unused
         columns.findings.note(f"Columns that hold dates or have no name, and were not used: {len(unused)}.")
-    return found
+    return {name: replace(column, label=sheet.labels.get(name, "")) for name, column in found.items()}
 
 
 def _covariate(patients: Patients, name: str, rows: Ints, seniority: Floats) -> Covariate:

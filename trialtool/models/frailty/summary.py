@@ -118,7 +118,11 @@ def _coefficients(model: JointModel) -> tuple[Coefficient, ...]:
         estimates = model.estimates(part)
         if arms := _of_arms(estimates):
             rows.append(Coefficient(name, "", arms))
-        rows += [Coefficient(name, term.label, each) for term, each in estimates.items() if not term.is_arm]
+        rows += [
+            Coefficient(name, term.label, each, term.column)
+            for term, each in estimates.items()
+            if not term.is_arm
+        ]
     if model.relapse_effect:
         rows.append(Coefficient("Death", "After a first relapse", model.relapse_effect))
     if changes := _of_arms(model.relapse_effect_changes):

@@ -114,7 +114,7 @@ class TransitionEstimates:
             names = [str(arms[0].reference), *(str(term.level) for term in arms)]
             rows.append(Coefficient(part, "", ByContrast.of(names, self._of_arms(transition))))
         for term, estimate in zip(form.covariates, self._of_covariates(transition), strict=True):
-            rows.append(Coefficient(part, term.label, estimate))
+            rows.append(Coefficient(part, term.label, estimate, term.column))
         if transition == DEATH_AFTER:
             rows.append(Coefficient(part, _TIMING, self._timing(np.log(2))))
         return rows

@@ -86,7 +86,7 @@ class _NumberCache(NumData):
         self._values = values
 
     def to_tree(self, tagname: Any = None, idx: Any = None, namespace: Any = None) -> Any:
-        cache = Element("numCache")
+        cache: Any = Element("numCache")
         SubElement(cache, "formatCode").text = "General"
         SubElement(cache, "ptCount", val=str(max(len(self._values), 1)))
         for index, value in enumerate(self._values.tolist()):

@@ -77,6 +77,8 @@ class SheetLayout:
             self._paragraph(line, "lead")
         for warning in self.section.warnings:
             self._paragraph(warning, "warning")
+        if not self.section.answers_first:
+            self._own_words()
         for block in self.section.blocks:
             self._new_row(_GAP)
             if isinstance(block, Table):
@@ -90,11 +92,20 @@ class SheetLayout:
             else:
                 self._forest(block)
             self._paragraph(block.note, "note")
+            if self.section.answers_first and block is self.section.blocks[0]:
+                self._own_words()
         if self.section.notes:
             self._new_row(_GAP)
         for note in self.section.notes:
             self._paragraph(note, "note")
         self._set_up_page()
+
+    def _own_words(self) -> None:
+        for title, words in self.section.own_words:
+            self._new_row(_GAP)
+            self._paragraph(title, "caption")
+            for paragraph in words.splitlines():
+                self._paragraph(paragraph, "bare")
 
     def _set_up_page(self) -> None:
         sheet = self.sheet

@@ -2,8 +2,6 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
-from datetime import date
 from pathlib import Path
 
 from openpyxl import Workbook
@@ -11,29 +9,12 @@ from openpyxl.worksheet.worksheet import Worksheet
 
 from trialtool.jobs import Job
 from trialtool.report.content import Section
+from trialtool.report.document import Heading
 from trialtool.report.render.excel_cells import printable, put
 from trialtool.report.render.excel_charts import ChartData
 from trialtool.report.render.excel_sheet import SheetLayout
 from trialtool.support.excel import workbook_bytes
-from trialtool.support.output_kinds import OutputKind
 from trialtool.support.outputs import writing
-
-
-@dataclass(frozen=True)
-class Heading:
-    """What every sheet and every printed page carries."""
-
-    trial: str
-    cutoff: date | None = None
-    kind: OutputKind = OutputKind.CLOSED_REPORT
-
-    @property
-    def marking(self) -> str:
-        return self.kind.marking
-
-    @property
-    def dated(self) -> str:
-        return f"Cut-off {self.cutoff}" if self.cutoff else "No cut-off date"
 
 
 def write_workbook(
@@ -46,6 +27,13 @@ def write_workbook(
 ) -> None:
     """Write the whole file or nothing, and never over one of the `inputs`."""
     job = job or Job()
+    content = workbook_of(sections, heading, job)
+    with writing(path, heading.kind, inputs, force) as stream:
+        stream.write(content)
+        job.check()
+
+
+def workbook_of(sections: Sequence[Section], heading: Heading, job: Job) -> bytes:
     book = Workbook()
     book.properties.creator = "trialtool"
     book.properties.keywords = heading.kind.stamp
@@ -65,10 +53,7 @@ def write_workbook(
         book.remove(data)
     else:
         data.sheet_state = "hidden"
-    content = workbook_bytes(book)
-    with writing(path, heading.kind, inputs, force) as stream:
-        stream.write(content)
-        job.check()
+    return workbook_bytes(book)
 
 
 def _sheet_name(title: str) -> str:

@@ -7,8 +7,10 @@ from pathlib import Path
 
 from trialtool.blinding.presentation import Presentation
 from trialtool.report.content import Column, Section, Table
+from trialtool.report.sections.data import reading_notes
 
-_LIBRARIES = ("trialtool", "numpy", "scipy", "numba", "pandas", "gsdesign", "openpyxl")
+_LIBRARIES = ("trialtool", "numpy", "scipy", "numba", "pandas", "gsdesign", "openpyxl", "typst")
+_WORDING = ("report.open", "report.closed", "report.labels")  # which changes no number
 
 
 def audit_section(shown: Presentation) -> Section:
@@ -21,13 +23,16 @@ def audit_section(shown: Presentation) -> Section:
         *((name, version(name)) for name in _LIBRARIES),
     )
     files = tuple((Path(source.path).name or "A table in memory", source.sha256) for source in result.sources)
-    settings = tuple((key, _as_toml(value)) for key, value in _flattened(result.plan.to_dict()))
+    plan = result.plan.changed(dict.fromkeys(_WORDING))
+    settings = tuple((key, _as_toml(value)) for key, value in _flattened(plan.to_dict()))
     note = "A setting that is not listed has its default."
     if result.plan.control is None:
         note += " Those that name an arm, the column mapping and the recorded looks are left out."
     tables = [Table("Inputs", (Column("File"), Column("SHA-256")), files)]
     if result.roles:
         tables.append(Table("How the data were read", (Column("Role"), Column("Read from")), result.roles))
+    if notes := reading_notes(shown):
+        tables.append(Table("Notes on the data", (Column("Note"),), tuple((each,) for each in notes)))
     tables += [Table("Plan", pair, settings, note), Table("Run", pair, run)]
     return Section("Audit", "The same inputs, plan and versions give the same numbers.", tuple(tables))
 

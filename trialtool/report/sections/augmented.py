@@ -43,10 +43,10 @@ def augmented_tables(cohort: Cohort, observed: Observed) -> list[Block]:
         Column("Worth, more months", "0.0"),
     )
     note = (
-        f"It takes out chance differences between the arms in {_sources(augmentation)}, and estimates the unadjusted "
-        f"hazard ratio. The p-value is two-sided, with no allowance for interim looks. Its worth is the {events} that "
-        f"the log-rank test would need besides to be as precise, and the time that they would take at the rate of the "
-        f"last {RECENT_MONTHS} months. {_standing(augmentation)} {augmentation.problem or ''}"
+        f"It takes out chance differences between the arms in {_sources(cohort, augmentation)}, and estimates the "
+        "unadjusted hazard ratio. The p-value is two-sided, with no allowance for interim looks. Its worth is the "
+        f"{events} that the log-rank test would need besides to be as precise, and the time that they would take at "
+        f"the rate of the last {RECENT_MONTHS} months. {_standing(augmentation)} {augmentation.problem or ''}"
     )
     return [Table("Augmented log-rank test", columns, tuple(rows), note.strip())]
 
@@ -63,18 +63,18 @@ def augmented_sentence(cohort: Cohort, observed: Observed, contrast: Contrast) -
         value = f"Its precision is worth {gain.events:,.0f} more {_events(observed)}"
         value += f", or about {gain.months:.1f} months of follow-up." if gain.months else "."
     return (
-        f"{contrast}, by the augmented log-rank test, which allows for {_sources(augmentation)}: hazard ratio "
+        f"{contrast}, by the augmented log-rank test, which allows for {_sources(cohort, augmentation)}: hazard ratio "
         f"{ratio_phrase(test.log_hr)} ({p_value(test.p)}). {value} {_standing(augmentation)}"
     )
 
 
-def augmented_method(observed: Observed) -> str:
+def augmented_method(cohort: Cohort, observed: Observed) -> str:
     augmentation = _shown(observed)
     if augmentation is None:
         return ""
     return (
-        f"Each patient's part in the log-rank score is regressed on {_sources(augmentation)}, and the part of the "
-        "score that chance imbalance in them explains is taken out (Ye, Shao and Yi 2024; Lu and Tsiatis 2008). It "
+        f"Each patient's part in the log-rank score is regressed on {_sources(cohort, augmentation)}, and the part of "
+        "the score that chance imbalance in them explains is taken out (Ye, Shao and Yi 2024; Lu and Tsiatis 2008). It "
         "tests the same hypothesis as the log-rank test, with the same strata, and assumes nothing about the future. "
         f"{_standing(augmentation)}"
     )
@@ -89,8 +89,8 @@ def _events(observed: Observed) -> str:
     return "deaths" if observed.endpoint.name == DEATH else "events"
 
 
-def _sources(augmentation: Augmentation) -> str:
-    sources = list(augmentation.covariates)
+def _sources(cohort: Cohort, augmentation: Augmentation) -> str:
+    sources = list(cohort.labels(augmentation.covariates))
     if augmentation.uses_relapses:
         sources.append("the relapses of those still alive")
     return " and ".join(filter(None, [", ".join(sources[:-1]), sources[-1]]))

@@ -42,7 +42,7 @@ def baseline_columns(cohort: Cohort, plan: Plan) -> dict[str, Covariate]:
 
 def named_columns(cohort: Cohort, plan: Plan, names: Sequence[str]) -> dict[str, Covariate]:
     return {
-        name: tabulated(name, cohort.covariates[name], plan.categorical)
+        cohort.label(name): tabulated(name, cohort.covariates[name], plan.categorical)
         for name in usable_columns(cohort, names)
         if not cohort.covariates[name].withheld  # a result from format 1 keeps any that it rests on
     }

@@ -20,6 +20,7 @@ from trialtool.report.content import (
     Section,
     Series,
     Table,
+    as_details,
 )
 from trialtool.report.sections.safety_tables import INDENT
 from trialtool.summaries.conduct import (
@@ -64,7 +65,7 @@ def trial_conduct(shown: ShownSafety) -> Section:
             Column("First entry", "date"),
             Column("Last entry", "date"),
         )
-        blocks.append(Table("Accrual by site", columns, rows))
+        blocks.append(Table("Accrual by site", columns, rows, is_detail=True))
     for title, reasons in (
         ("Reasons for stopping treatment", {group: flow.stop_reasons for group, flow in flows.items()}),
         ("Reasons for leaving the study", {group: flow.leave_reasons for group, flow in flows.items()}),
@@ -73,7 +74,7 @@ def trial_conduct(shown: ShownSafety) -> Section:
             counts = {
                 reason: [each.get(reason, 0) for each in reasons.values()] for reason in reasons[POOLED_ARM]
             }
-            blocks.append(_by_group(title, list(flows), counts, "count", "Patients, as randomised."))
+            blocks += as_details([_by_group(title, list(flows), counts, "count", "Patients, as randomised.")])
     if safety.exposure is not None:
         blocks.append(_exposure(shown))
     if cohort.entry is not None:

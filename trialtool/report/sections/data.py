@@ -1,14 +1,14 @@
 """The data at the cut-off: counts by arm, and accrual."""
 
 from collections.abc import Sequence
-from dataclasses import astuple
+from dataclasses import astuple, replace
 from typing import TYPE_CHECKING
 
 from trialtool.report.content import Block, Chart, Column, Section, Series, Table
 from trialtool.report.sections.phrases import arm_colours
 from trialtool.summaries.counts import accrual, event_counts, same_day_counts
 from trialtool.support.words import counted
-from trialtool.trial.cautions import cohort_notes
+from trialtool.trial.cautions import cohort_notes, patient_cautions
 from trialtool.trial.cut import POOLED_ARM, Cohort
 
 if TYPE_CHECKING:
@@ -16,7 +16,28 @@ if TYPE_CHECKING:
 
 
 def data_section(shown: "Presentation") -> Section:
+    """For a board. The notes on how the data were read, and those on a column, are in the Audit."""
+    cohort = shown.result.cohort
+    warnings = patient_cautions(cohort)
+    notes = tuple(
+        note for note in shown.result.notes if note not in warnings and not _names_column(note, cohort)
+    )
+    return replace(cohort_section(cohort), warnings=warnings, notes=notes)
+
+
+def section_with_notes(shown: "Presentation") -> Section:
+    """For the statistician."""
     return cohort_section(shown.result.cohort, shown.result.file_notes + shown.result.notes)
+
+
+def reading_notes(shown: "Presentation") -> tuple[str, ...]:
+    result = shown.result
+    on_columns = (note for note in result.notes if _names_column(note, result.cohort))
+    return *_same_day_notes(result.cohort), *result.file_notes, *on_columns
+
+
+def _names_column(note: str, cohort: Cohort) -> bool:
+    return any(f"'{name}'" in note for name in cohort.covariates)
 
 
 def cohort_section(cohort: Cohort, notes: Sequence[str] = ()) -> Section:

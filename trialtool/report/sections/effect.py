@@ -2,9 +2,9 @@
 
 from trialtool.blinding.presentation import Presentation
 from trialtool.registry import ENDPOINTS
-from trialtool.report.content import NEUTRAL, Block, Forest, Section
+from trialtool.report.content import NEUTRAL, Block, Forest, Section, as_details
 from trialtool.report.sections import effect_tables as tables
-from trialtool.report.sections.augmented import augmented_tables
+from trialtool.report.sections.augmented import augmented_sentence, augmented_tables
 from trialtool.report.sections.contact_lag import lag_tables, lag_warnings
 from trialtool.report.sections.effect_charts import (
     deaths_chart,
@@ -34,17 +34,12 @@ def effect_section(shown: Presentation) -> Section:
         lead = "All patients are shown as one group, so the arms are not compared."
         return Section(_TITLE, lead, (observed_chart(cohort, observed), *milestones))
     blocks: list[Block] = [*lag_tables(result), _forest(result), observed_chart(cohort, observed)]
-    blocks += difference_blocks(differences_of(result))
+    for block in difference_blocks(differences_of(result)):
+        blocks += [block] if isinstance(block, Forest) else as_details([block])
     blocks += [imputed_chart(observed, each) for each in result.imputations if each.curves]
-    blocks += [tables.hazard_ratios(result), tables.logrank(result, observed)]
+    blocks += [tables.hazard_ratios(result), *as_details([tables.logrank(result, observed)])]
     blocks += [*augmented_tables(cohort, observed), *milestones]
-    blocks.append(tables.rmst(result, observed, result.imputations))
-    if with_ratios := [each for each in result.imputations if each.gives_hazard_ratio]:
-        blocks.append(deaths_chart(with_ratios[0]))
-        blocks += [spread_chart(observed, contrast, with_ratios) for contrast in result.contrasts]
-        blocks.append(tables.deaths(result, with_ratios))
-    if result.imputations:
-        blocks.append(tables.pooling(result))
+    blocks += as_details([tables.rmst(result, observed, result.imputations), *_imputation_details(result)])
     for contrast, tipping in (result.tipping or {}).items():
         blocks += tipping_charts(contrast, tipping)
     for key, other in result.other_endpoints.items():
@@ -54,6 +49,17 @@ def effect_section(shown: Presentation) -> Section:
             blocks += [tables.observed_ratios(result, other)]
     warnings = lag_warnings(result) + _warnings(result)
     return Section(_TITLE, _lead(result), tuple(blocks), warnings, _notes(result))
+
+
+def _imputation_details(result: Analysis) -> list[Block]:
+    blocks: list[Block] = []
+    if with_ratios := [each for each in result.imputations if each.gives_hazard_ratio]:
+        blocks.append(deaths_chart(with_ratios[0]))
+        blocks += [spread_chart(result.observed, contrast, with_ratios) for contrast in result.contrasts]
+        blocks.append(tables.deaths(result, with_ratios))
+    if result.imputations:
+        blocks.append(tables.pooling(result))
+    return blocks
 
 
 def _lead(result: Analysis) -> str:
@@ -71,7 +77,9 @@ def _lead(result: Analysis) -> str:
                 f"{ratio_phrase(supportive.log_hr[contrast])} (by {method} imputation; an estimate, not a second test)."
             )
         sentences.append(sentence)
-    return "\n".join([*sentences, medians_sentence(result.observed, "survival")])
+    sentences.append(medians_sentence(result.observed, "survival"))
+    sentences += [augmented_sentence(result.cohort, result.observed, each) for each in result.contrasts]
+    return "\n".join(filter(None, sentences))
 
 
 def _forest(result: Analysis) -> Forest:

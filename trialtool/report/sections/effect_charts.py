@@ -20,14 +20,26 @@ ALIVE = "Proportion alive"
 def observed_chart(
     cohort: Cohort, observed: Observed, title: str = "Observed survival", axis: str = ALIVE
 ) -> Chart:
-    time, series, at_risk = observed.endpoint.time, [], []
+    time, series, at_risk, censored = observed.endpoint.time, [], [], []
     ticks = time_ticks(time.max())
     for code, (arm, colour) in enumerate(arm_colours(cohort.arms).items()):
         curve = observed.followed_curve(arm)
         series.append(Series(arm, curve.time, curve.survival, "step", colour, False, *curve.band))
         at_risk.append(Series(arm, ticks, numbers_at_risk(time[cohort.arm == code], ticks), colour=colour))
+        left = np.unique(time[(cohort.arm == code) & ~observed.endpoint.event])
+        heights = curve.survival[np.searchsorted(curve.time, left, side="right") - 1]
+        censored.append(Series(arm, left, heights, "points", colour))
     note = "Kaplan-Meier curves with pointwise 95% bands, and the numbers at risk."
-    return Chart(title, YEARS_AXIS, axis, tuple(series), y_range=(0, 1), at_risk=tuple(at_risk), note=note)
+    return Chart(
+        title,
+        YEARS_AXIS,
+        axis,
+        tuple(series),
+        y_range=(0, 1),
+        at_risk=tuple(at_risk),
+        note=note,
+        censored=tuple(censored),
+    )
 
 
 def imputed_chart(observed: Observed, imputation: Imputation) -> Chart:

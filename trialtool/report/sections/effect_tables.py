@@ -71,7 +71,7 @@ def logrank(result: Analysis, observed: Observed) -> Table:
         trend = observed.trend[contrast]
         rows.append((str(contrast), test.chi2, test.p, trend.p if trend else None))
     columns = Column("Comparison"), Column("Chi-square", "0.0000"), Column("Log-rank p", "p")
-    strata = _joined(", stratified by", result.plan.strata)
+    strata = _joined(", stratified by", result.cohort.labels(result.plan.strata))
     note = f"Observed data{strata}; two-sided, with no allowance for interim looks."
     return Table("Log-rank test", (*columns, Column("Proportional hazards p", "p")), tuple(rows), note)
 
@@ -88,8 +88,8 @@ def observed_ratios(result: Analysis, observed: Observed) -> Table:
 
 def _cox_note(result: Analysis) -> str:
     strata, adjust = (
-        _joined(", stratified by", result.plan.strata),
-        _joined(", adjusted for", result.plan.adjust),
+        _joined(", stratified by", result.cohort.labels(result.plan.strata)),
+        _joined(", adjusted for", result.cohort.labels(result.plan.adjust)),
     )
     return f"Cox model with Efron's ties{strata}{adjust}."
 

@@ -1,5 +1,7 @@
 """Accrual, the length and completeness of follow-up, and relapses and deaths in detail."""
 
+from dataclasses import replace
+
 from trialtool.blinding.presentation import Presentation
 from trialtool.report.content import Cell, Column, Section, Table
 from trialtool.report.times import duration, time_value, unit_name
@@ -20,11 +22,11 @@ def follow_up_section(shown: Presentation) -> Section:
     cohort = shown.result.cohort
     tables = [_lengths(cohort)]
     if cohort.entry is not None:
-        tables.insert(0, _counts("Accrual", entries_by_year(cohort)))
+        tables.insert(0, replace(_counts("Accrual", entries_by_year(cohort)), is_detail=True))
         tables.append(_counts("When living patients were last known to be alive", last_contacts(cohort)))
     if cohort.lost is not None:
         tables.append(_counts("Lost to follow-up", losses(cohort)))
-    tables.append(_counts("Relapses and deaths", relapses_and_deaths(cohort)))
+    tables.append(replace(_counts("Relapses and deaths", relapses_and_deaths(cohort)), is_detail=True))
     return Section("Follow-up", follow_up_sentence(cohort), tuple(tables))
 
 

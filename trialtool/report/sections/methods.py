@@ -22,7 +22,7 @@ def methods_section(shown: Presentation) -> Section:
             topics["Progression-free survival"] = (
                 f"{pfs_definition(result.cohort)} It is compared as survival is."
             )
-        topics["Augmented test"] = augmented_method(result.observed)
+        topics["Augmented test"] = augmented_method(result.cohort, result.observed)
         topics["Joint model"] = (
             _model(result) if shown.model else f"The model could not be fitted. {result.problem}"
         )
@@ -52,8 +52,10 @@ def _data(result: Analysis) -> str:
 
 def _observed(result: Analysis) -> str:
     plan = result.plan
-    strata = f", stratified by {', '.join(plan.strata)}" if plan.strata else ", unstratified"
-    adjusted = f" and adjustment for {', '.join(plan.adjust)}" if plan.adjust else ""
+    strata = (
+        f", stratified by {', '.join(result.cohort.labels(plan.strata))}" if plan.strata else ", unstratified"
+    )
+    adjusted = f" and adjustment for {', '.join(result.cohort.labels(plan.adjust))}" if plan.adjust else ""
     return (
         f"Survival is compared by the log-rank test and by Cox's model with Efron's ties{adjusted}{strata}. The "
         f"restricted mean survival time is the area under the Kaplan-Meier curve up to "
@@ -65,9 +67,9 @@ def _observed(result: Analysis) -> str:
 def _model(result: Analysis) -> str:
     plan, cohort = result.plan.with_preset(), result.cohort
     model = MODELS[result.model_kind if result.contrasts else result.forecast_kind].load()
-    terms = usable_columns(cohort, (*plan.model.covariates, *plan.strata, *plan.adjust))
+    terms = cohort.labels(usable_columns(cohort, (*plan.model.covariates, *plan.strata, *plan.adjust)))
     if result.contrasts:
-        form, terms = model.describe(plan.model, cohort), ["the arm", *terms]
+        form, terms = model.describe(plan.model, cohort), ("the arm", *terms)
     else:  # a blinded report shows only the forecast
         form = model.describe(model.for_forecast(plan.model), cohort)
     return f"{form} Its covariates are: {', '.join(terms)}." if terms else f"{form} It has no covariates."

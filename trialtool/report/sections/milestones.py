@@ -64,4 +64,4 @@ def _rates(result: Analysis, observed: Observed, what: str, times: Sequence[floa
     columns = [Column("At"), Column("Arm"), Column("At risk", "count")]
     columns += [Column(title, "percent") for title in ("Rate", "Lower 95%", "Upper 95%")]
     note = "Kaplan-Meier, with log-log limits. A rate with few at risk is unstable."
-    return Table(f"Rates of {what}", tuple(columns), tuple(rows), note)
+    return Table(f"Rates of {what}", tuple(columns), tuple(rows), note, is_detail=True)

@@ -13,6 +13,7 @@ from trialtool.report.sections.phrases import YEARS_AXIS, arm_colours, ratio_cel
 from trialtool.report.times import time_number, unit_name
 from trialtool.results import Analysis
 from trialtool.survival.estimates import NOT_ESTIMABLE, Estimate
+from trialtool.trial.cut import Cohort
 
 _EVENTS = "Relapses", "Deaths"
 
@@ -25,7 +26,7 @@ def model_section(shown: Presentation) -> Section:
     blocks: list[Block] = [
         _fitted_survival(result, checks),
         *map(_hazard, model.hazards),
-        _coefficients(model),
+        _coefficients(model, result.cohort),
     ]
     if model.parameters:
         blocks.append(_parameters(model))
@@ -117,11 +118,14 @@ def _hazard(hazard: BaselineHazard) -> Chart:
     )
 
 
-def _coefficients(model: ModelSummary) -> Table:
+def _coefficients(model: ModelSummary, cohort: Cohort) -> Table:
     rows: list[tuple[Cell, ...]] = []
     for term in model.coefficients:
         if isinstance(term.estimate, Estimate):
-            labelled = {term.label: term.estimate}
+            label = (
+                term.label.replace(term.column, cohort.label(term.column), 1) if term.column else term.label
+            )
+            labelled = {label: term.estimate}
         else:
             labelled = {f"{term.label}{contrast}": each for contrast, each in term.estimate.items()}
         rows += [

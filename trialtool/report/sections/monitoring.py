@@ -6,7 +6,18 @@ from collections.abc import Sequence
 from trialtool.blinding.presentation import Presentation, Reading
 from trialtool.monitoring.forecast import Forecast
 from trialtool.monitoring.interim import Monitoring
-from trialtool.report.content import NEUTRAL, Block, Cell, Chart, Column, Guide, Section, Series, Table
+from trialtool.report.content import (
+    NEUTRAL,
+    Block,
+    Cell,
+    Chart,
+    Column,
+    Guide,
+    Section,
+    Series,
+    Table,
+    as_details,
+)
 from trialtool.report.sections.contact_lag import lag_tables, lag_warnings
 from trialtool.report.sections.final_ratio import final_ratio_charts, final_ratio_sentences
 from trialtool.report.sections.harm_margin import harm_margin_sentences, harm_margin_tables
@@ -49,9 +60,10 @@ def monitoring_section(shown: Presentation) -> Section:
             so_far = events_so_far(cohort, observed.endpoint, arms)
             blocks.append(_fan_chart(subject, forecast, so_far))
             if contrast:
-                blocks += final_ratio_charts(forecast, observed.log_hr[contrast], subject.label)
-        if not subject.name:  # with several, the tables and charts give these
-            dates += date_sentences(subject) + final_ratio_sentences(subject.progress.forecast)
+                blocks += as_details(final_ratio_charts(forecast, observed.log_hr[contrast], subject.label))
+        if not subject.name:  # with several, a table gives these
+            dates += date_sentences(subject)
+        dates += final_ratio_sentences(subject.progress.forecast, subject.prefix)
     leads += harm_margin_sentences(shown)
     blocks += harm_margin_tables(shown)
     blocks += _dates_table(monitoring) + dropped_tables(monitoring)
@@ -74,7 +86,7 @@ def _comparison_blocks(shown: Presentation, subject: Subject) -> list[Block]:
             suffix += f", if {reading.experimental} is the experimental arm"
         blocks += [boundary_chart(subject, reading, suffix), looks_table(subject, reading, suffix)]
         if (scales := scales_table(subject, reading, suffix)).rows:
-            blocks.append(scales)
+            blocks += as_details([scales])
         blocks += _stopping_table(subject, reading, suffix)
         if reading.progress.other_looks:  # the alpha held, and so the intervals, depend on the reading
             blocks += _intervals_table(subject, reading, suffix)

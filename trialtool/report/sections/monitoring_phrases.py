@@ -81,14 +81,14 @@ def date_sentences(subject: Subject) -> list[str]:
     progress, sentences = subject.progress, []
     if progress.next_forecast:
         what = f"The next look, at {progress.next_forecast.target:,} {subject.events},"
-        sentences.append(_date_sentence(what, progress.next_forecast))
+        sentences.append(date_sentence(what, progress.next_forecast))
     if progress.forecast:
         what = f"The target of {progress.forecast.target:,} {subject.events}"
-        sentences.append(_date_sentence(what, progress.forecast))
+        sentences.append(date_sentence(what, progress.forecast))
     return [subject.prefix + " ".join(sentences)] if sentences else []
 
 
-def _date_sentence(what: str, forecast: Forecast) -> str:
+def date_sentence(what: str, forecast: Forecast) -> str:
     early, _, middle, _, late = forecast.dates
     if early is None or middle is None:
         return (

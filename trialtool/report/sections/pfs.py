@@ -1,7 +1,7 @@
 """Progression-free survival: its curves, medians, hazard ratio, test and subgroups."""
 
 from trialtool.blinding.presentation import Presentation
-from trialtool.report.content import Block, Column, Section, Table
+from trialtool.report.content import Block, Column, Section, Table, as_details
 from trialtool.report.sections import effect_tables as tables
 from trialtool.report.sections.augmented import augmented_tables
 from trialtool.report.sections.effect import ratio_warnings
@@ -30,10 +30,11 @@ def pfs_section(shown: Presentation) -> Section:
     blocks: list[Block] = [observed_chart(cohort, pfs, TITLE, "Proportion alive with no relapse")]
     blocks += milestone_tables(result, pfs, NAME, "Events")
     if result.contrasts:
-        blocks += [tables.observed_ratios(result, pfs), tables.logrank(result, pfs)]
-        blocks += [*augmented_tables(cohort, pfs), tables.rmst(result, pfs)]
-    blocks.append(_outcomes(cohort, pfs))
-    blocks += subgroup_blocks(result, pfs.endpoint, "events")
+        blocks.append(tables.observed_ratios(result, pfs))
+        blocks += as_details(
+            [tables.logrank(result, pfs), *augmented_tables(cohort, pfs), tables.rmst(result, pfs)]
+        )
+    blocks += as_details([_outcomes(cohort, pfs), *subgroup_blocks(result, pfs.endpoint, "events")])
     lead = [
         f"{contrast}: hazard ratio for {RELAPSE_OR_DEATH} {ratio_phrase(pfs.log_hr[contrast])}, from "
         f"{counted(test.events, 'event')} (log-rank {p_value(test.p)})."

@@ -6,7 +6,7 @@ import numpy as np
 
 from trialtool.blinding.presentation import Presentation, ShownSafety
 from trialtool.registry import ENDPOINTS
-from trialtool.report.content import Block, DotPlot, DotRow, Section
+from trialtool.report.content import Block, DotPlot, DotRow, Section, as_details
 from trialtool.report.sections.safety_tables import (
     SCREENING,
     dot_plot,
@@ -33,6 +33,12 @@ from trialtool.trial.safety import AdverseEvents
 
 NO_EVENTS = "The data have no table of adverse events."
 _MOST_DOTS, _FEWEST_DOTS, _MOST_SERIOUS_TERMS = 25, 5, 40
+_GRAVE_KINDS = {
+    "serious": "serious events",
+    "severe": "severe events",
+    "fatal": "fatal events",
+    "stopped_treatment": "events that stop treatment",
+}
 _ONCE_A_ROW = "A patient counts once in each row."
 
 
@@ -60,8 +66,8 @@ def events_section(shown: ShownSafety) -> Section:
         blocks.append(terms_table("Events by organ class and term", tables, common, f"{_ONCE_A_ROW} {which}"))
         blocks += _serious_terms(shown)
         if events.grade is not None:
-            blocks.append(grades_table("Worst grade", tables, common, events))
-        blocks.append(rates_table("Rates", tables, common, events, _time_at_risk(shown)))
+            blocks += as_details([grades_table("Worst grade", tables, common, events)])
+        blocks += as_details([rates_table("Rates", tables, common, events, _time_at_risk(shown))])
     lead = _serious_line(shown, tables.overview, events)
     return Section("Safety", lead, tuple(blocks), _warnings(shown, tables), conventions(shown))
 
@@ -100,6 +106,34 @@ def summary_lines(shown: ShownSafety) -> list[str]:
     kinds = [kind for kind in overview.names if kind in ("severe", "fatal", "stopped_treatment")] or ["any"]
     worst = " ".join(_kind_sentence(overview, events, kind) for kind in kinds)
     return [_serious_line(shown, overview, events), worst, _terms_line(tables)]
+
+
+def concern_sentence(shown: ShownSafety) -> str:
+    """Whether the arms clearly differ in the graver kinds of event. Empty if they cannot be compared."""
+    events, contrasts = shown.safety.events, contrasts_of(shown.cohort.arms)
+    if events is None or not contrasts:
+        return ""
+    overview = event_tables(shown.cohort, shown.safety).overview
+    kinds = [kind for kind in _GRAVE_KINDS if kind in overview.names] or ["any"]
+    words = _GRAVE_KINDS | {"any": "adverse events"}
+    excesses = []
+    for contrast in contrasts:
+        found = overview.differences(contrast)
+        if np.isnan(found.estimate).any():
+            return ""
+        sides = (
+            (contrast.arm, contrast.reference, found.lower > 0),
+            (contrast.reference, contrast.arm, found.upper < 0),
+        )
+        for worse, better, is_clear in sides:
+            if names := [words[kind] for kind in kinds if is_clear[overview.names.index(kind)]]:
+                excesses.append(f"more patients have {_listed(names)} on {worse} than on {better}")
+    if excesses:
+        return f"Possibly: {'; '.join(excesses)} (the 95% CI for the difference excludes 0)."
+    return (
+        f"None stands out in {_listed([words[kind] for kind in kinds])}: each difference's 95% CI includes 0, which "
+        "does not rule out a rare harm."
+    )
 
 
 def conventions(shown: ShownSafety) -> tuple[str, ...]:

@@ -87,5 +87,6 @@ def _blocks(
             tuple(table),
             "Measurements are split at their median, and patients with a blank are left out of that factor. The "
             "interaction test is Wald's, among the levels that have an estimate.",
+            is_detail=True,
         ),
     ]

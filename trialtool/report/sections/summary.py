@@ -1,57 +1,64 @@
 """The first page: a board's questions, answered in plain sentences."""
 
+from datetime import date
+
 from trialtool.blinding.presentation import Presentation
 from trialtool.imputation.result import Imputation
+from trialtool.monitoring.forecast import QUANTILES, Forecast
 from trialtool.monitoring.interim import Monitoring
-from trialtool.monitoring.progress import ConditionalPower, Progress
 from trialtool.report.content import NEUTRAL, Block, Column, Forest, Section, Table
-from trialtool.report.sections.augmented import augmented_sentence
 from trialtool.report.sections.contact_lag import lag_warnings
 from trialtool.report.sections.data import totals_sentence
-from trialtool.report.sections.effect_difference import QUESTION, difference_sentence, differences_of
-from trialtool.report.sections.final_ratio import final_ratio_sentences
 from trialtool.report.sections.follow_up import follow_up_sentence
 from trialtool.report.sections.harm_margin import harm_margin_sentences
 from trialtool.report.sections.milestones import medians_sentence
 from trialtool.report.sections.model import fit_warnings
 from trialtool.report.sections.monitoring_phrases import (
-    date_sentences,
+    Subject,
+    date_sentence,
     forecast_successes,
     monitoring_warnings,
     subjects,
-    supposing,
 )
 from trialtool.report.sections.monitoring_verdicts import alerts, status_sentences, stopping_sentences
 from trialtool.report.sections.phrases import chance, forest_row, p_value
-from trialtool.report.sections.safety import summary_lines
+from trialtool.report.sections.safety import concern_sentence, summary_lines
 from trialtool.report.times import duration, time_number
 from trialtool.results import Analysis
+from trialtool.support.words import counted
 from trialtool.survival.estimates import NOT_ESTIMABLE, ratio_phrase
 from trialtool.survival.observed import Observed
 from trialtool.trial.arms import Contrast
-from trialtool.trial.cautions import cohort_notes
-from trialtool.trial.endpoints import PFS
+from trialtool.trial.cautions import patient_cautions
+from trialtool.trial.endpoints import DEATH, PFS
+
+_NO_EVENTS = "No adverse events were supplied, so this report cannot speak of them."
+_NOMINAL = "(the 95% CI excludes 1, with no allowance for interim looks)"
 
 
 def summary_section(shown: Presentation) -> Section:
-    result = shown.result
-    answers = {"How long is the follow-up?": [follow_up_sentence(result.cohort)]}
-    warnings = lag_warnings(result) + cohort_notes(result.cohort)
+    """The answers that a board needs most come first, so that they stay on the first page."""
+    result, monitoring = shown.result, shown.result.monitoring
+    is_pooled, monitored = not result.contrasts, subjects(monitoring) if monitoring else []
+    answers = {
+        "How far along is the trial?" if is_pooled else "Is a boundary crossed?": _boundaries(shown),
+        "What are the harms?" if is_pooled else "Is there a safety concern?": _safety(shown),
+        "When will the trial end?": _dates(monitoring),
+        "Is it worth going on?": _chances(shown),
+        "What is the estimate on stopping?": [
+            sentence for each in monitored for sentence in stopping_sentences(shown, each)
+        ],
+        "Is harm to survival ruled out?": harm_margin_sentences(shown),
+    }
+    warnings = lag_warnings(result) + patient_cautions(result.cohort)
     if result.contrasts:
-        answers["What do the observed deaths show?"] = _findings(result.observed, "survival")
-        augmented = (augmented_sentence(result.cohort, result.observed, each) for each in result.contrasts)
-        answers["What does the augmented test add?"] = [sentence for sentence in augmented if sentence]
+        answers["What do the deaths show?"] = _findings(result.observed, "survival")
         if pfs := result.endpoints.get(PFS):
             answers["What does progression-free survival show?"] = _findings(pfs, "progression-free survival")
         answers["What will later follow-up show?"] = _imputed(result)
-        answers[QUESTION] = [
-            f"{each.contrast}. {difference_sentence(each)}" for each in differences_of(result)
-        ]
         warnings += fit_warnings(result)
-    if result.monitoring:
-        answers |= _monitoring(shown, result.monitoring)
-        warnings += monitoring_warnings(result.monitoring)
-    answers["What are the harms?"] = summary_lines(shown.safety)
+    if monitoring:
+        warnings += monitoring_warnings(monitoring)
     rows = tuple(
         ("" if position else question, line)
         for question, lines in answers.items()
@@ -60,7 +67,99 @@ def summary_section(shown: Presentation) -> Section:
     blocks: list[Block] = [Table("In brief", (Column(""), Column("")), rows)]
     if result.contrasts:
         blocks.append(_forest(result))
-    return Section("Summary", totals_sentence(result.cohort), tuple(blocks), warnings, alerts=alerts(shown))
+    lead = f"{totals_sentence(result.cohort)} {follow_up_sentence(result.cohort)}"
+    return Section("Summary", lead, tuple(blocks), warnings, alerts=alerts(shown), answers_first=True)
+
+
+def _boundaries(shown: Presentation) -> list[str]:
+    monitoring = shown.result.monitoring
+    if monitoring is None:
+        return ["This analysis has no stopping boundaries."] if shown.result.contrasts else []
+    return [" ".join(status_sentences(shown, subject)) for subject in subjects(monitoring)]
+
+
+def _safety(shown: Presentation) -> list[str]:
+    lines = [
+        *_excess_deaths(shown),
+        concern_sentence(shown.safety),
+        *(summary_lines(shown.safety) or [_NO_EVENTS]),
+    ]
+    return [line for line in lines if line]
+
+
+def _excess_deaths(shown: Presentation) -> list[str]:
+    """Where the observed hazard ratio's interval lies wholly against an arm that is, or may be, experimental."""
+    lines = []
+    for contrast, log_hr in shown.result.observed.log_hr.items():
+        if log_hr is None or log_hr.interval[0] <= 0 <= log_hr.interval[1]:
+            continue
+        worse = contrast.arm if log_hr.value > 0 else contrast.reference
+        if shown.roles_hidden:
+            lines.append(
+                f"Possibly, if {worse} is the experimental arm: its death rate is the higher {_NOMINAL}."
+            )
+        elif worse == contrast.arm:
+            lines.append(
+                f"Possibly: the death rate is higher on {worse} than on {contrast.reference} {_NOMINAL}."
+            )
+    return lines
+
+
+def _dates(monitoring: Monitoring | None) -> list[str]:
+    """Of the next look and of the final analysis. Each comparison's and endpoint's own are under Monitoring."""
+    if monitoring is None:
+        return ["No target number of deaths is set, so no date is forecast."]
+    running = [each for each in subjects(monitoring) if not each.progress.is_over]
+    if not running:
+        return ["The final analysis is due now, or has been made."]
+    finals = [(each, forecast) for each in running if (forecast := each.progress.forecast)]
+    if len(finals) < len(running):
+        return ["No date can be forecast. The Monitoring section says why."]
+    lines = []
+    if looks := [(each, forecast) for each in running if (forecast := each.progress.next_forecast)]:
+        subject, forecast = min(looks, key=lambda pair: _median_date(pair[1]))
+        lines.append(date_sentence(f"The next look, at {_target(subject, forecast)},", forecast))
+    subject, forecast = max(finals, key=lambda pair: _median_date(pair[1]))
+    last = " (the last target to be reached)" if len(finals) > 1 else ""
+    return [date_sentence(f"The final analysis, at {_target(subject, forecast)}{last},", forecast), *lines]
+
+
+def _median_date(forecast: Forecast) -> date:
+    return forecast.dates[QUANTILES.index(0.5)] or date.max
+
+
+def _target(subject: Subject, forecast: Forecast) -> str:
+    target = f"{forecast.target:,} {subject.events}"
+    return f"{target} for {subject.name}" if subject.name else target
+
+
+def _chances(shown: Presentation) -> list[str]:
+    """One measure: the predictive probability. The conditional powers are under Monitoring."""
+    lines = []
+    for subject in subjects(shown.result.monitoring) if shown.result.monitoring else ():
+        readings, parts = subject.readings(shown), []
+        successes = forecast_successes(readings)
+        for position, reading in enumerate(readings):
+            power = reading.progress.conditional_power
+            if power is None or reading.progress.has_succeeded:
+                continue
+            part = chance(successes[position] if successes else power.averaged)
+            if shown.roles_hidden:
+                part += f" if {reading.experimental} is the experimental arm"
+            if reading.progress.alpha == 0:
+                part += ", supposing that the other endpoint succeeds"
+            parts.append(part)
+        if parts:
+            basis = (
+                "by the joint model of deaths and relapses"
+                if successes
+                else f"from the {subject.events} alone"
+            )
+            lines.append(
+                f"{subject.prefix}The chance that the final analysis succeeds is {', and '.join(parts)} "
+                f"(the predictive probability, {basis})."
+            )
+    return lines
 
 
 def _findings(observed: Observed, name: str) -> list[str]:
@@ -68,9 +167,10 @@ def _findings(observed: Observed, name: str) -> list[str]:
 
 
 def _observed(observed: Observed, contrast: Contrast) -> str:
+    test, noun = observed.test[contrast], "death" if observed.endpoint.name == DEATH else "event"
     sentence = (
         f"{contrast}: the hazard ratio for {observed.endpoint.name} is {ratio_phrase(observed.log_hr[contrast])} "
-        f"(log-rank {p_value(observed.test[contrast].p)}, two-sided, with no allowance for interim looks)."
+        f"({counted(test.events, noun)}; {p_value(test.p)}, with no allowance for interim looks)."
     )
     if observed.changes_with_time(contrast):
         sentence += " The ratio seems to change with time, so read the curves too."
@@ -80,7 +180,8 @@ def _observed(observed: Observed, contrast: Contrast) -> str:
 def _imputed(result: Analysis) -> list[str]:
     if not result.imputations:
         return [f"No deaths were imputed. {result.problem or ''}".strip()]
-    lines = [_imputed_finding(each, contrast) for contrast in result.contrasts for each in result.imputations]
+    main = next((each for each in result.imputations if each.gives_hazard_ratio), result.imputations[0])
+    lines = [_imputed_finding(main, contrast) for contrast in result.contrasts]
     if result.plan.preset == "published":
         return [
             *lines,
@@ -98,53 +199,6 @@ def _imputed_finding(imputation: Imputation, contrast: Contrast) -> str:
             numbers = f"{duration(gap.value)}, 95% CI {' to '.join(map(time_number, gap.interval))}"
         years, finding = imputation.rmst_time, f"difference in mean survival {numbers}"
     return f"{contrast}, with {imputation.title.lower()} imputation to {duration(years, 1)}: {finding}."
-
-
-def _monitoring(shown: Presentation, monitoring: Monitoring) -> dict[str, list[str]]:
-    status, estimates, chances, dates = list[str](), list[str](), list[str](), list[str]()
-    for subject in subjects(monitoring):
-        status += status_sentences(shown, subject)
-        estimates += stopping_sentences(shown, subject)
-        readings = subject.readings(shown)
-        successes = forecast_successes(readings)
-        for position, reading in enumerate(readings):
-            power = reading.progress.conditional_power
-            if power and not reading.progress.has_succeeded:
-                opening = f"{supposing(reading)}, the" if shown.roles_hidden else "The"
-                text = _chances(
-                    reading.progress, power, successes[position] if successes else None, subject.events
-                )
-                chances.append(f"{subject.prefix}{opening} {text}.")
-        if not all(reading.progress.has_succeeded for reading in readings):
-            chances += final_ratio_sentences(subject.progress.forecast, f"{subject.label}. ")
-        dates += date_sentences(subject)
-    question = "How far along is the trial?" if monitoring.pooled else "Is a boundary crossed?"
-    return {
-        question: status,
-        "What is the estimate on stopping?": estimates,
-        "Is harm to survival ruled out?": harm_margin_sentences(shown),
-        "Is it worth going on?": chances,
-        "When will it end?": dates,
-    }
-
-
-def _chances(progress: Progress, power: ConditionalPower, success: float | None, events: str) -> str:
-    design = "" if power.design is None else f"{chance(power.design)} under the design effect, "
-    goal = (
-        "of crossing at a look still to come" if progress.next_events else "that the final analysis succeeds"
-    )
-    if progress.alpha == 0:
-        goal += ", once alpha is passed on,"
-    null = "an effect at the margin" if progress.design and progress.design.margin else "no effect"
-    final = "the chance at the final look" if progress.next_events else "it"
-    text = (
-        f"chance {goal} is {design}{chance(power.trend)} if the current trend holds, "
-        f"and {chance(power.null)} with {null} from now on. Allowing for uncertainty about the effect, {final} is "
-        f"{chance(power.averaged)} from the {events} alone"
-    )
-    if success is not None:
-        text += f", and {chance(success)} by the joint model, which uses the relapses too"
-    return text
 
 
 def _forest(result: Analysis) -> Forest:

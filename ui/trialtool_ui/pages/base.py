@@ -19,14 +19,14 @@ from trialtool_ui.options import Options
 from trialtool_ui.state import State
 from trialtool_ui.views.section import SectionView
 from trialtool_ui.widgets import Destination, Notice, ask_destination, button, label
-from trialtool_ui.worker import Worker
+from trialtool_ui.worker import Outcome, Worker
 from trialtool_ui.workspace import Workspace
 
 if TYPE_CHECKING:
     from trialtool.results import Analysis
 
-_FILE_KINDS = {".xlsx": "Excel workbook", ".csv": "CSV file", ".toml": "TOML file"}
-_STALE = "The options have changed since these results were computed."
+_FILE_KINDS = {".pdf": "PDF document", ".xlsx": "Excel workbook", ".csv": "CSV file", ".toml": "TOML file"}
+STALE = "The options have changed since these results were computed."
 
 
 @dataclass(frozen=True)
@@ -98,7 +98,7 @@ class Page(QWidget):
     def present(self, key: object, build: Callable[[], Section], stale: bool = False) -> None:
         """Show `build()`, which runs off the window's thread and only when `key` differs from the last."""
         self._stale = stale
-        self.stale_notice.say(_STALE if stale else "")
+        self.stale_notice.say(STALE if stale else "")
         self._rerun.setEnabled(not self.workspace.worker.busy)
         if self._key is None or key != self._key:
             self._key = key
@@ -122,18 +122,24 @@ class Page(QWidget):
             self.say("No results yet", what, offer_run=True)
 
     def export(
-        self, what: str, suffix: str, kind: OutputKind, write: Callable[[Destination, Job], object]
+        self,
+        what: str,
+        suffix: str,
+        kind: OutputKind,
+        write: Callable[[Destination, Job], Outcome],
+        then: Callable[[Outcome], object] = lambda outcome: None,
     ) -> None:
         """Ask where to save `what`, and write it there off the window's thread."""
         state = self.workspace.state
         words = (state.trial.name if state.trial else None, state.cutoff, what)
         name = " ".join(str(word) for word in words if word) + suffix
         if to := ask_destination(self, f"Save the {what}", name, _FILE_KINDS[suffix], kind):
-            self.workspace.start(
-                f"Writing the {what}",
-                partial(write, to),
-                lambda _: self.workspace.announced.emit(f"Saved {to.path}"),
-            )
+
+            def done(outcome: Outcome) -> None:
+                self.workspace.announced.emit(f"Saved {to.path}")
+                then(outcome)
+
+            self.workspace.start(f"Writing the {what}", partial(write, to), done)
 
     def update_page(self) -> None:
         state = self.workspace.state
@@ -192,7 +198,7 @@ class AnalysisPage(Page):
     def refresh(self, state: State) -> None:
         if run := state.run:
             # How results are worded needs no new run.
-            plan = run.result.plan.changed({"report": state.plan.report.to_dict()})
+            plan = run.result.plan.changed({"report": state.shown_plan.report.to_dict()})
             result = replace(run.result, plan=plan)
             self.present((run, state.plan.report), lambda: self.section(result, state), state.stale)
         else:

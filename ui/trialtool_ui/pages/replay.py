@@ -109,7 +109,8 @@ class ReplayPage(Page):
         assert finished
 
         def write(to: Destination, job: Job) -> None:
-            from trialtool.report.render.workbook import Heading, write_workbook
+            from trialtool.report.document import Heading
+            from trialtool.report.render.workbook import write_workbook
 
             heading = Heading(finished.trial.name, state.cutoff, OutputKind.REPLAY_REPORT)
             write_workbook(to.path, [finished.section], heading, state.inputs, job, to.force)

@@ -132,7 +132,8 @@ class SimulatingPage(Page):
         kind = OutputKind.FITTED_SIMULATION_REPORT if finished.drawn_from else OutputKind.SIMULATION_REPORT
 
         def write(to: Destination, job: Job) -> None:
-            from trialtool.report.render.workbook import Heading, write_workbook
+            from trialtool.report.document import Heading
+            from trialtool.report.render.workbook import write_workbook
 
             heading = Heading(self.study_title, None, kind)
             write_workbook(to.path, [finished.section], heading, self.workspace.state.inputs, job, to.force)

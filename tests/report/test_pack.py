@@ -1,0 +1,379 @@
+"""The files for a meeting, as the command line writes them for the simulated example."""
+
+import json
+import math
+import re
+import shutil
+import subprocess
+import sys
+from dataclasses import replace
+from datetime import datetime
+from pathlib import Path
+
+import numpy as np
+import pyreadstat
+import pytest
+from openpyxl import load_workbook
+from pypdf import PdfReader, PdfWriter
+
+from trialtool import InputError, Plan, analyse, load
+from trialtool.blinding.codes import ArmCodes
+from trialtool.blinding.pooled import blinded
+from trialtool.cli import main
+from trialtool.project import Project, open_project, save_project
+from trialtool.report.books import closed_report, open_report, write_closed, write_open, write_pack
+from trialtool.report.catalogue import SECTIONS
+from trialtool.report.render.text import section_text
+from trialtool.support.output_kinds import OutputKind, recognise
+from trialtool_resources import EXAMPLE_PLAN, EXAMPLE_TRIAL
+
+ARMS = "Standard care", "New treatment"
+CODES = ArmCodes(codes=dict(zip(ARMS, "AB", strict=True)))
+QUICK = {"imputation.m": 5, "monitoring.forecast_draws": 100}
+WORDS = {
+    "title": "Pack",
+    "sections": [key for key in SECTIONS if key not in ("listings", "all_events")],  # long, and slow to read
+    "author": "The trial's statistician",
+    "meeting": "2025-08-14",
+    "labels": {"age": "Age before new treatment", "stage": "Tumour stage"},
+    "closed": {
+        "synopsis": "Closedword: New treatment is ahead.",
+        "comments": {"effect": "Closedword on the effect.", "baseline": "Closedword on balance."},
+        "recommendations": {"2024-06-30": "Closedword, continue.", "2026-01-01": "Not yet said."},
+    },
+    "open": {"synopsis": "Openword: STANDARD CARE is given.", "comments": {"baseline": "Openword on age."}},
+}
+PLAN = Plan.read(EXAMPLE_PLAN).changed(QUICK | {"report": WORDS})
+
+
+@pytest.fixture(scope="module")
+def example():
+    trial = load(EXAMPLE_TRIAL)
+    return trial, analyse(trial, PLAN)
+
+
+@pytest.fixture(scope="module")
+def packs(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("packs")
+    (folder / "plan.toml").write_text(PLAN.to_toml(), encoding="utf-8")
+    (folder / "key.toml").write_text(CODES.to_toml())
+    start = ["analyse", EXAMPLE_TRIAL, "--plan", folder / "plan.toml", "--pack"]
+    assert main(list(map(str, [*start, folder / "named", "--named", "--json", folder / "a.json"]))) == 0
+    assert main(list(map(str, [*start, folder / "coded", "--key", folder / "key.toml"]))) == 0
+    return folder
+
+
+def file_of(packs, report, suffix):
+    folder, name = ("coded", "open") if report == "open" else (report, "closed")
+    return packs / folder / f"Pack 2025-06-30 {name} report.{suffix}"
+
+
+@pytest.fixture(scope="module")
+def pdfs(packs, read_pdf):
+    return {report: read_pdf(file_of(packs, report, "pdf")) for report in ("named", "coded", "open")}
+
+
+def squeezed(text):
+    return "".join(text.split())
+
+
+def as_excel_shows(cell):
+    value, pattern = cell.value, cell.number_format
+    if isinstance(value, datetime):
+        return f"{value:%Y-%m-%d}"
+    if value is None or isinstance(value, str) or pattern == "General":
+        return squeezed("" if value is None else str(value))
+    if pattern.startswith("[<") and value < 0.0001:
+        return "<0.0001"
+    places = pattern.rpartition(".")[2].count("0")
+    return format(value, {"#,##0": ",.0f", "0.0%": ".1%"}.get(pattern, f"z.{places}f"))
+
+
+def workbook_tables(path):
+    """Each as its rows of shown cells, with a merged range as one cell."""
+    tables = {}
+    for sheet in load_workbook(path):
+        if sheet.title in ("Methods", "Audit", "Chart data"):  # words, the time, and the curves' points
+            continue
+        for row in sheet.iter_rows():
+            cells = [
+                cell
+                for cell in row
+                if type(cell).__name__ == "Cell" and cell.style.startswith(("header", "body"))
+            ]
+            if row[0].style.startswith("caption"):
+                rows = tables.setdefault((sheet.title, row[0].value.removesuffix(" (continued)")), [])
+            elif cells and not (rows and cells[0].style.startswith("header")):
+                rows.append(list(map(as_excel_shows, cells)))
+    return {key: rows for key, rows in tables.items() if rows}
+
+
+@pytest.mark.parametrize("report", ["named", "coded", "open"])
+def test_every_cell_of_the_workbook_is_in_the_same_place_in_the_pdf(packs, pdfs, report):
+    printed, numbers = pdfs[report].tables, 0
+    texts = [[[text for text, _ in row] for row in table] for table in printed]
+    for key, rows in workbook_tables(file_of(packs, report, "xlsx")).items():
+        if rows[0] == ["", "Estimate", "Lower", "Upper"]:  # a forest plot
+            wanted = [
+                [label, f"{value}({low}to{high})" if low else value] for label, value, low, high in rows[1:]
+            ]
+            assert wanted in [[[row[0], row[-1]] for row in table[1:-1]] for table in texts], key
+        elif "●" in rows[0][1]:  # a dot plot
+            wanted = [[row[0], row[-1]] for row in rows[1:]]
+            assert wanted in [[[row[0], row[-1]] for row in table[1:-1]] for table in texts], key
+        else:
+            place = [table[: len(rows)] for table in texts].index(rows)
+            for column in list(zip(*printed[place][1 : len(rows)], strict=True))[1:]:
+                edges = [edge for text, edge in column if re.fullmatch(r"-?[\d,]*\.\d+%?", text)]
+                assert not edges or np.ptp(edges) < 0.1  # they stand under one another
+                numbers += len(edges)
+    assert numbers > (25 if report == "open" else 300)
+
+
+def test_the_pdf_s_numbers_are_the_json_s(packs, pdfs):
+    values = json.loads((packs / "a.json").read_text())
+    [comparison] = values["comparisons"]
+    tables = [[[text for text, _ in row] for row in table] for table in pdfs["named"].tables]
+
+    def cell(row, column, beside=""):
+        """In the first table that has them."""
+        row, column, beside = map(squeezed, (row, column, beside or column))
+        return next(
+            cells[table[0].index(column)]
+            for table in tables
+            if {column, beside} <= set(table[0])
+            for cells in table
+            if cells[0] == row
+        )
+
+    for arm in values["arms"]:
+        for column in ("Patients", "Deaths", "Relapses"):
+            assert cell(arm["name"], column, "Patient-years") == str(arm[column.lower()])
+        assert cell(arm["name"], "Median", "Events") == (
+            f"{median:.2f}" if (median := arm["pfs"]["median"]["estimate"]) else "notreached"
+        )
+    for row, estimate in (
+        ("Observed data", comparison["observed"]),
+        ("Parametric imputation", comparison["imputed"]["parametric"]),
+        ("New treatment against Standard care", comparison["pfs"]["observed"]),
+    ):
+        assert cell(row, "Hazard ratio", "Log HR") == f"{math.exp(estimate['log_hr']):.3f}"
+        assert cell(row, "SE", "Log HR") == f"{estimate['se']:.4f}"
+    monitoring = comparison["monitoring"]
+    assert cell("1 (this look)", "Log-rank z") == f"{monitoring['z']:.3f}"
+    assert cell("1 (this look)", "Efficacy boundary") == f"{monitoring['efficacy_boundary']:.3f}"
+    assert (
+        cell("Conditional power, current trend", "Chance")
+        == f"{monitoring['conditional_power']['trend']:.1%}"
+    )
+    assert (
+        cell("Predictive probability, joint model", "Chance") == f"{monitoring['predictive_probability']:.1%}"
+    )
+    assert cell("New treatment against Standard care", "50% by") == monitoring["target_date"]["50%"]
+
+
+@pytest.mark.parametrize("report", ["named", "coded", "open"])
+def test_the_body_is_short_full_and_legible(pdfs, report):
+    pdf = pdfs[report]
+    first_appendix = pdf.page_of(r"Appendix A\.")
+    assert first_appendix + 1 <= 14
+    for page in pdf.pdf.pages[1:first_appendix]:
+        letters = [each for each in page.chars if 55 < each["top"] < page.height - 56]
+        lowest = max(letters, key=lambda letter: letter["bottom"])
+        assert lowest["bottom"] > 0.55 * page.height
+        assert lowest["size"] < 14 and not re.match(
+            r"(Table|Figure) \d+\.", page.extract_text().split("\n")[-2]
+        )
+        assert min(letter["size"] for letter in letters if letter["matrix"][0] > 0.5) >= 9
+        assert all(40 < letter["x0"] < page.width - 40 for letter in letters)
+    assert {letter["fontname"].split("+")[1][:10] for letter in pdf.pdf.chars} <= {"Libertinus"}
+
+
+def test_each_report_has_its_own_words_and_not_the_other_s(packs, pdfs):
+    for report, own, other in (("named", "Closedword", "Openword"), ("open", "Openword", "Closedword")):
+        book = load_workbook(file_of(packs, report, "xlsx"))
+        for text in (pdfs[report].text, str([list(sheet.values) for sheet in book])):
+            assert text.count(own) == (2 if report == "open" else 4)
+            assert other not in text and "Not yet said" not in text
+    named = pdfs["named"]
+    assert re.search(r"Baseline .{,200}Closedword on balance", " ".join(named.pages[1:]))
+    assert "Data to 2024-06-30 Closedword, continue." in named.text
+    assert (
+        "Look 1 Data cut-off 2025-06-30 Meeting 2025-08-14 Prepared by The trial's statistician"
+        in named.pages[0]
+    )
+    assert "Closedword: [arm] is ahead." in pdfs["coded"].text
+
+
+def test_the_blinded_run_is_not_given_the_closed_words(example):
+    _, plan = blinded(example[0], PLAN)
+    assert "Closedword" not in plan.to_toml() and "Openword: [arm] is given." in plan.to_toml()
+    assert "[arm]" in " ".join(open_report(example[0], PLAN).advice)
+
+
+def strings_in(path):
+    """Its metadata, bookmarks, tags and every other object, unpacked."""
+    reader = PdfReader(path)
+    objects = [reader.get_object(number) for number in reader.xref[0]]
+    return " ".join(repr(each) + repr(getattr(each, "get_data", str)()) for each in objects)
+
+
+def test_no_arm_is_named_in_a_coded_or_open_pdf_or_its_metadata(packs, pdfs, example, tmp_path):
+    names = re.compile(r"standard\W*care|new\W*treatment", re.IGNORECASE)
+    assert names.search(pdfs["named"].text)
+    for report in ("coded", "open"):
+        assert not names.search(pdfs[report].text + strings_in(file_of(packs, report, "pdf")))
+    assert "Arm A" in pdfs["coded"].text and "Arm A" not in pdfs["open"].text
+    titled = replace(example[1], plan=PLAN.changed({"report.title": "New treatment in cancer"}))
+    write_closed(tmp_path / "named.pdf", example[0], titled, None)
+    assert names.search(strings_in(tmp_path / "named.pdf"))
+    write_pack(tmp_path, example[0], titled, CODES)
+    assert not names.search(strings_in(tmp_path / "arm in cancer 2025-06-30 closed report.pdf"))
+
+
+def drawings(path):
+    """Every stroke and letter of the pages before the Audit, which has the time."""
+    pages = PdfReader(path).pages
+    audit = max(
+        number
+        for number, page in enumerate(pages)
+        if re.search(r"Appendix \w\.\s*Audit", page.extract_text())
+    )
+    return [page.get_contents().get_data() for page in pages[:audit]]
+
+
+def test_shuffling_the_arms_changes_no_stroke_of_the_open_pdf(example, tmp_path):
+    trial = example[0]
+    shuffled = replace(trial.arm, values=np.random.default_rng(1).permutation(trial.arm.values))
+    write_open(tmp_path / "a.pdf", trial, PLAN)
+    write_open(tmp_path / "b.pdf", replace(trial, arm=shuffled), PLAN)
+    assert (
+        drawings(tmp_path / "a.pdf") == drawings(tmp_path / "b.pdf") and len(drawings(tmp_path / "a.pdf")) > 3
+    )
+
+
+def test_exchanging_the_control_changes_no_stroke_of_a_coded_pdf(example, tmp_path):
+    """Of the observed data. What is simulated differs by noise, which tests/blinding bounds."""
+    sections = ["data", "baseline", "subgroups", "pfs", "audit"]
+    plan = PLAN.changed({"imputation.methods": [], "monitoring": None, "report.sections": sections})
+    for control in ARMS:
+        result = analyse(example[0], plan.changed({"control": control}))
+        write_closed(tmp_path / f"{control}.pdf", example[0], result, CODES)
+    first, second = (drawings(tmp_path / f"{control}.pdf") for control in ARMS)
+    assert first == second and len(first) > 3
+
+
+def test_no_setting_column_code_or_parsing_note_is_on_a_board_s_page(tmp_path, constant_hazards):
+    table = constant_hazards({"A": 0.3, "B": 0.3}, 300).iloc[:, :7].copy()
+    table["BMIBL"], table["STRAT1"] = np.random.default_rng(1).normal(25, 3, 300), np.resize(list("aab"), 300)
+    labels = {"BMIBL": "Body mass index", "STRAT1": "Risk group"}
+    pyreadstat.write_dta(table, tmp_path / "trial.dta", column_labels=labels)
+    values = {"control": "A", "strata": ["strat1"], "adjust": ["BMIBL"], "model": {"covariates": ["BMIBL"]}}
+    trial = load(tmp_path / "trial.dta")
+    result = analyse(trial, Plan.from_dict(values | {"imputation": {"m": 3}}))
+    *sections, audit = map(section_text, closed_report(result, None).sections)
+    text = " ".join(" ".join(sections).split())
+    assert not re.search("BMIBL|STRAT1", text, re.IGNORECASE)
+    assert "stratified by Risk group" in text and "Body mass index, for each unit" in text
+    assert trial.notes and all(note not in text and note in audit for note in trial.notes)
+
+
+def test_what_to_set_is_said_to_the_statistician_alone(example):
+    early = analyse(example[0], PLAN.changed({"cutoff": "2023-06-30"}))
+    assert "'monitoring.target_patients'" in early.monitoring.forecast_problem
+    text = " ".join(" ".join(map(section_text, closed_report(early, None).sections[:-1])).split())
+    assert "how many more will" in text and "target_patients" not in text
+
+
+def test_the_sections_can_be_chosen_but_the_summary_stays(example):
+    def report(sections):
+        return closed_report(replace(example[1], plan=PLAN.changed({"report.sections": sections})), None)
+
+    chosen = report(["methods", "effect"])
+    assert [each.title for each in chosen.sections] == ["Summary", "Treatment effect", "Methods"]
+    assert "'Baseline'" in " ".join(chosen.advice)
+    with pytest.raises(InputError, match="'efect', which is not a section"):
+        report(["efect"])
+
+
+def test_the_words_are_kept_in_a_project(example, tmp_path):
+    save_project(Project(example[0], PLAN, example[1]), tmp_path / "a.trialtool")
+    assert open_project(tmp_path / "a.trialtool").plan.report == PLAN.report
+    with pytest.raises(InputError, match="cut-off or number"):
+        PLAN.changed({"report.open.recommendations": {"June": "Continue"}})
+
+
+def test_a_closed_pdf_never_replaces_an_open_one_nor_an_annotated_one_unasked(packs, example, tmp_path):
+    closed, opened = (Path(shutil.copy(file_of(packs, each, "pdf"), tmp_path)) for each in ("coded", "open"))
+    assert (recognise(closed).kind, recognise(opened).kind) == (
+        OutputKind.CLOSED_REPORT,
+        OutputKind.OPEN_REPORT,
+    )
+    with pytest.raises(InputError, match="never replaces"):
+        write_closed(opened, *example, CODES, force=True)
+    with pytest.raises(InputError, match="never replaces"):
+        write_open(closed, example[0], PLAN, force=True)
+    write_closed(closed, *example, CODES)
+    writer = PdfWriter(closed, incremental=True)
+    writer.add_outline_item("A reader's bookmark", 1)
+    writer.write(closed)
+    before = {path: path.read_bytes() for path in tmp_path.iterdir()}
+    with pytest.raises(InputError, match="another program"):
+        write_pack(tmp_path, *example, CODES)
+    assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
+    closed.write_bytes(b"%PDF-1.7 and then nothing")
+    assert recognise(closed).kind is None
+
+
+def test_a_pdf_needs_no_qt_and_the_templates_no_package(tmp_path):
+    code = (
+        "import sys; from trialtool.cli import main; "
+        "sys.exit(main(sys.argv[1:]) or any(name.startswith('PySide6') for name in sys.modules))"
+    )
+    (tmp_path / "plan.toml").write_text('control = "Standard care"')
+    words = ["analyse", EXAMPLE_TRIAL, "--plan", tmp_path / "plan.toml", "--open-report", tmp_path / "a.pdf"]
+    subprocess.run([sys.executable, "-c", code, *words], check=True, capture_output=True)
+    templates = list((Path(__file__).parents[2] / "trialtool/report/render/typst").glob("*.typ"))
+    assert templates and not any('"@' in path.read_text() for path in templates)  # which would be downloaded
+
+
+def test_page_1_says_whether_to_stop_what_harms_and_when_it_ends(packs, pdfs):
+    [comparison] = json.loads((packs / "a.json").read_text())["comparisons"]
+    monitoring, page = comparison["monitoring"], pdfs["named"].pages[1]
+    answers, question = {}, ""
+    for (asked, _), (answer, _) in pdfs["named"].tables[0]:
+        question = asked or question
+        answers[question] = answers.get(question, "") + answer
+
+    def says(question, words):
+        return squeezed(words) in answers[squeezed(question)]
+
+    assert monitoring["verdict"] == "continue" and says("Is a boundary crossed?", "no boundary is crossed")
+    assert says("Is there a safety concern?", "that stop treatment on New treatment than on Standard care")
+    assert says(
+        "When will the trial end?", f"in {datetime.fromisoformat(monitoring['target_date']['50%']):%B %Y}"
+    )
+    chances = re.findall(r"\d+%", answers[squeezed("Is it worth going on?")])
+    assert chances == [f"{monitoring['predictive_probability']:.0%}"]
+    assert "Page 1" in page and "Imputation estimates a later result" in page  # the last answer
+
+
+def test_a_crossing_and_an_excess_of_deaths_lead_page_1(example, tmp_path, read_pdf):
+    """With the better arm as control, the other does harm."""
+    plan = PLAN.changed({"control": ARMS[1], "monitoring.harm_alpha": 0.2, "imputation.methods": []})
+    plan = plan.changed({"report.closed.synopsis": "A long synopsis. " * 500})
+    write_closed(tmp_path / "a.pdf", example[0], analyse(example[0], plan), None)
+    page = read_pdf(tmp_path / "a.pdf").pages[1]
+    assert "Summary Harm boundary crossed: Standard care against New treatment." in page
+    assert "death rate is higher on Standard care" in page and "The final analysis, at 350 deaths" in page
+
+
+def test_no_safety_concern_is_raised_where_the_arms_are_dealt_at_random(example):
+    trial = example[0]
+    halves = replace(trial.arm, values=np.arange(len(trial.ids)) % 2.0)
+    disposition = replace(trial.disposition, received=None)
+    result = analyse(
+        replace(trial, arm=halves, disposition=disposition), PLAN.changed({"imputation.methods": []})
+    )
+    text = section_text(closed_report(result, None).sections[0])
+    assert "None stands out" in text and "Possibly" not in text

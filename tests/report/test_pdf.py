@@ -1,0 +1,141 @@
+"""The renderer, on sections made by hand."""
+
+import math
+from datetime import date
+from typing import get_args
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from trialtool.report.content import (
+    Block,
+    Chart,
+    Column,
+    DotPlot,
+    DotRow,
+    FlowBox,
+    FlowDiagram,
+    Forest,
+    ForestRow,
+    Guide,
+    Section,
+    Series,
+    Table,
+)
+from trialtool.report.document import Heading, Report
+from trialtool.report.render.pdf import typescript
+
+X = np.arange(3.0)
+
+
+def every_kind(text):
+    series = tuple(
+        Series(text, X, X + 1, kind, place, low=X, high=X + 2)
+        for place, kind in enumerate(("line", "step", "points", "bars"))
+    )
+    return (
+        Table(text, (Column(text), Column("n", "count")), ((text, 1),), text),
+        Chart(text, text, "y", series, guides=(Guide("y", 2, text),), at_risk=series[:1], note=text),
+        Forest(text, text, (ForestRow(text, 1.0, 0.5, 900), ForestRow("b", None)), note=text),
+        DotPlot(
+            text, (text, "b"), (0, 1), (DotRow(text, (0.2, 0.1), 0.1, -0.1, 0.3), DotRow("b", (math.nan, 0)))
+        ),
+        FlowDiagram(text, FlowBox(text), ((FlowBox(text, (text,)),),) * 2),
+    )
+
+
+@pytest.fixture(scope="module")
+def typeset(tmp_path_factory, read_pdf):
+    def run(*blocks, text="Results", paper="A4"):
+        section = Section(text, text, blocks, (text,), (text,), alerts=(text,), synopsis=text, comment=text)
+        script = typescript(Report(Heading(text, date(2020, 3, 1)), (section,), paper=paper))
+        path = tmp_path_factory.mktemp("pdf") / "a.pdf"
+        path.write_bytes(script.pdf())
+        return read_pdf(path), script.warnings
+
+    return run
+
+
+def test_every_kind_of_block_is_drawn(typeset):
+    blocks = every_kind("Words")
+    assert {type(block) for block in blocks} == set(get_args(Block))
+    pdf, _ = typeset(*blocks)
+    assert "Table 1. Words" in pdf.text and f"Figure {len(blocks) - 1}. Words" in pdf.text
+
+
+def test_a_block_that_cannot_be_drawn_is_not_dropped(typeset):
+    class New:
+        title, note, is_detail = "New", "", False
+
+    with pytest.raises(AssertionError):
+        typeset(New())
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "#panic() *b* _i_ $x$ @r",
+        '<b>&amp; "q" `c` \\ // [a]',
+        "= 1. - -- ~ ... it's /* */",
+        "Müller Ødegård Łódź é ñ",
+        "TNF-\N{GREEK SMALL LETTER ALPHA} β μg ≥ 5 ± 2 Жук",
+    ],
+)
+def test_text_stays_text(typeset, text):
+    pdf, warnings = typeset(*every_kind(text), text=text)
+    plain, _ = typeset(*every_kind("A plain phrase of some size"), text="A plain phrase of some size")
+    assert warnings == () and pdf.pdf.metadata["Title"] == f"{text} (closed, confidential)"
+    assert pdf.text.count(text) == plain.text.count("A plain phrase of some size") > 20
+
+
+def test_what_the_fonts_lack_is_reported_and_printed_as_its_number(typeset):
+    pdf, [warning] = typeset(*every_kind("é中🙂"), text="é中🙂")
+    assert "2 characters: 中 [U+4E2D], 🙂 [U+1F642]" in warning
+    assert "Table 1. é[U+4E2D][U+1F642]" in pdf.text and "Unicode number" in pdf.pages[0]
+
+
+@settings(max_examples=15)
+@given(st.text(max_size=200))
+def test_any_text_can_be_set(text):
+    """The PDF's standard makes a box, or a code that is no letter, an error."""
+    section = Section(f"a{text}", text, every_kind(text), (text,), (text,), comment=text)
+    assert typescript(Report(Heading(text), (section,))).pdf().startswith(b"%PDF")
+
+
+@pytest.mark.parametrize(("paper", "size"), [("A4", (595, 842)), ("Letter", (612, 792))])
+def test_a_long_wide_table_keeps_every_cell_and_repeats_its_header(typeset, paper, size):
+    columns = (Column("Row"), *(Column(f"Head{index}", "count") for index in range(20)))
+    rows = tuple((f"r{row}", *(100_000 + 100 * row + index for index in range(20))) for row in range(70))
+    pdf, _ = typeset(
+        Table("Wide", columns, rows), Table("Word", (Column("w"),), (("x" * 400,),)), paper=paper
+    )
+    assert all(f"{cell:,}" in pdf.text for row in rows for cell in row[1:])
+    for page, text in zip(pdf.pdf.pages, pdf.pages, strict=True):
+        assert (round(page.width), round(page.height)) == size
+        assert all(50 < letter["x0"] < letter["x1"] < page.width - 50 for letter in page.chars)
+        assert "Row Head" in text or "10" not in text
+
+
+def test_a_curve_and_an_interval_stand_where_their_axes_say(typeset):
+    curve = Series("", np.array([0.0, 1, 3]), np.array([1, 0.6, 0.2]), "step")
+    pdf, _ = typeset(Chart("C", "x", "y", (curve,), y_range=(0, 1)))
+    page = pdf.pdf.pages[1]
+    words = page.extract_words()
+    y = {word["text"]: (word["top"] + word["bottom"]) / 2 for word in reversed(words)}
+    x = {word["text"]: (word["x0"] + word["x1"]) / 2 for word in words}
+    [drawn] = [each["pts"] for each in page.curves if len(each["pts"]) == 5]
+    corners = [("0.0", "1.0"), ("1.0", "1.0"), ("1.0", "0.6"), ("3.0", "0.6"), ("3.0", "0.2")]
+    assert np.array(drawn) == pytest.approx(np.array([(x[a], y[b]) for a, b in corners]), abs=1.5)
+
+    pdf, _ = typeset(Forest("F", "x", (ForestRow("a", 1.0, 0.5, 2.0),)))
+    page = pdf.pdf.pages[1]
+    x = {word["text"]: (word["x0"] + word["x1"]) / 2 for word in page.extract_words()}
+    [line] = [each for each in page.lines if math.isclose(each["linewidth"], 1.1)]
+    assert (line["x0"], line["x1"]) == pytest.approx((x["0.5"], x["2"]), abs=1)
+
+
+def test_arms_differ_in_their_dashes_as_well_as_their_colours(typeset):
+    pdf, _ = typeset(Chart("C", "x", "y", tuple(Series("", X, X**2 + arm, colour=arm) for arm in range(4))))
+    assert len({str(curve["dash"]) for curve in pdf.pdf.pages[1].curves if len(curve["pts"]) == 3}) == 4

@@ -1,0 +1,61 @@
+import io
+
+from pypdf import PdfReader
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QFileDialog
+
+from trialtool.report.render.pdf import typescript
+from trialtool_ui.words_dialog import WordsDialog
+
+
+def write(user, opener, place, text):
+    user.click(opener)
+    [dialog] = [each for each in user.window.findChildren(WordsDialog) if each.isVisible()]
+    dialog.places.setCurrentItem(*dialog.places.findItems(place, Qt.MatchFlag.MatchExactly))
+    user.qtbot.keyClicks(dialog.editor, text)
+    user.click(dialog.keep)
+    user.settle()
+
+
+def previewed(page):
+    return " ".join(
+        each.extract_text() for each in PdfReader(io.BytesIO(typescript(page.preview.report).pdf())).pages
+    )
+
+
+def test_words_and_sections_reach_the_preview_and_the_pack(user, example, tmp_path, monkeypatch):
+    user.run()
+    user.choose("Report", "report.arms", "Named")
+    page = user.look("Report")
+    before = page.pages.pages
+    write(user, page.closed_words, "Comment on Baseline", "Closedword <b>")
+    write(user, page.open_words, "Synopsis", "Openword")
+    write(user, page.labels, "age", "Age at entry")
+    [item] = user.field("Report", "report.sections").findItems("Subgroups", Qt.MatchFlag.MatchExactly)
+    item.setCheckState(Qt.CheckState.Unchecked)
+    user.settle()
+    assert not example.workspace.state.stale and page.pages.pages != before and page.pages.isVisible()
+    text = previewed(page)
+    assert "Closedword <b>" in text and "Age at entry" in text and "Openword" not in text
+    assert "Subgroups" not in [section.title for section in page.preview.report.sections]
+
+    (folder := tmp_path / "pack").mkdir()
+    monkeypatch.setattr(QFileDialog, "getExistingDirectory", lambda *_: str(folder))
+    user.click(page.pack)
+    user.settle()
+    closed_pdf, closed, open_pdf, opened = sorted(folder.iterdir())
+    assert (closed.suffix, opened.suffix) == (".xlsx", ".xlsx")
+    assert len(PdfReader(closed_pdf).pages) == len(page.pages.pages)
+    page.which.setCurrentText("Open report")
+    user.settle()
+    assert len(PdfReader(open_pdf).pages) == len(page.pages.pages)
+    assert "Openword" in previewed(page) and "Closedword" not in previewed(page)
+
+
+def test_with_the_arms_hidden_the_closed_words_are_out_of_reach(user, example):
+    example.workspace.change({"report.closed.synopsis": "Closedword"})
+    example.workspace.show_arms("hidden")
+    user.run()
+    page = user.look("Report")
+    assert page.which.count() == 1 and not page.closed_words.isVisible() and not page.pack.isEnabled()
+    assert "Closedword" not in previewed(page) + example.workspace.state.run.result.plan.to_toml()

@@ -1,0 +1,33 @@
+"""The statistician's own words, and the columns' labels, for a reader who must not see the arms' names."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from typing import Any
+
+from trialtool.blinding.codes import without_names
+from trialtool.plan import Plan
+from trialtool.settings.record import recorded_arms
+from trialtool.trial.trial import Covariate
+
+
+def redacted_words(plan: Plan, arms: Iterable[str]) -> dict[str, Any]:
+    """Changes to the plan. A letter in place of a name would give the key away."""
+    arms = [*arms, *recorded_arms(plan.monitoring.looks if plan.monitoring else ())]  # any that it has had
+
+    def redact(value: Any) -> Any:
+        if isinstance(value, dict):
+            return {key: redact(each) for key, each in value.items()}
+        return without_names(value, arms)
+
+    given = plan.report.to_dict()
+    return {
+        f"report.{key}": redact(given[key]) for key in ("author", "labels", "open", "closed") if key in given
+    }
+
+
+def redacted_labels(covariates: Mapping[str, Covariate], arms: Iterable[str]) -> dict[str, Covariate]:
+    arms = list(arms)
+    return {
+        name: replace(column, label=without_names(column.label, arms)) if column.label else column
+        for name, column in covariates.items()
+    }
