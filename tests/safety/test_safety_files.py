@@ -16,8 +16,10 @@ from trialtool.blinding.pooled import blinded
 from trialtool.blinding.presentation import present, present_safety
 from trialtool.cli import main
 from trialtool.importing.files import formats, reading
+from trialtool.importing.files.sheets import build_sheet
 from trialtool.importing.loading import inspect
 from trialtool.importing.template import write_template
+from trialtool.importing.values.cells import Cells
 from trialtool.project import Project, open_project, save_project
 from trialtool.report.books import write_closed, write_open
 from trialtool.report.catalogue import SECTIONS
@@ -26,10 +28,10 @@ from trialtool.report.flow_scene import flow_scene
 from trialtool.report.scene import dot_scene
 from trialtool.report.sections.changes import changes_section
 from trialtool.report.sections.conduct import trial_conduct
-from trialtool.report.sections.listings import patient_listings
+from trialtool.report.sections.listings import patient_listings, term_patients
 from trialtool.report.sections.safety import events_section
 from trialtool.settings.data import DataMapping
-from trialtool.summaries.adverse_events import safety_dict
+from trialtool.summaries.adverse_events import EventFilter, safety_dict
 
 PATIENTS = pd.read_csv(
     StringIO(
@@ -86,6 +88,27 @@ def test_partial_onsets_and_uncoded_events(small):
         "Stroke": [0, 1],
         "Uncoded": [1, 0],
     }
+
+
+def test_a_partial_onset_stays_before_the_first_dose_if_the_event_had_ended():
+    """a was first dosed on 10 January."""
+    events = EVENTS.iloc[[1, 1]].assign(
+        preferred_term=["Over", "Going"], end_date=["2020-01-09", "2020-01-10"]
+    )
+    assert [row["term"] for row in counts(load(PATIENTS, adverse_events=events))["terms"]] == ["Going"]
+
+
+def test_spellings_are_one_term_and_its_rate_counts_the_repeats():
+    """Drug was given to a alone, for the 52 days from 10 January to 1 March 2020."""
+    events = EVENTS.iloc[[1, 1, 1]].assign(preferred_term=["Back pain", "backpain", " BACK  PAIN"])
+    rates = block(events_section(shown(load(PATIENTS, adverse_events=events))), "Rates")
+    [row] = [row for row in rates.rows if "pain" in row[0].lower()]
+    assert row[3:] == (3, pytest.approx(300 * 365.25 / 52))
+
+
+def test_a_click_on_a_term_lists_no_patient_in_a_blinded_run(small):
+    assert len(term_patients(shown(small), "Stroke", "", EventFilter()).rows) == 1
+    assert term_patients(shown(blinded(small, Plan())[0], control=None), "Stroke", "", EventFilter()) is None
 
 
 def test_a_death_after_the_cut_off_shows_in_no_grade_reason_or_cause(small):
@@ -294,6 +317,15 @@ def test_the_limit_is_met_before_the_file_is_parsed(tmp_path, monkeypatch):
     for events in (five, tmp_path / "five.csv"):
         with pytest.raises(InputError, match="more than 4 adverse events, which is the limit"):
             load([PATIENTS, events])
+
+
+def test_a_long_tables_ids_are_not_recounted_after_every_chunk(monkeypatch):
+    """That takes quadratic time."""
+    counted = []
+    monkeypatch.setattr(formats, "MAX_PATIENTS", 1)
+    monkeypatch.setattr(formats, "check_patients", lambda name, count: counted.append(count))
+    build_sheet("events", ["id"], 1, [[Cells.of(np.array(["a"], object))]] * 64)
+    assert 0 < len(counted) <= 6
 
 
 @pytest.fixture(scope="module")
