@@ -256,7 +256,7 @@ def test_only_flagged_rows_are_analysed(truth):
 
 def test_a_parameter_with_two_assessors(truth):
     adsl, adtte = truth.adam()
-    central = adtte[adtte["PARAMCD"] == "REL1"].assign(PARQUAL="CENTRAL", CNSR=1)
+    central = adtte[adtte["PARAMCD"] == "REL1"].assign(PARQUAL="CENTRAL")
     both = pd.concat([adtte.assign(PARQUAL="INVESTIGATOR"), central])
     truth.check(answered([adsl, both], {"qualifier": "INVESTIGATOR"}))
 
@@ -282,6 +282,10 @@ def test_the_title_and_the_audit(truth):
     )
     rows = {row for table in audit_section(present(result)).blocks for row in table.rows}
     assert {("The randomised arm", "'TRT01P'"), ("The analysis population", "'ITTFL', when 'Y'")} <= rows
+
+
+def test_the_audit_states_the_population_where_no_flag_does(truth):
+    assert ("The analysis population", "Every patient in the data") in trialtool.load(truth.wide()).roles
 
 
 # Covariates

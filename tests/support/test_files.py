@@ -163,6 +163,19 @@ def python(script, folder, **options):
     return subprocess.run(command, cwd=folder, env=settings, stderr=subprocess.PIPE, text=True, **options)
 
 
+def test_a_write_that_is_killed_midway_leaves_its_draft_only_beside_its_place(tmp_path):
+    script = """
+import os
+from trialtool.support.files import replacing
+with replacing("done.csv") as stream:
+    stream.write(b"Zapamab is ahead.")
+    stream.flush()
+    os._exit(9)
+"""
+    assert python(script, tmp_path).returncode == 9
+    assert [path.parent for path in tmp_path.rglob("*") if path.is_file()] == [tmp_path]
+
+
 def test_a_killed_export_leaves_nothing_in_the_temporary_folder_or_its_own(tmp_path):
     script = """
 import os
