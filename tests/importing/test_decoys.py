@@ -4,7 +4,7 @@ from datetime import timedelta
 
 import numpy as np
 import pandas as pd
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from trialtool.importing.files.reading import read
@@ -120,6 +120,9 @@ DECOYS = [
     st.lists(NAMES, min_size=1, max_size=4, unique=True),
     st.integers(0, 10**6),
 )
+@example("wide", deaths_dated_for_all, ["trt"], 0)
+@example("wide", deaths_without_dates, ["site"], 0)
+@example("two_tables", other_events_among_relapses, ["site"], 0)
 def test_never_another_number(layout, fault, names, seed):
     rng, tables = np.random.default_rng(seed), getattr(TRUTH, layout)()
     taken = {name.lower() for table in tables for name in table}

@@ -167,7 +167,12 @@ def _status_answer(sheet: Sheet, name: str, dead: list[str]) -> Answer:
 def _may_be_status(sheet: Sheet, name: str) -> bool:
     values = sheet.columns[name].filled
     codes = {*map(meaning, values)}
-    if len(codes) < 2 or best_names(ROLES["arm"], [name]):
+    arms = best_names(ROLES["arm"], list(sheet.columns))
+    if (
+        len(codes) < 2
+        or name in arms
+        or any(share_labels(sheet.columns[arm], sheet.columns[name]) for arm in arms)
+    ):
         return False
     if any(map(says_dead, values)) or any(map(says_alive, values)):
         return True
