@@ -16,8 +16,10 @@ from trialtool.monitoring.forecast import Goal, forecast
 from trialtool.simulation.generator import CONTRAST, CONTROL, date_after, simulate_trial
 from trialtool.simulation.scenarios import scenario
 from trialtool.support.errors import ModelError
+from trialtool.trial.cut import cut
 from trialtool.trial.durations import years_to_cutoff
 from trialtool.trial.endpoints import PFS, SURVIVAL, overall_survival, progression_free_survival
+from trialtool.trial.trial import GivenEndpoint
 
 TRIAL = simulate_trial(scenario("cancer benefit", patients=1500, accrual=4), 1)
 MONITORING = {"target_deaths": 600, "target_patients": 1500, "forecast_draws": 200}
@@ -71,3 +73,43 @@ def test_where_the_frailty_model_fails_the_illness_death_model_forecasts(monkeyp
     result = analyse(TRIAL, PLAN)
     assert (result.model_kind, result.forecast_kind) == ("frailty", "illness-death")
     assert result.to_dict()["comparisons"][0]["monitoring"]["final_hazard_ratio"]["50%"] > 0
+
+
+def test_patients_who_are_no_longer_assessed_add_no_pfs_events():
+    """The sponsor censors each where their scans stop, at 0.4 a year. Survival is still followed."""
+    pfs = progression_free_survival(whole := cut(TRIAL))
+    day, event = np.empty(1500), np.empty(1500, bool)
+    rows = [list(TRIAL.ids).index(each) for each in whole.ids]
+    day[rows], event[rows] = np.round(pfs.time * 365.25), pfs.event
+    stop = np.ceil(np.random.default_rng(1).exponential(365.25 / 0.4, 1500))
+    seen = TRIAL.relapse_day <= stop[TRIAL.relapse_patient]
+    trial = replace(
+        TRIAL,
+        relapse_patient=TRIAL.relapse_patient[seen],
+        relapse_day=TRIAL.relapse_day[seen],
+        relapse_follow_up=np.minimum(stop, TRIAL.follow_up),
+        given_pfs=GivenEndpoint(np.minimum(day, stop), event & (day <= stop)),
+    )
+    then = date_after(5)
+    target = int(progression_free_survival(cut(trial, then)).event.sum())
+    changes = {"monitoring.pfs.target_events": target, "model.kind": "illness-death"}
+    found = analyse(trial, PLAN.changed(changes)).monitoring.pfs_by_contrast[CONTRAST]
+    assert found.forecast.dates[0] < then < found.forecast.dates[-1]
+    assert found.forecast.deaths[2, 0] < 1.02 * found.deaths
+
+
+def test_a_relapse_is_forecast_at_the_next_scan():
+    """Scans are 8 weeks apart, so almost no relapse since the last one can have been found by the cut-off."""
+    scans = np.ceil(TRIAL.relapse_day / 56) * 56
+    to_cutoff = (np.datetime64(PLAN.cutoff) - TRIAL.entry).astype(float) + 1
+    last_scan = np.maximum(np.minimum(TRIAL.follow_up, to_cutoff) // 56 * 56, 1)
+    seen = scans <= last_scan[TRIAL.relapse_patient]
+    trial = replace(
+        TRIAL,
+        relapse_patient=TRIAL.relapse_patient[seen],
+        relapse_day=scans[seen],
+        relapse_follow_up=last_scan,
+    )
+    changes = {"monitoring.pfs.target_events": 900, "model.kind": "illness-death"}
+    found = analyse(trial, PLAN.changed(changes)).monitoring.pfs_by_contrast[CONTRAST]
+    assert found.forecast.deaths[2, 0] <= found.deaths + 2

@@ -12,6 +12,7 @@ from openpyxl import load_workbook
 from trialtool import Plan, load
 from trialtool.analysis import analyse_observed
 from trialtool.report.books import write_open
+from trialtool.summaries.follow_up import pfs_outcomes
 from trialtool.trial.cut import cut
 from trialtool.trial.endpoints import progression_free_survival
 
@@ -34,10 +35,17 @@ def by_patient(cohort):
     return list(zip(np.round(pfs.time[order] * 365.25), pfs.event[order], strict=True))
 
 
-def test_it_is_the_earlier_of_relapse_and_death_while_relapses_are_followed(make_trial):
+def test_it_is_the_earlier_of_relapse_and_death_and_a_death_after_the_last_scan_counts(make_trial):
     trial = make_trial([30, 20, 25, 40, 50, 15], [1, 1, 1, 0, 0, 1], [0, 1] * 3, [(0, 12), (0, 10), (5, 15)])
     trial = replace(trial, relapse_follow_up=np.array([12, 20, 5, 35, 50, 15.0]))
-    assert by_patient(cut(trial)) == [(10, 1), (20, 1), (5, 0), (35, 0), (50, 0), (15, 1)]
+    assert by_patient(cut(trial)) == [(10, 1), (20, 1), (25, 1), (35, 0), (50, 0), (15, 1)]
+
+
+def test_deaths_long_after_the_last_scan_are_counted_apart(make_trial):
+    trial = make_trial([300, 300, 300, 300], [1, 1, 0, 1], [0, 1, 0, 1], [(3, 20)])
+    cohort = cut(replace(trial, relapse_follow_up=np.array([100, 250, 100, 20.0])))
+    tally = pfs_outcomes(cohort, progression_free_survival(cohort))
+    assert [each["All patients"] for each in tally.values()] == [1, 2, 1, 1]
 
 
 def test_adtte_keeps_the_sponsors_events_and_censoring_up_to_the_cut_off():

@@ -12,7 +12,7 @@ from trialtool.jobs import Job
 from trialtool.models.draws import Draws
 from trialtool.models.fitting import Fit
 from trialtool.models.protocol import OutcomeModel
-from trialtool.monitoring.assumptions import ForecastAssumptions
+from trialtool.monitoring.assumptions import Assessments, ForecastAssumptions
 from trialtool.support.arrays import Bools, Floats
 from trialtool.support.errors import ModelError
 from trialtool.support.streams import Stream, generator
@@ -135,12 +135,14 @@ class _Futures:
         self.followed = np.flatnonzero(
             new | assumptions.still_followed(-self.entry - self.time, cohort.ended[rows])
         )
-        self.pfs = None
+        self.pfs, self.sponsor_censors = None, cohort.given_pfs is not None
         if with_pfs:
             pfs = progression_free_survival(cohort)
             if pfs is None:
                 raise ModelError("Nobody has relapsed yet.")
             self.pfs = np.where(new, 0.0, pfs.time[rows]), pfs.event[rows] & ~new
+            self.assessments = Assessments.of(cohort, pfs)
+            self.unassessed = (self.assessments.stopped[rows] & ~new)[self.followed]
         repeated = np.tile(self.followed, repeats)
         self.predictor = fit.model.predictor(fit.histories.alive_at(rows[repeated], self.time[repeated]))
 
@@ -159,14 +161,28 @@ class _Futures:
             first_relapse[:, self.followed] = relapse
         futures = {SURVIVAL: _Future(entry, time, died, first_relapse)}
         if self.pfs:
-            time, event = (np.tile(values, (self.repeats, 1)) for values in self.pfs)
-            first = np.minimum(relapse, death)
-            # A recorded event stands. So does a sponsor's censoring of a patient who then relapsed.
-            free = ~event[0, self.followed] & (first >= time[:, self.followed])
-            time[:, self.followed] = np.where(free, np.minimum(first, leaves), time[:, self.followed])
-            event[:, self.followed] |= free & (first < leaves)
-            futures[PFS] = _Future(entry, time, event)
+            futures[PFS] = _Future(entry, *self._pfs(relapse, death, leaves, random))
         return futures
+
+    def _pfs(
+        self, relapse: Floats, death: Floats, leaves: Floats, random: np.random.Generator
+    ) -> tuple[Floats, Bools]:
+        assert self.pfs is not None
+        time, event = (np.tile(values, (self.repeats, 1)) for values in self.pfs)
+        assessed, stopping = time[:, self.followed], self.assessments.stopping
+        # A recorded event stands. So does a sponsor's censoring of a patient who then relapsed.
+        free = ~event[0, self.followed] & (relapse >= assessed)
+        stops = np.where(self.unassessed, assessed, np.inf)
+        if stopping.value:
+            stays = random.standard_exponential(death.shape) / stopping.draw(random, self.repeats)
+            stops = np.minimum(stops, assessed + stays)
+        found = self.assessments.found_at(relapse, assessed)
+        first = np.minimum(np.where(found <= stops, found, np.inf), death)
+        last_seen = np.minimum(leaves, stops)
+        counts = first < (last_seen if self.sponsor_censors else leaves)
+        time[:, self.followed] = np.where(free, np.where(counts, first, last_seen), assessed)
+        event[:, self.followed] |= free & counts
+        return time, event
 
 
 def forecast(

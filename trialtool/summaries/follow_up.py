@@ -70,9 +70,13 @@ def pfs_outcomes(cohort: Cohort, pfs: Endpoint) -> Tally:
     kinds = {
         "Event: relapse": pfs.event & ~by_death,
         "Event: death": by_death,
+        "Of those deaths, over 6 months after relapse follow-up stopped": by_death
+        & (cohort.time - cohort.relapse_end > 0.5),
         "Censored, alive": ~pfs.event & ~cohort.died,
         "Censored, has since died": ~pfs.event & cohort.died,
     }
+    if not cohort.given_pfs:  # only a sponsor censors the dead
+        del kinds["Censored, has since died"]
     return _tally(cohort, kinds)
 
 

@@ -30,12 +30,15 @@ def overall_survival(cohort: Cohort) -> Endpoint:
 
 
 def progression_free_survival(cohort: Cohort) -> Endpoint | None:
-    """The sponsor's, or else the earlier of relapse and death, censored where relapse follow-up stops."""
+    """The sponsor's, or else the earlier of relapse and death."""
     if not len(cohort.relapse_time):
         return None
     if given := cohort.given_pfs:
         return Endpoint(RELAPSE_OR_DEATH, given.day / DAYS_A_YEAR, given.event)
-    first = cohort.first_relapse
-    died_in_follow_up = cohort.died & (cohort.relapse_end >= cohort.time)
-    event = np.isfinite(first) | died_in_follow_up
-    return Endpoint(RELAPSE_OR_DEATH, np.minimum(first, cohort.relapse_end), event)
+    time, event = relapse_or_death(cohort.first_relapse, cohort.relapse_end, cohort.time, cohort.died)
+    return Endpoint(RELAPSE_OR_DEATH, time, event)
+
+
+def relapse_or_death(relapse: Floats, relapse_end: Floats, time: Floats, died: Bools) -> tuple[Floats, Bools]:
+    """The living are censored where relapse follow-up stops. A later death counts: few die on the day of a scan."""
+    return np.minimum(relapse, np.where(died, time, relapse_end)), np.isfinite(relapse) | died

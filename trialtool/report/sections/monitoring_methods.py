@@ -6,6 +6,7 @@ from trialtool.monitoring.interim import Monitoring
 from trialtool.registry import FRAILTY, MODELS
 from trialtool.report.sections.monitoring_phrases import endpoint_name, events_word, subjects
 from trialtool.settings.monitoring import BoundarySettings
+from trialtool.support.words import counted
 from trialtool.trial.trial import DAYS_A_YEAR
 
 
@@ -134,9 +135,11 @@ def assumptions_text(monitoring: Monitoring, model_kind: str) -> str:
             "those unseen for longest."
         )
     if assumptions.reporting_delay is not None:
+        days = round(DAYS_A_YEAR * assumptions.reporting_delay)
+        until = f"{counted(days, 'day')} before the cut-off" if days else "the cut-off"
         dropout += (
             " Deaths appear to be reported between visits, so patients still followed are taken to be alive until "
-            f"{DAYS_A_YEAR * assumptions.reporting_delay:.0f} days before the cut-off."
+            f"{until}."
         )
     method = MODELS[model_kind].load().forecast_method
     if monitoring.by_contrast and model_kind == FRAILTY:

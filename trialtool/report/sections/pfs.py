@@ -48,8 +48,8 @@ def pfs_definition(cohort: Cohort) -> str:
     if cohort.given_pfs:
         return f"{TITLE} keeps the events and censoring of ADTTE, up to the cut-off."
     return (
-        f"{TITLE} ends at the earlier of relapse and death. It is censored where relapse follow-up stops, so a "
-        "later death is not an event."
+        f"{TITLE} ends at the earlier of relapse and death. The living are censored where relapse follow-up "
+        "stops. A death after that is an event, however much later."
     )
 
 

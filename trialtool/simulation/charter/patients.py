@@ -11,7 +11,7 @@ from trialtool.simulation.charter.design import CharterDesign
 from trialtool.simulation.generator import day_of
 from trialtool.support.arrays import Bools, Floats, Ints
 from trialtool.survival.comparison import Comparer
-from trialtool.trial.endpoints import PFS
+from trialtool.trial.endpoints import PFS, relapse_or_death
 from trialtool.trial.trial import DAYS_A_YEAR
 
 
@@ -72,8 +72,7 @@ class Patients:
     def endpoint(self, key: str) -> tuple[Floats, Bools]:
         if key != PFS:
             return self.follow_up, self.died
-        died_in_follow_up = self.died & (self.relapse_end >= self.follow_up)
-        return np.minimum(self.relapse, self.relapse_end), np.isfinite(self.relapse) | died_in_follow_up
+        return relapse_or_death(self.relapse, self.relapse_end, self.follow_up, self.died)
 
 
 @dataclass(frozen=True, eq=False)

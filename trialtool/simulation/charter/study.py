@@ -23,7 +23,7 @@ from trialtool.support.streams import generator
 from trialtool.survival.augmented import EVENTS_A_TERM, AugmentedTest, count_terms
 from trialtool.survival.comparison import Pair
 from trialtool.survival.estimates import Estimate
-from trialtool.trial.endpoints import SURVIVAL, Endpoint
+from trialtool.trial.endpoints import PFS, SURVIVAL, Endpoint, relapse_or_death
 
 _PATIENTS_A_DRAW = (
     25_000  # enough to spread numpy's overhead, and few enough to stay in the processor's cache
@@ -150,6 +150,7 @@ class _DrawnTrials:
         }
         self.closing = np.minimum((eve + patients.follow_up).max(axis=1), study.source.last_day).tolist()
         self.first_relapse_day = (eve + patients.relapse).min(axis=1).tolist()
+        self.relapses_end_early = bool((patients.relapse_end < patients.follow_up).any())
         self.has_blanks = bool(np.isnan(self.profiles.covariates).any())
         comparer = self.profiles.comparer
         self.strata = comparer.strata if comparer else None
@@ -164,11 +165,17 @@ class _DrawnTrials:
 
     def _look(self, trial: int, key: str, cutoff: float) -> tuple[float, ...]:
         """The fields of `LookData`."""
-        patients, (day, had_event) = self.patients, self.endpoints[key]
+        patients, (day, had_event) = self.patients, (each[trial] for each in self.endpoints[key])
+        if key == PFS and self.relapses_end_early:  # one who dies after this look is censored at that end
+            last_day = patients.follow_up[trial]
+            has_died = patients.died[trial] & (patients.entry[trial] - 1 + last_day <= cutoff)
+            day, had_event = relapse_or_death(
+                patients.relapse[trial], patients.relapse_end[trial], last_day, has_died
+            )
         profile = patients.profile[trial]
         stratum = profile if self.strata is None else self.strata[profile]  # one stratum is never read
         rows, time, event = cut_in_order(
-            patients.entry[trial], day[trial], had_event[trial], stratum, self.strata_count, cutoff
+            patients.entry[trial], day, had_event, stratum, self.strata_count, cutoff
         )
         profile, in_arm = profile[rows], patients.treated[rows]
         strata = None if self.strata is None else stratum[rows]
