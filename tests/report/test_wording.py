@@ -6,13 +6,14 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from trialtool import analyse
+from trialtool import Plan, analyse, load
 from trialtool.blinding.presentation import present
 from trialtool.report.catalogue import SECTIONS
 from trialtool.report.content import Chart, Column, Section, Table
 from trialtool.report.wording import _texts_in, _with_texts, worded
 from trialtool.settings.report import ReportSettings
 from trialtool.trial.trial import Covariate
+from trialtool_resources import EXAMPLE_PLAN, EXAMPLE_TRIAL
 
 
 @pytest.fixture(scope="module")
@@ -108,3 +109,11 @@ def test_grammar_and_names(ours, theirs):
     settings = ReportSettings(relapse_word="exacerbation", relapse_plural="flares")
     section = Section("", "", (Table("", (Column(""),), ((ours,),)),))
     assert worded(lambda: section, settings, ["relapse kit"]).blocks[0].rows == ((theirs or ours,),)
+
+
+def test_the_safety_sections_follow_the_unit_and_the_word():
+    plan = Plan.read(EXAMPLE_PLAN).changed({"monitoring": None, "imputation": {"methods": []}})
+    sections = report(analyse(load(EXAMPLE_TRIAL), plan), time_unit="months", relapse_word="recurrence")
+    text = words({key: sections[key] for key in ("safety", "conduct")})
+    assert "Recurrence or death by" in text and "Median, months" in text
+    assert re.findall(r".*(?:\d years?\b|[,n] years\b|Years since|relapse).*", text) == []

@@ -24,6 +24,8 @@ _NOT_USERS = {"notes", "file_notes", "problem", "forecast_problem", "model", "da
 _NOT_USERS |= {"roles", "relapse_word", "relapse_plural"}
 _QUOTED = r"""(?<!\w)'[^'\n]*'(?!\w)|"[^"\n]*"|`[^`\n]*`"""
 _OURS = r"(?<![\w.])(?:(?:(?:a|who) )?relapse[sd]?|progression-free)(?!\w|\.\w| = )"
+# The data may hold the bare word, as a reason for stopping treatment.
+_NOT_OUR_PHRASE = r"(?!\w| or death| follow-up)"
 _CHANGEABLE = re.compile("relapse|progression-free", re.IGNORECASE)
 
 
@@ -34,7 +36,8 @@ def worded(build: Callable[[], Section], settings: ReportSettings, results: obje
     if settings.relapse_word is None:
         return section
     users = {text for text in _texts_in(results) if _CHANGEABLE.search(text)} - {RELAPSE_OR_DEATH}
-    kept = "|".join([*map(re.escape, sorted(users, key=len, reverse=True)), _QUOTED])
+    longest_first = sorted(users, key=len, reverse=True)
+    kept = "|".join([*(re.escape(text) + _NOT_OUR_PHRASE for text in longest_first), _QUOTED])
     # An article before a user's text must not carry the match into it.
     pattern = re.compile(f"(?P<kept>(?:(?:[Aa]|[Ww]ho) )?(?:{kept}))|(?i:{_OURS})")
     words = _trial_words(settings.relapse_word, settings.relapse_plural)
