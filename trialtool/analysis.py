@@ -3,6 +3,7 @@
 The plan stops here: each stage below is handed its own settings.
 """
 
+from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
 from time import perf_counter
@@ -19,11 +20,13 @@ from trialtool.models.draws import Draws
 from trialtool.models.effect_check import check_effect
 from trialtool.models.fitting import Fit, fit_model
 from trialtool.monitoring.contact_lag import ContactLag, lagging_silence
+from trialtool.monitoring.history import History, gives_again
 from trialtool.monitoring.interim import Monitoring, monitor
 from trialtool.monitoring.outlook import with_forecasts
 from trialtool.plan import Plan
 from trialtool.registry import ENDPOINTS, ILLNESS_DEATH, METHODS, MODELS
 from trialtool.results import Analysis
+from trialtool.settings.record import RecordedComparison, RecordedLook
 from trialtool.support.errors import InputError, ModelError
 from trialtool.support.words import counted
 from trialtool.survival.augmentation import Augmenter, augment
@@ -56,6 +59,7 @@ def analyse(trial: Trial, plan: Plan, job: Job | None = None) -> Analysis:
             monitoring = monitor(
                 result.cohort, result.endpoints, plan.monitoring, plan.design, trial.arms, randomised, lag
             )
+            monitoring = _beside_previous_look(monitoring, result, trial)
         result = replace(result, safety=safety_for(trial, result.cohort, plan))
         try:
             job.report("Fitting the model")
@@ -158,6 +162,40 @@ def _with_contact_lag(result: Analysis, trial: Trial) -> Analysis:
         return result
     swept = analyse_observed(trial, result.plan.changed({"survival_sweep": result.cohort.cutoff}))
     return replace(result, contact_lag=ContactLag(silence, with_augmentation(swept).observed))
+
+
+def _beside_previous_look(monitoring: Monitoring, result: Analysis, trial: Trial) -> Monitoring:
+    """What may have changed since then, and is in no recorded design."""
+    plan, arms = result.plan, result.cohort.arms
+    if plan.monitoring is None or not result.contrasts:
+        return monitoring
+    history = History(plan.monitoring.looks, arms, result.cohort.cutoff)
+    previous = history.previous
+    if previous is None:
+        return monitoring
+    if (plan.sweep_date is None) != (previous.survival_sweep is None):
+        monitoring = replace(monitoring, sweep_change="begun" if plan.sweep_date else "ended")
+    tests = history.recorded_tests(previous, arms[1:])
+    if previous.designs or not tests:
+        return monitoring
+    return replace(monitoring, previous_differs=not _gives_look_again(trial, plan, previous, tests))
+
+
+def _gives_look_again(
+    trial: Trial, plan: Plan, look: RecordedLook, tests: Mapping[str, RecordedComparison]
+) -> bool:
+    if look.true_cutoff is None:
+        return False
+    then = {"cutoff": look.true_cutoff, "survival_sweep": look.survival_sweep}
+    try:
+        again = analyse_observed(trial, plan.changed(then | {"rmst_time": None, "imputation.horizon": None}))
+    except InputError:
+        return False
+    given = {
+        contrast.arm: (test.z, estimate.value if (estimate := again.observed.log_hr[contrast]) else None)
+        for contrast, test in again.observed.test.items()
+    }
+    return all(arm in given and gives_again(entry, *given[arm]) for arm, entry in tests.items())
 
 
 def with_effect_check(result: Analysis, fit: Fit) -> Analysis:

@@ -86,6 +86,8 @@ class Plan(Settings):
             return {}
         values = dict(flattened(self.model_dump(include=_DECIDING_VERDICTS, exclude_defaults=True)))
         values["monitoring.alpha"] = self.monitoring.total_alpha
+        if self.survival_sweep == "none":  # a date belongs to one look, which records it
+            values["survival_sweep"] = "none"
         if self.test.formal == "augmented":  # as support it decides nothing
             values |= {
                 "test.formal": "augmented",

@@ -13,6 +13,7 @@ from trialtool.blinding.presentation import present
 from trialtool.project.looks import amend_design, record_look, with_looks
 from trialtool.report.catalogue import SECTIONS
 from trialtool.report.render.text import section_text
+from trialtool.report.sections.harm_margin import harm_margin_tables
 from trialtool.simulation.generator import date_after, simulate_trial
 from trialtool.simulation.scenarios import scenario
 from trialtool.trial.trial import Covariate
@@ -134,3 +135,17 @@ def test_the_reports_say_which_test_is_formal_and_keep_one_direction():
         assert f"augmented log-rank z = {shown_z:.2f}" in text and "formal test is the augmented" in text
         assert "Log-rank z" not in text and "Cox's estimate" not in text
         assert "It is the formal test." in str(SECTIONS["effect"].build(shown).blocks)
+
+
+def test_the_harm_margin_stays_on_cox_s_estimate():
+    margin = {"monitoring.harm_margin": {"margin": 1.3, "plausible": 0.6}}
+    looks = record_look((), analyse(TRIAL, plan_at(4, **margin)))
+    augmented = analyse(TRIAL, with_looks(plan_at(6, **margin), looks))
+    plain_margin = margin | {"test.formal": "logrank"}
+    plain_looks = record_look((), analyse(TRIAL, plan_at(4, **plain_margin)))
+    plain = analyse(TRIAL, with_looks(plan_at(6, **plain_margin), plain_looks))
+    first, second = (each.to_dict()["comparisons"][0]["monitoring"] for each in (augmented, plain))
+    assert abs(first["log_hr"] - second["log_hr"]) > 0.1
+    assert first["harm_margin"] == second["harm_margin"]
+    for codes in (None, ArmCodes(codes={"Control": "B", "Treated": "A"})):
+        assert harm_margin_tables(present(augmented, codes)) == harm_margin_tables(present(plain, codes))

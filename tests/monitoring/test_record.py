@@ -312,3 +312,60 @@ def test_the_first_release_s_colon_looks_go_on_with_the_same_boundaries(shared_d
     again = run(project.plan.changed({"imputation.methods": []}), project.looks, project.trial)
     bounds = [round(look["efficacy_boundary"], 4) for look in found(again)["looks"]]
     assert bounds[:3] == [4.7405, 3.0707, 2.6544]
+
+
+@pytest.fixture(scope="module")
+def first_release():
+    plan = Plan.read(STORED / "plan.toml").changed({"imputation": {"methods": []}})
+    trial = load(STORED / "simulated-three-arms.csv", mapping=plan.data)
+    return plan, LookFile.read(STORED / "looks.toml").looks, trial
+
+
+@pytest.mark.parametrize("key", ["strata", "adjust"])
+def test_the_first_release_s_looks_show_a_change_of_model(first_release, key):
+    plan, looks, trial = first_release
+    assert not run(plan, looks, trial).monitoring.previous_differs
+    changed = plan.changed({key: None})
+    result = run(changed, looks, trial)
+    assert "'strata' or 'adjust' has changed" in text(result, "summary")
+    assert run(changed, record_look(looks, result), trial).monitoring.previous_differs
+    assert not run(changed, amend_design(looks, changed, "Sparse"), trial).monitoring.previous_differs
+
+
+def test_the_first_release_s_looks_refuse_an_early_final(first_release):
+    plan, looks, trial = first_release
+    early = plan.changed({"monitoring.final": True, "cutoff": "2022-09-30"})
+    with pytest.raises(InputError, match="would end the trial at"):
+        run(early, looks, trial)
+    assert found(run(early, amend_design(looks, early, "The funding ended"), trial))["final"]
+
+
+def test_a_sweep_is_in_the_record(two_looks):
+    with pytest.raises(InputError, match="survival_sweep from its default to none"):
+        run(plan_at(6).changed({"survival_sweep": "none"}), two_looks)
+    swept = plan_at(6).changed({"survival_sweep": date_after(6)})
+    looks = record_look(two_looks, run(swept, two_looks))
+    assert looks[-1].survival_sweep == date_after(6)
+    assert "sweep, and the look before did not" in text(run(swept, looks), "summary")
+    assert "sweep, and this look does not" in text(run(plan_at(7), looks), "summary")
+    again = run(plan_at(7).changed({"survival_sweep": date_after(7)}), looks)
+    assert again.monitoring.sweep_change is None
+
+
+def test_a_recorded_look_keeps_its_harm_threshold_as_the_arms_fill():
+    late = TRIAL.entry > np.datetime64(date_after(2))
+    trial = replace(TRIAL, arm=replace(TRIAL.arm, values=np.where(late, 1.0, TRIAL.arm.values)))
+    margin = {"margin": 1.3, "plausible": 0.8}
+    first = run(plan_at(2, harm_margin=margin), trial=trial)
+    later = run(plan_at(5, harm_margin=margin), record_look((), first), trial)
+    assert late.sum() > 100
+    assert found(later)["harm_margin"]["looks"][0] == found(first)["harm_margin"]["looks"][0]
+
+
+def test_fixed_boundaries_that_spend_far_more_than_their_alpha_are_refused():
+    fixed = {"spending": "fixed", "fixed_z": [3, 1.96]}  # they spend 0.0255
+    assert "spend a one-sided alpha of 0.025" in text(run(plan_at(5, **fixed)))
+    for sharing in ({"comparisons": 2}, {"pfs": {"target_events": 380, "share": 0.2}}):
+        with pytest.raises(InputError, match=r"but have only 0\.0(125|2),"):
+            run(plan_at(5, **fixed, **sharing))
+    assert found(run(plan_at(5, **fixed, comparisons=2, alpha=0.05)))["efficacy_boundary"] == 3

@@ -124,9 +124,7 @@ def check_against_the_product(study, covariates, formal, monkeypatch):
                 assert (fast.deaths, fast.z) == pytest.approx((progress.deaths, progress.now.z), abs=1e-7)
                 assert VERDICTS[verdicts[number, position, index]] == progress.to_dict()["verdict"]
             if margin := study.settings.harm_margin:
-                excluded = margin_excluded(
-                    study, outcomes[[number]], position, formal == "augmented", ONE_THREAD
-                )[0]
+                excluded = margin_excluded(study, outcomes[[number]], position, ONE_THREAD)[0]
                 assert excluded == harm_margin(progress, margin).now.excluded
 
 

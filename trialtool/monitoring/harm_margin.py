@@ -22,12 +22,13 @@ class MarginLook:
     chance_if_plausible: float  # and were it the plausible one
 
     @property
+    def log_hr(self) -> float | None:
+        return next(iter(self.look.cox_estimates), None)
+
+    @property
     def excluded(self) -> bool | None:
         """None with no estimate, or where a contact lag's two readings disagree."""
-        if self.look.log_hr is None:
-            return None
-        estimates = (each for each in (self.look.log_hr, self.look.presumed_log_hr) if each is not None)
-        below = {each < math.log(self.threshold) for each in estimates}
+        below = {each < math.log(self.threshold) for each in self.look.cox_estimates}
         return below.pop() if len(below) == 1 else None
 
 
@@ -39,7 +40,7 @@ class HarmMargin:
 
     @property
     def is_disputed(self) -> bool:
-        return self.now is not None and self.now.look.log_hr is not None and self.now.excluded is None
+        return self.now is not None and self.now.log_hr is not None and self.now.excluded is None
 
     def to_dict(self) -> dict[str, Any]:
         def values(each: MarginLook | None) -> dict[str, Any]:
@@ -59,10 +60,12 @@ def harm_margin(progress: Progress, settings: HarmMarginSettings) -> HarmMargin:
     predictive          Phi((final threshold - log hazard ratio) / sqrt(1/I - 1/I_K))
     """
     assert progress.design is not None and progress.design.arm_share is not None
-    share = 1 / (1 + settings.allocation) if settings.allocation else progress.design.arm_share
+    share_today = progress.design.arm_share
     log_margin, log_plausible = math.log(settings.margin), math.log(settings.plausible)
 
     def se(look: Look) -> float:
+        allocation = settings.allocation or look.allocation  # so a recorded look keeps its threshold
+        share = 1 / (1 + allocation) if allocation else share_today
         return 1 / math.sqrt(look.deaths * share * (1 - share))
 
     def assessed(look: Look) -> MarginLook:
@@ -76,9 +79,9 @@ def harm_margin(progress: Progress, settings: HarmMarginSettings) -> HarmMargin:
     looks = tuple(assessed(look) for look in progress.looks if not look.after_final)
     made = [each for each in looks if each.look.status != "planned"]
     now, final = made[-1] if made else None, looks[-1]
-    if now is None or now is final or now.look.log_hr is None or now.excluded is None:
+    if now is None or now is final or now.excluded is None:
         return HarmMargin(looks, now, None)
-    spread = math.sqrt(se(now.look) ** 2 - se(final.look) ** 2)
+    spread = se(now.look) * math.sqrt(1 - now.look.deaths / final.look.deaths)
     # Under a contact lag, the less reassuring of the two readings.
-    log_hr = max(each for each in (now.look.log_hr, now.look.presumed_log_hr) if each is not None)
+    log_hr = max(now.look.cox_estimates)
     return HarmMargin(looks, now, float(ndtr((math.log(final.threshold) - log_hr) / spread)))

@@ -78,6 +78,19 @@ class History:
         return self.cutoff is not None and any(look.true_cutoff == self.cutoff for look in self.past)
 
     @property
+    def previous(self) -> RecordedLook | None:
+        """The look before this one, whether or not this one is recorded yet."""
+        before = [look for look in self.past if self.cutoff is None or look.true_cutoff != self.cutoff]
+        return before[-1] if before else None
+
+    def recorded_tests(self, look: RecordedLook, arms: Sequence[str]) -> dict[str, RecordedComparison]:
+        """Of those `arms` for which the look has a z or an estimate."""
+        entries = {arm: self._entry(look, arm) for arm in arms}
+        return {
+            arm: entry for arm, entry in entries.items() if entry and (entry.z, entry.log_hr) != (None, None)
+        }
+
+    @property
     def settles_alpha(self) -> bool:
         """Whether a look has shown what alpha a comparison gets."""
         return any(
@@ -137,6 +150,9 @@ class History:
     def check_final(self, rules: BoundarySettings, now: Look | None) -> None:
         """To declare a look final well short of the target is to lower the target."""
         in_force = design_in_force(self.record)
+        entries = (entry for look in self.past for entry in look.comparisons)
+        if in_force is None and any(_is_worked_out(entry.efficacy_boundary) for entry in entries):
+            in_force = {}  # release 0.1.0 recorded them
         if in_force is None or now is None or now.status != "current" or now.after_final:
             return
         if now.final and now.deaths < (1 - NEAR) * rules.target and not in_force.get(f"{rules.table}.final"):
@@ -165,7 +181,7 @@ class History:
         now = with_boundaries([*looks[: frozen[-1]], thawed], design, target)[-1]
         assert then.efficacy_boundary is not None and now.efficacy_boundary is not None
         gap = abs(then.efficacy_boundary - now.efficacy_boundary)
-        if round(then.efficacy_boundary, 8) == then.efficacy_boundary:
+        if not _is_worked_out(then.efficacy_boundary):
             return gap < 0.01
         # Beta spending moves with the arms' sizes, so its boundary can only be looked for.
         has_futility = any((design.futility, design.futility_power, design.futility_hazard_ratios))
@@ -177,6 +193,21 @@ class History:
             "The design has changed since the last recorded look, which this plan would have given other "
             f"boundaries. Put it back, or record the change and its reason {_BY_AMENDMENT.format('')}."
         )
+
+
+def gives_again(entry: RecordedTest, z: float, log_hr: float | None) -> bool:
+    """Whether these are the recorded numbers, but for the rounding of any that were typed."""
+    pairs = [(entry.log_hr, log_hr)] if entry.margin else [(entry.log_hr, log_hr), (entry.z, z)]
+    return all(
+        now is not None and abs(then - now) < (1e-6 if _is_worked_out(then) else 0.01)
+        for then, now in pairs
+        if then is not None
+    )
+
+
+def _is_worked_out(number: float | None) -> bool:
+    """By the program: a number that was typed in is round."""
+    return number is not None and round(number, 8) != number
 
 
 def listed_amendments(record: Sequence[RecordedLook]) -> tuple[ListedAmendment, ...]:

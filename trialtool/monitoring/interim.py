@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import date
+from typing import Literal
 
 from trialtool.monitoring.assumptions import ForecastAssumptions
 from trialtool.monitoring.contact_lag import ContactLag
@@ -19,6 +20,8 @@ from trialtool.survival.observed import Observed
 from trialtool.trial.arms import ByContrast, Contrast, contrasts_of
 from trialtool.trial.cut import Cohort
 from trialtool.trial.endpoints import PFS, SURVIVAL
+
+_MOST_OVERSPENT = 1.2  # rounding, and looks held off their schedule, explain no more
 
 
 @dataclass(frozen=True)
@@ -44,6 +47,10 @@ class Monitoring:
     dropped: tuple[DroppedArm, ...] = ()
     off_schedule: bool = False  # the cut-off is before a recorded look, and is not one itself
     boundaries_disagree: bool = False  # a boundary that was typed in is not the one that the plan gives
+    sweep_change: Literal["begun", "ended"] | None = None  # since the look before
+    previous_differs: bool = (
+        False  # the look before holds no design, and today's data and plan do not give it
+    )
 
     @property
     def progress(self) -> Mapping[Contrast | None, Progress]:
@@ -118,11 +125,18 @@ def monitor(
             today = todays_look(
                 statistic_of(endpoints[key], contrast), rules, cohort.cutoff, len(history.past)
             )
+            today = replace(today, allocation=max(in_arm, in_control) / min(in_arm, in_control))
             if lag and key == SURVIVAL:
                 other = todays_look(
                     statistic_of(lag.presumed, contrast), rules, cohort.cutoff, len(history.past)
                 )
-                today = replace(today, presumed_z=other.z, presumed_log_hr=other.log_hr, presumed_se=other.se)
+                today = replace(
+                    today,
+                    presumed_z=other.z,
+                    presumed_log_hr=other.log_hr,
+                    presumed_se=other.se,
+                    presumed_cox_log_hr=other.cox_log_hr,
+                )
             past = history.looks(contrast.arm, key)
             found[key, contrast] = progress_of(
                 rules, design_of(settings, key, comparisons, arm_share), past, today
@@ -133,6 +147,7 @@ def monitor(
                 boundaries_agree &= history.boundaries_agree(
                     found[key, contrast].looks, design_then, rules.target
                 )
+            _refuse_overspending(rules, found[key, contrast])
         if settings.pfs:
             survival, pfs = found[SURVIVAL, contrast], found[PFS, contrast]
             found[SURVIVAL, contrast] = survival.sharing_alpha_with(pfs.looks)
@@ -193,6 +208,20 @@ def _require_comparisons(settings: MonitoringSettings, analysed: int) -> None:
         )
 
 
+def _refuse_overspending(rules: BoundarySettings, progress: Progress) -> None:
+    """Stated boundaries do not shrink when alpha is shared, and may have been written for another alpha."""
+    now = progress.now
+    is_new_test = now is not None and now.status == "current" and not now.after_final
+    if not is_new_test or rules.spending not in ("fixed", "haybittle-peto"):
+        return
+    if excess := progress.overspent(_MOST_OVERSPENT):
+        raise InputError(
+            f"The boundaries of [{rules.table}] spend a one-sided alpha of {excess[0]:.4g}, but have only "
+            f"{excess[1]:.4g}, after any sharing between arms and endpoints. Give the boundaries for that alpha or, "
+            "if the charter does spend more, raise 'monitoring.alpha' to say so."
+        )
+
+
 def todays_look(statistic: Statistic, rules: BoundarySettings, cutoff: date | None, occasion: int) -> Look:
     final = rules.final or statistic.events >= rules.target
     look = Look(
@@ -203,6 +232,7 @@ def todays_look(statistic: Statistic, rules: BoundarySettings, cutoff: date | No
         statistic.z,
         information=statistic.information,
         occasion=occasion,
+        cox_log_hr=statistic.cox_log_hr,
     )
     if statistic.log_hr:
         look = replace(look, log_hr=statistic.log_hr.value, se=statistic.log_hr.se)

@@ -46,6 +46,18 @@ class Look:
     presumed_z: float | None = None
     presumed_log_hr: float | None = None
     presumed_se: float | None = None
+    # For the harm margin: Cox's estimate where `log_hr` is the augmented one, and the larger arm to the smaller.
+    cox_log_hr: float | None = None
+    presumed_cox_log_hr: float | None = None
+    allocation: float | None = None
+
+    @property
+    def cox_estimates(self) -> list[float]:
+        """Of the log hazard ratio: the one as recorded, then any second reading's."""
+        both = (self.log_hr, self.presumed_log_hr)
+        if self.is_augmented:
+            both = (self.cox_log_hr, self.presumed_cox_log_hr)
+        return [] if both[0] is None else [each for each in both if each is not None]
 
     @property
     def presumed(self) -> "Look | None":
@@ -62,8 +74,13 @@ class Look:
 
     def reversed(self) -> "Look":
         """The boundaries belong to the design, and stay."""
-        log_hr = None if self.log_hr is None else -self.log_hr
-        turned = replace(self, z=None if self.z is None else -self.z, log_hr=log_hr)
+        turned = replace(
+            self,
+            z=_negated(self.z),
+            log_hr=_negated(self.log_hr),
+            cox_log_hr=_negated(self.cox_log_hr),
+            presumed_cox_log_hr=_negated(self.presumed_cox_log_hr),
+        )
         if self.presumed:
             other = self.presumed.reversed()
             turned = replace(turned, presumed_z=other.z, presumed_log_hr=other.log_hr)
@@ -128,6 +145,10 @@ class Look:
         else:
             is_futile = self.futility_boundary is not None and self.z <= self.futility_boundary
         return "futility" if is_futile else "continue"
+
+
+def _negated(value: float | None) -> float | None:
+    return None if value is None else -value
 
 
 def information_at(looks: Sequence[Look]) -> list[float]:

@@ -13,7 +13,7 @@ from trialtool.monitoring.power import LooksAhead, conditional_power, predictive
 from trialtool.monitoring.rules import with_alpha_passed
 from trialtool.monitoring.stagewise import stagewise
 
-_WORKING_FIELDS = ("occasion", "own_spent", "whole_spent")
+_WORKING_FIELDS = ("occasion", "own_spent", "whole_spent", "presumed_cox_log_hr", "allocation")
 
 
 @dataclass(frozen=True)
@@ -112,6 +112,19 @@ class Progress:
         if self.design.whole and self.holds_passed_alpha:
             return self.design.whole.level
         return self.design.efficacy.level
+
+    def overspent(self, factor: float) -> tuple[float, float] | None:
+        """The alpha that all the looks spend and the alpha that they have, if they spend over `factor` times that."""
+        if self.design is None:
+            return None
+        last = self.looks[-1]
+        levels = [(last.alpha_spent, self.design.efficacy.level)]
+        if self.design.whole:
+            levels = [
+                (last.own_spent, self.design.efficacy.level),
+                (last.whole_spent, self.design.whole.level),
+            ]
+        return next(((spent, level) for spent, level in levels if spent > factor * level + 1e-9), None)
 
     @property
     def looks_for_power(self) -> tuple[Look, ...]:

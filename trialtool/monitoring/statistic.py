@@ -14,6 +14,7 @@ class Statistic:
     z: float  # against no effect
     log_hr: Estimate | None  # for the repeated interval, a margin, and futility by the hazard ratio
     information: float | None = None  # the events that would tell a log-rank test as much; None: `events`
+    cox_log_hr: float | None = None  # where `log_hr` is not Cox's
 
 
 def statistic_of(observed: Observed, contrast: Contrast) -> Statistic:
@@ -23,4 +24,11 @@ def statistic_of(observed: Observed, contrast: Contrast) -> Statistic:
     augmented = augmentation.tests[contrast]
     if augmented is None:
         raise InputError(f"The augmented test cannot be the formal one at this look. {augmentation.problem}")
-    return Statistic(augmented.events, augmented.z, augmented.log_hr, augmented.effective_events)
+    cox = observed.log_hr[contrast]
+    return Statistic(
+        augmented.events,
+        augmented.z,
+        augmented.log_hr,
+        augmented.effective_events,
+        cox.value if cox else None,
+    )

@@ -84,6 +84,7 @@ def record_look(looks: Sequence[RecordedLook], result: "Analysis") -> Looks:
             "comparisons": entries,
             "number": len(all_looks(result.plan, looks)) + 1,
             "design": result.plan.design,
+            "survival_sweep": result.plan.sweep_date,
         }
     )
     _check_it_follows(look, all_looks(result.plan, looks))

@@ -28,6 +28,8 @@ class RecordedTest(Settings):
     # Where two endpoints share alpha: the efficacy boundary at this one's share, and at all of it.
     own_boundary: PositiveFloat | None = None
     whole_boundary: PositiveFloat | None = None
+    cox_log_hr: float | None = None  # where `log_hr` is the augmented estimate
+    allocation: PositiveFloat | None = None  # the larger arm to the smaller
 
 
 class RecordedPfs(RecordedTest):
@@ -62,6 +64,7 @@ class RecordedLook(Settings):
     number: PositiveInt | None = None  # in the record, counting withdrawn looks
     design: RecordedDesign | None = None  # none in a look written by hand, or by release 0.1.0
     amendments: tuple[Amendment, ...] = ()
+    survival_sweep: date | None = None
 
     @property
     def withdrawn(self) -> bool:

@@ -51,12 +51,12 @@ def _finding(
     settings: HarmMarginSettings, reading: Reading, now: MarginLook, predictive: float | None
 ) -> str:
     harm = f"a {settings.margin - 1:.0%} rise in the hazard of death"
-    if now.look.log_hr is None:
+    if now.log_hr is None:
         return f"there is no hazard ratio yet, so nothing is known about {harm}."
     if now.excluded is None:
         return f"there is no verdict on {harm}, since the two readings of follow-up disagree."
     numbers = (
-        f"hazard ratio {math.exp(reading.sign * now.look.log_hr):.3f}; it must be {_better_side(reading)} "
+        f"hazard ratio {math.exp(reading.sign * now.log_hr):.3f}; it must be {_better_side(reading)} "
         f"{now.threshold**reading.sign:.3f}"
     )
     if now.look.final:
@@ -73,8 +73,8 @@ def _table(settings: HarmMarginSettings, reading: Reading, found: HarmMargin, su
     rows: list[tuple[Cell, ...]] = []
     for number, each in enumerate(found.looks, 1):
         look, ratio, met = each.look, None, None
-        if look.log_hr is not None:
-            ratio = math.exp(reading.sign * look.log_hr)
+        if each.log_hr is not None:
+            ratio = math.exp(reading.sign * each.log_hr)
             met = {True: "yes", False: "no", None: "withheld"}[each.excluded]
         chances = each.false_positive, each.chance_if_plausible
         rows.append(

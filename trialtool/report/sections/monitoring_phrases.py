@@ -13,6 +13,10 @@ from trialtool.trial.cut import POOLED_ARM
 from trialtool.trial.endpoints import SURVIVAL
 
 _ROUNDING = 1.01  # a charter's rounded boundaries may spend this much of alpha
+_SWEEP_CHANGES = {
+    "begun": "This look counts the living as alive until a survival sweep, and the look before did not.",
+    "ended": "The look before counted the living as alive until a survival sweep, and this look does not.",
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -115,6 +119,13 @@ def monitoring_warnings(monitoring: Monitoring) -> tuple[str, ...]:
             "The last recorded look has another efficacy boundary than this plan gives it. Check that the plan "
             "has the charter's design."
         )
+    if monitoring.previous_differs:
+        warnings.append(
+            "The look before this one holds no design, and today's data and plan do not give its result again. "
+            "Either the data have been revised, or 'strata' or 'adjust' has changed, which needs an amendment."
+        )
+    if monitoring.sweep_change:
+        warnings.append(_SWEEP_CHANGES[monitoring.sweep_change])
     if monitoring.comparisons > 1 and monitoring.settings.multiplicity == "none":
         warnings.append("Each comparison has the whole alpha, so the chance of any false claim exceeds it.")
     if monitoring.forecast_problem:
@@ -129,17 +140,8 @@ def monitoring_warnings(monitoring: Monitoring) -> tuple[str, ...]:
 
 def overspending(progress: Progress) -> str | None:
     """Fixed boundaries can, and so can those recorded before an amendment."""
-    design = progress.design
-    if design is None:
-        return None
-    last = progress.looks[-1]
-    spent = last.own_spent if design.whole else last.alpha_spent
-    levels = [(spent, design.efficacy.level)]
-    if design.whole:
-        levels.append((last.whole_spent, design.whole.level))
-    for spent, level in levels:
-        if spent > _ROUNDING * level + 1e-9:
-            return f"these boundaries spend a one-sided alpha of {spent:.4g}, but have only {level:.4g}."
+    if excess := progress.overspent(_ROUNDING):
+        return f"these boundaries spend a one-sided alpha of {excess[0]:.4g}, but have only {excess[1]:.4g}."
     return None
 
 

@@ -43,7 +43,8 @@ def dropped_tables(monitoring: Monitoring) -> list[Block]:
             )
             title = f"Recorded looks at an arm no longer analysed: {arm.name}, {endpoint_name(endpoint)}"
             note = (
-                "A ratio below 1, or a z above 0, favours that arm. It still counts in the sharing of alpha."
+                "A ratio below 1, or a z above 0, favours that arm over the control. It still counts in the "
+                "sharing of alpha."
             )
             if rows:
                 tables.append(Table(title, columns, rows, note))

@@ -197,7 +197,7 @@ class _Summary:
         here, excluded = stops.look == position, None
         if self.study.settings.harm_margin:
             making_it = self.outcomes[self.made[:, position]]
-            excluded = mean_of(margin_excluded(self.study, making_it, position, augmented, self.job))
+            excluded = mean_of(margin_excluded(self.study, making_it, position, self.job))
         return StopChances(
             efficacy=mean_of(here & stops.efficacy),
             futility=mean_of(here & stops.futility),

@@ -38,9 +38,9 @@ def verdicts_of(study: CharterStudy, outcomes: Floats, augmented: bool, job: Job
     return verdicts
 
 
-def margin_excluded(study: CharterStudy, outcomes: Floats, position: int, augmented: bool, job: Job) -> Bools:
-    """Whether each trial's look meets the harm margin's threshold."""
-    survival, settings = MonitoredEndpoint.of(study, SURVIVAL, outcomes, augmented), study.settings
+def margin_excluded(study: CharterStudy, outcomes: Floats, position: int, job: Job) -> Bools:
+    """Whether each trial's look meets the harm margin's threshold, by Cox's estimate under either test."""
+    survival, settings = MonitoredEndpoint.of(study, SURVIVAL, outcomes, False), study.settings
     assert settings.harm_margin is not None
     excluded = np.zeros(len(outcomes), bool)
     for trial in np.flatnonzero(~np.isnan(survival.log_hr[:, position])).tolist():
