@@ -315,7 +315,7 @@ def test_a_closed_pdf_never_replaces_an_open_one_nor_an_annotated_one_unasked(pa
         write_open(closed, example[0], PLAN, force=True)
     write_closed(closed, *example, CODES)
     writer = PdfWriter(closed, incremental=True)
-    writer.add_outline_item("A reader's bookmark", 1)
+    writer.add_outline_item(title="A reader's bookmark", page_number=1)
     writer.write(closed)
     before = {path: path.read_bytes() for path in tmp_path.iterdir()}
     with pytest.raises(InputError, match="another program"):

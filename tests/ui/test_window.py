@@ -62,7 +62,7 @@ def test_colon_gives_rs_values_on_screen_and_in_the_report(user, window, shared_
     user.click(window.projects.importing.use)
     user.tick("Data", "arms", "Lev")
     user.type("Data", "cutoff", "1988-10-01")
-    assert "619 patients" in user.look("Data").view.lead.text()
+    assert "of the 619 in" in user.look("Data").view.lead.text()
     user.run()
 
     page = user.look(EFFECT)
@@ -254,7 +254,7 @@ def test_a_change_to_a_columns_class_makes_the_analysis_stale(user, example, arm
 
 
 def test_a_fault_in_opening_a_page_is_reported_and_the_window_lives(qtbot, example, monkeypatch):
-    monkeypatch.setattr("trialtool_ui.pages.report._advice", lambda state: 1 / 0)
+    monkeypatch.setattr("trialtool_ui.pages.report._report_codes", lambda state: 1 / 0)
     with qtbot.captureExceptions() as caught:
         example.go("Report")
     assert caught[0][0] is ZeroDivisionError and example.go("Data").isVisible()

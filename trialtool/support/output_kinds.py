@@ -182,7 +182,7 @@ def _pdf(path: Path, head: bytes) -> Recognised:
     if about is None:
         return Recognised()
     # A reader that saves notes appends to the file, or else writes it anew under its own name.
-    edited = "/Prev" in reader.trailer or about.producer is not None
+    edited = path.read_bytes().count(b"startxref") > 1 or about.producer is not None
     return Recognised(next((kind for kind in OutputKind if kind.stamp == about.keywords), None), edited)
 
 

@@ -187,7 +187,9 @@ def _dots(plot: DotPlot) -> Drawn:
         "kind": "dots",
         "heading": "Difference (95% CI)" if differences else "Patients",
         "axis": _axis(scene.axis),
-        "keys": [{"label": key.label, "colour": _colour(key.colour)} for key in scene.keys],
+        "keys": [
+            {"label": key.label, "colour": _colour(key.colour), "rank": key.colour} for key in scene.keys
+        ],
         "differences": differences,
         "rows": rows,
     }

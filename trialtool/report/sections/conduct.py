@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import astuple
+from dataclasses import astuple, replace
 
 import numpy as np
 
@@ -159,7 +159,8 @@ def _accrual(shown: ShownSafety) -> Chart:
     elif planned:
         guides = (Guide("y", planned, "Planned"),)
     title = "Accrual against the plan" if planned else "Accrual"
-    return Chart(title, "Date of entry", "Patients", tuple(series), x_dates=True, guides=guides, note=note)
+    chart = Chart(title, "Date of entry", "Patients", tuple(series), x_dates=True, guides=guides, note=note)
+    return replace(chart, is_detail=not planned)  # with no plan, it repeats the Data section's
 
 
 def _by_group(

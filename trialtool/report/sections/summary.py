@@ -155,9 +155,11 @@ def _chances(shown: Presentation) -> list[str]:
                 if successes
                 else f"from the {subject.events} alone"
             )
+            crossed = [each.experimental for each in readings if each.progress.has_succeeded]
             lines.append(
                 f"{subject.prefix}The chance that the final analysis succeeds is {', and '.join(parts)} "
                 f"(the predictive probability, {basis})."
+                + "".join(f" If {arm} is the experimental arm, it has succeeded already." for arm in crossed)
             )
     return lines
 

@@ -149,7 +149,7 @@
       })
     }
   }
-  note(data.note)
+  note(data.note + if data.censored.len() > 0 { " A tick marks a censored time." } else { "" })
 })
 
 // One row of a forest plot, drawn from the left edge of a plot of this width.
@@ -167,12 +167,12 @@
 }
 
 // Labels, plots and numbers side by side. It is a table, so it can run on, with its axes on each page.
-#let rows-figure(data, room, heading, panels) = display(data.rows.len() <= 12, {
+#let rows-figure(data, room, heading, panels) = display(data.rows.len() <= 16, {
   caption(data.title)
   set text(small, number-width: "tabular")
   set par(leading: 0.45em)
   context {
-    let gap = 14pt
+    let gap = if panels.len() > 1 { 18pt } else { 14pt }
     let labels = calc.min(widest(data.rows.map(row => row.label)) + 1pt, if panels.len() > 1 { 0.28 } else { 0.42 } * room)
     let numbers = calc.max(widest(data.rows.map(row => row.text)), widest((data.heading,), style: strong)) + 1pt
     let width = (room - labels - numbers - gap * (panels.len() + 1)) / panels.len()
@@ -206,15 +206,15 @@
 
 #let dots(data, room) = {
   let risks(row, width) = place(left + horizon, block(width: width, height: 0pt, {
-    for (rank, x) in row.risks.enumerate().rev() {
-      if x != none { at(x, 0, marker(data.keys.at(rank).colour, rank, size: 5.5pt)) }
+    for (each, x) in data.keys.zip(row.risks).rev() {
+      if x != none { at(x, 0, marker(each.colour, each.rank, size: 5.5pt)) }
     }
   }))
   let panels = ((axis: data.axis, no_effect: 0, draw: risks),)
   if data.differences != none {
     panels.push((..data.differences, draw: (row, width) => interval(row.difference, width)))
   }
-  let keys = data.keys.enumerate().map(((rank, each)) => key(marker(each.colour, rank), each.label))
+  let keys = data.keys.map(each => key(marker(each.colour, each.rank), each.label))
   rows-figure(data, room, keys.join(h(0pt)), panels)
 }
 

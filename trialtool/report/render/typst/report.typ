@@ -50,9 +50,9 @@
       data.alerts.map(plain).join(parbreak())
     })
   }
-  // A lead stays with a table. To hold it to a tall figure could leave half a page empty.
-  let opens-with-table = data.blocks.len() > 0 and data.blocks.first().kind == "table"
-  for line in data.lead { block(spacing: 0.8em, sticky: data.lead.len() == 1 and opens-with-table, plain(line)) }
+  // A lead stays with rows. To hold it to a tall figure could leave half a page empty.
+  let opens-with-rows = data.blocks.len() > 0 and "rows" in data.blocks.first()
+  for line in data.lead { block(spacing: 0.8em, sticky: data.lead.len() == 1 and opens-with-rows, plain(line)) }
   let warnings = for warning in data.warnings { aside("Caution.", warning, rgb("#FFF3DC"), rgb("#7A3E00")) }
   let blocks = data.blocks.map(each => drawers.at(each.kind)(each, room))
   // Nothing may push the Summary's answers off its first page.

@@ -8,12 +8,13 @@
   let cells = widest(column.longest, style: if column.bold { strong } else { it => it })
   let cells = calc.max(least, if column.bold { calc.min(cells, 100pt) } else { cells })
   let whole = calc.max(cells, widest((column.title,), style: strong))
-  (least, calc.max(least, calc.min(cells, 125pt)), cells, whole).map(width => width + 2 * padding + 0.5pt)
+  let up-to(limit) = calc.max(least, calc.min(cells, limit))
+  (least, up-to(60pt), up-to(125pt), cells, whole).map(width => width + 2 * padding + 0.5pt)
 }
 
 // Every column grows towards its next width together, until the page is full.
 #let fitted(widths, room) = {
-  let steps = range(4).map(step => widths.map(each => each.at(step)))
+  let steps = range(widths.first().len()).map(step => widths.map(each => each.at(step)))
   for (narrow, wide) in steps.windows(2) {
     if wide.sum() > room and wide.sum() > narrow.sum() {
       let share = calc.max(0, (room - narrow.sum()) / (wide.sum() - narrow.sum()))
