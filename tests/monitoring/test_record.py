@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 import shutil
 from dataclasses import replace
 from datetime import date
@@ -9,6 +10,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from openpyxl import load_workbook
 from scipy.special import ndtr, ndtri
 
 from trialtool import InputError, Plan, analyse, load
@@ -26,6 +28,7 @@ from trialtool.project.looks import (
     with_looks,
     withdraw_look,
 )
+from trialtool.report.books import write_closed
 from trialtool.report.catalogue import SECTIONS
 from trialtool.report.render.text import section_text
 from trialtool.simulation.generator import CONTROL, date_after, simulate_trial
@@ -369,3 +372,19 @@ def test_fixed_boundaries_that_spend_far_more_than_their_alpha_are_refused():
         with pytest.raises(InputError, match=r"but have only 0\.0(125|2),"):
             run(plan_at(5, **fixed, **sharing))
     assert found(run(plan_at(5, **fixed, comparisons=2, alpha=0.05)))["efficacy_boundary"] == 3
+
+
+def test_a_workbook_puts_a_crossing_above_all_else(tmp_path):
+    result = run(plan_at(6, spending="pocock"), trial=STRONG)
+    write_closed(tmp_path / "closed.xlsx", STRONG, result, None)
+    book = load_workbook(tmp_path / "closed.xlsx")
+    for title in ("Summary", "Monitoring"):
+        first, second, third = [cell for [cell] in book[title].iter_rows(max_col=1) if cell.value][1:4]
+        assert (first.value, second.value) == (title, "Efficacy boundary crossed: Treated against Control.")
+        assert second.font.bold and second.fill.fgColor != third.fill.fgColor
+
+
+def test_the_fixed_sample_p_is_not_called_the_formal_test(two_looks):
+    summary = text(run(plan_at(6), two_looks), "summary")
+    assert re.search(r"p [=<] [\d.]+, with no allowance for interim looks", summary)
+    assert "formal" not in summary
