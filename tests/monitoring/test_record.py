@@ -388,3 +388,11 @@ def test_the_fixed_sample_p_is_not_called_the_formal_test(two_looks):
     summary = text(run(plan_at(6), two_looks), "summary")
     assert re.search(r"p [=<] [\d.]+, with no allowance for interim looks", summary)
     assert "formal" not in summary
+
+
+def test_a_coded_report_says_which_limit_shows_non_inferiority_and_what_its_p_tests():
+    result = run(plan_at(6, noninferiority_margin=1.3, target_deaths=80), trial=STRONG)
+    coded = text(result, codes=ArmCodes(codes={CONTROL: "B", "Treated": "A"}))
+    assert "Arm B is non-inferior where the upper limit is below 1.3." in coded
+    assert "Arm A is non-inferior where the lower limit is above 0.769." in coded
+    assert "It tests the margin" in coded and "against the margin)" in text(result, "summary")

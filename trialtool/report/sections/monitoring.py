@@ -89,9 +89,9 @@ def _comparison_blocks(shown: Presentation, subject: Subject) -> list[Block]:
             blocks += as_details([scales])
         blocks += _stopping_table(subject, reading, suffix)
         if reading.progress.other_looks:  # the alpha held, and so the intervals, depend on the reading
-            blocks += _intervals_table(subject, reading, suffix)
+            blocks += _intervals_table(subject, [reading], suffix)
     if not subject.progress.other_looks:
-        blocks += _intervals_table(subject, readings[-1], subject.suffix)
+        blocks += _intervals_table(subject, readings, subject.suffix)
     return blocks + _chances_table(subject, readings)
 
 
@@ -112,10 +112,19 @@ def _stopping_table(subject: Subject, reading: Reading, suffix: str) -> list[Blo
         "looks, and come from z by Schoenfeld's approximation, so they differ a little from Cox's even at a first "
         f"look. Compare the p-value with {(1 - stopped.level) / 2:.4g}."
     )
+    if look.margin:
+        note += " It tests the margin, and not a ratio of 1."
     return [Table(f"Estimate after stopping{suffix}", columns, (row,), note)]
 
 
-def _intervals_table(subject: Subject, reading: Reading, suffix: str) -> list[Block]:
+def _non_inferior_where(reading: Reading, margin: float) -> str:
+    limit = "upper limit is below" if reading.sign > 0 else "lower limit is above"
+    return f" {reading.experimental} is non-inferior where the {limit} {margin**reading.sign:.3g}."
+
+
+def _intervals_table(subject: Subject, readings: Sequence[Reading], suffix: str) -> list[Block]:
+    """The `readings` have the same intervals."""
+    reading = readings[-1]
     progress, rows = reading.progress, list[tuple[Cell, ...]]()
     for number, look in enumerate(progress.looks, 1):
         if look.log_hr is not None:
@@ -133,7 +142,7 @@ def _intervals_table(subject: Subject, reading: Reading, suffix: str) -> list[Bl
         "hold at all looks together."
     )
     if progress.design and progress.design.margin:
-        note += " Non-inferiority is shown where an interval excludes the margin."
+        note += "".join(_non_inferior_where(each, progress.design.margin) for each in readings)
     else:
         note += " Where an interval only just excludes or includes 1, the test decides."
     if progress.holds_passed_alpha and not all(look.alpha_passed for look in progress.looks):

@@ -60,9 +60,11 @@ def stopping_sentences(shown: Presentation, subject: Subject) -> list[str]:
                 if shown.roles_hidden
                 else subject.label
             )
+            look = reading.progress.deciding
+            against = " against the margin" if look and look.margin else ""
             sentences.append(
                 f"{opening}: allowing for the looks, the hazard ratio is {ratio:.2f}, {100 * stopped.level:.4g}% CI "
-                f"{lower:.2f} to {upper:.2f} (one-sided {p_value(stopped.p)})."
+                f"{lower:.2f} to {upper:.2f} (one-sided {p_value(stopped.p)}{against})."
             )
     return sentences
 
