@@ -16,9 +16,12 @@ from trialtool.models.effect_check import check_effect
 from trialtool.models.illness_death import prior
 from trialtool.report.catalogue import SECTIONS
 from trialtool.report.render.text import section_text
+from trialtool.report.sections.effect_difference import difference_sentence, differences_of
 from trialtool.simulation.generator import CONTRAST, CONTROL, TREATED, date_after, simulate_trial
 from trialtool.simulation.scenarios import scenario
-from trialtool.summaries.still_to_come import Living, living_by_arm
+from trialtool.summaries.still_to_come import EarlyAndLate, Living, living_by_arm
+from trialtool.survival.estimates import Estimate
+from trialtool.trial.arms import ByArm
 
 DESIGN = scenario("cancer benefit", patients=800, relapse_hr=0.5, death_hr=0.6)
 RECURRING, FIRST_ONLY = (simulate_trial(DESIGN.changed({"relapses": each}), 2) for each in ("all", "first"))
@@ -141,6 +144,55 @@ def test_the_difference_is_explained_in_the_direction_shown():
     )
     for result in (named, swapped):
         assert f"{words}, which pulls it toward {CODES.label(toward)}" in figure_notes(result, CODES)
+
+
+@pytest.mark.parametrize(
+    ("imputed", "error", "said", "unsaid"),
+    [
+        (-0.3, 0.005, "tends to shrink", "Monte Carlo"),
+        (-0.5, 0.005, "Nothing here explains", "shrink"),
+        (-0.3, 0.06, "within the imputation's Monte Carlo error", "Nothing here explains"),
+    ],
+)
+def test_a_move_that_the_data_do_not_explain_is_given_no_made_up_cause(imputed, error, said, unsaid):
+    [difference] = differences_of(analyse(FIRST_ONLY, PLAN))
+    observed = Estimate(-0.4, 0.15)
+    steady = replace(
+        difference,
+        observed=observed,
+        imputed=Estimate(imputed, 0.15, monte_carlo_error=error),
+        living=ByArm.of((CONTROL, TREATED), [Living(100, 30), Living(100, 20)]),
+        periods=EarlyAndLate(1.0, observed, observed),
+    )
+    assert said in difference_sentence(steady) and unsaid not in difference_sentence(steady)
+
+
+@pytest.mark.parametrize("preset", [None, "published"])
+def test_only_the_published_preset_shows_imputed_p_values_or_the_mean_method_s_ratio(preset):
+    changes = {
+        "preset": preset,
+        "imputation.methods": ["parametric", "mean"],
+        "imputation.tipping_point": "arm",
+    }
+    result = analyse(FIRST_ONLY, PLAN.changed(changes))
+    blocks = SECTIONS["effect"].build(present(result, None)).blocks
+    published = preset is not None
+    for opening, p_title in (("Hazard ratios", "Wald p"), ("Restricted mean", "p")):
+        [table] = [each for each in blocks if each.title.startswith(opening)]
+        column = [each.title for each in table.columns].index(p_title)
+        observed, *imputed = table.rows
+        assert observed[column] is not None
+        assert {row[column] is not None for row in imputed} == {published}
+        assert any("Mean" in row[0] for row in imputed) == (published or p_title == "p")
+    assert "95% limit of the imputed ratio" in figure_notes(result) and "5% level" not in figure_notes(result)
+
+
+def test_a_final_ratio_short_of_the_target_says_so():
+    beyond = MONITORING | {"target_deaths": 790, "dropout_rate": 0.3}
+    near, far = (analyse(FIRST_ONLY, PLAN.changed({"monitoring": each})) for each in (MONITORING, beyond))
+    assert "The final hazard ratio is forecast at" in text(near, "monitoring")
+    assert "the target is not reached" not in text(near, "monitoring")
+    assert "In 100% of the simulated trials the target is not reached" in text(far, "monitoring")
 
 
 @needs_shared

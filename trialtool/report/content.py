@@ -170,7 +170,7 @@ def as_text(cell: Cell, format: Format) -> str:
     if isinstance(cell, str | date) or format in ("text", "date"):
         return str(cell)
     if format == "count":
-        return f"{cell:,.0f}"
+        return f"{cell:z,.0f}"
     if format == "percent":
         return f"{cell:z.1%}"
     if format == "p":

@@ -97,11 +97,12 @@ def tipping_charts(contrast: Contrast, tipping: Tipping) -> list[Chart]:
 def _tipping_chart(contrast: Contrast, varied: str, curve: TippingCurve) -> Chart:
     ratio, low, high = np.exp([(each.value, *each.interval) for each in curve.log_hr]).T
     guides = [Guide("y", 1.0, "No effect")]
-    note = f"The conclusion at the 5% level holds for every factor from {curve.factors[0]:g} to {curve.factors[-1]:g}."
+    tried = f"from {curve.factors[0]:g} to {curve.factors[-1]:g}"
+    note = f"Neither 95% limit of the imputed ratio crosses 1 for any factor {tried}."
     if factor := curve.factor:
         guides.append(Guide("x", factor, f"Tips at {factor:.2f}"))
         note = (
-            f"The conclusion at the 5% level changes if living patients in {varied} have {factor:.2f} "
+            f"A 95% limit of the imputed ratio reaches 1 if living patients in {varied} have {factor:.2f} "
             "times the death hazard that the model gives them."
         )
     return Chart(
@@ -110,5 +111,5 @@ def _tipping_chart(contrast: Contrast, varied: str, curve: TippingCurve) -> Char
         "Hazard ratio, with 95% interval",
         (Series("", curve.factors, ratio, "line", method_colour("parametric"), low=low, high=high),),
         guides=tuple(guides),
-        note=note,
+        note=f"{note} The observed analysis and its test are not affected.",
     )

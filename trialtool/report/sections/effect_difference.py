@@ -15,7 +15,6 @@ from trialtool.summaries.still_to_come import EarlyAndLate, Living, early_and_la
 from trialtool.survival.estimates import Estimate, ratio
 from trialtool.trial.arms import ByArm, Contrast
 
-QUESTION = "Why do the observed and imputed ratios differ?"
 # Anything smaller favours neither arm.
 _LEAST_MOVE, _LEAST_CHANGE = 0.03, 0.1  # in log ratios
 
@@ -48,12 +47,15 @@ def differences_of(result: Analysis) -> list[Difference]:
 def difference_sentence(difference: Difference) -> str:
     contrast, periods = difference.contrast, difference.periods
     own, other = difference.living[contrast.arm], difference.living[contrast.reference]
-    toward = _favoured(contrast, difference.imputed.value - difference.observed.value, _LEAST_MOVE)
-    move = f"moves in favour of {toward}" if toward else "changes little"
+    observed, imputed = difference.observed.value, difference.imputed.value
+    toward = _favoured(contrast, imputed - observed, _LEAST_MOVE)
+    move = f"becomes more favourable to {toward}" if toward else "changes little"
     sentences = [
-        f"With the deaths still to come the ratio {move}, from {math.exp(difference.observed.value):.2f} to "
-        f"{math.exp(difference.imputed.value):.2f}."
+        f"With the deaths still to come the ratio {move}, from {math.exp(observed):.2f} to {math.exp(imputed):.2f}."
     ]
+    if toward and abs(imputed - observed) < 2 * (difference.imputed.monte_carlo_error or 0):
+        sentences.append("That move is within the imputation's Monte Carlo error: raise 'imputation.m'.")
+        toward = None
     signs = []
     if own.relapsed or other.relapsed:
         shares = (
@@ -63,7 +65,7 @@ def difference_sentence(difference: Difference) -> str:
         if own.relapsed and other.relapsed:
             # They die soonest, so they pull the hazard ratio toward their own ratio.
             relative = own.share_relapsed / other.share_relapsed
-            signs.append(_favoured(contrast, math.log(relative) - difference.observed.value, _LEAST_CHANGE))
+            signs.append(_favoured(contrast, math.log(relative) - observed, _LEAST_CHANGE))
             pull = f"pulls it toward {signs[-1]}" if signs[-1] else "is in line with it"
             shares += f": a ratio of {relative:.2f}, which {pull}"
         else:
@@ -76,13 +78,14 @@ def difference_sentence(difference: Difference) -> str:
         )
         sentences.append(
             f"The observed ratio is {math.exp(periods.early.value):.2f} up to {duration(periods.split, 1)} from entry "
-            f"and {math.exp(periods.late.value):.2f} after, {trend}."
+            f"and {math.exp(periods.late.value):.2f} after, {trend}. Each period has half the deaths, "
+            "so chance alone can part the two."
         )
     if toward and toward not in signs:
-        sentences.append(
-            "The move comes instead from the rest of the model: each arm's survival after relapse, and caution "
-            "about times that few patients have reached."
-        )
+        caution = "Nothing here explains the move, so it rests on the imputation's assumptions."
+        if abs(imputed) < abs(observed) and difference.imputation.declared.rests_on_model:
+            caution += " Imputing from the model tends to shrink an effect toward none."
+        sentences.append(caution)
     return " ".join(sentences)
 
 
@@ -118,7 +121,7 @@ def _periods_forest(difference: Difference) -> Forest:
         f"Why the ratios differ: the effect over time, {difference.contrast}",
         "Hazard ratio, with 95% interval (log scale)",
         rows,
-        note=f"{difference_sentence(difference)} Each period has half the deaths, so chance alone can part them.",
+        note=difference_sentence(difference),
     )
 
 
@@ -132,5 +135,8 @@ def _living_chart(living: ByArm[Living]) -> Chart:
         "Per cent of living patients",
         series,
         x_names=tuple(living),
-        note=f"{counts}. The observed ratio takes no account of their relapses.",
+        note=(
+            f"{counts}. These are the living who have not yet been followed to the horizon. The observed ratio takes "
+            "no account of their relapses."
+        ),
     )

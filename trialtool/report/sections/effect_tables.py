@@ -98,9 +98,10 @@ def rmst(result: Analysis, observed: Observed, imputations: Sequence[Imputation]
     def row(contrast: Contrast, label: str, source: Observed | Imputation) -> tuple[Cell, ...]:
         means = source.rmst[contrast.arm], source.rmst[contrast.reference]
         gap = source.rmst_difference[contrast]
-        numbers = (
-            (gap.value, *gap.interval, gap.se, gap.p) if gap else (NOT_ESTIMABLE, None, None, None, None)
-        )
+        is_test = source is observed or result.plan.preset == "published"
+        numbers: tuple[Cell, ...] = NOT_ESTIMABLE, None, None, None, None
+        if gap:
+            numbers = gap.value, *gap.interval, gap.se, gap.p if is_test else None
         return (
             _row_name(result, contrast, label),
             source.rmst_time,

@@ -4,20 +4,32 @@ import math
 
 import numpy as np
 
-from trialtool.monitoring.forecast import Forecast
+from trialtool.monitoring.forecast import FURTHEST_YEARS, Forecast
 from trialtool.report.content import NEUTRAL, Block, Chart, Guide, Series
 from trialtool.survival.estimates import Estimate
 
 _BINS, _TAIL = 24, 0.005
+_WHAT_IT_IS_FOR = (
+    "The interval is for the estimate that the final analysis will report, not for the true effect."
+)
 
 
 def final_ratio_sentences(forecast: Forecast | None, prefix: str = "") -> list[str]:
     if forecast is None or not forecast.final_hazard_ratio:
         return []
     low, _, middle, _, high = forecast.final_hazard_ratio
-    return [
-        f"{prefix}The final hazard ratio is forecast at {middle:.2f} (90% prediction interval {low:.2f} to {high:.2f})."
-    ]
+    ratio = f"{middle:.2f} (90% prediction interval {low:.2f} to {high:.2f})"
+    return [f"{prefix}The final hazard ratio is forecast at {ratio}.{_shortfall(forecast)}"]
+
+
+def _shortfall(forecast: Forecast) -> str:
+    """For a target that the date's interval does not reach."""
+    if forecast.dates[-1]:
+        return ""
+    return (
+        f" In {1 - forecast.chance_reached:.0%} of the simulated trials the target is not reached, and the ratio "
+        f"is that of the fewer events seen in {FURTHEST_YEARS} years."
+    )
 
 
 def final_ratio_charts(forecast: Forecast | None, observed: Estimate | None, whose: str) -> list[Block]:
@@ -27,7 +39,7 @@ def final_ratio_charts(forecast: Forecast | None, observed: Estimate | None, who
     ratios = np.exp(forecast.final_log_hr[np.isfinite(forecast.final_log_hr)])
     counts, edges = np.histogram(ratios, _BINS, tuple(np.quantile(ratios, [_TAIL, 1 - _TAIL])))
     shares = 100 * counts / len(ratios)
-    height = 1.1 * shares.max()
+    height, shortfall = 1.1 * shares.max(), _shortfall(forecast)
     series = (
         Series(
             "Simulated trials",
@@ -42,10 +54,10 @@ def final_ratio_charts(forecast: Forecast | None, observed: Estimate | None, who
     return [
         Chart(
             f"Forecast of the final hazard ratio, {whose}",
-            f"Hazard ratio at {forecast.target:,} events",
+            "Final hazard ratio" if shortfall else f"Hazard ratio at {forecast.target:,} events",
             "Per cent of simulated trials",
             series,
             guides=(Guide("x", math.exp(observed.value), "Now"),) if observed else (),
-            note="The interval is for the estimate that the final analysis will report, not for the true effect.",
+            note=_WHAT_IT_IS_FOR + shortfall,
         )
     ]

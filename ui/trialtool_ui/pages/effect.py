@@ -92,7 +92,7 @@ class EffectPage(AnalysisPage):
                 "arm": "Vary the experimental arm",
                 "control": "Vary the control arm",
             },
-            "Multiplies the imputed hazard of death in one arm until the conclusion changes.",
+            "Multiplies the imputed hazard of death in one arm until a 95% limit of the imputed ratio reaches 1.",
         )
 
         options.group("More options", folded=True)
