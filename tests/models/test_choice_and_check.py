@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from trialtool import Plan, analyse, job_inputs, load
-from trialtool.analysis import cut_for, fit_for
+from trialtool.analysis import comparer_for, cut_for, fit_for
 from trialtool.blinding.codes import ArmCodes
 from trialtool.blinding.presentation import present
 from trialtool.models.choice import model_kind
@@ -19,7 +19,7 @@ from trialtool.report.render.text import section_text
 from trialtool.report.sections.effect_difference import difference_sentence, differences_of
 from trialtool.simulation.generator import CONTRAST, CONTROL, TREATED, date_after, simulate_trial
 from trialtool.simulation.scenarios import scenario
-from trialtool.summaries.still_to_come import EarlyAndLate, Living, living_by_arm
+from trialtool.summaries.still_to_come import EarlyAndLate, Living, early_and_late, living_by_arm
 from trialtool.survival.estimates import Estimate
 from trialtool.trial.arms import ByArm
 
@@ -184,15 +184,34 @@ def test_only_the_published_preset_shows_imputed_p_values_or_the_mean_method_s_r
         assert observed[column] is not None
         assert {row[column] is not None for row in imputed} == {published}
         assert any("Mean" in row[0] for row in imputed) == (published or p_title == "p")
+    [forest] = SECTIONS["summary"].build(present(result, None)).blocks[1:]
+    assert "parametric" in repr(forest) and "mean" not in repr(forest)
     assert "95% limit of the imputed ratio" in figure_notes(result) and "5% level" not in figure_notes(result)
 
 
-def test_a_final_ratio_short_of_the_target_says_so():
+def test_the_final_ratio_is_drawn_and_says_when_it_falls_short_of_the_target():
     beyond = MONITORING | {"target_deaths": 790, "dropout_rate": 0.3}
     near, far = (analyse(FIRST_ONLY, PLAN.changed({"monitoring": each})) for each in (MONITORING, beyond))
     assert "The final hazard ratio is forecast at" in text(near, "monitoring")
+    blocks = SECTIONS["monitoring"].build(present(near, None)).blocks
+    [chart] = [each for each in blocks if each.title.startswith("Forecast of the final hazard ratio")]
+    [interval] = [each.x for each in chart.series if each.label == "90% prediction interval"]
+    ratios = np.exp(near.monitoring.progress[CONTRAST].forecast.final_log_hr)
+    assert [(ratios < limit).mean() for limit in interval] == pytest.approx([0.05, 0.95], abs=0.01)
     assert "the target is not reached" not in text(near, "monitoring")
     assert "In 100% of the simulated trials the target is not reached" in text(far, "monitoring")
+
+
+def test_a_delayed_effect_shows_in_the_later_period():
+    """The arms are alike for 4 years, past the median death. After that half of one arm's deaths do not happen."""
+    trial = simulate_trial(scenario("cancer null", patients=4000, relapses="first"), 1)
+    late = (trial.arm.values == 1) & (trial.follow_up > 4 * 365.25) & (np.arange(4000) % 2 == 0)
+    plan = PLAN.changed({"cutoff": date_after(10)})
+    cohort = cut_for(replace(trial, died=trial.died & ~late), plan)
+    periods = early_and_late(cohort, comparer_for(cohort, plan), CONTRAST)
+    assert periods.split == np.median(cohort.time[cohort.died]) < 4
+    assert abs(periods.early.value) < 2.5 * periods.early.se
+    assert periods.late.value < -4 * periods.late.se
 
 
 @needs_shared

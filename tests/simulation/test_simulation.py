@@ -14,6 +14,7 @@ from trialtool.jobs import Job
 from trialtool.prognosis.study import frailty_fit
 from trialtool.replay import replay
 from trialtool.report.sections.replay import replay_section
+from trialtool.report.sections.simulation import simulation_section
 from trialtool.simulation.fitted import fitted_population
 from trialtool.simulation.generator import CONTRAST, CONTROL, Population, date_after, simulate_trial
 from trialtool.simulation.performance import measures
@@ -85,6 +86,15 @@ def test_measures_on_paper():
     assert found.empirical_se.value == pytest.approx(math.sqrt(14 / 3))
     assert (found.coverage.value, found.rejection.value, found.rejection_gain.value) == (0.75, 0.75, 0.5)
     assert (found.variance_ratio.value, found.variance_ratio.error) == (0.25, 0)
+
+
+@pytest.mark.parametrize("preset", [None, "published"])
+def test_the_mean_method_s_hazard_ratio_is_scored_only_as_published(preset):
+    plan = Plan.from_dict({"imputation": {"methods": ["mean"], "m": 2, "bootstraps": 20}})
+    study = Study.of(Population.of(scenario("thesis 2", patients=300)), plan.changed({"preset": preset}), 2)
+    tables = {each.title: each for each in simulation_section(simulate(study, Job(threads=1))).blocks}
+    assert tables["RMST difference in years: accuracy"].rows[-1][0] == "Mean"
+    assert tables["Log hazard ratio: accuracy"].rows[-1][0].startswith("Mean") == (preset is not None)
 
 
 def test_processes_give_the_same_numbers(study, in_one_process):
