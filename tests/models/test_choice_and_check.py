@@ -202,6 +202,13 @@ def test_the_final_ratio_is_drawn_and_says_when_it_falls_short_of_the_target():
     assert "In 100% of the simulated trials the target is not reached" in text(far, "monitoring")
 
 
+@pytest.mark.parametrize(("trial", "said"), [(RECURRING, True), (FIRST_ONLY, False)])
+def test_a_trend_that_the_model_cannot_follow_is_pointed_out(trial, said):
+    [difference] = differences_of(analyse(trial, PLAN))
+    crossing = replace(difference, periods=EarlyAndLate(1.0, Estimate(-1.0, 0.2), Estimate(0.6, 0.2)))
+    assert ("does not follow such a trend" in difference_sentence(crossing)) == said
+
+
 def test_a_delayed_effect_shows_in_the_later_period():
     """The arms are alike for 4 years, past the median death. After that half of one arm's deaths do not happen."""
     trial = simulate_trial(scenario("cancer null", patients=4000, relapses="first"), 1)

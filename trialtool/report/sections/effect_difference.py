@@ -7,6 +7,7 @@ import numpy as np
 
 from trialtool.analysis import comparer_for
 from trialtool.imputation.result import Imputation
+from trialtool.registry import FRAILTY
 from trialtool.report.content import NEUTRAL, Block, Chart, Forest, Series
 from trialtool.report.sections.phrases import forest_row, method_colour
 from trialtool.report.times import duration
@@ -27,6 +28,7 @@ class Difference:
     imputed: Estimate
     living: ByArm[Living]
     periods: EarlyAndLate
+    effect_is_fixed: bool  # imputed from a model in which the effect cannot drift
 
 
 def differences_of(result: Analysis) -> list[Difference]:
@@ -36,11 +38,12 @@ def differences_of(result: Analysis) -> list[Difference]:
         return []
     cohort, found = result.cohort, []
     comparer, living = comparer_for(cohort, result.plan), living_by_arm(cohort, imputation.horizon)
+    is_fixed = result.model_kind == FRAILTY and imputation.declared.rests_on_model
     for contrast in result.contrasts:
         observed, imputed = result.observed.log_hr[contrast], imputation.log_hr[contrast]
         if observed and imputed and living[contrast.arm].patients and living[contrast.reference].patients:
             periods = early_and_late(cohort, comparer, contrast)
-            found.append(Difference(contrast, imputation, observed, imputed, living, periods))
+            found.append(Difference(contrast, imputation, observed, imputed, living, periods, is_fixed))
     return found
 
 
@@ -81,6 +84,8 @@ def difference_sentence(difference: Difference) -> str:
             f"and {math.exp(periods.late.value):.2f} after, {trend}. Each period has half the deaths, "
             "so chance alone can part the two."
         )
+        if signs[-1] and difference.effect_is_fixed:
+            sentences.append("The frailty model's effect does not drift, so it does not follow such a trend.")
     if toward and toward not in signs:
         caution = "Nothing here explains the move, so it rests on the imputation's assumptions."
         if abs(imputed) < abs(observed) and difference.imputation.declared.rests_on_model:
