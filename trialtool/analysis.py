@@ -20,6 +20,7 @@ from trialtool.models.draws import Draws
 from trialtool.models.effect_check import check_effect
 from trialtool.models.fitting import Fit, fit_model
 from trialtool.monitoring.contact_lag import ContactLag, lagging_silence
+from trialtool.monitoring.design import monitored_endpoints
 from trialtool.monitoring.history import History, gives_again
 from trialtool.monitoring.interim import Monitoring, monitor
 from trialtool.monitoring.outlook import with_forecasts
@@ -35,7 +36,7 @@ from trialtool.survival.observed import Observed, longest_follow_up, observe
 from trialtool.trial.cautions import cohort_notes
 from trialtool.trial.columns import with_confirmed
 from trialtool.trial.cut import Cohort, cut
-from trialtool.trial.endpoints import overall_survival
+from trialtool.trial.endpoints import SURVIVAL, overall_survival
 from trialtool.trial.safety_cut import SafetyCohort, cut_safety
 from trialtool.trial.terms import Factors, blank_notes, merging_notes
 from trialtool.trial.trial import DAYS_A_YEAR, Trial
@@ -134,16 +135,21 @@ def analyse_observed(trial: Trial, plan: Plan) -> Analysis:
 def with_augmentation(result: Analysis) -> Analysis:
     if not result.contrasts:
         return result
-    endpoints = {key: _augmented(each, result.cohort, result.plan) for key, each in result.endpoints.items()}
+    plan = result.plan
+    tested = monitored_endpoints(plan.monitoring) if plan.monitoring else (SURVIVAL,)
+    endpoints = {
+        key: _augmented(each, result.cohort, plan, plan.test.formal == "augmented" and key in tested)
+        for key, each in result.endpoints.items()
+    }
     return replace(result, endpoints=endpoints)
 
 
-def _augmented(observed: Observed, cohort: Cohort, plan: Plan) -> Observed:
+def _augmented(observed: Observed, cohort: Cohort, plan: Plan, is_formal: bool) -> Observed:
     comparer, settings = comparer_for(cohort, plan), plan.test
     tests = augment(
         cohort, comparer, observed.endpoint, plan.test_covariates, plan.categorical, settings.relapses
     )
-    return replace(observed, augmentation=replace(tests, is_formal=settings.formal == "augmented"))
+    return replace(observed, augmentation=replace(tests, is_formal=is_formal))
 
 
 def _formal_augmenters(result: Analysis) -> dict[str, Augmenter]:

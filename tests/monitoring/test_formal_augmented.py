@@ -149,3 +149,25 @@ def test_the_harm_margin_stays_on_cox_s_estimate():
     assert first["harm_margin"] == second["harm_margin"]
     for codes in (None, ArmCodes(codes={"Control": "B", "Treated": "A"})):
         assert harm_margin_tables(present(augmented, codes)) == harm_margin_tables(present(plain, codes))
+
+
+def words_of(name, result):
+    return " ".join(section_text(SECTIONS[name].build(present(result, None))).split())
+
+
+def test_the_first_page_gives_the_formal_estimate_and_no_chance_is_said_to_be_from_deaths_alone():
+    result = analyse(TRIAL, plan_at(6))
+    ratio = np.exp(result.to_dict()["comparisons"][0]["augmented"]["log_hr"])
+    assert f"formal test, the augmented log-rank, it is {ratio:.2f}" in words_of("summary", result)
+    forest = SECTIONS["summary"].build(present(result, None)).blocks[-1]
+    assert forest.rows[1].estimate == pytest.approx(ratio)
+    assert "Predictive probability, augmented test alone" in words_of("monitoring", result)
+    support = analyse(TRIAL, plan_at(6, **{"test.formal": "logrank"}))
+    assert "augmented" not in words_of("summary", support)
+    assert "Predictive probability, deaths alone" in words_of("monitoring", support)
+
+
+def test_it_is_formal_for_pfs_only_where_pfs_is_monitored():
+    assert "formal" not in words_of("pfs", analyse(TRIAL, plan_at(6)))
+    monitored = analyse(TRIAL, plan_at(6, **{"monitoring.pfs": {"target_events": 450}}))
+    assert "It is the formal test." in SECTIONS["pfs"].build(present(monitored, None)).lead

@@ -124,3 +124,14 @@ def test_neither_an_input_nor_the_last_report_is_lost(tmp_path):
     with pytest.raises(Cancelled):
         write_workbook(path, section(), HEADING, job=cancelled)
     assert [file.read_text() for file in tmp_path.iterdir()] == ["before"]
+
+
+def test_no_series_asks_for_a_smoothed_line(tmp_path):
+    """LibreOffice smooths every line of a chart if one series does, even one of points."""
+    x = np.arange(3.0)
+    series = Series("A", x, x**2), Series("B", x, x, "points")
+    write_workbook(
+        tmp_path / "a.xlsx", section(Chart("T", "x", "y", series, x_names=("a", "b", "c"))), HEADING
+    )
+    chart = ElementTree.fromstring(zipfile.ZipFile(tmp_path / "a.xlsx").read("xl/charts/chart1.xml"))
+    assert [each.get("val") for each in chart.findall(".//{*}ser/{*}smooth")] == ["0", "0"]

@@ -27,6 +27,7 @@ from trialtool.simulation.generator import CONTROL, simulate_trial
 from trialtool.simulation.scenarios import scenario
 from trialtool.support.errors import Cancelled
 from trialtool.survival.cox import cox
+from trialtool.trial.trial import Covariate
 from trialtool_resources import EXAMPLE_PLAN, EXAMPLE_TRIAL
 
 PLAN = Plan.from_dict({"monitoring": {"target_deaths": 100, "later_looks": [50]}})
@@ -201,6 +202,52 @@ def test_the_harm_margin_is_met_as_often_as_monitos_says():
     for look, chance in zip(result.logrank.looks, (0.275, 0.025), strict=True):
         assert abs(look.harm_excluded.value - chance) < 3 * math.sqrt(chance * (1 - chance) / 1500)
     assert "hazard ratio for death of 1.3" in section_text(charter_section(result))
+
+
+def test_the_harm_margin_is_the_same_under_either_test_and_is_shown_once():
+    plan = PLAN.changed(
+        {"monitoring.harm_margin": {"margin": 1.3, "plausible": 0.8}, "test.covariates": ["x"]}
+    )
+    result = simulated(plan, {"patients": 200, "covariate_hr": 3}, 40, "cancer benefit")
+    chances = [[look.harm_excluded for look in test.looks] for test in (result.logrank, result.augmented)]
+    assert chances[0] == chances[1]
+    [table] = [block for block in charter_section(result).blocks if "threshold" in block.title]
+    assert [row[1:] for row in table.rows] == [(each.value, each.error) for each in chances[0]]
+
+
+def test_the_lead_gives_a_power_its_effect_and_an_error_rate_with_futility_ignored():
+    charter = {"design_hazard_ratio": 0.7, "futility_hazard_ratios": [0.5], "alpha": 0.2}
+    plan = PLAN.changed({f"monitoring.{key}": value for key, value in charter.items()})
+    design = EXPONENTIAL | {"patients": 200, "death_hr": 0.9}
+    result = simulated(plan, design, 100)
+    seen = result.looks[-1].hazard_ratio
+    assert seen == pytest.approx(0.9, abs=0.06)
+    assert (
+        f"about {seen:.2f} at the last look; the charter's design effect is 0.7"
+        in charter_section(result).lead
+    )
+    null = simulated(plan, design, 100, null=True)
+    ignoring = null.logrank.overall.power_ignoring_futility.value
+    assert ignoring > null.logrank.overall.power.value
+    assert f"({ignoring:.1%} if futility is ignored)" in charter_section(null).lead
+
+
+def test_a_three_arm_trial_shares_its_alpha_whichever_way_it_gives_the_patients(trial):
+    arm = Covariate(np.arange(400.0) % 3, (CONTROL, "Low", "High"))
+    trial, plan = replace(trial, arm=arm), PLAN.changed({"control": CONTROL})
+    resampled = resampled_source(trial, plan, {"death_hr": 0.7})
+    fitted = fitted_source(trial, plan.changed({"arms": [CONTROL, "Low"]}))
+    assert (resampled.comparisons, resampled.design.patients) == (2, 267)
+    assert (fitted.comparisons, fitted.design.patients) == (2, 267)
+    assert resampled_source(trial, plan.changed({"monitoring.comparisons": 1}), null=True).comparisons == 1
+
+
+def test_resampling_a_running_trial_says_why_it_falls_short(trial):
+    plan = PLAN.changed({"control": CONTROL, "monitoring.target_deaths": 390})
+    result = simulate_charter(
+        CharterStudy.of(resampled_source(trial, plan, null=True), plan, 5), Job(threads=1)
+    )
+    assert "followed no longer than they were in the data" in charter_section(result).warnings[0]
 
 
 def test_too_few_deaths_are_warned_of_or_refused():

@@ -126,7 +126,7 @@ def _category_chart(chart: Chart, scene: ChartScene, data: ChartData) -> Any:
 
     def series_of(mark: Mark) -> ExcelSeries:
         y, colour = by_category(mark.x, mark.y), _colour(mark.colour)
-        series = ExcelSeries(cat=names, val=data.numbers(mark.label, y), invertIfNegative=False)
+        series = ExcelSeries(cat=names, val=data.numbers(mark.label, y), invertIfNegative=False, smooth=False)
         if isinstance(mark, Polyline):
             _mark_line(series, _line(colour, 1.75, mark.dashed))
             return series

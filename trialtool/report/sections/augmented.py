@@ -4,6 +4,7 @@ from trialtool.report.content import Block, Cell, Column, Table
 from trialtool.report.sections.phrases import p_value, ratio_cells, ratio_columns
 from trialtool.summaries.worth import RECENT_MONTHS, worth
 from trialtool.survival.augmentation import Augmentation
+from trialtool.survival.augmented import Augmented
 from trialtool.survival.estimates import ratio_phrase
 from trialtool.survival.observed import Observed
 from trialtool.trial.arms import Contrast
@@ -66,6 +67,12 @@ def augmented_sentence(cohort: Cohort, observed: Observed, contrast: Contrast) -
         f"{contrast}, by the augmented log-rank test, which allows for {_sources(cohort, augmentation)}: hazard ratio "
         f"{ratio_phrase(test.log_hr)} ({p_value(test.p)}). {value} {_standing(augmentation)}"
     )
+
+
+def formal_estimate(observed: Observed, contrast: Contrast) -> Augmented | None:
+    """Where the augmented test is the formal one, and differs from the log-rank test."""
+    augmentation = _shown(observed)
+    return augmentation.tests[contrast] if augmentation and augmentation.is_formal else None
 
 
 def augmented_method(cohort: Cohort, observed: Observed) -> str:

@@ -67,6 +67,13 @@ def _lead(result: CharterResult) -> str:
         power = f"{overall.power.value:.1%}"
         if overall.pfs_power:
             power += f" for survival and {overall.pfs_power.value:.1%} for PFS"
+        if _measures_error(result) and _has_futility(
+            result
+        ):  # non-binding, so this is the one to hold to alpha
+            ignoring = overall.either_power_ignoring_futility or overall.power_ignoring_futility
+            power += (
+                f" ({ignoring.value:.1%} {'for either ' if overall.pfs_power else ''}if futility is ignored)"
+            )
         sentences.append(
             f"the {name.lower()} test's {what} is {power}; {overall.early_efficacy.value:.1%} stop early for "
             f"efficacy, and a trial lasts {duration(overall.years.value, 1)} and sees "
@@ -76,7 +83,16 @@ def _lead(result: CharterResult) -> str:
     if result.augmented:
         formal = "augmented" if result.plan.test.formal == "augmented" else "log-rank"
         lead += f" The plan's formal test is the {formal} one."
-    return lead
+    return f"{lead} {_effect(result)}".strip()
+
+
+def _effect(result: CharterResult) -> str:
+    """A power means nothing without it, and a scenario's need not be the charter's."""
+    seen, planned = result.looks[-1].hazard_ratio, charter_of(result.plan).design_effect
+    if result.is_null or np.isnan(seen):
+        return ""
+    sentence = f"These trials' hazard ratio for death is about {seen:.2f} at the last look"
+    return f"{sentence}; the charter's design effect is {planned:g}." if planned else f"{sentence}."
 
 
 def _warnings(result: CharterResult) -> tuple[str, ...]:
@@ -86,6 +102,11 @@ def _warnings(result: CharterResult) -> tuple[str, ...]:
             f"In {_share(result.short_of_deaths)} of trials the target of deaths is never reached. Such a trial has "
             "its final analysis when follow-up ends, or at 'longest', and spends all its alpha then."
         )
+        if result.ends_with_the_data:
+            warnings[-1] += (
+                " Resampled patients are followed no longer than they were in the data, so a trial that is still "
+                "running understates the power. Resample a finished trial, or use the fitted model."
+            )
     if result.augmented_not_made:
         warnings.append(
             f"In {_share(result.augmented_not_made)} of trials a look has too few events for the augmented test, "
@@ -103,7 +124,7 @@ def _notes(result: CharterResult) -> tuple[str, ...]:
     settings, plan = charter_of(result.plan), result.plan
     alpha = f"Each trial compares two arms from its start, at a one-sided alpha of {result.alpha:.4g}"
     if result.comparisons > 1 and settings.multiplicity == "bonferroni":
-        alpha += f", its share among {result.comparisons} comparisons"
+        alpha += f", its share among {result.comparisons} comparisons ('monitoring.comparisons')"
     notes = [f"{alpha}. MCE is the Monte Carlo error of the figure before it."]
     if _has_futility(result):
         notes.append(
@@ -221,19 +242,17 @@ def _by_look(result: CharterResult) -> Table:
 
 
 def _harm_margin(result: CharterResult, margin: float) -> Table:
-    tests = _tests(result)
     rows = tuple(
-        (
-            _look_name(look),
-            *_cells([figure for test in tests.values() if (figure := test.looks[index].harm_excluded)]),
-        )
-        for index, look in enumerate(result.looks)
+        (_look_name(look), *_cells([chances.harm_excluded]))
+        for look, chances in zip(result.looks, result.logrank.looks, strict=True)
+        if chances.harm_excluded
     )
     return Table(
-        f"Chance of ruling out a hazard ratio for death of {margin:g}",
-        (Column("Look at"), *_columns(list(tests), "percent")),
+        f"Meeting the threshold against a hazard ratio for death of {margin:g}",
+        (Column("Look at"), *_columns(["Chance"], "percent")),
         rows,
-        "That the estimate meets the look's threshold, had no trial stopped. The margin stops no trial.",
+        "By Cox's estimate under either test, had no trial stopped. Only the final look rules the margin out, and "
+        "the margin stops no trial.",
     )
 
 

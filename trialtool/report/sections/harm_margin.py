@@ -93,7 +93,7 @@ def _table(settings: HarmMarginSettings, reading: Reading, found: HarmMargin, su
         f"A ratio {_better_side(reading)} the threshold meets it. The false-positive chance is of meeting it at that "
         f"look if the true ratio is the margin, {settings.margin**reading.sign:.3g}, and the power if it is the "
         f"plausible {settings.plausible**reading.sign:.3g}. Only the final look rules the margin out, at a one-sided "
-        f"{settings.alpha:g}. This uses deaths alone, and spends none of the alpha for efficacy (Fleming, Hampson et "
-        "al. 2024)."
+        f"{settings.alpha:g}. This uses Cox's estimate, from deaths alone, and spends none of the alpha for "
+        "efficacy (Fleming, Hampson et al. 2024)."
     )
     return Table(f"Ruling out harm on survival: {subject}", columns, tuple(rows), note)

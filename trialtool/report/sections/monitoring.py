@@ -172,7 +172,7 @@ def _chances_table(subject: Subject, readings: Sequence[Reading]) -> list[Block]
             ),
             ("Conditional power, current trend", *(each.trend for each in powers)),
             (f"Conditional power, {null}", *(each.null for each in powers)),
-            (f"Predictive probability, {subject.events} alone", *(each.averaged for each in powers)),
+            (f"Predictive probability, {subject.evidence}", *(each.averaged for each in powers)),
         ]
     if (successes := forecast_successes(readings)) and (ahead := readings[0].progress.forecast):
         rows.append(("Predictive probability, joint model", *successes))

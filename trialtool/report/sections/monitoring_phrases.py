@@ -34,6 +34,11 @@ class Subject:
         return events_word(self.endpoint)
 
     @property
+    def evidence(self) -> str:
+        """What a chance rests on, where no model is used."""
+        return "augmented test alone" if self.progress.is_augmented else f"{self.events} alone"
+
+    @property
     def suffix(self) -> str:
         """For a title."""
         return f": {self.name}" if self.name else ""

@@ -3,7 +3,7 @@
 from trialtool.blinding.presentation import Presentation
 from trialtool.report.content import Block, Column, Section, Table, as_details
 from trialtool.report.sections import effect_tables as tables
-from trialtool.report.sections.augmented import augmented_tables
+from trialtool.report.sections.augmented import augmented_sentence, augmented_tables, formal_estimate
 from trialtool.report.sections.effect import ratio_warnings
 from trialtool.report.sections.effect_charts import observed_chart
 from trialtool.report.sections.milestones import medians_sentence, milestone_tables
@@ -41,6 +41,7 @@ def pfs_section(shown: Presentation) -> Section:
         for contrast, test in pfs.test.items()
     ]
     lead.append(medians_sentence(pfs, NAME))
+    lead += [augmented_sentence(cohort, pfs, each) for each in result.contrasts if formal_estimate(pfs, each)]
     return Section(TITLE, "\n".join(lead), tuple(blocks), _warnings(result, pfs), _notes(result))
 
 

@@ -7,6 +7,7 @@ from trialtool.imputation.result import Imputation
 from trialtool.monitoring.forecast import QUANTILES, Forecast
 from trialtool.monitoring.interim import Monitoring
 from trialtool.report.content import NEUTRAL, Block, Column, Forest, Section, Table
+from trialtool.report.sections.augmented import formal_estimate
 from trialtool.report.sections.contact_lag import lag_warnings
 from trialtool.report.sections.data import totals_sentence
 from trialtool.report.sections.follow_up import follow_up_sentence
@@ -151,9 +152,7 @@ def _chances(shown: Presentation) -> list[str]:
             parts.append(part)
         if parts:
             basis = (
-                "by the joint model of deaths and relapses"
-                if successes
-                else f"from the {subject.events} alone"
+                "by the joint model of deaths and relapses" if successes else f"from the {subject.evidence}"
             )
             crossed = [each.experimental for each in readings if each.progress.has_succeeded]
             lines.append(
@@ -174,6 +173,9 @@ def _observed(observed: Observed, contrast: Contrast) -> str:
         f"{contrast}: the hazard ratio for {observed.endpoint.name} is {ratio_phrase(observed.log_hr[contrast])} "
         f"({counted(test.events, noun)}; {p_value(test.p)}, with no allowance for interim looks)."
     )
+    if formal := formal_estimate(observed, contrast):
+        numbers = f"{ratio_phrase(formal.log_hr)} ({p_value(formal.p)})"
+        sentence += f" By the formal test, the augmented log-rank, it is {numbers}."
     if observed.changes_with_time(contrast):
         sentence += " The ratio seems to change with time, so read the curves too."
     return sentence
@@ -207,6 +209,8 @@ def _forest(result: Analysis) -> Forest:
     rows = []
     for contrast in result.contrasts:
         rows.append(forest_row(f"{contrast}, observed", result.observed.log_hr[contrast], 0))
+        if formal := formal_estimate(result.observed, contrast):
+            rows.append(forest_row(f"{contrast}, augmented (formal)", formal.log_hr, 0))
         rows += [
             forest_row(f"{contrast}, {each.title.lower()}", each.log_hr[contrast], NEUTRAL)
             for each in result.imputations

@@ -85,6 +85,7 @@ class TrialSource:
     comparisons: int  # among which alpha is shared
     entry_times: Floats | None = None  # to draw from; by default entry is uniform over the accrual
     real_trial: str | None = None  # how a real trial gave the patients, if one did
+    ends_with_the_data: bool = False  # nobody is followed for longer than in that trial
 
     @property
     def design_values(self) -> Mapping[str, object]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -83,6 +84,7 @@ class CharterResult:
     gain: Characteristics | None  # augmented less log-rank, on the same trials
     short_of_deaths: float  # the share of trials that closed before the target, had none stopped
     augmented_not_made: float  # the share with a look at which the log-rank test stood in
+    ends_with_the_data: bool  # nobody is followed for longer than in the real trial
 
     def to_dict(self) -> dict[str, Any]:
         def plain(part: Any) -> dict[str, Any] | None:
@@ -150,6 +152,7 @@ class _Summary:
             gain=gain,
             short_of_deaths=float(np.mean(self.survival.events[:, -1] < study.settings.target_deaths)),
             augmented_not_made=float(not_made.mean()),
+            ends_with_the_data=source.ends_with_the_data,
         )
 
     def _average_look(self, position: int) -> AverageLook:
@@ -190,22 +193,31 @@ class _Summary:
             parts["either_power"] = stops.efficacy | (stops.pfs_look >= 0)
             parts["either_power_ignoring_futility"] = regardless.efficacy | (regardless.pfs_look >= 0)
         numbers = {key: values.astype(float) for key, values in parts.items()}
-        looks = tuple(self._chances(stops, position, augmented) for position in self.positions)
+        looks = tuple(self._chances(stops, position) for position in self.positions)
         return UnderTest(_characteristics(numbers), looks), numbers
 
-    def _chances(self, stops: Stops, position: int, augmented: bool) -> StopChances:
-        here, excluded = stops.look == position, None
-        if self.study.settings.harm_margin:
-            making_it = self.outcomes[self.made[:, position]]
-            excluded = mean_of(margin_excluded(self.study, making_it, position, self.job))
+    def _chances(self, stops: Stops, position: int) -> StopChances:
+        here = stops.look == position
         return StopChances(
             efficacy=mean_of(here & stops.efficacy),
             futility=mean_of(here & stops.futility),
             harm=mean_of(here & stops.harm),
             not_significant=mean_of(here & stops.not_significant),
             pfs_efficacy=mean_of(stops.pfs_look == position) if PFS in self.data else None,
-            harm_excluded=excluded,
+            harm_excluded=self._harm_excluded.get(position),
         )
+
+    @cached_property
+    def _harm_excluded(self) -> dict[int, MonteCarloEstimate]:
+        """By look. It is the same under either test."""
+        if self.study.settings.harm_margin is None:
+            return {}
+        return {
+            position: mean_of(
+                margin_excluded(self.study, self.outcomes[self.made[:, position]], position, self.job)
+            )
+            for position in self.positions
+        }
 
 
 def _characteristics(parts: Mapping[str, Floats]) -> Characteristics:
