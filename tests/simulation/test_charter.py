@@ -204,6 +204,18 @@ def test_the_harm_margin_is_met_as_often_as_monitos_says():
     assert "hazard ratio for death of 1.3" in section_text(charter_section(result))
 
 
+def test_the_overall_figures_add_up_from_the_looks_and_the_gain_is_augmented_less_log_rank():
+    plan = PLAN.changed({"test.covariates": ["x"], "monitoring.spending": "pocock"})
+    result = simulated(plan, {"patients": 200, "covariate_hr": 3, "death_hr": 0.6}, 60)
+    for test in (result.logrank, result.augmented):
+        early, final = (look.efficacy.value for look in test.looks)
+        assert early > 0 and final > 0
+        overall = test.overall.early_efficacy.value, test.overall.power.value
+        assert overall == pytest.approx((early, early + final))
+    gain = result.augmented.overall.power.value - result.logrank.overall.power.value
+    assert gain > 0 and result.gain.power.value == pytest.approx(gain)
+
+
 def test_the_harm_margin_is_the_same_under_either_test_and_is_shown_once():
     plan = PLAN.changed(
         {"monitoring.harm_margin": {"margin": 1.3, "plausible": 0.8}, "test.covariates": ["x"]}
@@ -211,6 +223,9 @@ def test_the_harm_margin_is_the_same_under_either_test_and_is_shown_once():
     result = simulated(plan, {"patients": 200, "covariate_hr": 3}, 40, "cancer benefit")
     chances = [[look.harm_excluded for look in test.looks] for test in (result.logrank, result.augmented)]
     assert chances[0] == chances[1]
+    plain = plan.changed({"test.covariates": [], "test.relapses": False})
+    alone = simulated(plain, {"patients": 200, "covariate_hr": 3}, 40, "cancer benefit")
+    assert chances[1] == [look.harm_excluded for look in alone.logrank.looks]
     [table] = [block for block in charter_section(result).blocks if "threshold" in block.title]
     assert [row[1:] for row in table.rows] == [(each.value, each.error) for each in chances[0]]
 

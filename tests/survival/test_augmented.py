@@ -246,3 +246,16 @@ def test_too_many_terms_are_not_tested_and_a_post_entry_covariate_is_refused(can
     later = replace(cancer, covariates={"response": Covariate(noise[0], None, "post-entry")})
     with pytest.raises(InputError, match="recorded after entry"):
         comparisons(later, test={"covariates": ["response"]})
+
+
+def test_its_worth_in_months_counts_the_deaths_of_the_two_arms_compared(cancer):
+    three = replace(cancer, arm=Covariate(np.arange(900.0) % 3, ("Control", "Low", "High")))
+    plan = Plan.from_dict(OBSERVED_ONLY | {"model": {"covariates": ["x"]}})
+
+    def row_of_low(plan):
+        blocks = SECTIONS["effect"].build(present(analyse(three, plan))).blocks
+        [table] = [each for each in blocks if each.title == "Augmented log-rank test"]
+        return next(row[1:] for row in table.rows if row[0].startswith("Low"))
+
+    alone = row_of_low(plan.changed({"arms": ["Control", "Low"]}))
+    assert abs(alone[-1]) > 0.1 and row_of_low(plan) == pytest.approx(alone)
