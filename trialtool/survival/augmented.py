@@ -148,7 +148,7 @@ class AugmentedTest:
         columns[:covariates] = self._covariates
         chance, plain, left_out = pooled_adjustment(
             self._time, self._event, self._arm, self._edges, self._time if self._relapse is None else self._relapse,
-            self._residual, columns, covariates, np.empty((6, patients)),
+            self._residual, columns, covariates,
         )  # fmt: skip
         return _Adjustment(chance, v_tied * plain, v * left_out)
 

@@ -2,6 +2,8 @@
 
 import math
 
+import numpy as np
+
 from trialtool.support.arrays import Bools, Floats, Ints
 from trialtool.support.kernels import helper, kernel
 
@@ -58,63 +60,87 @@ def score(
 
 
 @helper
+def _deaths_to_come(time: Floats, event: Bools, w: Floats) -> None:
+    """w at each patient's time: the deaths after it, for each patient at risk."""
+    count, deaths, after = len(time), 0.0, 0.0
+    for i in range(count - 1, -1, -1):
+        after = after if time[i] == time[min(i + 1, count - 1)] else deaths
+        w[i] = after
+        deaths += event[i]
+    first = 0
+    for i in range(count):
+        first = first if time[i] == time[max(i - 1, 0)] else i
+        w[i] /= count - first
+
+
+@helper
+def _first_past(values: Floats, limit: float) -> int:
+    """In sorted values, the last of which is past the limit. It halves without a branch, which is quicker."""
+    low, size = 0, len(values)
+    while size > 1:
+        half = size >> 1
+        low += half * (values[low + half - 1] <= limit)
+        size -= half
+    return low
+
+
+@helper
 def _history_terms(
-    time: Floats, event: Bools, arm: Ints, relapse: Floats, risk: Floats, terms: Floats, work: Floats
+    time: Floats,
+    event: Bools,
+    arm: Ints,
+    relapse: Floats,
+    risk: Floats,
+    terms: Floats,
+    work: Floats,
+    places: Ints,
 ) -> None:
     """For one stratum: each g(u), less its mean among those at risk in the arm, against the censoring martingale.
 
     With w(u) the deaths after u for each patient at risk, terms[0] has g = [relapsed before u] sqrt(w) and terms[1]
     has g = risk w. terms[2] is what terms[0] would gain if the censored had a higher log odds of having relapsed.
     """
-    count = len(time)
-    onset, relapsing, compensator = work[0], work[1], work[2]
+    weight, own_time, relapsing, compensator = work[0], work[1], work[2], work[3]
+    rows, onset, with_relapse = places[0], places[1], places[2]
+    _deaths_to_come(time, event, weight)
     for own in range(2):
-        at_risk, risks, deaths_to_come = 0.0, 0.0, 0.0
-        for i in range(count):
-            relapsing[i] = 0.0
-        for i in range(count):
-            deaths_to_come += event[i]
-            if arm[i] == own:
-                at_risk += 1
-                risks += risk[i]
-                if relapse[i] < time[i]:
-                    low, high = 0, i  # to the first patient whose time is past this relapse
-                    while low < high:
-                        middle = (low + high) // 2
-                        low, high = (low, middle) if time[middle] > relapse[i] else (middle + 1, high)
-                    onset[i] = low
-                    relapsing[low] += 1
+        count, relapses, risks = 0, 0, 0.0
+        for i in range(len(time)):
+            rows[count] = i
+            count += arm[i] == own
+        for k in range(count):
+            i = rows[k]
+            own_time[k], relapsing[k], onset[k], with_relapse[relapses] = time[i], 0.0, k, k
+            relapses += relapse[i] < time[i]
+            risks += risk[i]
+        for k in with_relapse[:relapses]:
+            onset[k] = _first_past(own_time[:count], relapse[rows[k]])
+            relapsing[onset[k]] += 1
         relapsed, start = 0.0, 0
         # Integrals so far against the censoring hazard, of: sqrt(w), w, and each times its g's mean.
         of_root, of_w, of_relapsed, of_risk = 0.0, 0.0, 0.0, 0.0
-        while start < count and at_risk:
-            end, censored = _run_end(time, start, count), 0.0
+        while start < count:
+            end, censored, at_risk = _run_end(own_time, start, count), 0.0, count - start
             relapsed += relapsing[start]
-            compensator[start] = of_root
-            for i in range(start, end):
-                deaths_to_come -= event[i]
-                censored += arm[i] == own and not event[i]
-            w = deaths_to_come / (count - start)
-            root, hazard, share, mean_risk = (
-                math.sqrt(w),
-                censored / at_risk,
-                relapsed / at_risk,
-                risks / at_risk,
-            )
+            for k in range(start, end):
+                compensator[k] = of_root
+                censored += 1 - event[rows[k]]
+            w = weight[rows[start]]
+            root, hazard = math.sqrt(w), censored / at_risk
+            share, mean_risk = relapsed / at_risk, risks / at_risk
             of_root += root * hazard
             of_w += w * hazard
             of_relapsed += root * share * hazard
             of_risk += w * mean_risk * hazard
-            for i in range(start, end):
-                if arm[i] == own:
-                    had_relapsed, left = relapse[i] < time[i], 1.0 - event[i]
-                    since_relapse = of_root - compensator[int(onset[i])] if had_relapsed else 0.0
-                    terms[0, i] = left * root * (had_relapsed - share) - since_relapse + of_relapsed
-                    terms[1, i] = left * w * (risk[i] - mean_risk) - risk[i] * of_w + of_risk
-                    terms[2, i] = left * root * share * (1 - share)
-                    at_risk -= 1
-                    risks -= risk[i]
-                    relapsed -= had_relapsed
+            for k in range(start, end):
+                i = rows[k]
+                had_relapsed, left = relapse[i] < time[i], 1.0 - event[i]
+                since_relapse = had_relapsed * (of_root - compensator[onset[k]])
+                terms[0, i] = left * root * (had_relapsed - share) - since_relapse + of_relapsed
+                terms[1, i] = left * w * (risk[i] - mean_risk) - risk[i] * of_w + of_risk
+                terms[2, i] = left * root * share * (1 - share)
+                risks -= risk[i]
+                relapsed -= had_relapsed
             start = end
 
 
@@ -154,15 +180,16 @@ def _regress(columns: Floats, first: int, last: int, edges: Ints, outcome: Float
 @kernel
 def pooled_adjustment(
     time: Floats, event: Bools, arm: Ints, edges: Ints, relapse: Floats, residual: Floats,
-    columns: Floats, covariates: int, work: Floats,
+    columns: Floats, covariates: int,
 ) -> tuple[float, float, float]:  # fmt: skip
     """The part of the score that is chance, and the share of its variance left: by plain and leave-one-out residuals.
 
     The residuals are regressed on the terms with slopes common to the arms. `edges` bound the strata. `columns`
-    holds the covariates and, if the relapses are used, three more rows of room. `work` has six rows of room.
+    holds the covariates and, if the relapses are used, three more rows of room.
     """
     count = len(time)
-    outcome, fitted, centred_arm = work[3], work[4], work[5]
+    work, places = np.empty((7, count)), np.empty((3, count), np.int64)
+    outcome, fitted, centred_arm = work[4], work[5], work[6]
     for s in range(len(edges) - 1):
         treated = 0.0
         for i in range(edges[s], edges[s + 1]):
@@ -178,7 +205,7 @@ def pooled_adjustment(
             low, high = edges[s], edges[s + 1]
             _history_terms(
                 time[low:high], event[low:high], arm[low:high], relapse[low:high], fitted[low:high],
-                columns[covariates:, low:high], work[:, low:high],
+                columns[covariates:, low:high], work, places,
             )  # fmt: skip
         # Whatever sets the censored apart in both arms alike, such as sicker patients entering later, is no chance.
         relapses, gain, excess, room = columns[covariates], columns[covariates + 2], 0.0, 1e-300
