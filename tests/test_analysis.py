@@ -14,7 +14,7 @@ from trialtool.cli import main
 from trialtool.jobs import Job
 from trialtool.report.catalogue import SECTIONS
 from trialtool.report.render.text import section_text
-from trialtool.report.sections.data import cohort_section
+from trialtool.report.sections.data import cohort_section, section_with_notes
 from trialtool.report.sections.effect_tables import ratio_rows
 from trialtool.simulation.generator import CONTRAST
 from trialtool.support.errors import Cancelled
@@ -30,7 +30,7 @@ def numbers(result):
 
 def text(result):
     shown = present(result)
-    sections = (SECTIONS[key].build(shown) for key in ("data", "model", "effect"))
+    sections = section_with_notes(shown), *(SECTIONS[key].build(shown) for key in ("model", "effect"))
     return " ".join(" ".join(map(section_text, sections)).split())
 
 
@@ -80,11 +80,12 @@ def test_each_of_three_arms_is_compared_with_control_and_blanks_drop_nobody(shar
 
 
 def test_a_title_and_another_separator_change_nothing_in_the_json(tmp_path):
-    patients, relapses = pd.read_excel(EXAMPLE_TRIAL, sheet_name=None).values()
-    messy = tmp_path / "messy.csv"
+    patients, relapses = pd.read_excel(EXAMPLE_TRIAL, sheet_name=[0, 1]).values()
+    clean, messy = tmp_path / "clean.csv", tmp_path / "messy.csv"
+    patients.to_csv(clean, index=False)
     messy.write_text("Title\n\n" + patients.to_csv(sep=";", date_format="%d/%m/%Y", index=False), newline="")
     plan = Plan.from_dict({"control": "Standard care", "imputation": {"m": 2}})
-    first, second = (analyse(trial, plan) for trial in (load(EXAMPLE_TRIAL), load(messy, relapses)))
+    first, second = (analyse(load(path, relapses), plan) for path in (clean, messy))
     assert second.file_notes and numbers(first) == numbers(second)
 
 
@@ -244,7 +245,7 @@ def test_small_or_nested_strata_never_stop_the_model(trial, plan, sites, note):
 
 
 def test_imputation_allows_for_what_the_cox_model_is_adjusted_for(trial, plan):
-    adjusted = plan.changed({"adjust": ["x"]})
+    adjusted = plan.changed({"adjust": ["x"], "test.covariates": ["x"]})
     assert numbers(analyse(trial, adjusted.changed({"model.covariates": []}))) == numbers(
         analyse(trial, adjusted)
     )

@@ -77,7 +77,8 @@ OTHER = {
                     ["relapses", "relapse_status", "relapsed", "not_relapsed", "relapse_end"], "y"
                 ),
                 **dict.fromkeys(["death_parameter", "relapse_parameters", "centre", "population"], "y"),
-                **dict.fromkeys(["included", "excluded", "ignore"], "y"),
+                **dict.fromkeys(["included", "excluded", "ignore", "endpoint", "qualifier"], "y"),
+                **{"analysis_flag": "y", "missing": ["-9"], "not_missing": ["99"], "screen_failures": "keep"},
                 **{"baseline": "z", "post_entry": "x", "treatment_revealing": "y", "layout": "adam"},
                 **{"unit": "weeks", "date_order": "mdy", "partial_dates": "last", "decimal": ","},
             },

@@ -39,7 +39,7 @@ class Study:
         check_trials(trials)
         plan = (plan or Plan()).with_preset()
         changes: dict[str, object] = dict.fromkeys(
-            ["arms", "cutoff", "data", "monitoring", "test", "report", "prognosis"]
+            ["arms", "cutoff", "data", "monitoring", "test", "prognosis", "safety", "conduct"]
         )
         changes |= {
             "control": CONTROL,
