@@ -312,9 +312,9 @@ def test_with_three_arms_the_order_of_the_names_does_not_show():
 def test_the_statistician_is_told_what_defeats_the_code_and_the_reader_is_not():
     unequal = run(simulate_trial(scenario("thesis 2", patients=300, allocation=2)))
     three = run(replace(TRIAL, arm=Covariate(np.arange(600) % 3.0, ("Control", "x", "y"))))
-    assert coding_advice(run().cohort) == ()
-    assert ["allocation" in each for each in coding_advice(unequal.cohort)] == [True]
-    assert ["control" in each for each in coding_advice(three.cohort)] == [True]
+    assert coding_advice(run()) == ()
+    assert ["allocation" in each for each in coding_advice(unequal)] == [True]
+    assert ["control" in each for each in coding_advice(three)] == [True]
     assert not re.search(r"allocation|\bcode", " ".join(report(unequal, CODES)[0]))
 
 

@@ -14,6 +14,7 @@ from openpyxl import load_workbook
 from scipy.special import ndtr, ndtri
 
 from trialtool import InputError, Plan, analyse, load
+from trialtool.blinding.advice import coding_advice
 from trialtool.blinding.codes import ArmCodes
 from trialtool.blinding.pooled import blinded
 from trialtool.blinding.presentation import present
@@ -176,6 +177,7 @@ def test_an_arm_left_out_is_asked_about_and_a_dropped_one_keeps_its_history():
     assert "no longer analysed: High" in text(result) and f"{high.z:.3f}" in text(result)
     coded = text(result, codes=ArmCodes(codes={CONTROL: "A", "Low": "B", "High": "C"}))
     assert "no longer analysed: Arm C" in coded and "High" not in coded
+    assert ["hide the control" in each for each in coding_advice(result)] == [True]
 
 
 def test_a_crossing_stands_in_later_runs_and_leaves_no_chance_of_success():

@@ -7,16 +7,17 @@ import numpy as np
 
 from trialtool.blinding.codes import without_names
 from trialtool.plan import Plan
+from trialtool.results import Analysis
 from trialtool.settings.report import OwnWords
 from trialtool.support.words import counted
 from trialtool.trial.cut import Cohort
 from trialtool.trial.terms import is_withheld
 
 
-def coding_advice(cohort: Cohort) -> tuple[str, ...]:
+def coding_advice(result: Analysis) -> tuple[str, ...]:
     """What would let a reader of the coded report tell the arms apart."""
-    sizes, advice = np.bincount(cohort.arm), []
-    if len(sizes) > 2:
+    sizes, advice = np.bincount(result.cohort.arm), []
+    if len(sizes) > 2 or (result.monitoring and result.monitoring.dropped):
         advice.append("Letters do not hide the control: every other arm is compared with it.")
     if np.ptp(sizes) > min(2.5 * np.sqrt(sizes.max() + sizes.min()), 0.3 * sizes.max()):
         advice.append("The arms differ in size, so anyone who knows the allocation ratio can break the code.")

@@ -97,7 +97,7 @@ def run(arguments: Namespace) -> None:
         codes, about_key = report_codes(arguments, trial, plan, project.codes)
         messages += about_key
         if codes:
-            messages += coding_advice(result.cohort) + safety_advice(result.safety)
+            messages += coding_advice(result) + safety_advice(result.safety)
         if wants_closed_report(arguments) or arguments.open_report:
             messages += column_advice(result.cohort, plan)
         messages += _write_files(arguments, trial, result, codes, job)

@@ -35,7 +35,7 @@ def run(arguments: Namespace) -> None:
     shown, name = result, trial.name
     if codes:
         shown, name = present_replay(result, codes), redacted(name, codes)
-        messages += coding_advice(result.looks[-1].result.cohort)
+        messages += coding_advice(result.looks[-1].result)
     publish(arguments, result.to_dict(), [replay_section(shown)], Heading(name, result.until), trial)
     for message in messages:
         print(message, file=sys.stderr)

@@ -51,7 +51,7 @@ def _advice(state: State) -> tuple[str, ...]:
     if state.result is None:
         return ()
     advice = (
-        coding_advice(state.result.cohort) + safety_advice(state.result.safety)
+        coding_advice(state.result) + safety_advice(state.result.safety)
         if _report_codes(state)
         else ()
     )
