@@ -349,7 +349,10 @@ def test_page_1_says_whether_to_stop_what_harms_and_when_it_ends(packs, pdfs):
         return squeezed(words) in answers[squeezed(question)]
 
     assert monitoring["verdict"] == "continue" and says("Is a boundary crossed?", "no boundary is crossed")
-    assert says("Is there a safety concern?", "that stop treatment on New treatment than on Standard care")
+    assert says(
+        "Is there a safety concern?",
+        "that stop treatment are commoner on New treatment than on Standard care",
+    )
     assert says(
         "When will the trial end?", f"in {datetime.fromisoformat(monitoring['target_date']['50%']):%B %Y}"
     )
@@ -365,7 +368,9 @@ def test_a_crossing_and_an_excess_of_deaths_lead_page_1(example, tmp_path, read_
     write_closed(tmp_path / "a.pdf", example[0], analyse(example[0], plan), None)
     page = read_pdf(tmp_path / "a.pdf").pages[1]
     assert "Summary Harm boundary crossed: Standard care against New treatment." in page
-    assert "death rate is higher on Standard care" in page and "The final analysis, at 350 deaths" in page
+    assert (
+        "death rate is higher on Standard care" in page and "If the trial goes on, the final analysis" in page
+    )
 
 
 def test_no_safety_concern_is_raised_where_the_arms_are_dealt_at_random(example):
@@ -376,4 +381,4 @@ def test_no_safety_concern_is_raised_where_the_arms_are_dealt_at_random(example)
         replace(trial, arm=halves, disposition=disposition), PLAN.changed({"imputation.methods": []})
     )
     text = section_text(closed_report(result, None).sections[0])
-    assert "None stands out" in text and "Possibly" not in text
+    assert "finds no clear difference" in text and "Possibly" not in text

@@ -139,3 +139,20 @@ def test_a_curve_and_an_interval_stand_where_their_axes_say(typeset):
 def test_arms_differ_in_their_dashes_as_well_as_their_colours(typeset):
     pdf, _ = typeset(Chart("C", "x", "y", tuple(Series("", X, X**2 + arm, colour=arm) for arm in range(4))))
     assert len({str(curve["dash"]) for curve in pdf.pdf.pages[1].curves if len(curve["pts"]) == 3}) == 4
+
+
+@pytest.mark.parametrize("paper", ["A4", "Letter"])
+def test_the_answers_shrink_to_keep_their_caution_on_page_1(tmp_path, read_pdf, paper):
+    def first_page(rows):
+        table = Table("In brief", (Column(""), Column("")), (("Why?", "Because. " * 22),) * rows)
+        section = Section("Summary", "Lead.", (table,), ("Not a formal look.",), answers_first=True)
+        path = tmp_path / f"{rows}.pdf"
+        path.write_bytes(typescript(Report(Heading("Trial"), (section,), paper=paper)).pdf())
+        pdf = read_pdf(path)
+        return pdf.pages[1], {
+            round(each["size"], 1) for each in pdf.pdf.pages[1].chars if each["text"] == "B"
+        }
+
+    pages = [first_page(rows) for rows in range(22, 32)]
+    assert {size for _, sizes in pages for size in sizes} == {10, 9.5, 9}
+    assert all("Not a formal look." in text for text, sizes in pages if sizes != {9})

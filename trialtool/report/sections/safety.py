@@ -109,31 +109,43 @@ def summary_lines(shown: ShownSafety) -> list[str]:
 
 
 def concern_sentence(shown: ShownSafety) -> str:
-    """Whether the arms clearly differ in the graver kinds of event. Empty if they cannot be compared."""
+    """Whether the arms clearly differ in the graver kinds of event. Empty if no two can be compared."""
     events, contrasts = shown.safety.events, contrasts_of(shown.cohort.arms)
     if events is None or not contrasts:
         return ""
     overview = event_tables(shown.cohort, shown.safety).overview
     kinds = [kind for kind in _GRAVE_KINDS if kind in overview.names] or ["any"]
     words = _GRAVE_KINDS | {"any": "adverse events"}
-    excesses = []
+    if not events.graded_in_words:
+        words["severe"] = "grade 3 to 5 events"
+    excesses, uncompared = [], []
     for contrast in contrasts:
         found = overview.differences(contrast)
         if np.isnan(found.estimate).any():
-            return ""
+            uncompared.append(str(contrast))
+            continue
         sides = (
             (contrast.arm, contrast.reference, found.lower > 0),
             (contrast.reference, contrast.arm, found.upper < 0),
         )
         for worse, better, is_clear in sides:
             if names := [words[kind] for kind in kinds if is_clear[overview.names.index(kind)]]:
-                excesses.append(f"more patients have {_listed(names)} on {worse} than on {better}")
+                excesses.append(f"{_listed(names)} are commoner on {worse} than on {better}")
+    if len(uncompared) == len(contrasts):
+        return ""
     if excesses:
-        return f"Possibly: {'; '.join(excesses)} (the 95% CI for the difference excludes 0)."
-    return (
-        f"None stands out in {_listed([words[kind] for kind in kinds])}: each difference's 95% CI includes 0, which "
-        "does not rule out a rare harm."
-    )
+        sentence = (
+            f"Possibly: {'; '.join(excesses)} (a screen: the 95% CI for the difference excludes 0, with no "
+            "allowance for many comparisons or for time on treatment)."
+        )
+    else:
+        sentence = (
+            f"A screen of {_listed([words[kind] for kind in kinds])} finds no clear difference: each 95% CI "
+            "includes 0. That does not rule out harm, and single terms are not screened."
+        )
+    if uncompared:
+        sentence += f" An arm has no treated patient, so this leaves out {_listed(uncompared)}."
+    return sentence
 
 
 def conventions(shown: ShownSafety) -> tuple[str, ...]:

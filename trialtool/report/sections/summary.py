@@ -35,6 +35,10 @@ from trialtool.trial.endpoints import DEATH, PFS
 
 _NO_EVENTS = "No adverse events were supplied, so this report cannot speak of them."
 _NOMINAL = "(the 95% CI excludes 1, with no allowance for interim looks)"
+_RESTS_ON_THE_MODEL = (
+    "A chance from the joint model rests on its assumptions, and is no ground for stopping by itself: compare "
+    "it with conditional power."
+)
 
 
 def summary_section(shown: Presentation) -> Section:
@@ -44,7 +48,7 @@ def summary_section(shown: Presentation) -> Section:
     answers = {
         "How far along is the trial?" if is_pooled else "Is a boundary crossed?": _boundaries(shown),
         "What are the harms?" if is_pooled else "Is there a safety concern?": _safety(shown),
-        "When will the trial end?": _dates(monitoring),
+        "When will the trial end?": _dates(monitoring, is_crossed=bool(alerts(shown))),
         "Is it worth going on?": _chances(shown),
         "What is the estimate on stopping?": [
             sentence for each in monitored for sentence in stopping_sentences(shown, each)
@@ -81,11 +85,26 @@ def _boundaries(shown: Presentation) -> list[str]:
 
 def _safety(shown: Presentation) -> list[str]:
     lines = [
+        *_harm_crossings(shown),
         *_excess_deaths(shown),
         concern_sentence(shown.safety),
         *(summary_lines(shown.safety) or [_NO_EVENTS]),
     ]
     return [line for line in lines if line]
+
+
+def _harm_crossings(shown: Presentation) -> list[str]:
+    """A harm boundary can be crossed while every 95% interval still includes no difference."""
+    lines = []
+    for subject in subjects(shown.result.monitoring) if shown.result.monitoring else ():
+        for reading in subject.readings(shown):
+            look = reading.progress.deciding
+            if look and look.verdict == "harm":
+                answer = "Yes"
+                if shown.roles_hidden:
+                    answer += f", if {reading.experimental} is the experimental arm"
+                lines.append(f"{answer}: the harm boundary is crossed for {subject.label}.")
+    return lines
 
 
 def _excess_deaths(shown: Presentation) -> list[str]:
@@ -106,7 +125,7 @@ def _excess_deaths(shown: Presentation) -> list[str]:
     return lines
 
 
-def _dates(monitoring: Monitoring | None) -> list[str]:
+def _dates(monitoring: Monitoring | None, is_crossed: bool) -> list[str]:
     """Of the next look and of the final analysis. Each comparison's and endpoint's own are under Monitoring."""
     if monitoring is None:
         return ["No target number of deaths is set, so no date is forecast."]
@@ -122,7 +141,11 @@ def _dates(monitoring: Monitoring | None) -> list[str]:
         lines.append(date_sentence(f"The next look, at {_target(subject, forecast)},", forecast))
     subject, forecast = max(finals, key=lambda pair: _median_date(pair[1]))
     last = " (the last target to be reached)" if len(finals) > 1 else ""
-    return [date_sentence(f"The final analysis, at {_target(subject, forecast)}{last},", forecast), *lines]
+    opening = "If the trial goes on, the" if is_crossed else "The"
+    return [
+        date_sentence(f"{opening} final analysis, at {_target(subject, forecast)}{last},", forecast),
+        *lines,
+    ]
 
 
 def _median_date(forecast: Forecast) -> date:
@@ -136,7 +159,7 @@ def _target(subject: Subject, forecast: Forecast) -> str:
 
 def _chances(shown: Presentation) -> list[str]:
     """One measure: the predictive probability. The conditional powers are under Monitoring."""
-    lines = []
+    lines, is_modelled = [], False
     for subject in subjects(shown.result.monitoring) if shown.result.monitoring else ():
         readings, parts = subject.readings(shown), []
         successes = forecast_successes(readings)
@@ -151,6 +174,7 @@ def _chances(shown: Presentation) -> list[str]:
                 part += ", supposing that the other endpoint succeeds"
             parts.append(part)
         if parts:
+            is_modelled = is_modelled or bool(successes)
             basis = (
                 "by the joint model of deaths and relapses" if successes else f"from the {subject.evidence}"
             )
@@ -160,6 +184,8 @@ def _chances(shown: Presentation) -> list[str]:
                 f"(the predictive probability, {basis})."
                 + "".join(f" If {arm} is the experimental arm, it has succeeded already." for arm in crossed)
             )
+    if is_modelled:
+        lines[-1] += f" {_RESTS_ON_THE_MODEL}"
     return lines
 
 

@@ -4,7 +4,7 @@
 #import "figures.typ": chart, dots, flow, forest
 
 #let report = json(bytes(sys.inputs.report))
-#let margin = 54pt
+#let (margin, foot) = (54pt, 56pt)
 #let room = report.paper.width * 1pt - 2 * margin
 #let drawers = (table: data-table, chart: chart, forest: forest, dots: dots, flow: flow)
 
@@ -14,7 +14,7 @@
 #set page(
   width: report.paper.width * 1pt,
   height: report.paper.height * 1pt,
-  margin: (x: margin, top: 62pt, bottom: 56pt),
+  margin: (x: margin, top: 62pt, bottom: foot),
   numbering: "i",
   header: text(small, fill: muted, grid(
     columns: (1fr, auto),
@@ -55,8 +55,16 @@
   for line in data.lead { block(spacing: 0.8em, sticky: data.lead.len() == 1 and opens-with-rows, plain(line)) }
   let warnings = for warning in data.warnings { aside("Caution.", warning, rgb("#FFF3DC"), rgb("#7A3E00")) }
   let blocks = data.blocks.map(each => drawers.at(each.kind)(each, room))
-  // Nothing may push the Summary's answers off its first page.
-  if data.answers_first and blocks.len() > 0 { blocks.remove(0) }
+  // Nothing may push the Summary's answers off its first page. They shrink to keep their cautions there too.
+  if data.answers_first and blocks.len() > 0 {
+    blocks = blocks.slice(1)
+    block(spacing: 0pt, [#metadata(none) <answers>])
+    context {
+      let top = query(selector(<answers>).before(here())).last().location().position().y
+      let left = report.paper.height * 1pt - foot - top - measure([#warnings], width: room).height - 28pt
+      data-table(data.blocks.first(), room, height: left)
+    }
+  }
   warnings
   for (title, words) in data.own_words { aside(title + ".", words, rgb("#F3F6FA"), ink) }
   blocks.join()

@@ -66,9 +66,10 @@
   )
 }
 
-#let data-table(data, room) = context {
-  let size = if data.columns.first().bold { 10pt } else { small }
-  let body = {
+// With a `height`, its type is the largest that fits in it, or else the smallest allowed.
+#let data-table(data, room, height: none) = context {
+  let sizes = if data.columns.first().bold { (10pt, small, 9pt) } else { (small,) }
+  let set-at(size) = {
     caption(data.title)
     set text(size, number-width: "tabular")
     set par(leading: 0.45em)
@@ -79,5 +80,7 @@
       }
     }
   }
+  let fits(size) = height == none or size == sizes.last() or measure(set-at(size), width: room).height <= height
+  let body = set-at(sizes.find(fits))
   display(data.rows.len() < 16 and measure(body, width: room).height < 200pt, body)
 }

@@ -1,0 +1,89 @@
+"""The Summary's answers on safety and on the chance of success."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from trialtool import Plan, analyse, load
+from trialtool.blinding.codes import ArmCodes
+from trialtool.report.books import closed_report
+from trialtool_resources import EXAMPLE_PLAN, EXAMPLE_TRIAL
+
+WORSE, BETTER = "Standard care", "New treatment"  # on survival
+PLAN = Plan.read(EXAMPLE_PLAN).changed(
+    {"imputation.methods": [], "monitoring.forecast_draws": 100, "report.sections": ["data"]}
+)
+SAFETY = "Is there a safety concern?"
+
+
+@pytest.fixture(scope="module")
+def trial():
+    return load(EXAMPLE_TRIAL)
+
+
+@pytest.fixture(scope="module")
+def result(trial):
+    return analyse(trial, PLAN)
+
+
+def coded(a, b):
+    return ArmCodes(codes={a: "A", b: "B"})
+
+
+def answers(result, codes=None):
+    found = {}
+    for question, line in closed_report(result, codes).sections[0].blocks[0].rows:
+        if question:
+            lines = found[question] = []
+        lines.append(line)
+    return found
+
+
+def test_the_joint_model_s_chance_comes_with_its_caveat(result):
+    [line] = answers(result)["Is it worth going on?"]
+    assert "by the joint model" in line and "no ground for stopping by itself" in line
+
+
+def test_each_coded_reading_has_its_own_chance(result):
+    for codes, likely, unlikely in ((coded(WORSE, BETTER), "B", "A"), (coded(BETTER, WORSE), "A", "B")):
+        [line] = answers(result, codes)["Is it worth going on?"]
+        assert f"under 1% if Arm {unlikely} is" in line and f"under 1% if Arm {likely} is" not in line
+
+
+def test_the_screen_names_the_arm_with_more_events_whichever_its_letter(result):
+    """157 of 444 against 123 of 449 have grade 3 to 5 events, and 73 against 37 stop: by Wald, z is 2.6 and 3.8."""
+    for codes, sides in (
+        (coded(WORSE, BETTER), "B than on Arm A"),
+        (coded(BETTER, WORSE), "A than on Arm B"),
+    ):
+        line = answers(result, codes)[SAFETY][1]
+        assert line.startswith(
+            f"Possibly: grade 3 to 5 events and events that stop treatment are commoner on Arm {sides} (a screen"
+        )
+
+
+def test_more_deaths_on_the_control_are_no_concern_unless_the_arms_are_coded(result):
+    assert "death rate" not in " ".join(answers(result)[SAFETY])
+    for codes, letter in ((coded(WORSE, BETTER), "A"), (coded(BETTER, WORSE), "B")):
+        assert answers(result, codes)[SAFETY][0].startswith(f"Possibly, if Arm {letter} is the experimental")
+
+
+def test_a_crossed_harm_boundary_is_a_safety_concern(trial, result):
+    plan = PLAN.changed({"monitoring.harm_alpha": 0.2})
+    harmful, helpful = (analyse(trial, plan.changed({"control": arm})) for arm in (BETTER, WORSE))
+    assert answers(harmful)[SAFETY][0] == f"Yes: the harm boundary is crossed for {WORSE} against {BETTER}."
+    assert "harm boundary" not in " ".join(answers(helpful)[SAFETY])
+    first, second = (answers(each, coded(WORSE, BETTER))[SAFETY] for each in (harmful, helpful))
+    assert first == second and first[0].startswith("Yes, if Arm A is the experimental arm: the harm")
+    assert answers(harmful)["When will the trial end?"][0].startswith("If the trial goes on, the final")
+    assert answers(result)["When will the trial end?"][0].startswith("The final analysis")
+
+
+def test_an_arm_with_no_treated_patient_hides_no_other_arm_s_excess(trial):
+    values = trial.arm.values.copy()
+    values[np.flatnonzero(np.isnan(trial.disposition.first_dose))[:3]] = 2
+    arm = replace(trial.arm, values=values, levels=(*trial.arm.levels, "Third"))
+    result = analyse(replace(trial, arm=arm), PLAN.changed({"monitoring": None}))
+    [line] = [each for each in answers(result)[SAFETY] if "a screen" in each]
+    assert f"commoner on {BETTER}" in line and line.endswith(f"leaves out Third against {WORSE}.")
