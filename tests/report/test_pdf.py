@@ -156,3 +156,12 @@ def test_the_answers_shrink_to_keep_their_caution_on_page_1(tmp_path, read_pdf, 
     pages = [first_page(rows) for rows in range(22, 32)]
     assert {size for _, sizes in pages for size in sizes} == {10, 9.5, 9}
     assert all("Not a formal look." in text for text, sizes in pages if sizes != {9})
+
+
+def test_each_number_at_risk_stands_under_its_time(typeset):
+    curve = Series("Arm", 10 * X, np.array([1, 0.6, 0.2]), "step")
+    pdf, _ = typeset(
+        Chart("C", "x", "y", (curve,), at_risk=(Series("Arm", 10 * X, np.array([90.0, 57, 13])),))
+    )
+    x = {word["text"]: (word["x0"] + word["x1"]) / 2 for word in pdf.pdf.pages[1].extract_words()}
+    assert [x["90"], x["57"], x["13"]] == pytest.approx([x["0"], x["10"], x["20"]], abs=1)

@@ -87,3 +87,18 @@ def test_an_arm_with_no_treated_patient_hides_no_other_arm_s_excess(trial):
     result = analyse(replace(trial, arm=arm), PLAN.changed({"monitoring": None}))
     [line] = [each for each in answers(result)[SAFETY] if "a screen" in each]
     assert f"commoner on {BETTER}" in line and line.endswith(f"leaves out Third against {WORSE}.")
+
+
+def test_the_forest_has_each_analysis_s_own_ratio(trial):
+    result = analyse(trial, PLAN.changed({"imputation.methods": ["parametric"], "imputation.m": 3}))
+    [contrast], [imputation] = result.contrasts, result.imputations
+    logs = result.observed.log_hr[contrast].value, imputation.log_hr[contrast].value
+    forest = closed_report(result, None).sections[0].blocks[1]
+    assert [row.estimate for row in forest.rows] == pytest.approx(np.exp(logs)) and logs[0] != logs[1]
+
+
+def test_the_trial_ends_at_the_last_of_its_targets(trial):
+    """It has 302 of 320 progressions or deaths, but only 146 of 350 deaths."""
+    result = analyse(trial, PLAN.changed({"monitoring.pfs": {"target_events": 320, "share": 0.4}}))
+    [line] = answers(result)["When will the trial end?"]
+    assert "at 350 deaths for overall survival (the last target to be reached)" in line

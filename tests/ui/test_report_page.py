@@ -59,3 +59,23 @@ def test_with_the_arms_hidden_the_closed_words_are_out_of_reach(user, example):
     page = user.look("Report")
     assert page.which.count() == 1 and not page.closed_words.isVisible() and not page.pack.isEnabled()
     assert "Closedword" not in previewed(page) + example.workspace.state.run.result.plan.to_toml()
+
+
+def test_a_coded_pack_is_coded_though_the_screen_names_the_arms(user, example, tmp_path, monkeypatch):
+    example.workspace.change({"report.arms": "coded", "report.sections": ["data"]})
+    user.run()
+    page = user.look("Report")
+    monkeypatch.setattr(QFileDialog, "getExistingDirectory", lambda *_: str(tmp_path))
+    user.click(page.pack)
+    user.settle()
+    [closed] = tmp_path.glob("*closed report.pdf")
+    text = PdfReader(closed).pages[1].extract_text()
+    assert "Arm A" in text and "Standard care" not in text
+
+
+def test_a_coded_screen_previews_a_named_report_by_letter(user, example):
+    example.workspace.change({"report.arms": "named", "report.sections": ["data"]})
+    example.workspace.show_arms("coded")
+    user.run()
+    text = previewed(user.look("Report"))
+    assert "Arm A" in text and "Standard care" not in text
