@@ -50,11 +50,7 @@ def _report_codes(state: State) -> ArmCodes | None:
 def _advice(state: State) -> tuple[str, ...]:
     if state.result is None:
         return ()
-    advice = (
-        coding_advice(state.result) + safety_advice(state.result.safety)
-        if _report_codes(state)
-        else ()
-    )
+    advice = coding_advice(state.result) + safety_advice(state.result.safety) if _report_codes(state) else ()
     return advice + column_advice(state.result.cohort, state.plan)
 
 
