@@ -122,6 +122,7 @@ DECOYS = [
 )
 @example("wide", deaths_dated_for_all, ["trt"], 0)
 @example("wide", deaths_without_dates, ["site"], 0)
+@example("wide", deaths_without_dates, ["pfs"], 0)
 @example("two_tables", other_events_among_relapses, ["site"], 0)
 def test_never_another_number(layout, fault, names, seed):
     rng, tables = np.random.default_rng(seed), getattr(TRUTH, layout)()

@@ -34,4 +34,4 @@ def test_a_patient_of_any_stratum_has_the_same_risk_alone_as_in_the_cohort(trial
 def test_a_saved_model_knows_its_merged_levels(trial, plan):
     plan = plan.changed({"strata": ["site"], "prognosis.folds": 2})
     own = validate(trial, plan)
-    assert validate(trial, plan, model=own.model).errors[0].brier == own.errors[0].brier
+    assert validate(trial, plan, model=own.model).errors[0].brier == own.errors[0].brier[:4]

@@ -160,9 +160,10 @@ def test_the_simulate_command_writes_json_and_excel(tmp_path, capsys):
     assert design.read_text() == "patients = 300"
 
 
-def test_a_date_in_the_plan_is_text_in_the_json(capsys):
+def test_a_study_keeps_none_of_the_real_trials_dates_or_conduct(capsys):
     assert main(["simulate", "--plan", str(EXAMPLE_PLAN), "--trials", "2", "--json", "-"]) == 0
-    assert json.loads(capsys.readouterr().out)["plan"]["conduct"]["planned_end"] == "2024-06-30"
+    plan = json.loads(capsys.readouterr().out)["plan"]
+    assert plan["control"] == "Control" and not {"cutoff", "conduct", "safety"} & set(plan)
 
 
 def test_replay_of_colon_finds_what_came_later_in_r(shared_data):

@@ -48,9 +48,11 @@ def assert_holds(now, then, tolerance=1e-10, where=""):
 
 
 def as_now(table, row, plan):
-    """A row of the release's, in which an imputed hazard ratio was offered as a test."""
+    """A row of the release's, in which an imputed result was offered as a test."""
     if table["title"].startswith("Hazard ratios") and "imputation" in row[0] and not plan.preset:
         return [*row[:4], "", *row[5:]]
+    if table["title"].startswith("Restricted mean") and "imputation" in row[0] and not plan.preset:
+        return [*row[:-1], ""]
     then = "Imputation is supportive: the observed-data test is the formal one."
     return [
         cell.replace(then, "Imputation estimates a later result, and is not a second test.") for cell in row

@@ -47,5 +47,6 @@ def test_two_levels_have_one_degree_of_freedom_and_three_have_two(closed_report)
 def test_a_level_with_no_estimate_adds_no_degree_of_freedom(closed_report):
     table = patients()
     table.loc[table.stage == "II", "died"] = False
-    report = closed_report(table, {"control": "Placebo", "report": {"subgroups": ["stage"]}})
+    data = {"baseline": ["stage"]}  # or it would be taken for a rival status
+    report = closed_report(table, {"control": "Placebo", "data": data, "report": {"subgroups": ["stage"]}})
     assert interaction_p(report, "stage: I") == pytest.approx(0.0241451, abs=1e-6)

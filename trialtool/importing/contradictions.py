@@ -45,9 +45,12 @@ def flag_contradictions(patients: Patients, trial: Trial) -> None:
             continue
         elif matches(vocabulary.SURVIVAL_TIME, name):
             _check_time(patients, name, trial)
-        elif is_survival and not _check_words(patients, name, trial.died):
-            check = _check_dates if sheet.columns[name].dated else _check_codes
-            check(patients, name, trial.died, relapsed)
+        elif not is_survival or _check_words(patients, name, trial.died):
+            continue
+        elif sheet.columns[name].dated:
+            _check_dates(patients, name, trial.died, relapsed)
+        if is_survival and not sheet.columns[name].dated:
+            _check_codes(patients, name, trial.died, relapsed)
 
 
 def _ignoring(patients: Patients, name: str) -> Answer:
@@ -120,6 +123,8 @@ def _check_codes(patients: Patients, name: str, died: Bools, relapsed: Bools) ->
     cells, mapping = patients.columns.sheet.columns[name], patients.columns.mapping
     if not 1 <= len(cells.filled) <= MOST_STATES or mapping.status == "":
         return
+    if name in columns_of(mapping.to_dict(), ("baseline",)):
+        return
     named, recorded = bool(best_names(ROLES["status"][:2], [name])), patients.having(~cells.blank)
     having = {text: patients.having(cells.where(text.__eq__)) for text in sorted(cells.filled)}
     nearest: tuple[int, tuple[str, ...]] | None = None
@@ -145,6 +150,7 @@ def _check_codes(patients: Patients, name: str, died: Bools, relapsed: Bools) ->
             f"{counted(count, 'patient')}.",
             _ignoring(patients, name),
             {"status": name, "dead": list(dead), "alive": [text for text in having if text not in dead]},
+            {"baseline": [*(mapping.baseline or ()), name]},
         )
 
 
