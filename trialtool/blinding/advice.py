@@ -2,19 +2,22 @@
 
 import re
 from collections.abc import Iterable
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from trialtool.blinding.codes import without_names
 from trialtool.plan import Plan
-from trialtool.results import Analysis
 from trialtool.settings.report import OwnWords
 from trialtool.support.words import counted
 from trialtool.trial.cut import Cohort
 from trialtool.trial.terms import is_withheld
 
+if TYPE_CHECKING:
+    from trialtool.results import Analysis
 
-def coding_advice(result: Analysis) -> tuple[str, ...]:
+
+def coding_advice(result: "Analysis") -> tuple[str, ...]:
     """What would let a reader of the coded report tell the arms apart."""
     sizes, advice = np.bincount(result.cohort.arm), []
     if len(sizes) > 2 or (result.monitoring and result.monitoring.dropped):
