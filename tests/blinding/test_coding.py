@@ -358,3 +358,4 @@ def test_every_arm_gets_its_own_letter_which_is_no_arm_s_name(arms):
 def test_names_are_taken_out_of_titles_as_whole_words():
     codes = ArmCodes(codes={"Obs": "A", "New drug": "B"})
     assert redacted("new_drug_v_OBS observed.xlsx", codes) == "[arm]_v_[arm] observed.xlsx"
+    assert redacted("NewDrugVsObs2025 jobs", codes) == "[arm]Vs[arm]2025 jobs"

@@ -9,6 +9,7 @@ import sys
 from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
+from zipfile import ZipFile
 
 import numpy as np
 import pyreadstat
@@ -229,6 +230,37 @@ def test_no_arm_is_named_in_a_coded_or_open_pdf_or_its_metadata(packs, pdfs, exa
     assert names.search(strings_in(tmp_path / "named.pdf"))
     write_pack(tmp_path, example[0], titled, CODES)
     assert not names.search(strings_in(tmp_path / "arm in cancer 2025-06-30 closed report.pdf"))
+
+
+@pytest.mark.parametrize("outputs", [["--pack", "."], ["--open-report", "open.pdf"]], ids=["pack", "blind"])
+def test_an_arm_s_name_in_a_file_s_name_reaches_no_open_or_coded_report(
+    outputs, tmp_path, monkeypatch, capsys, constant_hazards, read_pdf
+):
+    data = tmp_path / "XanomabVsPlacebo2025.xlsx"
+    table = constant_hazards({"Placebo": 0.3, "Xanomab": 0.3}, 200).rename(columns={"id": "Xanomab id"})
+    table.to_excel(data, sheet_name="Xanomab trial", index=False)
+    (tmp_path / "plan.toml").write_text(
+        'control = "Placebo"\ndata.id = "Xanomab id"\nimputation.methods = []'
+    )
+    monkeypatch.chdir(tmp_path)
+    assert main(["analyse", data.name, "--plan", "plan.toml", *outputs]) == 0
+    written = [path for path in tmp_path.iterdir() if path.suffix != ".toml" and path != data]
+    assert len(written) == (4 if "--pack" in outputs else 1)
+    for path in written:
+        if path.suffix == ".pdf":
+            text = read_pdf(path).text + strings_in(path)
+        else:
+            with ZipFile(path) as book:
+                text = " ".join(book.read(name).decode() for name in book.namelist())
+        assert "[arm]Vs[arm]2025.xlsx" in text
+        assert not re.search("xanomab|placebo", path.name + text, re.IGNORECASE)
+    assert not re.search("xanomab|placebo", capsys.readouterr().out, re.IGNORECASE)
+
+
+def test_a_blinded_run_loses_the_title_s_arm_and_still_protects_its_data(example):
+    trial, plan = blinded(example[0], PLAN.changed({"report.title": "New treatment in cancer"}))
+    assert plan.report.title == "[arm] in cancer"
+    assert [each.path for each in trial.sources] == [str(Path(EXAMPLE_TRIAL).resolve())]
 
 
 def drawings(path):

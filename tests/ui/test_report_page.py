@@ -1,4 +1,5 @@
 import io
+from dataclasses import replace
 
 from pypdf import PdfReader
 from PySide6.QtCore import Qt
@@ -79,3 +80,12 @@ def test_a_coded_screen_previews_a_named_report_by_letter(user, example):
     user.run()
     text = previewed(user.look("Report"))
     assert "Arm A" in text and "Standard care" not in text
+
+
+def test_the_window_s_title_names_no_arm_unless_the_screen_does(user, example):
+    workspace = example.workspace
+    workspace.open(replace(workspace.state, trial=replace(workspace.state.trial, name="new_treatment_2025")))
+    for arms, name in (("named", "new_treatment_2025"), ("coded", "[arm]_2025"), ("hidden", "[arm]_2025")):
+        workspace.show_arms(arms)
+        user.settle()
+        assert example.windowTitle().startswith(name) and example.header.trial.text() == name

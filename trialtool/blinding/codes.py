@@ -13,6 +13,8 @@ from trialtool.settings.base import Settings
 from trialtool.support.names import level_key
 
 _SHORTEST_REDACTED = 3  # an arm called "1" or "B" would match ordinary text
+# A file's name may run its words together, as in "ObsVsDrug2025".
+_WORD_EDGE = r"(?:(?<![^\W_])|(?![^\W_])|(?<=[a-z])(?=[A-Z])|(?<=\D)(?=\d)|(?<=\d)(?=\D))"
 
 
 class ArmCodes(Settings):
@@ -59,5 +61,5 @@ def without_names(text: str, arms: Iterable[str]) -> str:
     for name in sorted(arms, key=len, reverse=True):
         if len(name) >= _SHORTEST_REDACTED:
             spelling = r"[\W_]*".join(map(re.escape, re.findall(r"[^\W_]+", name) or [name]))
-            text = re.sub(rf"(?<![^\W_]){spelling}(?![^\W_])", "[arm]", text, flags=re.IGNORECASE)
+            text = re.sub(f"{_WORD_EDGE}(?i:{spelling}){_WORD_EDGE}", "[arm]", text)
     return text

@@ -10,9 +10,14 @@ from trialtool.settings.record import recorded_arms
 from trialtool.trial.trial import Covariate
 
 
+def arms_ever(plan: Plan, arms: Iterable[str]) -> list[str]:
+    """With those that only the recorded looks still name."""
+    return [*arms, *recorded_arms(plan.monitoring.looks if plan.monitoring else ())]
+
+
 def redacted_words(plan: Plan, arms: Iterable[str]) -> dict[str, Any]:
     """Changes to the plan. A letter in place of a name would give the key away."""
-    arms = [*arms, *recorded_arms(plan.monitoring.looks if plan.monitoring else ())]  # any that it has had
+    arms = arms_ever(plan, arms)
 
     def redact(value: Any) -> Any:
         if isinstance(value, dict):
@@ -20,9 +25,8 @@ def redacted_words(plan: Plan, arms: Iterable[str]) -> dict[str, Any]:
         return without_names(value, arms)
 
     given = plan.report.to_dict()
-    return {
-        f"report.{key}": redact(given[key]) for key in ("author", "labels", "open", "closed") if key in given
-    }
+    keys = "title", "author", "labels", "open", "closed"
+    return {f"report.{key}": redact(given[key]) for key in keys if key in given}
 
 
 def redacted_labels(covariates: Mapping[str, Covariate], arms: Iterable[str]) -> dict[str, Covariate]:

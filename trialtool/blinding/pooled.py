@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from trialtool.blinding.own_words import redacted_labels, redacted_words
+from trialtool.blinding.codes import without_names
+from trialtool.blinding.own_words import arms_ever, redacted_labels, redacted_words
 from trialtool.plan import Plan
 from trialtool.trial.columns import with_confirmed
 from trialtool.trial.safety_blinding import without_arms
@@ -33,7 +34,19 @@ def blinded(trial: Trial, plan: Plan) -> tuple[Trial, Plan]:
         for name, column in with_confirmed(trial, plan.data).covariates.items()
     }
     covariates = redacted_labels(covariates, trial.arms)
-    return replace(without_arms(trial), arm=None, covariates=covariates), plan.changed(changes)
+    trial = _with_origin_redacted(without_arms(trial), arms_ever(plan, trial.arms))
+    return replace(trial, arm=None, covariates=covariates), plan.changed(changes)
+
+
+def _with_origin_redacted(trial: Trial, arms: list[str]) -> Trial:
+    """A file, a sheet or a column may be named after an arm."""
+    return replace(
+        trial,
+        name=without_names(trial.name, arms),
+        sources=tuple(replace(each, alias=without_names(each.name, arms)) for each in trial.sources),
+        roles=tuple((role, without_names(column, arms)) for role, column in trial.roles),
+        notes=tuple(without_names(note, arms) for note in trial.notes),
+    )
 
 
 def _arms_open(trial: Trial, cutoff: date | None) -> int:

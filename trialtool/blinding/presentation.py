@@ -7,13 +7,12 @@ then the one that would have been made with that arm as control, and nothing in 
 import dataclasses
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from pathlib import PurePath
 from typing import Any, TypeVar, cast
 
 import numpy as np
 
 from trialtool.blinding.codes import ArmCodes, redacted
-from trialtool.blinding.own_words import redacted_labels, redacted_words
+from trialtool.blinding.own_words import arms_ever, redacted_labels, redacted_words
 from trialtool.blinding.safety import without_telling_names
 from trialtool.imputation.tipping import Tipping
 from trialtool.models.summary import ModelSummary
@@ -23,7 +22,6 @@ from trialtool.monitoring.progress import Progress
 from trialtool.plan import Plan
 from trialtool.replay import Replay
 from trialtool.results import Analysis
-from trialtool.settings.record import recorded_arms
 from trialtool.support.names import typed_key
 from trialtool.trial.arms import ByArm, ByContrast, Contrast, contrasts_of
 from trialtool.trial.cut import Cohort
@@ -162,14 +160,10 @@ def _without_names(result: Analysis, codes: ArmCodes) -> Analysis:
     changes: dict[str, str | None] = dict.fromkeys(["control", "arms", "data", "imputation.tipping_point"])
     if plan.monitoring:
         changes["monitoring.looks"] = None
-    if plan.report.title:
-        changes["report.title"] = redacted(plan.report.title, codes)
     return replace(
         result,
         trial_name=redacted(result.trial_name, codes),
-        sources=tuple(
-            replace(each, path=redacted(PurePath(each.path).name, codes)) for each in result.sources
-        ),
+        sources=tuple(replace(each, path=redacted(each.name, codes)) for each in result.sources),
         roles=tuple((role, redacted(column, codes)) for role, column in result.roles),
         file_notes=tuple(redacted(note, codes) for note in result.file_notes),
         notes=tuple(redacted(note, codes) for note in result.notes),
@@ -182,7 +176,7 @@ def _without_names(result: Analysis, codes: ArmCodes) -> Analysis:
 
 def _record_without_names(monitoring: Monitoring, plan: Plan, codes: ArmCodes) -> Monitoring:
     """An amendment's reason may use any name that an arm has had."""
-    every_name = codes.covering(recorded_arms(plan.monitoring.looks if plan.monitoring else ()))
+    every_name = codes.covering(arms_ever(plan, ()))
     dropped = (
         replace(arm, name=codes.label(arm.name) if codes.letter(arm.name) else "An arm with no letter")
         for arm in monitoring.dropped

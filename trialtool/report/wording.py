@@ -7,7 +7,6 @@ quotes or in a setting's name, and every text of the results that is not listed 
 import dataclasses
 import re
 from collections.abc import Callable, Iterator, Mapping
-from pathlib import PurePath
 from typing import Any, cast
 
 import numpy as np
@@ -70,7 +69,7 @@ def _texts_in(value: object) -> Iterator[str]:
     if isinstance(value, str):
         yield value
     elif isinstance(value, Source):
-        yield PurePath(value.path).name
+        yield value.name
     elif isinstance(value, Settings) or dataclasses.is_dataclass(value):
         yield from _texts_in([each for name, each in vars(value).items() if name not in _NOT_USERS])
     elif isinstance(value, Mapping):

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import date
+from pathlib import PurePath
 from typing import Literal
 
 import numpy as np
@@ -48,6 +49,12 @@ class GivenEndpoint:
 class Source:
     path: str  # empty for a DataFrame
     sha256: str
+    alias: str = ""  # in a blinded run, which needs the true path to protect the file
+
+    @property
+    def name(self) -> str:
+        """For a reader."""
+        return self.alias or PurePath(self.path).name
 
 
 @dataclass(frozen=True, eq=False)

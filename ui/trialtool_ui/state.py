@@ -8,7 +8,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Self, TypeVar
 
-from trialtool.blinding.codes import ArmCodes, redacted
+from trialtool.blinding.codes import ArmCodes, redacted, without_names
+from trialtool.blinding.own_words import arms_ever
 from trialtool.blinding.pooled import blinded
 from trialtool.job_inputs import ANALYSIS
 from trialtool.plan import Plan
@@ -113,6 +114,12 @@ class State:
     @property
     def shown_codes(self) -> ArmCodes | None:
         return self.codes if self.arms == "coded" and not self.blinded else None
+
+    def shown_name(self, name: str) -> str:
+        """A trial's or a project's, which may hold an arm's."""
+        if self.named or self.trial is None:
+            return name
+        return without_names(name, arms_ever(with_looks(self.plan, self.looks), self.trial.arms))
 
     def shown_error(self, error: Exception) -> str:
         """On a coded screen, an arm's name in a message could be matched with its letter."""

@@ -197,9 +197,9 @@ class MainWindow(QMainWindow):
         self.header.run.setEnabled(runnable and not self.workspace.worker.busy)
         self.header.run.setText(page.run_title if page else Page.run_title)
         if state.project:
-            self.setWindowTitle(f"{state.project.stem}[*] - trialtool")
+            self.setWindowTitle(f"{state.shown_name(state.project.stem)}[*] - trialtool")
         elif state.trial:
-            self.setWindowTitle(f"{state.trial.name}[*] - trialtool")
+            self.setWindowTitle(f"{state.shown_name(state.trial.name)}[*] - trialtool")
         else:
             self.setWindowTitle("trialtool[*]")
         self.setWindowModified(self.projects.unsaved)

@@ -3,7 +3,6 @@
 import platform
 from datetime import UTC, datetime
 from importlib.metadata import version
-from pathlib import Path
 
 from trialtool.blinding.presentation import Presentation
 from trialtool.report.content import Column, Section, Table
@@ -22,7 +21,7 @@ def audit_section(shown: Presentation) -> Section:
         ("Python", f"{platform.python_version()} on {platform.system()}"),
         *((name, version(name)) for name in _LIBRARIES),
     )
-    files = tuple((Path(source.path).name or "A table in memory", source.sha256) for source in result.sources)
+    files = tuple((source.name or "A table in memory", source.sha256) for source in result.sources)
     plan = result.plan.changed(dict.fromkeys(_WORDING))
     settings = tuple((key, _as_toml(value)) for key, value in _flattened(plan.to_dict()))
     note = "A setting that is not listed has its default."
