@@ -1,13 +1,15 @@
 """What a simulation offers in order to be run in batches, here or elsewhere, and resumed."""
 
-from collections.abc import Sequence
-from typing import Protocol
+from collections.abc import Callable, Sequence
+from concurrent.futures import Future
+from typing import NamedTuple, Protocol
 
 from trialtool.jobs import Job
 from trialtool.support.arrays import Floats
 from trialtool.support.errors import InputError
 
 MOST_TRIALS = 100_000
+RESUMES = "Run the study again, and it will resume where it stopped."
 
 
 class Simulation(Protocol):
@@ -36,6 +38,11 @@ class Simulation(Protocol):
 
     def run_trials(self, numbers: Sequence[int], job: Job | None = None) -> Floats:
         """An outcome for each of these rising numbers."""
+
+
+class Workers(NamedTuple):
+    submit: Callable[[list[int]], Future[Floats]]  # a batch of trials' numbers
+    capacity: Callable[[], int]  # how many batches can run at once, for now
 
 
 def check_trials(trials: int) -> None:

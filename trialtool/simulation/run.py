@@ -1,28 +1,20 @@
 """Running a study: here, on every core, or on a Dask cluster. The numbers are the same."""
 
-import multiprocessing
-import os
-import signal
-import threading
-from collections.abc import Callable, Generator, Iterator
-from concurrent.futures import FIRST_COMPLETED, Future, ProcessPoolExecutor, wait
+from collections.abc import Generator, Iterator
+from concurrent.futures import FIRST_COMPLETED, Future, wait
 from contextlib import closing, contextmanager
-from functools import partial
 from itertools import chain, groupby
-from typing import Any
 
 import numpy as np
 
 from trialtool.jobs import Job
 from trialtool.simulation.batches import Simulation
 from trialtool.simulation.checkpoint import Checkpoint
+from trialtool.simulation.cluster import cluster
 from trialtool.simulation.performance import StudyResult, summarise
+from trialtool.simulation.processes import processes
 from trialtool.simulation.study import Study
 from trialtool.support.arrays import Floats
-from trialtool.support.errors import InputError
-
-Submit = Callable[[list[int]], "Future[Floats]"]
-_worker_job = Job(threads=1)
 
 
 def simulate(study: Study, job: Job | None = None, scheduler: str | None = None) -> StudyResult:
@@ -67,69 +59,13 @@ def _outcomes(
     batches = [list(chain(*draws[start : start + size])) for start in range(alone, len(draws), size)][::-1]
     if not batches:
         return
-    with _cluster(study, scheduler) if scheduler else _processes(study, job.threads) as (submit, width):
+    with cluster(study, scheduler) if scheduler else processes(study, job.threads) as workers:
         running: dict[Future[Floats], list[int]] = {}
         while batches or running:
-            while batches and len(running) < 2 * width:
+            room = 2 * max(workers.capacity(), 1)
+            while batches and len(running) < room:
                 numbers = batches.pop()
-                running[submit(numbers)] = numbers
+                running[workers.submit(numbers)] = numbers
             for future in wait(running, timeout=0.1, return_when=FIRST_COMPLETED).done:
                 yield running.pop(future), future.result()
             job.check()
-
-
-@contextmanager
-def _processes(study: Simulation, count: int) -> Iterator[tuple[Submit, int]]:
-    """Processes, not threads: a small trial's analysis is too much Python to share one interpreter."""
-    context = multiprocessing.get_context("spawn")
-    stop = context.Event()
-    pool = ProcessPoolExecutor(count, context, _start_worker, (stop,))
-    try:
-        yield lambda numbers: pool.submit(_run_in_worker, study, numbers), count
-    finally:
-        stop.set()
-        threading.Thread(
-            target=_shut_down, args=(pool, stop)
-        ).start()  # Cancel need not wait for workers' imports
-
-
-def _shut_down(pool: ProcessPoolExecutor, _keep_alive: Any) -> None:
-    pool.shutdown(cancel_futures=True)
-
-
-def _start_worker(stop: Any) -> None:
-    global _worker_job
-    _worker_job = Job(threads=1, stop=stop)
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    threading.Thread(target=_exit_with_parent, daemon=True).start()
-
-
-def _exit_with_parent() -> None:
-    if parent := multiprocessing.parent_process():
-        parent.join()
-        os._exit(1)
-
-
-def _run_in_worker(study: Simulation, numbers: list[int]) -> Floats:
-    return study.run_trials(numbers, _worker_job)
-
-
-@contextmanager
-def _cluster(study: Simulation, address: str) -> Iterator[tuple[Submit, int]]:
-    try:
-        from distributed import Client
-    except ImportError:
-        raise InputError(
-            'A cluster needs Dask, which the installers leave out. In a checkout, run: pip install ".[cluster]"'
-        ) from None
-    try:
-        client = Client(address, timeout=10, set_as_default=False)
-    except (OSError, ValueError) as error:
-        raise InputError(f"Cannot reach a Dask scheduler at {address}: {error}") from None
-    with client:
-        width = sum(client.nthreads().values())
-        if not width:
-            raise InputError(
-                f"The Dask scheduler at {address} has no workers. Start some, with trialtool installed."
-            )
-        yield partial(client.get_executor(pure=False).submit, study.run_trials), width

@@ -13,7 +13,8 @@ def digest_on_disk() -> str:
     for path in sorted(_PACKAGE.rglob("*.py")):
         if path.stem.isidentifier():  # not an editor's lock file
             digest.update(path.relative_to(_PACKAGE).as_posix().encode())
-            digest.update(hashlib.sha256(path.read_bytes()).digest())
+            code = path.read_bytes().replace(b"\r\n", b"\n")  # as git may check it out on Windows
+            digest.update(hashlib.sha256(code).digest())
     return digest.hexdigest()[:16]
 
 
