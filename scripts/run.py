@@ -1,8 +1,8 @@
 """Set up .venv and Qt's system libraries where they are missing, then start trialtool or its tests."""
 
-import ctypes
 import hashlib
 import os
+import runpy
 import shutil
 import subprocess
 import sys
@@ -12,24 +12,6 @@ ROOT = Path(__file__).resolve().parents[1]
 VENV = ROOT / ".venv"
 PYTHON = VENV / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
 EXAMPLE = ROOT / "resources/trialtool_resources/simulated-example"
-# Debian's package for each library that Qt loads.
-QT_LIBRARIES = {
-    "libegl1": "libEGL.so.1",
-    "libgl1": "libGL.so.1",
-    "libxkbcommon0": "libxkbcommon.so.0",
-    "libdbus-1-3": "libdbus-1.so.3",
-    "libfontconfig1": "libfontconfig.so.1",
-    "libglib2.0-0": "libglib-2.0.so.0",
-    "libxkbcommon-x11-0": "libxkbcommon-x11.so.0",
-    "libxcb-cursor0": "libxcb-cursor.so.0",
-    "libxcb-icccm4": "libxcb-icccm.so.4",
-    "libxcb-keysyms1": "libxcb-keysyms.so.1",
-    "libxcb-shape0": "libxcb-shape.so.0",
-    "libxcb-image0": "libxcb-image.so.0",
-    "libxcb-render-util0": "libxcb-render-util.so.0",
-    "libxcb-randr0": "libxcb-randr.so.0",
-    "libxcb-xkb1": "libxcb-xkb.so.1",
-}
 
 
 def succeeds(*command: str | Path) -> bool:
@@ -45,6 +27,15 @@ def apt_install(packages: list[str], purpose: str) -> None:
         sys.exit(f"{purpose} On Debian or Ubuntu, run this and try again:\n\n    sudo sh -c '{command}'\n")
 
 
+def make_paths_relative(venv: Path) -> None:
+    """The checkout's path is written as UTF-8, but Python may read it in Windows's code page, and garble accents."""
+    for site in ("Lib/site-packages", "lib/python*/site-packages"):
+        for listing in venv.glob(f"{site}/*trialtool*.pth"):
+            folders = [listing.parent / line for line in listing.read_text("utf-8").splitlines()]
+            lines = [f"{os.path.relpath(folder, listing.parent)}\n" for folder in folders]
+            listing.write_text("".join(lines), "utf-8")
+
+
 def set_up_python(extras: str) -> None:
     stamp = VENV / f"installed{extras}"
     wanted = hashlib.sha256((ROOT / "pyproject.toml").read_bytes() + bytes(ROOT)).hexdigest()
@@ -58,19 +49,13 @@ def set_up_python(extras: str) -> None:
             succeeds(*create)
     if not succeeds(PYTHON, "-m", "pip", "install", "--quiet", "--editable", f"{ROOT}{extras}"):
         sys.exit("The installation failed: see pip's message above.")
+    make_paths_relative(VENV)
     stamp.write_text(wanted)
 
 
 def set_up_qt() -> None:
-    if sys.platform != "linux":
-        return
-    missing = []
-    for package, library in QT_LIBRARIES.items():
-        try:
-            ctypes.CDLL(library)
-        except OSError:
-            missing.append(package)
-    if missing:
+    missing_packages = runpy.run_path(str(ROOT / "trialtool/support/qt_libraries.py"))["missing_packages"]
+    if missing := missing_packages():
         apt_install([*missing, "fonts-dejavu-core"], "Qt needs some system libraries.")
 
 
@@ -86,15 +71,8 @@ def main(words: list[str]) -> int:
         words = ["gui", "--example"]
         if sys.platform == "linux" and not (os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY")):
             print("No display: analysing the simulated example into example-report.xlsx.", file=sys.stderr)
-            words = [
-                "analyse",
-                f"{EXAMPLE}.xlsx",
-                "--plan",
-                f"{EXAMPLE}.toml",
-                "--report",
-                "example-report.xlsx",
-            ]
-            words.append("--named")  # simulated arms need no key
+            words = ["analyse", f"{EXAMPLE}.xlsx", "--plan", f"{EXAMPLE}.toml"]
+            words += ["--report", "example-report.xlsx", "--named"]  # simulated arms need no key
     if words[0] == "gui":
         set_up_qt()
     return subprocess.call([PYTHON, "-m", "trialtool", *words])

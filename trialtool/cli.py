@@ -2,6 +2,7 @@
 
 import argparse
 import errno
+import io
 import sys
 from collections.abc import Sequence
 from contextlib import suppress
@@ -24,7 +25,15 @@ _COMMANDS = {
 }
 
 
+def _print_any_character() -> None:
+    """Windows gives a file or a pipe its local code page, which lacks such characters as "≥"."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding=None if stream.isatty() else "utf-8", errors="backslashreplace")
+
+
 def main(argv: Sequence[str] | None = None) -> int:
+    _print_any_character()
     words = list(sys.argv[1:] if argv is None else argv) or ["gui"]
     if words == ["--version"]:
         print("trialtool", import_module("importlib.metadata").version("trialtool"))

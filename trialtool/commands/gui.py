@@ -6,6 +6,7 @@ import sys
 from pathlib import Path
 
 from trialtool.support.errors import InputError
+from trialtool.support.qt_libraries import why_no_window
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -26,6 +27,10 @@ def run(arguments: argparse.Namespace) -> int:
         raise InputError("There is no display to open a window on. Use `trialtool analyse` instead.")
 
     from trialtool.plan import Plan
-    from trialtool_ui.app import main
+
+    try:
+        from trialtool_ui.app import main
+    except ImportError as error:
+        raise InputError(why_no_window(error)) from None
 
     return main(files, Plan.read(arguments.plan) if arguments.plan else None, arguments.example)

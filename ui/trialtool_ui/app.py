@@ -1,5 +1,6 @@
 """Starting the app: the window first, and everything slow behind it."""
 
+import ctypes
 import gc
 import os
 import signal
@@ -10,14 +11,15 @@ from importlib import import_module
 from pathlib import Path
 from typing import cast
 
-from PySide6.QtCore import QTimer
+from PySide6.QtCore import QLibraryInfo, QTimer
 from PySide6.QtGui import QIcon
 from PySide6.QtWidgets import QApplication
 
 import trialtool
 from trialtool.jobs import Job
 from trialtool.plan import Plan
-from trialtool.support.errors import Cancelled
+from trialtool.support.errors import Cancelled, InputError
+from trialtool.support.qt_libraries import why_no_window
 from trialtool_resources import EXAMPLE_PLAN, EXAMPLE_TRIAL
 from trialtool_ui import theme
 from trialtool_ui.support.unexpected import UnexpectedErrors
@@ -26,6 +28,17 @@ from trialtool_ui.window import MainWindow
 
 # Threads that import pandas or numba at the same moment can see them half made, so the worker goes first.
 _SLOW_IMPORTS = ("trialtool.importing.loading", "trialtool.report.books")
+
+
+def _check_x11_plugin() -> None:
+    """Qt would abort the process if it could not load this, with nothing else to fall back on."""
+    usual = "wayland" if os.environ.get("WAYLAND_DISPLAY") else "xcb"
+    if sys.platform == "linux" and (os.environ.get("QT_QPA_PLATFORM") or usual) == "xcb":
+        plugins = QLibraryInfo.path(QLibraryInfo.LibraryPath.PluginsPath)
+        try:
+            ctypes.CDLL(f"{plugins}/platforms/libqxcb.so")
+        except OSError as error:
+            raise InputError(why_no_window(error)) from None
 
 
 def prepare() -> QApplication:
@@ -76,6 +89,7 @@ def _warm_up(job: Job) -> None:
 
 def main(files: list[Path], plan: Plan | None = None, example: bool = False) -> int:
     os.environ["OPENBLAS_NUM_THREADS"] = "1"
+    _check_x11_plugin()
     application = prepare()
     window = MainWindow()
     UnexpectedErrors(window, window.projects)
