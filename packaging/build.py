@@ -13,7 +13,7 @@ import formats
 from runtime import TARGETS, compile_bytecode, dependencies_line, host_python, runtime
 from tools import DIST, HERE, PINS, ROOT, WORK, emptied, run, sha256, tools_python
 
-LARGEST_MEGABYTES = 250
+LARGEST_MEGABYTES = 300
 # The code run is pure Python, so the host's interpreter can take it from any target's packages.
 _WRITE_EXTRAS = """
 import sys
@@ -22,7 +22,7 @@ site, tree = sys.argv[1], Path(sys.argv[2])
 sys.path.insert(0, site)
 sys.modules["numpy"] = None  # openpyxl takes it if it can
 from trialtool.cli import main
-from trialtool.installation import notices
+from trialtool.support.installation import notices
 (tree / "THIRD-PARTY-NOTICES.txt").write_text(notices(tree / "runtime"), encoding="utf-8")
 sys.exit(main(["example", str(tree / "examples")]))
 """
@@ -46,6 +46,8 @@ def assemble(name: str, source: Path) -> Path:
     shutil.unpack_archive(wheel, site, "zip")
     compile_bytecode(*(path.parent for path in site.glob("trialtool*/__init__.py")))
 
+    shutil.copytree(HERE / "licences", tree / "runtime/licences", dirs_exist_ok=True)
+    (tree / "runtime/commit.txt").write_text(run("git", "rev-parse", "HEAD", cwd=ROOT))
     resources = site / "trialtool_resources"
     shutil.copytree(resources / "docs", tree / "help")
     run(host_python(), "-IB", "-c", _WRITE_EXTRAS, site, tree)

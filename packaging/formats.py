@@ -15,7 +15,7 @@ def link_tree(source: Path, destination: Path) -> Path:
     return shutil.copytree(source, destination, symlinks=True, copy_function=os.link)
 
 
-def nsis(tree: Path, version: str, output: Path, compress: bool = True) -> None:
+def nsis(tree: Path, version: str, output: Path) -> None:
     need({"makensis": "nsis"})
     removals = WORK / "removals.nsh"
     shipped = [path.relative_to(tree) for path in sorted(tree.rglob("*"), reverse=True)]
@@ -34,14 +34,13 @@ def nsis(tree: Path, version: str, output: Path, compress: bool = True) -> None:
         "KILOBYTES": _kilobytes(tree),
         "REMOVALS": removals,
         "OUTPUT": output,
-        "UNCOMPRESSED": not compress,
         "SIGN": os.environ.get("TRIALTOOL_SIGN"),
     }
     options = [f"-D{name}={value}" for name, value in defines.items() if value]
     run("makensis", "-V2", *options, HERE / "windows/installer.nsi")
 
 
-def deb(tree: Path, version: str, output: Path, compress: bool = True) -> None:
+def deb(tree: Path, version: str, output: Path) -> None:
     need({"dpkg-deb": "dpkg"})
     root = emptied(WORK / "deb")
     link_tree(tree, root / "opt/trialtool")
@@ -57,20 +56,17 @@ def deb(tree: Path, version: str, output: Path, compress: bool = True) -> None:
     (emptied(root / "DEBIAN") / "control").write_text(
         control.substitute(version=version, kilobytes=_kilobytes(tree))
     )
-    compression = ["-Zxz", "-z1"] if compress else ["-Znone"]
-    run("dpkg-deb", "--root-owner-group", *compression, "--build", root, output)
+    run("dpkg-deb", "--root-owner-group", "-Zxz", "-z1", "--build", root, output)
 
 
 def archive(tree: Path, output: Path) -> None:
     run("tar", "--owner=0", "--group=0", "-czf", output, "-C", tree.parent, tree.name)
 
 
-def disk_image(tree: Path, version: str, output: Path) -> None:
-    image = emptied(WORK / "image")
-    contents = image / "trialtool.app/Contents"
+def app_bundle(tree: Path, version: str, bundle: Path) -> None:
+    contents = bundle / "Contents"
     shutil.copytree(tree, contents / "Resources", symlinks=True)
-    (emptied(contents / "MacOS") / "trialtool").symlink_to("../Resources/bin/trialtool")
-    (image / "Applications").symlink_to("/Applications")
+    run("cc", "-O2", HERE / "macos/launcher.c", "-o", emptied(contents / "MacOS") / "trialtool")
     information = {
         "CFBundleExecutable": "trialtool",
         "CFBundleIconFile": "trialtool.icns",
@@ -78,14 +74,22 @@ def disk_image(tree: Path, version: str, output: Path) -> None:
         "CFBundleName": "trialtool",
         "CFBundlePackageType": "APPL",
         "CFBundleShortVersionString": version,
-        "LSArchitecturePriority": ["arm64"],
     }
     (contents / "Info.plist").write_bytes(plistlib.dumps(information))
-    run(
-        "sips", "-s", "format", "icns", tree / "trialtool.ico", "--out", contents / "Resources/trialtool.icns"
-    )
+
+
+def disk_image(tree: Path, version: str, output: Path) -> None:
+    image = emptied(WORK / "image")
+    bundle = image / "trialtool.app"
+    os.environ.setdefault(
+        "MACOSX_DEPLOYMENT_TARGET", "13.0"
+    )  # or the launcher would need the builder's macOS
+    app_bundle(tree, version, bundle)
+    icon = bundle / "Contents/Resources/trialtool.icns"
+    run("sips", "-s", "format", "icns", tree / "trialtool.ico", "--out", icon)
+    (image / "Applications").symlink_to("/Applications")
     if sign := os.environ.get("TRIALTOOL_SIGN"):
-        run(*shlex.split(sign), contents.parent)
+        run(*shlex.split(sign), bundle)
     run("hdiutil", "create", "-ov", "-volname", "trialtool", "-format", "ULMO", "-srcfolder", image, output)
 
 

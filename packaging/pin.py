@@ -24,7 +24,9 @@ def pin_wheels(requirements: list[str], output: Path, upgrade: bool, header: str
     wanted = emptied(WORK / "pinning") / "requirements.in"
     wanted.write_text("\n".join(requirements))
     options = ["--universal", "--generate-hashes", "--no-header", "--no-annotate", "--only-binary=:all:"]
-    uv("pip", "compile", wanted, *options, "--python-version", PYTHON, "-o", output, *["--upgrade"] * upgrade)
+    if upgrade:
+        options.append("--upgrade")
+    uv("pip", "compile", wanted, *options, "--python-version", PYTHON, "-o", output)
     output.write_text(header + output.read_text())
 
 

@@ -78,7 +78,6 @@ def runtime(name: str) -> Path:
         *("--python", tools_python(), "--python-version", PYTHON, "--python-platform", target.wheels),
         *("--link-mode", "copy", "--target", folder / target.site),
     )
-    shutil.copytree(HERE / "licences", folder / "licences")
     for package in _conda_packages(source):
         if package["name"] != "pip":  # micromamba insists on it, and it is pruned
             licences = Path(package["extracted_package_dir"]) / "info/licenses"

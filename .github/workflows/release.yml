@@ -17,7 +17,7 @@ jobs:
         include:
           - { system: linux, runner: ubuntu-24.04 }
           - { system: windows, runner: windows-2022 }
-          - { system: macos, runner: macos-14 }
+          - { system: macos, runner: macos-26 }
     runs-on: ${{ matrix.runner }}
     timeout-minutes: 60
     steps:
@@ -73,7 +73,8 @@ jobs:
             build/evidence/*
 
   release:
-    if: github.ref_type == 'tag'
+    # A system whose build or test fails uploads nothing, and holds up none of the others.
+    if: ${{ !cancelled() && github.ref_type == 'tag' }}
     needs: build
     runs-on: ubuntu-24.04
     permissions:
@@ -87,4 +88,9 @@ jobs:
           GH_TOKEN: ${{ github.token }}
         run: |
           (cd dist && sha256sum trialtool-* > SHA256SUMS)
-          gh release create "$GITHUB_REF_NAME" --repo "$GITHUB_REPOSITORY" --draft --generate-notes dist/* evidence/*
+          notes=""
+          for system in linux windows macos; do
+            grep -q -- "-$system-" dist/SHA256SUMS || notes+="There is no $system installer: its build or test failed. "
+          done
+          gh release create "$GITHUB_REF_NAME" --repo "$GITHUB_REPOSITORY" --draft --generate-notes --notes "$notes" \
+            dist/* evidence/*

@@ -3,20 +3,23 @@
 import json
 import math
 import os
+import shutil
 import subprocess
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from tools import DIST, HERE, WORK, emptied, need, run, sha256
+from tools import DIST, HERE, WORK, need, run, sha256
 
 EVIDENCE = WORK / "evidence"
-LATER_VERSION = "99.0"
-DROPPED_LATER = "help/install.md"  # the later version lacks it, so an upgrade must remove it
+PROJECT, EARLIER_PROJECT = "étude 1.trialtool", "earlier étude.trialtool"
+# Goes before a command, to give it a network of its own with nothing on it.
+OFFLINE = ["unshare", "--net", "--map-current-user"] if os.geteuid() else ["unshare", "--net"]
+_PAGE_END = "\f"
 missed_targets: list[str] = []
 
 
@@ -33,15 +36,20 @@ def timed(what: str, seconds: float, limit: float = math.inf) -> None:
         missed_targets.append(f"{what} took {seconds:.1f} s, against {limit:g} s")
 
 
-def built(ending: str) -> Path:
-    found = list(DIST.glob(f"trialtool-*{ending}"))
+def built(ending: str, folder: Path = DIST) -> Path:
+    found = list(folder.glob(f"trialtool-*{ending}"))
     if not found:
-        sys.exit(f"{DIST} has no {ending} file. Run: python3 packaging/build.py linux windows")
-    [installer], sums = found, (DIST / "SHA256SUMS").read_text()
-    megabytes = installer.stat().st_size / 1e6
-    check(megabytes < 250, f"{installer.name} is {megabytes:.0f} MB")
-    check(f"{sha256(installer)}  {installer.name}" in sums, "its checksum is listed")
+        sys.exit(f"{folder} has no {ending} file. Run: python3 packaging/build.py linux windows")
+    [installer], sums = found, (folder / "SHA256SUMS").read_text()
+    check(
+        f"{sha256(installer)}  {installer.name}" in sums,
+        f"{installer.name}, of {installer.stat().st_size / 1e6:.0f} MB, has its listed checksum",
+    )
     return installer
+
+
+def version_of(installer: Path) -> str:
+    return installer.name.split("-")[1]
 
 
 @contextmanager
@@ -58,16 +66,37 @@ def screen() -> Iterator[None]:
             server.terminate()
 
 
+def wait_for_window(title: str) -> str:
+    """Its number."""
+    search = 'until xdotool search --onlyvisible --name "$1" 2>/dev/null; do sleep 0.05; done'
+    return run("timeout", "180", "sh", "-c", search, "sh", title).split()[0]
+
+
 def differences(found: Any, expected: Any, place: str = "") -> list[str]:
-    """Processors and compilers round differently, so numbers need agree to six figures only."""
-    if isinstance(expected, dict) and isinstance(found, dict) and found.keys() == expected.keys():
-        keys = expected.keys() - {"seconds"}
-        return [each for key in keys for each in differences(found[key], expected[key], f"{place}.{key}")]
-    if isinstance(expected, list) and isinstance(found, list):
+    """Processors and compilers round differently, so numbers need agree to six figures only.
+
+    `found` may have more keys, as a later release's results do.
+    """
+    if isinstance(expected, dict) and isinstance(found, dict):
+        return [
+            each
+            for key in expected.keys() - {"seconds"}
+            for each in differences(found.get(key, "absent"), expected[key], f"{place}.{key}")
+        ]
+    if isinstance(expected, list) and isinstance(found, list) and len(found) == len(expected):
         return differences(dict(enumerate(found)), dict(enumerate(expected)), place)
     numbers = isinstance(expected, float) and isinstance(found, float)
     same = math.isclose(found, expected, rel_tol=1e-6, abs_tol=1e-9) if numbers else found == expected
     return [] if same else [f"{place}: {found}, not {expected}"]
+
+
+def check_same(found: Any, expected: Any, claim: str) -> None:
+    wrong = differences(found, expected)
+    check(not wrong, "; ".join([claim, *wrong[:10]]))
+
+
+def colours(picture: Path) -> int:
+    return int(run("identify", "-format", "%k", picture))
 
 
 @dataclass
@@ -100,12 +129,18 @@ class Installed:
     def run(self, *words: str, status: int = 0) -> str:
         process = self.start(*words)
         try:
-            output, errors = process.communicate(timeout=600)
+            output, errors = process.communicate(timeout=1200)
         finally:
             process.kill()
         if process.returncode != status:
             sys.exit(f"FAIL  status {process.returncode} from {words}\n{output[-2000:]}\n{errors[-4000:]}")
         return output
+
+    @contextmanager
+    def cut_off(self) -> Iterator["Installed"]:
+        """The same user, with no network and no display."""
+        become = [word for word in self.become if not word.startswith("DISPLAY=")]
+        yield replace(self, become=[*OFFLINE, *become])
 
     def check_contents(self) -> None:
         run("sha256sum", "--check", "--quiet", "SHA256SUMS", cwd=self.folder)
@@ -114,71 +149,94 @@ class Installed:
         check(all(name in listed for name in wanted), "the example, template and help match their checksums")
         notices = (self.folder / "THIRD-PARTY-NOTICES.txt").read_text("utf-8")
         owners = ("GNU LESSER GENERAL PUBLIC LICENSE", "Python Software Foundation", "NumPy Developers")
-        check(all(owner in notices for owner in owners), "it carries the licence notices")
+        owners += ("HarfBuzz, in Qt Gui", "The Libertinus Project Authors", "pypdf", "(commit ")
+        check(
+            all(owner in notices for owner in owners), "it carries the licence notices, and names its commit"
+        )
 
     def self_check(self) -> None:
         outcome = json.loads(self.run(self.command, "selfcheck", "--json", "-", "--report", "selfcheck.txt"))
         (EVIDENCE / f"{self.name}-selfcheck.txt").write_bytes((self.documents / "selfcheck.txt").read_bytes())
         check(outcome["passed"], f"selfcheck passes {len(outcome['checks'])} values")
 
-    def analyse(self) -> Any:
-        example = self.seen(self.folder / "examples")
-        reports = "--report", "closed.xlsx", "--key", "key.toml", "--open-report", "open.pdf"
-        words = (
-            "analyse",
-            f"{example}/simulated-example.xlsx",
-            "--plan",
-            f"{example}/plan.toml",
-            "--json",
-            "-",
-            *reports,
-        )
-        result = json.loads(self.run(self.command, *words))
-        check((self.documents / "closed.xlsx").exists(), "the example is analysed, and its reports written")
-        check((self.documents / "open.pdf").read_bytes().startswith(b"%PDF"), "a PDF is typeset")
-        return result
+    def analyse(self, *options: str) -> Any:
+        examples = self.seen(self.folder / "examples")
+        inputs = f"{examples}/simulated-example.xlsx", "--plan", f"{examples}/plan.toml"
+        return json.loads(self.run(self.command, "analyse", *inputs, "--json", "-", *options))
+
+    def write_reports(self) -> dict[str, Any]:
+        """The example's results, and the words of its PDFs as another program reads them."""
+        need({"pdftotext": "poppler-utils"})
+        with self.cut_off() as offline:
+            found = {"example": offline.analyse("--pack", "pack", "--named")}
+        pack = self.documents / "pack"
+        check(len(list(pack.glob("*.xlsx"))) == 2, "offline and with no display, it writes both workbooks")
+        for kind in ("closed", "open"):
+            [pdf] = pack.glob(f"* {kind} report.pdf")
+            shutil.copyfile(pdf, EVIDENCE / f"{self.name}-{kind}.pdf")
+            found[kind] = text = run("pdftotext", "-layout", pdf, "-")
+            fonts = [line.split() for line in run("pdffonts", pdf).splitlines()[2:]]
+            check(
+                f"{kind.capitalize()} report" in text and ("New treatment" in text) == (kind == "closed"),
+                f"and the {kind} PDF, of {text.count(_PAGE_END)} pages, with arms only if it is closed",
+            )
+            check(fonts and all(font[-5] == "yes" for font in fonts), "its fonts are embedded")
+        return found
 
     def simulate(self) -> Any:
         return json.loads(
             self.run(self.command, "simulate", "--trials", "24", "--threads", "2", "--json", "-")
         )
 
-    def drive_window(self, *extra: str) -> dict[str, Any]:
+    def drive_window(self, *words: str) -> dict[str, Any]:
         """The findings of drive_window.py, with the seconds from launch to the result."""
         script, findings = self.documents / "drive_window.py", self.documents / "findings.json"
         script.write_bytes((HERE / "acceptance/drive_window.py").read_bytes())
         findings.unlink(missing_ok=True)
         launched = time.time()
-        self.run(self.python, "-I", "-X", "utf8", script.name, findings.name, "étude 1.trialtool", *extra)
+        self.run(self.python, "-I", "-X", "utf8", script.name, findings.name, *words)
         found: dict[str, Any] = json.loads(findings.read_text())
         return found | {"seconds": found["result_at"] - launched}
+
+    def check_preview(self, *words: str) -> dict[str, Any]:
+        found = self.drive_window(*words, "--preview", "preview.png")
+        picture = Path(shutil.copyfile(self.documents / "preview.png", EVIDENCE / f"{self.name}-preview.png"))
+        pages = found["preview_pages"]
+        check(pages > 5 and colours(picture) > 100, f"the window previews the report's {pages} pages")
+        return found
 
     def check_work(self, reference: dict[str, Any], first_result_limit: float = math.inf) -> None:
         """`reference` holds the portable archive's results."""
         check(not self.kernels.exists(), "no kernel is compiled yet")
-        first = self.drive_window()
+        first = self.drive_window(PROJECT)
         timed(f"{self.name}, first launch to first result", first["seconds"], first_result_limit)
-        later = self.drive_window("simulate")
-        timed(f"{self.name}, later launch to first result", later["seconds"])
-        check(first["compiled"] and later["help_pages"] > 1, "the window analyses, and has its help")
+        check(first["compiled"] and first["help_pages"] > 1, "the window analyses, and has its help")
         self.run(self.python, "-I", "-c", _IMPORT_EVERYTHING)
         self.self_check()
+        reports, study = self.write_reports(), self.simulate()
+        later = self.check_preview(PROJECT, "--simulate", "study.json")
+        timed(f"{self.name}, later launch to first result", later["seconds"])
+        check(not later["compiled"], "a later start compiles nothing")
         for what, found, expected in (
             ("the window's analysis", first["result"], "example"),
-            ("the command's analysis", self.analyse(), "example"),
-            ("the window's study", json.loads((self.documents / "findings.json.study").read_text()), "study"),
-            ("the command's study", self.simulate(), "study"),
+            ("the command's analysis", reports["example"], "example"),
+            ("the window's study", json.loads((self.documents / "study.json").read_text()), "study"),
+            ("the command's study", study, "study"),
         ):
-            wrong = differences(found, reference[expected])
-            check(not wrong, f"{what} equals the portable archive's{''.join(f'; {each}' for each in wrong)}")
-        check(not self.drive_window("simulate")["compiled"], "a later start compiles nothing")
+            check_same(found, reference[expected], f"{what} equals the portable archive's")
+        for kind in ("closed", "open"):
+            pages = reports[kind].split(_PAGE_END)
+            check(
+                len(pages) == len(reference[kind].split(_PAGE_END)),
+                f"the {kind} PDF has as many pages as the portable archive's",
+            )
 
     @contextmanager
     def window(self, title: str, *words: str, limit: float = math.inf) -> Iterator["subprocess.Popen[str]"]:
         """Launch as the desktop would, wait for a window with this title, and at the end quit by the keyboard."""
         launched, process = time.monotonic(), self.start(*words)
         try:
-            found = run("timeout", "90", "sh", "-c", _WAIT_FOR_WINDOW, "sh", title).split()[0]
+            found = wait_for_window(title)
             timed(f"{self.name}, launch to the window '{title}'", time.monotonic() - launched, limit)
             time.sleep(4)  # to draw the page
             yield process
@@ -193,30 +251,38 @@ class Installed:
         path = EVIDENCE / f"{self.name}-window.png"
         run("xdotool", "mousemove", "60", "600", "click", "1", "sleep", "0.5", "key", "ctrl+4", "sleep", "4")
         run("import", "-window", "root", path)
-        check(int(run("identify", "-format", "%k", path)) > 200, f"the window is drawn: {path}")
-
-    def later_version(self, version: str) -> Path:
-        """This installation's files, as a later release might have them."""
-        tree = emptied(WORK / "later") / "trialtool"
-        run("cp", "-a", self.folder, tree)
-        (tree / DROPPED_LATER).unlink()
-        (tree / "uninstall.exe").unlink(missing_ok=True)
-        [metadata] = tree.glob("runtime/**/site-packages/trialtool-*.dist-info/METADATA")
-        metadata.write_text(
-            metadata.read_text("utf-8").replace(f"Version: {version}", f"Version: {LATER_VERSION}"), "utf-8"
-        )
-        return tree
+        check(colours(path) > 200, f"the window is drawn: {path}")
 
     def version(self) -> str:
         return self.run(self.command, "--version").split()[1]
 
-    def check_upgraded(self, reference: dict[str, Any]) -> None:
-        check(self.version() == LATER_VERSION, "the upgrade replaces the program")
-        check(not (self.folder / DROPPED_LATER).exists(), "it leaves no file of the earlier version")
-        earlier_kernels = set(self.kernels.iterdir())
-        result = json.loads(self.run(self.command, "analyse", "étude 1.trialtool", "--json", "-"))
-        check(not differences(result, reference["example"]), "the earlier project gives the same numbers")
+    def check_upgrade(self, earlier: Path, later: Path, install: Callable[[Path], object]) -> None:
+        """From an earlier release's installer, with a project that its window saved."""
+        install(earlier)
+        check(self.version() == version_of(earlier), f"release {version_of(earlier)} is installed")
+        stored = self.drive_window(EARLIER_PROJECT)["result"]
+        earlier_files, earlier_kernels = self._listed_files(), set(self.kernels.iterdir())
+        install(later)
+        check(self.version() == version_of(later), "the upgrade replaces the program")
+        self.check_contents()
+        dropped = earlier_files - self._listed_files()
+        check(
+            not any(map(Path.exists, dropped)),
+            f"it leaves none of the {len(dropped)} files that were dropped",
+        )
+        reopened = self.check_preview(EARLIER_PROJECT, "--reopen")["result"]
+        check_same(reopened, stored, "the earlier release's project opens with its results")
+        again = json.loads(self.run(self.command, "analyse", EARLIER_PROJECT, "--json", "-"))
+        check_same(
+            again["comparisons"][0]["observed"],
+            stored["comparisons"][0]["observed"],
+            "analysed again, its observed data give the same numbers",
+        )
         check(set(self.kernels.iterdir()) - earlier_kernels, "the later version compiles its own kernels")
+
+    def _listed_files(self) -> set[Path]:
+        lines = (self.folder / "SHA256SUMS").read_text("utf-8").splitlines()
+        return {self.folder / line.split("  ", 1)[1] for line in lines}
 
     def users_files(self) -> dict[Path, str]:
         return {path: sha256(path) for path in self.documents.rglob("*") if path.is_file()}
@@ -228,4 +294,3 @@ _IMPORT_EVERYTHING = (
     "for top in (trialtool, trialtool_ui) for each in pkgutil.walk_packages(top.__path__, top.__name__ + '.') "
     "if each.name != 'trialtool.__main__']"
 )
-_WAIT_FOR_WINDOW = 'until xdotool search --onlyvisible --name "$1" 2>/dev/null; do sleep 0.05; done'

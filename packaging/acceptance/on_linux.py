@@ -8,13 +8,13 @@ import sys
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-import formats
 from tools import WORK, emptied, need, run
 
-from acceptance.installed import LATER_VERSION, Installed, built, check, differences
+from acceptance.installed import PROJECT, Installed, built, check, check_same
 
 _SYSTEM_FILES = ("bin/trialtool", "share/applications/trialtool.desktop", "share/mime/packages/trialtool.xml")
 
@@ -36,7 +36,7 @@ def portable() -> dict[str, Any]:
     app = _user("portable", home / "trialtool", home, str(home / "trialtool/bin/trialtool"), [])
     app.check_contents()
     app.self_check()
-    reference = {"example": app.analyse(), "study": app.simulate()}
+    reference = app.write_reports() | {"study": app.simulate()}
     with app.window("^trialtool$", app.command):
         pass
     shutil.rmtree(home)
@@ -57,34 +57,34 @@ def _ordinary_user() -> Iterator[Installed]:
         yield _user("debian", Path("/opt/trialtool"), home, "trialtool", switch)
 
 
-def debian(reference: dict[str, Any]) -> None:
+def debian(reference: dict[str, Any], earlier: Path | None) -> None:
     need({"desktop-file-validate": "desktop-file-utils"})
     if Path("/opt/trialtool").exists():
         sys.exit(
             "trialtool is installed here, and the test would remove it. Use another machine, or remove it."
         )
-    _apt("install", built(".deb"))
+    package = built(".deb")
     try:
         with _ordinary_user() as app:
+            _apt("install", package)
             _use(app, reference)
             _spoil_cache(app, reference)
-            later = WORK / "later.deb"
-            formats.deb(app.later_version(app.version()), LATER_VERSION, later, compress=False)
-            _apt("install", later)
-            later.unlink()
-            app.check_upgraded(reference)
-            files = app.users_files()
-            _apt("purge", "trialtool")
-            left = [
-                path
-                for path in (app.folder, *map(Path("/usr").joinpath, _SYSTEM_FILES))
-                if os.path.lexists(path)
-            ]
-            check(not left, "removal leaves nothing of the program")
-            check(app.users_files() == files, "and all of the user's files")
+            _remove(app)
+        if earlier:
+            with _ordinary_user() as app:
+                app.check_upgrade(built(".deb", earlier), package, partial(_apt, "install"))
+                _remove(app)
     finally:
         if Path("/opt/trialtool").exists():
             _apt("purge", "trialtool")
+
+
+def _remove(app: Installed) -> None:
+    files = app.users_files()
+    _apt("purge", "trialtool")
+    installed = app.folder, *(Path("/usr", name) for name in _SYSTEM_FILES)
+    check(not any(map(os.path.lexists, installed)), "removal leaves nothing of the program")
+    check(app.users_files() == files, "and all of the user's files")
 
 
 def _use(app: Installed, reference: dict[str, Any]) -> None:
@@ -99,7 +99,7 @@ def _use(app: Installed, reference: dict[str, Any]) -> None:
         check(
             mapped and all(path.startswith("/opt/trialtool/") for path in mapped), "no system Python is used"
         )
-    with app.window(". - trialtool", *launch, "étude 1.trialtool"):
+    with app.window(". - trialtool", *launch, PROJECT):
         app.screenshot()
 
 
@@ -108,7 +108,5 @@ def _spoil_cache(app: Installed, reference: dict[str, Any]) -> None:
         content = path.read_bytes()
         path.write_bytes(content[:2000] + bytes(2000) + content[4000:])
     app.kernels.chmod(0o555)
-    check(
-        not differences(app.analyse(), reference["example"]), "a damaged, unwritable cache changes no number"
-    )
+    check_same(app.analyse(), reference["example"], "a damaged, unwritable cache changes no number")
     app.kernels.chmod(0o755)

@@ -2,14 +2,16 @@
 
 import os
 import re
+import shutil
 import subprocess
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-import formats
-from tools import WORK, emptied, need, run
+from tools import ROOT, WORK, emptied, need, run
 
-from acceptance.installed import LATER_VERSION, Installed, built, check
+from acceptance.installed import PROJECT, Installed, built, check, wait_for_window
 
 _PREFIX = WORK / "wine"
 _PROFILE = _PREFIX / "drive_c/users/Zoë Müller"
@@ -23,9 +25,53 @@ if sys.executable.endswith("pythonw.exe"):
     from PySide6.QtWidgets import QApplication
     QApplication.setDesktopSettingsAware(False)
 """
+_OVERRIDES = "mscoree,mshtml=;winedbg.exe,winemenubuilder.exe=d"
+
+
+def _environment() -> list[str]:
+    variables = {
+        "WINEPREFIX": _PREFIX,
+        "WINEDEBUG": "-all",
+        "WINEDLLOVERRIDES": _OVERRIDES,
+        "USER": _PROFILE.name,
+        "HOME": _PREFIX,
+        "DISPLAY": os.environ["DISPLAY"],
+        "PATH": os.environ["PATH"],
+        "LANG": "C.UTF-8",
+    }
+    return ["env", "-i", *(f"{key}={value}" for key, value in variables.items())]
+
+
+def _quietly(*command: str) -> None:
+    subprocess.run([*_environment(), *command], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+
+
+def _shut_down() -> None:
+    """This prefix's programs, and no others."""
+    _quietly("wineserver", "-k")
+    _quietly("wineserver", "-w")
+
+
+def _restart() -> None:
+    """As logging in again would, so that programs see the new PATH."""
+    _shut_down()
+    _quietly("wineserver", "-p")
+    _quietly("wine", "winecfg", "-v", "win10")
 
 
 class _UnderWine(Installed):
+    @contextmanager
+    def cut_off(self) -> Iterator[Installed]:
+        """wine's server makes the connections, so it must start afresh in there."""
+        _shut_down()
+        with super().cut_off() as offline:
+            yield offline
+        _restart()
+
+    def install(self, setup: Path) -> None:
+        self.run(str(setup), "/S")
+        (self.folder / "runtime/Lib/site-packages/sitecustomize.py").write_text(_SITE_CUSTOMISATION)
+
     def seen(self, path: Path) -> str:
         if path.is_relative_to(_PREFIX):
             return "\\".join(("C:", *path.relative_to(_PREFIX / "drive_c").parts))
@@ -43,48 +89,32 @@ def _add_random_numbers_library() -> None:
     run("x86_64-w64-mingw32-ld", "--shared", "--entry=0", exports, "-o", library)
 
 
-def windows(reference: dict[str, Any]) -> None:
+def windows(reference: dict[str, Any], earlier: Path | None) -> None:
     need({"wine": "wine wine64"})
     setup = built("setup.exe")
     emptied(_PREFIX)
-    overrides = "mscoree,mshtml=;winedbg.exe,winemenubuilder.exe=d"
-    variables = {
-        "WINEPREFIX": _PREFIX,
-        "WINEDEBUG": "-all",
-        "WINEDLLOVERRIDES": overrides,
-        "USER": _PROFILE.name,
-    }
-    variables |= {
-        "HOME": _PREFIX,
-        "DISPLAY": os.environ["DISPLAY"],
-        "PATH": os.environ["PATH"],
-        "LANG": "C.UTF-8",
-    }
-    environment = ["env", "-i", *(f"{key}={value}" for key, value in variables.items())]
-    quiet: dict[str, Any] = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL, "check": False}
     folder, local = _PROFILE / "AppData/Local/Programs/trialtool", _PROFILE / "AppData/Local/trialtool"
     # numpy needs functions that wine's own C library lacks.
-    become = [*environment, f"WINEDLLOVERRIDES={overrides};ucrtbase=n,b", "wine"]
+    become = [*_environment(), f"WINEDLLOVERRIDES={_OVERRIDES};ucrtbase=n,b", "wine"]
     python, command = str(folder / "runtime/pythonw.exe"), str(folder / "bin/trialtool.exe")
     app = _UnderWine("wine", folder, _PROFILE / "Trials", local / "Cache/kernels", become, command, python)
-
-    def restart() -> None:
-        """As logging in again would, so that programs see the new PATH."""
-        subprocess.run([*environment, "wineserver", "-k"], **quiet)
-        subprocess.run([*environment, "wineserver", "-w"], **quiet)
-        subprocess.run([*environment, "wineserver", "-p"], **quiet)
-        subprocess.run([*environment, "wine", "winecfg", "-v", "win10"], **quiet)
-
     try:
-        restart()
+        _restart()
         _add_random_numbers_library()
         emptied(app.documents)
-        app.run(str(setup), "/S")
-        restart()
+        app.run(
+            "reg", "add", r"HKCU\Environment", "/v", "Path", "/t", "REG_EXPAND_SZ", "/d", _LONG_PATH, "/f"
+        )
+        app.install(setup)
+        _restart()
         _use(app, setup, reference)
-        _upgrade_and_remove(app, reference)
+        _check_windows_habits(app)
+        _remove(app)
+        if earlier:
+            app.check_upgrade(built("setup.exe", earlier), setup, app.install)
+            _remove(app)
     finally:
-        subprocess.run([*environment, "wineserver", "-k"], **quiet)
+        _shut_down()
 
 
 def _use(app: _UnderWine, setup: Path, reference: dict[str, Any]) -> None:
@@ -96,37 +126,44 @@ def _use(app: _UnderWine, setup: Path, reference: dict[str, Any]) -> None:
         b"pythonw.exe" in shortcut and b"trialtool.ico" in shortcut,
         "the Start menu has an icon, and no console",
     )
-    (app.folder / "runtime/Lib/site-packages/sitecustomize.py").write_text(_SITE_CUSTOMISATION)
     app.check_work(reference)
     with app.window("^trialtool$", "start", "/wait", app.seen(_SHORTCUT)):
         app.run(str(setup), "/S", status=3)
         check(_SHORTCUT.exists(), "the installer refuses to replace a running trialtool")
     for key in (".trialtool", "trialtool.Project"):  # wine 8 reads only the machine's associations
         app.run("reg", "copy", rf"HKCU\Software\Classes\{key}", rf"HKLM\Software\Classes\{key}", "/s", "/f")
-    with app.window(". - trialtool", "start", "/wait", app.seen(app.documents / "étude 1.trialtool")):
+    with app.window(". - trialtool", "start", "/wait", app.seen(app.documents / PROJECT)):
         app.screenshot()
 
 
-def _upgrade_and_remove(app: _UnderWine, reference: dict[str, Any]) -> None:
-    later = WORK / "later.exe"
-    formats.nsis(app.later_version(app.version()), LATER_VERSION, later, compress=False)
-    beside = app.folder / "examples/my report.xlsx"
-    beside.write_text("The user saved this among the program's files.")
-    longer = f"{_LONG_PATH};{app.seen(app.folder / 'bin')}"
-    app.run("reg", "add", r"HKCU\Environment", "/v", "Path", "/t", "REG_EXPAND_SZ", "/d", longer, "/f")
-    app.run(str(later), "/S")
-    later.unlink()
-    app.check_upgraded(reference)
-    path = app.registry(r"HKCU\Environment", "Path")
+def _check_windows_habits(app: _UnderWine) -> None:
+    with app.start(
+        "start", "/wait", app.seen(Path(app.python)), "-m", "trialtool", "gui", "--plan", "x"
+    ) as process:
+        box = wait_for_window("trialtool cannot start")
+        run("xdotool", "windowfocus", "--sync", box, "sleep", "1", "key", "Return")
+        check(process.wait(timeout=90) == 2, "with no console, a failure to start is shown in a box")
+
+    checkout = emptied(app.documents / "checkout")
+    shutil.copy(ROOT / "run.cmd", checkout)
+    (emptied(checkout / "scripts") / "run.py").write_text("import sys; print(sys.argv[1:]); sys.exit(7)")
+    batch = rf"set PATH={app.seen(app.folder / 'runtime')};%PATH%&& cd checkout&& run.cmd check data(1).xlsx"
     check(
-        re.fullmatch(re.escape(_LONG_PATH) + r";[^;]*\\bin", path),
-        "a long PATH is kept whole, with one entry for trialtool",
+        "['check', 'data(1).xlsx']" in app.run("cmd", "/c", batch, status=7), "run.cmd passes on data(1).xlsx"
     )
 
+
+def _remove(app: _UnderWine) -> None:
+    check(
+        re.fullmatch(re.escape(_LONG_PATH) + r";[^;]*\\bin", app.registry(r"HKCU\Environment", "Path")),
+        "a long PATH was kept whole, with one entry for trialtool",
+    )
+    beside = app.folder / "examples/my report.xlsx"
+    beside.write_text("The user saved this among the program's files.")
     files = app.users_files()
     # Run from a copy with _?=, the uninstaller can be waited for.
-    later.write_bytes((app.folder / "uninstall.exe").read_bytes())
-    app.run("cmd", "/c", app.seen(later), "/S", *f"_?={app.seen(app.folder)}".split())
+    copy = Path(shutil.copy(app.folder / "uninstall.exe", WORK))
+    app.run("cmd", "/c", app.seen(copy), "/S", *f"_?={app.seen(app.folder)}".split())
     left = [path for path in app.folder.rglob("*") if path.is_file()]
     check(left == [beside] and not _SHORTCUT.exists(), "uninstalling leaves nothing of the program")
     check(app.users_files() == files, "and all of the user's files")

@@ -1,13 +1,11 @@
 ; The per-user installer. packaging/formats.py defines TARGET, VERSION, TREE, KILOBYTES, REMOVALS and OUTPUT.
+; Paths take backslashes: makensis on Linux accepts either kind, but on Windows it splits only at these.
 Target ${TARGET}
 Name "trialtool"
 OutFile "${OUTPUT}"
 RequestExecutionLevel user
 ManifestDPIAware true
 BrandingText "trialtool ${VERSION}"
-!ifdef UNCOMPRESSED
-  SetCompress off
-!endif
 !ifdef SIGN
   !finalize '${SIGN} "%1"' = 0
   !uninstfinalize '${SIGN} "%1"' = 0
@@ -23,8 +21,8 @@ InstallDirRegKey HKCU "${REGISTRATION}" "InstallLocation"
 
 !include LogicLib.nsh
 !include MUI2.nsh
-!define MUI_ICON "${TREE}/trialtool.ico"
-!define MUI_UNICON "${TREE}/trialtool.ico"
+!define MUI_ICON "${TREE}\trialtool.ico"
+!define MUI_UNICON "${TREE}\trialtool.ico"
 !define MUI_FINISHPAGE_RUN "${WINDOW}"
 !define MUI_FINISHPAGE_RUN_PARAMETERS "${OPEN}"
 !define MUI_UNCONFIRMPAGE_TEXT_TOP "trialtool will be removed. Your projects, reports and settings will stay."
@@ -82,8 +80,8 @@ Section
 
   SetOutPath $INSTDIR
   ClearErrors
-  File "${TREE}/trialtool.ico"
-  File /r "${TREE}/*"
+  File "${TREE}\trialtool.ico"
+  File /r "${TREE}\*"
   WriteUninstaller "$INSTDIR\uninstall.exe"
   ${If} ${Errors}
     !insertmacro Refuse 5 "Some files could not be written to $INSTDIR. Free some space, or choose another folder."

@@ -10,4 +10,6 @@ with winreg.CreateKey(winreg.HKEY_CURRENT_USER, "Environment") as key:
     except FileNotFoundError:
         path, kind = "", winreg.REG_EXPAND_SZ
     entries = [entry for entry in path.split(";") if path and entry.casefold() != folder.casefold()]
-    winreg.SetValueEx(key, "Path", 0, kind, ";".join(entries + [folder] * (action == "add")))
+    if action == "add":
+        entries.append(folder)
+    winreg.SetValueEx(key, "Path", 0, kind, ";".join(entries))

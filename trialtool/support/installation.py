@@ -24,10 +24,17 @@ def libraries() -> list[Distribution]:
     return [found[name] for name in sorted(found, key=str.casefold)]
 
 
+def _own_version(python_folder: Path) -> str:
+    """An installer records the commit that it was built from."""
+    record = python_folder / "commit.txt"
+    commit = f" (commit {record.read_text('utf-8').strip()})" if record.exists() else ""
+    return version("trialtool") + commit
+
+
 def versions() -> dict[str, str]:
     """Nothing here names the user or the computer."""
     return {
-        "trialtool": version("trialtool"),
+        "trialtool": _own_version(Path(sys.prefix)),
         "Platform": platform.platform(),
         "Processor": platform.machine(),
         "Python": platform.python_version(),
@@ -46,7 +53,10 @@ def notices(python_folder: Path = Path(sys.prefix)) -> str:
         ]
     for folder in sorted(python_folder.glob("licences/*")):
         texts[folder.name] = [path for path in sorted(folder.rglob("*"), reverse=True) if path.is_file()]
-    parts = ["trialtool is built on this software, each part under its own licence:", "\n".join(texts)]
+    opening = (
+        f"trialtool {_own_version(python_folder)} is built on this software, each part under its own licence:"
+    )
+    parts = [opening, "\n".join(texts)]
     for title, paths in texts.items():
         if paths:
             parts += [f"{'=' * 78}\n{title}\n{'=' * 78}"]
