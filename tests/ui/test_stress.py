@@ -76,6 +76,7 @@ def test_cancel_stops_the_computing_within_half_a_second(user, example):
 
 
 def test_an_option_changed_in_mid_run_leaves_the_result_stale(user, example):
+    example.workspace.change({"imputation.bootstraps": 5000})  # so that it does not follow
     user.click(example.header.run)
     user.type(EFFECT, "seed", "2")
     user.settle()

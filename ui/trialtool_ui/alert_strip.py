@@ -13,21 +13,32 @@ class AlertStrip(Notice):
         super().__init__("alert", action=button("Show", show_monitoring), strip=True)
         self._worker = Worker(self)
         self._shown: tuple[Run | None, ArmCodes | None] = None, None
+        self._words, self._stale = "", False
 
     def refresh(self, state: State, wanted: bool) -> None:
-        run = state.run if wanted and not state.blinded and not state.stale else None
-        codes = state.shown_codes
-        if (run, codes) == self._shown:
-            return
-        self._shown = run, codes
-        self._worker.cancel()
-        self.say("")  # at once: the words may name arms that are now coded or hidden
-        if run and run.result.monitoring:
-            self._worker.start("", lambda job: _alerts(run, codes), self.say, lambda error: self.say(""))
+        """Out of date, it is greyed rather than hidden, or the page would jump at each key that is typed."""
+        run, codes = state.run if wanted and not state.blinded else None, state.shown_codes
+        self._stale = state.stale
+        if (run, codes) != self._shown:
+            if run is None or codes != self._shown[1]:
+                self._words = ""  # at once: they may name arms that are now coded or hidden
+            self._shown = run, codes
+            self._worker.cancel()
+            if run:
+                self._worker.start("", lambda job: _alerts(run, codes), self._show, lambda _: self._show(""))
+        self._show(self._words)
+
+    def _show(self, words: str) -> None:
+        self._words, is_current = words, not (self._stale or self._worker.busy)
+        self.setEnabled(is_current)
+        self.say(f"Out of date: {words}" if words and not is_current else words)
+
+    def forget(self) -> None:
+        self._show("")
 
 
 def _alerts(run: Run, codes: ArmCodes | None) -> str:
     from trialtool.blinding.presentation import present
     from trialtool.report.sections.monitoring_verdicts import alerts
 
-    return "\n".join(alerts(present(run.result, codes)))
+    return "\n".join(alerts(present(run.result, codes))) if run.result.monitoring else ""

@@ -23,6 +23,8 @@ class Header(QFrame):
         self.workspace = workspace
         self.trial, self.facts, self.stage = ElidedLabel("title"), ElidedLabel("muted"), ElidedLabel("muted")
         self.left = label(role="muted", wrap=False)
+        self.updating = label("Updating…", "muted", wrap=False)
+        self.updating.hide()
         self.bar = QProgressBar(textVisible=False)
         self.bar.setAccessibleName("Progress")
         self.arms = Choice()
@@ -56,7 +58,7 @@ class Header(QFrame):
         layout.setContentsMargins(18, 6, 16, 8)
         layout.setSpacing(12)
         layout.addLayout(names, 1)
-        for widget in (self._progress, self.arms, self.run):
+        for widget in (self.updating, self._progress, self.arms, self.run):
             layout.addWidget(widget)
         workspace.changed.connect(self._refresh)
         workspace.worker.busy_changed.connect(self._refresh)

@@ -136,10 +136,15 @@ class State:
         return self.pooled if self.blinded else self.by_arm
 
     @cached_property
+    def wanted_plan(self) -> Plan:
+        """That of a `Run` of the options on screen."""
+        return with_data_table(self.shown_plan, self.plan)
+
+    @cached_property
     def stale(self) -> bool:
         if self.run is None:
             return False
-        wanted = as_before_recording(with_data_table(self.shown_plan, self.plan), self.run.result)
+        wanted = as_before_recording(self.wanted_plan, self.run.result)
         return bool(self.mistakes) or ANALYSIS.differ(self.run.plan, wanted)
 
     @property

@@ -17,6 +17,7 @@ from PySide6.QtWidgets import (
 
 from trialtool_ui import theme
 from trialtool_ui.alert_strip import AlertStrip
+from trialtool_ui.follower import Follower
 from trialtool_ui.header import Header
 from trialtool_ui.menus import Menus
 from trialtool_ui.opening import Opening
@@ -79,7 +80,9 @@ class MainWindow(QMainWindow):
         workspace.announced.connect(lambda text: self.statusBar().showMessage(text, 10_000))
         workspace.changed.connect(self._refresh)
         workspace.worker.busy_changed.connect(self._refresh)
+        workspace.follower.busy_changed.connect(self._show_updating)
         workspace.opened.connect(lambda: self.go("Data"))
+        workspace.opened.connect(self.alerts.forget)
         workspace.control_wanted.connect(self._ask_for_control)
         QApplication.styleHints().colorSchemeChanged.connect(self._apply_theme)
         self.setAcceptDrops(True)
@@ -205,6 +208,9 @@ class MainWindow(QMainWindow):
         self.setWindowModified(self.projects.unsaved)
         self.alerts.refresh(state, wanted=not isinstance(page, MonitoringPage))  # which has its own
         self.menus.refresh()
+
+    def _show_updating(self) -> None:
+        self.header.updating.setVisible(any(each.busy for each in self.findChildren(Follower)))
 
     def _show_problem(self, text: str) -> None:
         text = self.page.options.in_words(text) if self.page else text

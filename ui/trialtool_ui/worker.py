@@ -69,6 +69,13 @@ class Worker(QObject):
         while len(self._tasks) > 1:
             self._tasks.pop()
 
+    def skip(self) -> None:
+        """Cancel the running task alone."""
+        if self._job:
+            self._job.cancel()
+            self._tasks.popleft()
+            self._advance()
+
     def cancel(self) -> None:
         """Answers at once. The thread stops at its next check, and whatever it still returns is dropped."""
         if self._job is None:

@@ -2,18 +2,22 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from PySide6.QtCore import QObject, Signal
 
 import trialtool
+from trialtool.job_inputs import ANALYSIS
 from trialtool.jobs import Job
 from trialtool.plan import Plan
 from trialtool.support.errors import TrialtoolError
+from trialtool_ui.follower import Follower, analysis_is_quick
 from trialtool_ui.state import ArmDisplay, Run, State, with_data_table
 from trialtool_ui.worker import Failed, Outcome, Worker
 
 CHOOSE_CONTROL = "Choose the control arm first. Every result compares an arm with it."
+_ANALYSING = "Analysing"
 
 
 class Workspace(QObject):
@@ -28,9 +32,11 @@ class Workspace(QObject):
         super().__init__(parent)
         self.state = State()
         self.worker = Worker(self)
+        self.follower = Follower(self)
 
     def set_state(self, state: State) -> None:
         self.state = state
+        self._follow()
         self.changed.emit()
 
     def open(self, state: State) -> None:
@@ -43,7 +49,9 @@ class Workspace(QObject):
         ):  # a design made before the data
             state = state.changed({"monitoring": typed.to_dict()})
         assert state.trial is not None
-        self.set_state(replace(state, arms=self.state.arms, codes=state.codes.covering(state.trial.arms)))
+        self.state = replace(state, arms=self.state.arms, codes=state.codes.covering(state.trial.arms))
+        self.follower.rest(_inputs(self.state))  # a project opens with the results that it was saved with
+        self.changed.emit()
         self.opened.emit()
 
     def change(self, changes: Mapping[str, Any]) -> None:
@@ -93,12 +101,36 @@ class Workspace(QObject):
         return not (self.state.mistakes or self.state.needs_control)
 
     def analyse(self) -> None:
-        trial, plan = self.state.shown_trial, self.state.shown_plan
-        if trial is not None and self.ready():
-            asked = with_data_table(plan, self.state.plan)
-            self.start("Analysing", lambda job: Run(asked, trialtool.analyse(trial, plan, job)), self._keep)
+        if self.state.trial is not None and self.ready():
+            self.follower.rest(_inputs(self.state))
+            self.start(_ANALYSING, partial(_run, self.state), self._announce)
+
+    def _follow(self) -> None:
+        """The arms are never compared unasked: on each transfer of data, the first time takes a Run."""
+        state = self.state
+        was_asked = state.run is not None or (state.blinded and state.by_arm is not None)
+        can_run = not (state.mistakes or state.needs_control)
+        is_wanted = was_asked and can_run and (state.run is None or state.stale)
+        if not (is_wanted and state.trial and analysis_is_quick(state.trial, state.plan)):
+            self.follower.rest()
+            return
+        self.follower.follow(_inputs(state), partial(_run, state), self._keep)
+        if self.follower.busy and self.worker.title == _ANALYSING:  # of options that have changed since
+            self.worker.skip()
 
     def _keep(self, run: Run) -> None:
         self.set_state(self.state.with_run(run))
+
+    def _announce(self, run: Run) -> None:
+        self._keep(run)
         self.announced.emit(f"Analysed in {run.result.total_seconds:.1f} s")
         self.analysed.emit()
+
+
+def _inputs(state: State) -> object:
+    return state.trial, ANALYSIS.of(state.wanted_plan)
+
+
+def _run(state: State, job: Job) -> Run:
+    assert state.shown_trial
+    return Run(state.wanted_plan, trialtool.analyse(state.shown_trial, state.shown_plan, job))

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from PySide6.QtCore import Qt
+from PySide6.QtCore import Qt, QTimer
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QHBoxLayout, QStackedLayout, QVBoxLayout, QWidget
 
@@ -16,6 +16,7 @@ from trialtool.report.catalogue import SECTIONS
 from trialtool.report.content import Section
 from trialtool.support.errors import TrialtoolError
 from trialtool.support.output_kinds import OutputKind
+from trialtool_ui.follower import Follower
 from trialtool_ui.options import Options
 from trialtool_ui.state import State
 from trialtool_ui.views.section import SectionView
@@ -27,7 +28,8 @@ if TYPE_CHECKING:
     from trialtool.results import Analysis
 
 _FILE_KINDS = {".pdf": "PDF document", ".xlsx": "Excel workbook", ".csv": "CSV file", ".toml": "TOML file"}
-STALE = "The options have changed since these results were computed."
+_STALE = "The options have changed since these results were computed."
+_UNNOTICED_MS = 150  # a section that is replaced sooner is not greyed first, which would flicker
 
 
 @dataclass(frozen=True)
@@ -46,9 +48,10 @@ class Page(QWidget):
 
     run_title = "Run"  # on the header's button while this page is in front
 
-    def __init__(self, workspace: Workspace) -> None:
+    def __init__(self, workspace: Workspace, follower: Follower | None = None) -> None:
+        """`follower` is what keeps the page's results up to date, if anything does."""
         super().__init__()
-        self.workspace = workspace
+        self.workspace, self.follower = workspace, follower
         self.options = Options(workspace)
         self.view = SectionView()
         self.view.announced.connect(workspace.announced)
@@ -61,6 +64,8 @@ class Page(QWidget):
         self._key: object = None
         self._stale = False
         self._source: object = None
+        self._lag = QTimer(self, interval=_UNNOTICED_MS, singleShot=True)
+        self._lag.timeout.connect(self._grey_if_replacing)
 
         empty = QWidget()
         words = QVBoxLayout(empty)
@@ -85,6 +90,8 @@ class Page(QWidget):
         layout.addLayout(self.results, 1)
         workspace.changed.connect(self.update_page)
         workspace.worker.busy_changed.connect(self.update_page)
+        if follower:
+            follower.busy_changed.connect(self.update_page)
 
     def refresh(self, state: State) -> None:
         """Called when the page comes to the front, and while there whenever the state changes."""
@@ -99,16 +106,32 @@ class Page(QWidget):
     def present(self, key: object, build: Callable[[], Section], stale: bool = False) -> None:
         """Show `build()`, which runs off the window's thread and only when `key` differs from the last."""
         self._stale = stale
-        self.stale_notice.say(STALE if stale else "")
-        self._rerun.setEnabled(not self.workspace.worker.busy)
+        self.explain_staleness(stale)
         if self._key is None or key != self._key:
             self._key = key
             self.builder.drop_waiting()
             self.builder.start("", lambda job: build(), self._show, self._fail)
+            if not self._lag.isActive():
+                self._lag.start()
             if self.view.section is None:
                 self._write("", "", offer_run=False)
         if stale or not self.builder.busy:  # what is on screen stays grey until it has been replaced
             self.view.set_stale(stale)
+
+    def explain_staleness(self, stale: bool) -> None:
+        """Nothing is said of results that are being updated, so that they stay where they are on the page."""
+        state, follower = self.workspace.state, self.follower
+        if not stale or (follower and follower.busy):
+            why = ""
+        elif state.mistakes:
+            why = next(iter(state.mistakes.values())).why
+        elif follower and follower.error:
+            why = f"{_STALE} {state.shown_error(follower.error)}"
+        else:
+            why = _STALE
+        self.stale_notice.say(self.options.in_words(why))
+        self._rerun.setVisible(not state.mistakes)
+        self._rerun.setEnabled(not self.workspace.worker.busy)
 
     def say(self, headline: str, detail: str = "", offer_run: bool = False) -> None:
         """Words in place of results."""
@@ -119,6 +142,8 @@ class Page(QWidget):
         """Say that there is nothing yet, and that running will give `what`."""
         if self.workspace.worker.busy:
             self.say(f"{self.workspace.worker.title}…", "You can keep working. Cancel is at the top right.")
+        elif self.follower and self.follower.busy:
+            self.say("Updating…")
         else:
             self.say("No results yet", what, offer_run=True)
 
@@ -160,6 +185,9 @@ class Page(QWidget):
             self.update_page()
         except Exception:  # raised through Qt's own call, it would crash the process and lose the work
             sys.excepthook(*sys.exc_info())
+        self._grey_if_replacing()
+
+    def _grey_if_replacing(self) -> None:
         if self.builder.busy:
             self.view.set_stale(True)
 
@@ -178,7 +206,8 @@ class Page(QWidget):
 
     def _show(self, section: Section) -> None:
         self.view.show_section(replace(section, warnings=tuple(map(self.options.in_words, section.warnings))))
-        self.view.set_stale(self._stale)
+        if not self.builder.busy:  # or a newer one is on its way
+            self.view.set_stale(self._stale)
         self._words_or_results.setCurrentIndex(1)
 
     def _fail(self, error: TrialtoolError) -> None:
@@ -191,6 +220,9 @@ class AnalysisPage(Page):
 
     section_key = ""  # in the catalogue
     invitation = ""
+
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__(workspace, workspace.follower)
 
     def section(self, result: "Analysis", state: State) -> Section:
         """Runs off the window's thread."""

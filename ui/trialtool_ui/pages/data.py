@@ -106,4 +106,5 @@ class DataPage(Page):
             section = worded(lambda: cohort_section(cohort, notes), plan.report, cohort)
             return replace(section, blocks=(cast(Any, swimmer(trial, cohort)), *section.blocks))
 
-        self.present((plan.cutoff, plan.control, plan.arms, plan.sweep_date, plan.report), build)
+        key = plan.cutoff, plan.control, plan.arms, plan.sweep_date, plan.report
+        self.present(key, build, stale=not state.mistakes.keys().isdisjoint(self.options.fields))

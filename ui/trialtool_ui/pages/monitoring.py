@@ -68,7 +68,8 @@ class MonitoringPage(AnalysisPage):
             )
         elif self._shows_design(state):
             arms = len(state.trial.arms) if state.trial else 0
-            self.present((state.plan.monitoring, arms), lambda: self._design(state, arms), stale=False)
+            mistaken = any(key.startswith("monitoring") for key in state.mistakes)
+            self.present((state.plan.monitoring, arms), lambda: self._design(state, arms), mistaken)
         else:
             super().refresh(state)
 

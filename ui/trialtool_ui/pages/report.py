@@ -18,7 +18,7 @@ from trialtool.report.pack import pack_files
 from trialtool.summaries.baseline import default_columns
 from trialtool.support.output_kinds import OutputKind
 from trialtool_ui.options import Choice, covariates
-from trialtool_ui.pages.base import STALE, Page
+from trialtool_ui.pages.base import Page
 from trialtool_ui.state import State
 from trialtool_ui.views.pages import PagesView
 from trialtool_ui.widgets import Destination, Notice, ask_folder, button, choose, frame, label
@@ -92,7 +92,7 @@ def _preview(state: State, is_open: bool, dots_an_inch: float, job: Job) -> Prev
 
 class ReportPage(Page):
     def __init__(self, workspace: Workspace) -> None:
-        super().__init__(workspace)
+        super().__init__(workspace, workspace.follower)
         self.preview: Preview | None = None
         self.pages = PagesView()
         self._words_or_results.addWidget(self.pages)
@@ -192,8 +192,12 @@ class ReportPage(Page):
             self.invite("The closed report needs a run. The open report can be saved now.")
 
     def _present_pages(self, state: State) -> None:
-        self.stale_notice.say(STALE if state.stale else "")
-        self._rerun.setEnabled(not self.workspace.worker.busy)
+        self.explain_staleness(state.stale)
+        if self.preview and self.workspace.follower.busy:  # its pages are about to be replaced
+            self._key = None
+            self.builder.cancel()
+            self.pages.set_stale(True)
+            return
         key = state.run, self.which.value, state.plan.report, state.looks, state.stale
         if key == self._key:
             return

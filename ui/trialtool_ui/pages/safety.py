@@ -69,7 +69,8 @@ class _CutPage(Page):
         elif state.needs_control:
             self.say("No control arm yet", f"{CHOOSE_CONTROL} It is on the Data page.")
         else:
-            self.present((state.shown_plan, self.choices()), lambda: self._worded(state))
+            key = state.shown_plan, self.choices()
+            self.present(key, lambda: self._worded(state), stale=bool(state.mistakes))
 
     def _worded(self, state: State) -> Section:
         from trialtool.report.wording import worded

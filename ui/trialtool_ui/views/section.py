@@ -1,11 +1,13 @@
 """A `Section`: its sentence, its warnings, then a card for each picture and table."""
 
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Sequence
+from difflib import SequenceMatcher
 from functools import partial
 from typing import Any
 
 from PySide6.QtCore import Qt, QTimer, Signal
-from PySide6.QtGui import QColor, QPainter, QPaintEvent, QResizeEvent
+from PySide6.QtGui import QColor, QMoveEvent, QPainter, QPaintEvent, QResizeEvent
 from PySide6.QtWidgets import QFrame, QHBoxLayout, QScrollArea, QVBoxLayout, QWidget
 
 from trialtool.report.content import Chart, DotPlot, FlowDiagram, Forest, Section, Table
@@ -37,11 +39,13 @@ def _figure(block: Any, colours: theme.Theme) -> Any:
 class Card(QFrame):
     """One block under its title, with the buttons that take it out of the app."""
 
+    moved = Signal()
+
     def __init__(self, block: Any, announce: Callable[[str], None], complain: Callable[[str], None]) -> None:
         super().__init__()
         set_role(self, "card")
         self.block, self._announce, self._complain = block, announce, complain
-        self._title, self._note = label(block.title, "heading"), label(block.note, "muted")
+        self._title, self._note = label(role="heading"), label(role="muted")
         if isinstance(block, Table):
             self.body: Any = TableView(block)
             self.buttons = [button("Copy", self._copy, "quiet")]
@@ -51,32 +55,38 @@ class Card(QFrame):
         top = QHBoxLayout()
         top.addWidget(self._title, 1)
         for each in self.buttons:
-            action = "Copy for Excel" if isinstance(block, Table) else f"Save as {each.text()}"
-            each.setToolTip(action)
-            each.setAccessibleName(f"{action}: {block.title}")
+            each.setToolTip("Copy for Excel" if isinstance(block, Table) else f"Save as {each.text()}")
             top.addWidget(each, 0, Qt.AlignmentFlag.AlignTop)
         layout = QVBoxLayout(self)
         layout.setContentsMargins(16, 12, 14, 12)
         layout.addLayout(top)
         layout.addWidget(self.body)
         layout.addWidget(self._note)
-        self._note.setVisible(bool(block.note))
-
-    def can_show(self, block: Any) -> bool:
-        return type(block) is type(self.block) and block.title == self.block.title
+        self._write_words()
 
     def show_block(self, block: Any) -> None:
         if block is not self.block:
             self.block = block
-            self._note.setText(block.note)
-            self._note.setVisible(bool(block.note))
+            self._write_words()
             self.body.show_block(block)
+
+    def moveEvent(self, event: QMoveEvent) -> None:
+        self.moved.emit()
 
     def discard(self) -> None:
         self.hide()
         if not isinstance(self.block, Table):
             self.body.close()  # empties pyqtgraph's scene and registries
         self.deleteLater()
+
+    def _write_words(self) -> None:
+        title, note = self.block.title, self.block.note
+        self._title.setText(title)
+        self._note.setText(note)
+        self._note.setVisible(bool(note))
+        self.body.setAccessibleName(title)
+        for each in self.buttons:
+            each.setAccessibleName(f"{each.toolTip()}: {title}")
 
     def _copy(self) -> None:
         self.body.copy_all()
@@ -107,7 +117,10 @@ class _StaleOverlay(QWidget):
 
 
 class SectionView(QScrollArea):
-    """Cards are built one for each turn of the event loop, and reused where a block keeps its title."""
+    """Cards are built one for each turn of the event loop, and reused where a block keeps its title.
+
+    When a section is replaced, the card that the reader had scrolled to stays where it was on the screen.
+    """
 
     announced = Signal(str)
     problem = Signal(str)
@@ -139,8 +152,13 @@ class SectionView(QScrollArea):
         self._overlay.setAttribute(Qt.WidgetAttribute.WA_TransparentForMouseEvents)
         self._overlay.hide()
         self._built = 0
+        self._reused: dict[int, Card] = {}  # by the position of the block that each is still to show
         self._builder = QTimer(self, interval=1, singleShot=True)
         self._builder.timeout.connect(self._build_next)
+        self._is_stale = False
+        self._anchor: tuple[Card, int] | None = None  # and the pixels of it that are scrolled out of sight
+        self.verticalScrollBar().rangeChanged.connect(self._keep_place)
+        self.verticalScrollBar().valueChanged.connect(self._scrolled)
 
     @property
     def building(self) -> bool:
@@ -151,22 +169,26 @@ class SectionView(QScrollArea):
         return not self._overlay.isHidden()
 
     def set_stale(self, stale: bool) -> None:
-        """Grey the results, and stop them being copied or saved."""
-        self._overlay.setVisible(stale)
-        self._allow_export(not stale)
+        """Grey the results, and stop them being copied or saved. They stay so until each card is replaced."""
+        self._is_stale = stale
+        if stale or not (self.building and self._reused):
+            self._overlay.setVisible(stale)
+            self._allow_export(not stale)
 
     def show_section(self, section: Section | None) -> None:
         self.section = section
         blocks = section.blocks if section else ()
+        self._reused = _matched(self.cards, blocks)
+        self._choose_anchor()
+        for card in self.cards:
+            if card not in self._reused.values():
+                self._column.removeWidget(card)
+                card.discard()
+        self.cards = list(self._reused.values())
         self.alerts.say("\n".join(section.alerts) if section else "")
         self.lead.setText(section.lead if section else "")
         self._warnings.say("\n\n".join(section.warnings) if section else "")
         self._notes.setText("\n\n".join(section.notes) if section else "")
-        kept = 0
-        while kept < min(len(blocks), len(self.cards)) and self.cards[kept].can_show(blocks[kept]):
-            kept += 1
-        while len(self.cards) > kept:
-            self.cards.pop().discard()
         self._built = 0
         self._builder.start()
 
@@ -186,18 +208,56 @@ class SectionView(QScrollArea):
             if isinstance(card.block, Table):  # its cells can be copied
                 card.body.setEnabled(enabled)
 
+    def _choose_anchor(self) -> None:
+        """At the first card in sight that will stay. A reader at the top of the page stays at the top."""
+        top = self.verticalScrollBar().value()
+        in_sight = [card for card in self._reused.values() if card.geometry().bottom() > top]
+        self._anchor = (in_sight[0], top - in_sight[0].y()) if top and in_sight else None
+
+    def _anchored_value(self) -> int | None:
+        if self._anchor is None:
+            return None
+        card, hidden = self._anchor
+        return min(max(card.y() + hidden, 0), self.verticalScrollBar().maximum())
+
+    def _keep_place(self) -> None:
+        if (value := self._anchored_value()) is not None:
+            self.verticalScrollBar().setValue(value)
+
+    def _scrolled(self, value: int) -> None:
+        if value != self._anchored_value():
+            self._anchor = None
+
     def _build_next(self) -> None:
         if self.section is None or self._built == len(self.section.blocks):
+            self.set_stale(self._is_stale)
             self.built.emit()
             return
         block = self.section.blocks[self._built]
-        if self._built < len(self.cards):
-            self.cards[self._built].show_block(block)
+        if card := self._reused.pop(self._built, None):
+            card.show_block(block)
         else:
-            self.cards.append(Card(block, self.announced.emit, self.problem.emit))
-            self._column.addWidget(self.cards[-1])
-            if isinstance(block, Table):
-                self.cards[-1].body.row_chosen.connect(self.row_chosen)
-            self._allow_export(not self.stale)
+            self._add_card(block)
         self._built += 1
         self._builder.start()
+
+    def _add_card(self, block: Any) -> None:
+        card = Card(block, self.announced.emit, self.problem.emit)
+        card.moved.connect(self._keep_place)
+        if isinstance(block, Table):
+            card.body.row_chosen.connect(self.row_chosen)
+        self._column.insertWidget(self._built, card)
+        self.cards.insert(self._built, card)
+        self._allow_export(not self.stale)
+
+
+def _matched(cards: Sequence[Card], blocks: Sequence[Any]) -> dict[int, Card]:
+    """The cards that can show these blocks without changing their order, by the blocks' positions."""
+    old, new = [_identity(card.block) for card in cards], [_identity(block) for block in blocks]
+    runs = SequenceMatcher(a=old, b=new, autojunk=False).get_matching_blocks()
+    return {run.b + step: cards[run.a + step] for run in runs for step in range(run.size)}
+
+
+def _identity(block: Any) -> tuple[type, str]:
+    """A time in a title may follow the cut-off."""
+    return type(block), re.sub(r"[\d.,]+", "", block.title)

@@ -6,7 +6,16 @@ import math
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelIndex, QSize, Qt, QTimer, Signal
+from PySide6.QtCore import (
+    QAbstractTableModel,
+    QModelIndex,
+    QPersistentModelIndex,
+    QSignalBlocker,
+    QSize,
+    Qt,
+    QTimer,
+    Signal,
+)
 from PySide6.QtGui import QAction, QKeySequence, QResizeEvent
 from PySide6.QtWidgets import QApplication, QTableView
 
@@ -128,13 +137,20 @@ class TableView(QTableView):
         self.show_block(table)
 
     def show_block(self, table: Table) -> None:
-        old, selection = self.cells, self.selectionModel()
+        """With the same columns as before, it stays sorted and scrolled as it was."""
+        old, selection, top = self.cells, self.selectionModel(), self.verticalScrollBar().value()
         self.cells = TableModel(table, self)
+        header = self.horizontalHeader()
+        column, order = header.sortIndicatorSection(), header.sortIndicatorOrder()
+        if old.sorted_by[0] < 0 or old.table.columns != table.columns:
+            column = -1
+        self.cells.sort(column, order)
         self.setModel(self.cells)
         old.deleteLater()
         if selection is not None:
             selection.deleteLater()
-        self.horizontalHeader().setSortIndicator(-1, Qt.SortOrder.AscendingOrder)
+        with QSignalBlocker(header):
+            header.setSortIndicator(column, order)
         self.setAccessibleName(table.title)
         self._short = len(table.rows) <= _ALL_ROWS_SHOWN
         self.setWordWrap(self._short)
@@ -144,6 +160,8 @@ class TableView(QTableView):
         )
         self._widths = [self._measure(column) for column in range(len(table.columns))]
         self._fit()
+        self.updateGeometries()
+        self.verticalScrollBar().setValue(top)
 
     def copy_all(self) -> None:
         self._copy(range(len(self.cells.rows)), range(len(self.cells.table.columns)), titles=True)
