@@ -420,7 +420,12 @@ def test_a_few_of_the_living_have_a_date_of_death(truth):
     (table,) = truth.wide()
     wrong = table.index[~died(truth)][:4]
     table.loc[wrong, "death_date"] = table["last_contact_date"]
-    problems = refused(table.assign(vs=np.where(died(truth), "Dead", "Alive"))).errors
+    table["vs"], answer = (
+        np.where(died(truth), "Dead", "Alive"),
+        {"status": "vs", "dead": ["Dead"], "alive": ["Alive"]},
+    )
+    assert answer in refused(table).questions[0].answers
+    problems = refused(table, **answer).errors
     assert {problem.patient for problem in problems} == set(table["id"][wrong])
 
 

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from trialtool.importing.audit import roles_read
-from trialtool.importing.contradictions import flag_contradictions
+from trialtool.importing.contradictions.checking import flag_contradictions
 from trialtool.importing.files import formats
 from trialtool.importing.files.reading import Given, Transfer, read
 from trialtool.importing.files.sheets import Sheet
@@ -186,9 +186,9 @@ def _assemble(
             add_columns(relapses, patients, events)
     job.check()
 
-    times, start = relapses.times, None
+    times, stops = relapses.times, None
     if mapping.layout == "start-stop" and mapping.stop:
-        start = replace(columns, findings=Findings()).days(mapping.stop, times.entry[patients.owner])
+        stops = columns.quiet().days(mapping.stop, times.entry[patients.owner])
     dated = not np.isnan(times.entry).all()
     trial = Trial(
         name=transfer.name,
@@ -202,7 +202,7 @@ def _assemble(
         relapse_follow_up=relapses.end,
         given_pfs=relapses.given_pfs,
         lost=times.lost,
-        covariates=covariates(patients, times.entry, start),
+        covariates=covariates(patients, times.entry, stops),
         sources=transfer.sources,
     )
     unplaced = np.isnan(trial.follow_up).any() or (not dated and _has_dates(mapping, sheet, table))
@@ -210,7 +210,7 @@ def _assemble(
         text = 'Dates need a date of entry. Choose its column, or name it under [data] as entry = "COLUMN".'
         findings.problems.append(Problem(text, sheet=sheet.name))
     if not findings.questions and not any(problem.blocks for problem in findings.problems):
-        flag_contradictions(patients, trial)
+        flag_contradictions(patients, trial, stops)
     trial = with_safety(trial, patients, tables.get("adverse_events"), times.entry, oddities)
     job.check()
     if oddities:

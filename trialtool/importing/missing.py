@@ -8,7 +8,7 @@ import numpy as np
 
 from trialtool.importing.files.sheets import Sheet
 from trialtool.importing.problems import Findings
-from trialtool.importing.values.cells import MISSING, PLAIN_BLANKS, Cells
+from trialtool.importing.values.cells import MISSING, NO_DATE, PLAIN_BLANKS
 from trialtool.importing.vocabulary import ROLES
 from trialtool.settings.data import DataMapping
 from trialtool.support.arrays import Bools, Floats
@@ -47,16 +47,30 @@ def with_missing_codes(sheet: Sheet, mapping: DataMapping) -> Sheet:
     return replace(sheet, columns=columns)
 
 
-def unknown_times(cells: Cells, name: str, mapping: DataMapping) -> Bools:
+def unknown_times(sheet: Sheet, name: str, mapping: DataMapping) -> Bools:
     """In a column of events a blank says that none happened, but a code may say that its date is not known.
 
-    A code that is on every row without a time, or is named for this column, is the file's way of writing none.
+    A code says none if it is the file's habit, as NA is R's, or if the plan names it for this column.
     """
-    plain = {*PLAIN_BLANKS, *_codes(mapping.missing, name, own_only=True)}
-    coded = np.zeros(len(cells.texts), bool)
-    if cells.missing.sum() > 1:
-        coded[cells.missing] = [text not in plain for text in cells.texts[cells.missing]]
-    return coded[cells.codes]
+    cells = sheet.columns[name]
+    undated = cells.missing | cells.among(NO_DATE)
+    if undated.sum() < 2:
+        return np.zeros(len(sheet), bool)
+    empty = cells.among(["", *_codes(mapping.missing, name, own_only=True)])[cells.codes]
+    plain = cells.among((*PLAIN_BLANKS, *NO_DATE))[cells.codes] & ~empty
+    if plain.sum() >= empty.sum() or _fill_their_blanks(sheet, name, plain):
+        empty |= plain
+    return undated[cells.codes] & ~empty
+
+
+def _fill_their_blanks(sheet: Sheet, name: str, rows: Bools) -> bool:
+    """Whether these rows have no empty cell, and most have another NA: they may be one centre's, with its own habit."""
+    others = [cells.take(rows) for other, cells in sheet.columns.items() if other != name]
+    if not rows.any() or any("" in cells.texts for cells in others):
+        return False
+    return bool(
+        np.any([cells.among((*PLAIN_BLANKS, *NO_DATE))[cells.codes] for cells in others], 0).mean() > 0.5
+    )
 
 
 def ask_about_codes(sheet: Sheet, trial: Trial, mapping: DataMapping, findings: Findings) -> None:

@@ -114,9 +114,17 @@ CONTROL_VALUE = "placebo.*|control.*|(non|un)treated|obs|observation|sham|soc|st
 
 PLANNED_ARM = "trt(01)?pn?|(rand|randomi[sz](ed|ation)|allocated|assigned|planned).*|(treatment)?allocation"
 ACTUAL_ARM = r"trt\d*ag?\d*n?|actarm.*|.*(actual|received|given|taken|astreated|crossover|current).*"
-LEFT_THE_TRIAL = (
-    ".*(withdr|discon|dropout|off(study|treat)|on(study|treat)|complet|endof|lost).*|(eo[st]|dc|comp).*"
+LEFT = (
+    ".*(withdr|discon|drop(ped)?out|off(study|trial|treat|trt|protocol)|endof(study|trial|treat)|exit|lost|reason).*"
+    "|eo[st](stt|status|flag|fl|date|dt)?|dc(decod|[st]?reas.*)|disposition|ltfu"
 )
+STAYED = r".*(complet|on(study|trial|treat|trt)|ongoing).*|comp\d*fl"
+DISPOSITION = f"{LEFT}|{STAYED}"
+SOME_DEATHS = (
+    ".*(cause|specific|related|cancer|tumou?r|ofdisease|cardi|hospital|discharg|autops|early|toxic|fatal|place).*"
+    "|(cv|icu|dss|b?css|nrm|trm|cod)(death|dth|died|mortality|event|status|flag|fl)?"
+)
+NO_CONTACT = f"{DISPOSITION}|.*(birth|next|due|plan|expect|schedul|cutoff|export|entered|updated|modified).*"
 OTHER_POPULATION = "(fas|rand|mitt)fl|itt(pop|set)|(in|included?(in)?)(itt|analysis)"
 SURVIVAL_TIME = f"(os|overallsurvival|surv|survival){_TIME}"
 ANOTHER_DEATH_DATE = r".*(deathdate|dateofdeath)\d*"
@@ -183,6 +191,11 @@ def says_dead(value: str) -> bool:
 
 def says_alive(value: str) -> bool:
     return meaning(value) == "alive" or matches("(alive|living).*", value)
+
+
+def says_something(value: str) -> bool:
+    """Of a flag, a count or a cause: anything but no."""
+    return meaning(value) not in ("no", "none", "-", "notapplicable", "unknown") and not says_alive(value)
 
 
 def says_relapse(value: str) -> bool:

@@ -16,7 +16,7 @@ from trialtool.trial.trial import Covariate, Trial
 
 _MOST_PATIENTS = 10_000  # a larger trial is judged on an even sample
 _MOST_BINS = 40
-_BEYOND_CHANCE = np.log(1e4)  # a log likelihood ratio
+BEYOND_CHANCE = np.log(1e4)  # a log likelihood ratio
 _BEYOND_PROGNOSIS = np.log(1e9)  # against outcomes, which a baseline factor may truly predict
 _NEARLY_ALL = 0.97
 _FEWEST_DEATHS = 25  # for a rank correlation
@@ -58,13 +58,17 @@ class Outcomes:
 
 
 @dataclass(frozen=True, eq=False)
-class _Splits:
-    """A 2 x 2 table for each split (rows) and group (columns). The first split is the filled cells."""
+class Splits:
+    """A 2 x 2 table for each split (rows) and group (columns)."""
 
     both: Floats  # patients in the split and in the group
     in_split: Floats
     in_group: Floats
     patients: float
+
+    @classmethod
+    def of(cls, both: Floats, in_group: Floats) -> "Splits":
+        return cls(both, both.sum(axis=1, keepdims=True), in_group, float(in_group.sum()))
 
     @cached_property
     def strength(self) -> Floats:
@@ -82,7 +86,7 @@ class _Splits:
 
     @property
     def beyond_chance(self) -> Bools:
-        return np.asarray(self.strength > _BEYOND_CHANCE)
+        return np.asarray(self.strength > BEYOND_CHANCE)
 
     @property
     def r_squared(self) -> Floats:
@@ -109,7 +113,7 @@ def singles_out_an_arm(chosen: Bools, arm: Ints) -> bool:
         return False
     in_arm = np.bincount(arm).astype(np.float64)
     both = np.array([np.bincount(arm, each) for each in (chosen, ~chosen)], np.float64)
-    return _Splits(both, both.sum(axis=1, keepdims=True), in_arm, len(arm)).gives_group
+    return Splits.of(both, in_arm).gives_group
 
 
 def _x_log_x(count: Floats | float) -> Floats:
@@ -152,7 +156,7 @@ class Evidence:
         counts = np.bincount(self._codes * groups + group[self._filled], minlength=self._distinct * groups)
         return counts.reshape(-1, groups).astype(np.float64)
 
-    def _splits(self, group: Ints) -> _Splits:
+    def _splits(self, group: Ints) -> Splits:
         """Filled cells, blank cells, each common value, and for numbers the values on each side of a limit."""
         counts, in_group = self._counts(group), np.bincount(group).astype(np.float64)
         filled, sizes = counts.sum(axis=0), counts.sum(axis=1)
@@ -162,8 +166,7 @@ class Evidence:
             limits = np.searchsorted(sizes.cumsum(), np.arange(10) / 10 * sizes.sum())
             below = counts.cumsum(axis=0)[np.unique(limits)]
             splits += [below, filled - below]
-        both = np.concatenate(splits)
-        return _Splits(both, both.sum(axis=1, keepdims=True), in_group, len(group))
+        return Splits.of(np.concatenate(splits), in_group)
 
     def _values_keep_to_arms(self, arm: Ints) -> bool:
         """As batch numbers do: each is too rare to judge alone, but patients who share one share an arm."""
@@ -172,7 +175,7 @@ class Evidence:
         strays = counts.sum() - counts.max(axis=1).sum()
         largest_share = counts.sum(axis=0).max() / counts.sum()
         by_chance = repeats * (1 - largest_share)
-        return bool(strays <= by_chance / 20 and by_chance > 2 * _BEYOND_CHANCE)
+        return bool(strays <= by_chance / 20 and by_chance > 2 * BEYOND_CHANCE)
 
     def _follows_event(self, event: Bools) -> bool:
         if event.all() or not event.any():
@@ -198,7 +201,7 @@ class Evidence:
         died_earlier = int((follow_up < follow_up[filled].min()).sum())
         blanks, before = (~filled).sum(), np.arange(died_earlier)
         log_chance = np.log((blanks - before) / (len(filled) - before)).sum()
-        return bool(-log_chance > _BEYOND_CHANCE + 2)
+        return bool(-log_chance > BEYOND_CHANCE + 2)
 
     def _measures_follow_up(self) -> bool:
         """As a count of visits does. The dead must agree, or the year of entry would pass."""

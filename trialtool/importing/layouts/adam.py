@@ -10,7 +10,6 @@ from trialtool.importing.layouts.follow_up import FollowUp, entry_dates, follow_
 from trialtool.importing.layouts.lost import says_lost
 from trialtool.importing.layouts.patients import Patients
 from trialtool.importing.layouts.relapses import Relapses, relapse_follow_up
-from trialtool.importing.problems import Findings
 from trialtool.importing.roles.proposal import column_like
 from trialtool.importing.roles.propose_adam import adam_column, analysed_rows, is_composite, rows_of
 from trialtool.importing.roles.units import stated_units
@@ -120,7 +119,7 @@ def _parameter(adtte: Columns, owner: Ints, entry: Floats, code: str, once: bool
     rows.flag(again, rows.identifier, f"This patient has a second {code} row. Keep the one to be analysed.")
     day, rounding, origin = rows.days(time, entry[owner]), np.zeros(len(owner)), entry[owner]
     if start := adam_column(rows.sheet, rows.mapping.ignore, "startdt", "startdtm"):
-        own = replace(rows, findings=Findings()).dates(start)
+        own = rows.quiet().dates(start)
         origin = np.where(np.isnan(own), origin, own)
     late_start = np.nan_to_num(origin - entry[owner])
     length = adam_column(rows.sheet, rows.mapping.ignore, "aval")
@@ -135,7 +134,7 @@ def _parameter(adtte: Columns, owner: Ints, entry: Floats, code: str, once: bool
 def _check_lengths(rows: Columns, name: str, date: str, days: Floats) -> None:
     """AVAL must be the time from STARTDT to ADT: in its stated unit, or else in the one that fits best."""
     cells = rows.sheet.columns[name]
-    numbers = replace(rows, findings=Findings()).numbers(name)[cells.codes]
+    numbers = rows.quiet().numbers(name)[cells.codes]
     wrong = unlike_days(numbers, stated_units(rows.sheet, name), last_place(cells), days)
     text = (
         f"This is not the time from the start to {date}. Correct one of them, or leave one out under [data]: "

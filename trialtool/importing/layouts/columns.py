@@ -10,7 +10,7 @@ from trialtool.importing.missing import unknown_times
 from trialtool.importing.problems import Findings, Problem
 from trialtool.importing.roles.proposal import is_dates
 from trialtool.importing.roles.units import DAYS_IN, LONGEST, stated_units
-from trialtool.importing.values.cells import NO_STORED_VALUE, date_ranges, is_error
+from trialtool.importing.values.cells import NO_DATE, NO_STORED_VALUE, date_ranges, is_error
 from trialtool.importing.values.dates import ORDERS, numeric_dates
 from trialtool.importing.values.indicators import Coding
 from trialtool.importing.values.numbers import ambiguous_number, evident_mark, last_place, parse_numbers
@@ -18,7 +18,6 @@ from trialtool.importing.vocabulary import meaning, named_unit
 from trialtool.settings.data import DataMapping, Unit
 from trialtool.support.arrays import Bools, Floats, Ints
 
-_NO_DATE = ("-", "--", "\u2013", "\u2014", "None", "none")
 _RULES = {"first": 0.0, "middle": 0.5, "last": 1.0}
 
 
@@ -34,6 +33,10 @@ class Columns:
     def take(self, rows: Bools | Ints) -> "Columns":
         return self if rows.dtype == bool and rows.all() else replace(self, sheet=self.sheet.take(rows))
 
+    def quiet(self) -> "Columns":
+        """For cells that are checked elsewhere, or not at all."""
+        return replace(self, findings=Findings())
+
     def flag(
         self,
         rows: Bools | Ints,
@@ -48,13 +51,12 @@ class Columns:
 
     def blank(self, name: str) -> Bools:
         cells = self.sheet.columns[name]
-        return (cells.missing | cells.among(_NO_DATE))[cells.codes]
+        return (cells.missing | cells.among(NO_DATE))[cells.codes]
 
     def flag_unknown(self, name: str, event: str) -> None:
         """For a column of events with no indicator beside it."""
-        cells = self.sheet.columns[name]
         self.flag(
-            unknown_times(cells, name, self.mapping),
+            unknown_times(self.sheet, name, self.mapping),
             name,
             f"This code may stand for {event} whose date is not known. Enter the date. If it means that there was "
             'none, say so under [data]: missing = ["COLUMN=CODE"].',

@@ -57,9 +57,13 @@ class Patients:
     def row_with_least(self, values: Floats) -> Ints:
         """Each patient's row with the least value, or their first row if all are blank."""
         if len(values) == len(self):
-            return np.argsort(self.owner, kind="stable")
+            return self._only_rows
         order = np.lexsort((values, self.owner))
         return order[np.searchsorted(self.owner[order], np.arange(len(self)))]
+
+    @cached_property
+    def _only_rows(self) -> Ints:
+        return np.argsort(self.owner, kind="stable")
 
     @cached_property
     def first_rows(self) -> Ints:
@@ -82,6 +86,11 @@ class Patients:
         if len(rows) == len(self):
             return rows[self.first_rows]
         return np.bincount(self.owner[rows], minlength=len(self)) > 0
+
+    def mostly_among(self, rows: Bools, group: Bools) -> bool:
+        """Whether most patients who have these rows are in the group, and most outside it have none."""
+        marked = self.having(rows)
+        return bool((marked & ~group).sum() <= min((marked & group).sum(), (~group).sum() / 2))
 
     def require(self, name: str, text: str, unless: Bools | None = None) -> None:
         has = self.having(~self.columns.blank(name))

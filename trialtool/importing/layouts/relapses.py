@@ -1,6 +1,6 @@
 """Each relapse's patient and day, from columns, a table, intervals or a repeating form."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -8,7 +8,6 @@ from trialtool.importing.files import formats
 from trialtool.importing.layouts.columns import Columns
 from trialtool.importing.layouts.follow_up import FollowUp
 from trialtool.importing.layouts.patients import Patients
-from trialtool.importing.problems import Findings
 from trialtool.importing.roles.proposal import column_like
 from trialtool.importing.roles.propose_relapses import on_relapse_form
 from trialtool.importing.roles.propose_sheets import INSTRUMENT
@@ -100,8 +99,7 @@ def add_columns(relapses: Relapses, patients: Patients, events: Columns) -> None
         given = ~events.blank(name)
         happened = given
         if name == mapping.stop and not own_table:  # its cells have been checked as follow-up
-            quiet = replace(events, findings=Findings())
-            day = quiet.days(name, times.entry[owner])
+            day = events.quiet().days(name, times.entry[owner])
         else:
             day = events.days(name, times.entry[owner], until=times.days[owner])
         if not indicator and not own_table:
@@ -111,7 +109,12 @@ def add_columns(relapses: Relapses, patients: Patients, events: Columns) -> None
             happened = status == 1
             expected &= status != 0
             events.flag(happened & ~given, name, f"'{indicator}' says that the patient relapsed. Enter when.")
-            events.flag(given & events.blank(indicator), indicator, "Is this a relapse? Enter yes or no.")
+            unsaid = given & events.blank(indicator)
+            if name == mapping.stop and not own_table:
+                last = day == times.days[owner]
+                if 2 * (unsaid & last).sum() > last.sum():  # a type of event is blank where none happened
+                    unsaid &= ~last
+            events.flag(unsaid, indicator, "Is this a relapse? Enter yes or no.")
             if one_each:
                 _use_censored(relapses, events, name, indicator, owner, day, status == 0)
             elif own_table:

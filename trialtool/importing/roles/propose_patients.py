@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 
 import numpy as np
+from numpy.typing import NDArray
 
 from trialtool.importing import vocabulary
 from trialtool.importing.files.sheets import Sheet
@@ -10,11 +11,12 @@ from trialtool.importing.problems import Answer
 from trialtool.importing.roles.proposal import Proposal, is_dates
 from trialtool.importing.roles.propose_adam import propose_parameters
 from trialtool.importing.roles.rivals import share_alike, share_labels
+from trialtool.importing.values.cells import Cells
 from trialtool.importing.values.indicators import DEATH, MAX_CODES, MOST_STATES, POPULATION
 from trialtool.importing.vocabulary import DOUBTFUL, ROLES, meaning, says_alive, says_dead
+from trialtool.support.arrays import Bools
 from trialtool.support.names import best_names, is_number, matches, words
 from trialtool.support.words import quoted
-from trialtool.trial.column_names import names_baseline
 
 REDCAP_ARM = "redcap_arm"  # the arm in the name of each event
 _MOST_ENDPOINTS = 8
@@ -82,71 +84,79 @@ def _one_is_dead(name: str) -> bool | None:
 
 
 def _status_beside_dates(proposal: Proposal, sheet: Sheet, death: str) -> None:
-    """Beside a date of death, a status finds deaths with no date, and dates that are not of a death."""
+    """Beside a date of death, a status finds deaths with no date, and dates that are not of a death.
+
+    One that is not plainly the status is left with no role, to be set against the deaths once they are read.
+    """
     keys, owner = proposal.keys, sheet.columns[proposal.keys["id"]].codes
     dated = (np.bincount(owner, ~sheet.columns[death].blank) > 0)[owner]
-    candidates = [keys["status"]] if "status" in keys else proposal.candidates(sheet, "status")
-    named = candidates
+    named = candidates = [keys["status"]] if "status" in keys else proposal.candidates(sheet, "status")
     if "status" not in keys:
         named = [name for pattern in ROLES["status"] for name in candidates if matches(pattern, name)]
     varied = [name for name in named if len({*map(meaning, sheet.columns[name].filled)}) > 1]
-    everywhere: list[str] = []
     if dated.mean() > 0.9:
         others = [name for name in candidates if len(sheet) > 20 and _may_be_status(sheet, name)]
-        for names in (varied, others):
-            everywhere = everywhere or [name for name in names if dated[~sheet.columns[name].blank].all()]
-    # The dead differ in their cause or place of death too.
-    everywhere = [name for name in everywhere if not all(map(says_dead, sheet.columns[name].filled))]
-    if len(everywhere) == 1 and "dead" in keys:
-        keys["status"] = everywhere[0]
-        return
-    if everywhere:
-        choices = [
-            _status_answer(sheet, name, dead)
-            for name in everywhere
-            for dead in [
-                _said_dead(sheet, name),
-                *([value] for value in sorted(sheet.columns[name].filled)[::-1]),
-            ]
-            if dead
-        ]
-        text = f"Every patient has a value in '{death}'. Does {quoted(everywhere)} say who died, and by which values?"
-        proposal.ask(text, *choices, {"status": ""})
-        return
+        if _dated_for_all(proposal, sheet, dated, list(dict.fromkeys(varied + others))):
+            return
     for name in named:
         cells, dead = sheet.columns[name], _said_dead(sheet, name)
-        if "dead" in keys and name in varied and not matches(ROLES["status"][-1], name):
-            dead = [text for text in cells.filled if meaning(text) in map(meaning, keys["dead"])]
-        if not dead and name in varied and not matches(ROLES["status"][-1], name):
-            # Codes: the dates show which of them are deaths, if they agree with the dates but for a few.
-            share = np.bincount(cells.codes, dated) / np.bincount(cells.codes)
-            dead = cells.texts[(share > 0.5) & ~cells.missing].tolist()
-            said, recorded = (
-                (np.bincount(owner, rows) > 0)[owner]
-                for rows in (cells.where(dead.__contains__), ~cells.blank)
-            )
-            if (said & dated).sum() <= 0.7 * (said | dated).sum():
-                continue
-            if (dated & ~said & recorded).any():
-                text = (
-                    f"Does '{name}' say who died? It nearly agrees with '{death}', but not for every patient."
-                )
-                ever = cells.texts[(share > 0) & ~cells.missing].tolist()
-                readings = [dead, ever] if len(ever) < len(cells.filled) else [dead]
-                proposal.ask(text, *(_status_answer(sheet, name, each) for each in readings), {"status": ""})
-                return
-            others = sorted(text for text in cells.filled if text not in dead)
-            if len({*map(meaning, others)}) > 1 and all(map(is_number, others)):
-                text = (
-                    f"Which values of '{name}' mean death? Nobody with {quoted(others)} has a date of death."
-                )
-                readings = [dead, *([*dead, value] for value in others)]
-                proposal.ask(text, *(_status_answer(sheet, name, each) for each in readings))
-                return
+        if name in varied and not matches(ROLES["status"][-1], name):
+            if "dead" in keys:
+                dead = [text for text in cells.filled if meaning(text) in map(meaning, keys["dead"])]
+            if not dead and (dead := _codes_of_the_dated(cells, owner, dated)):
+                others = sorted(text for text in cells.filled if text not in dead)
+                if len({*map(meaning, others)}) > 1 and all(map(is_number, others)):
+                    proposal.ask(
+                        f"Which values of '{name}' mean death? Nobody with {quoted(others)} has a date of death.",
+                        *(
+                            _status_answer(sheet, name, dead + more)
+                            for more in ([], *([each] for each in others))
+                        ),
+                    )
+                    return
         if dead:
             for key, value in _status_answer(sheet, name, list(keys.get("dead", dead))).items():
                 keys.setdefault(key, value)
             return
+
+
+def _dated_for_all(proposal: Proposal, sheet: Sheet, dated: Bools, names: list[str]) -> bool:
+    """Where everyone has a date of death, any column of codes may say who died. Returns whether there is one."""
+    names = [
+        name
+        for name in names
+        if dated[~sheet.columns[name].blank].all()
+        and not all(map(says_dead, sheet.columns[name].filled))  # the dead differ in their cause of death too
+    ]
+    named = best_names(ROLES["status"][:2], names) or names
+    if len(named) == 1 and "dead" in proposal.keys:
+        proposal.keys["status"] = named[0]
+    elif names:
+        choices = [
+            _status_answer(sheet, name, dead)
+            for name in named
+            for dead in [
+                _said_dead(sheet, name),
+                *([text] for text in sorted(sheet.columns[name].filled)[::-1]),
+            ]
+            if dead
+        ]
+        death = proposal.keys["death"]
+        text = (
+            f"Every patient has a value in '{death}'. Does {quoted(named)} say who died, and by which values?"
+        )
+        proposal.ask(text, *choices, {"status": ""})
+    return bool(names)
+
+
+def _codes_of_the_dated(cells: Cells, owner: NDArray[np.int32], dated: Bools) -> list[str]:
+    """The codes that the dates show to be deaths, if they mark everyone with a date and few others."""
+    share = np.bincount(cells.codes, dated) / np.bincount(cells.codes)
+    dead = (share > 0.5) & ~cells.missing
+    said, recorded = ((np.bincount(owner, rows) > 0)[owner] for rows in (dead[cells.codes], ~cells.blank))
+    if (dated & recorded & ~said).any() or (said & dated).sum() <= 0.7 * (said | dated).sum():
+        return []
+    return list(cells.texts[dead])
 
 
 def _said_dead(sheet: Sheet, name: str) -> list[str]:
@@ -169,14 +179,14 @@ def _may_be_status(sheet: Sheet, name: str) -> bool:
     codes = {*map(meaning, values)}
     arms = best_names(ROLES["arm"], list(sheet.columns))
     if (
-        len(codes) < 2
+        len(codes) + sheet.columns[name].blank.any() < 2
         or name in arms
         or any(share_labels(sheet.columns[arm], sheet.columns[name]) for arm in arms)
     ):
         return False
     if any(map(says_dead, values)) or any(map(says_alive, values)):
         return True
-    return len(codes) <= MOST_STATES and (all(map(is_number, values)) or not names_baseline(name))
+    return len(codes) <= MOST_STATES and not matches("sex|gender", name)
 
 
 def propose_endpoint(proposal: Proposal, sheet: Sheet) -> None:

@@ -4,7 +4,6 @@ import difflib
 import re
 
 import numpy as np
-import pandas as pd
 
 from trialtool.importing import vocabulary
 from trialtool.importing.files.sheets import Sheet
@@ -16,12 +15,11 @@ from trialtool.importing.roles.proposal import (
     is_dates,
     is_flag,
 )
-from trialtool.importing.roles.propose_adam import by_patient
+from trialtool.importing.roles.propose_kinds import kind_in_table, kind_of_interval, kind_on_form
 from trialtool.importing.roles.propose_sheets import INSTRUMENT
-from trialtool.importing.roles.rivals import differing
 from trialtool.importing.values.indicators import RELAPSE
-from trialtool.importing.vocabulary import ROLES, meaning, says_dead, says_relapse
-from trialtool.support.arrays import Bools, Texts
+from trialtool.importing.vocabulary import ROLES
+from trialtool.support.arrays import Bools
 from trialtool.support.names import best_names, key, matches
 from trialtool.support.words import quoted
 
@@ -187,24 +185,13 @@ def _indicator(proposal: Proposal, sheet: Sheet, time: str) -> str:
     return ""
 
 
-def _kinds_on_form(proposal: Proposal, sheet: Sheet, time: str) -> list[str]:
-    """Fields such as event_type, which vary and are filled in only beside the date."""
-    return [
-        name
-        for name in proposal.candidates(sheet, "relapse_status")
-        if matches(vocabulary.EVENT_KIND, name)
-        and len(sheet.columns[name].filled) > 1
-        and sheet.columns[name].blank[sheet.columns[time].blank].all()
-    ]
-
-
 def _pair_indicators(proposal: Proposal, sheet: Sheet) -> None:
     times = proposal.keys["relapses"]
     indicators = [_indicator(proposal, sheet, time) for time in times]
-    if proposal.keys["layout"] == "redcap" and indicators == [""]:
-        indicators = _kinds_on_form(proposal, sheet, times[0])[:1]
     if any(indicators):
         proposal.keys["relapse_status"] = indicators
+    elif len(times) == 1 and column_like(sheet, INSTRUMENT):
+        kind_on_form(proposal, sheet, times[0])
     elif len(times) == 1 and len(sheet) > 1 and not sheet.columns[times[0]].blank.any():
         flags = [
             name for name in proposal.candidates(sheet, "relapse_status") if is_flag(sheet.columns[name])
@@ -225,13 +212,14 @@ def _propose_intervals(proposal: Proposal, sheet: Sheet) -> None:
     keys = proposal.keys
     if keys.get("stop") and "relapse_status" not in keys:
         candidates = proposal.candidates(sheet, "relapse_status")
-        found = best_names((vocabulary.RELAPSE_FLAG, "event"), candidates)
-        flags = [
-            name for name in candidates if is_flag(sheet.columns[name]) and _varies(sheet, keys["id"], name)
-        ]
+        # A flag that is the same on all of a patient's rows is of the patient, and not of an interval.
+        varying = [name for name in candidates if _varies(sheet, keys["id"], name)]
+        names = (vocabulary.RELAPSE_FLAG, "event")
+        found = best_names(names, varying) or best_names(names, candidates)
+        flags = [name for name in varying if is_flag(sheet.columns[name])]
         flags = [name for name in flags if not best_names(ROLES["status"], [name])] or flags
         if len(found) == 1:
-            keys["relapse_status"] = found
+            kind_of_interval(proposal, sheet, found[0])
         else:
             text = "Which column says that an interval ends in a relapse?"
             proposal.ask_which(text, "relapse_status", [*([name] for name in found or flags), []])
@@ -287,52 +275,4 @@ def _propose_table(proposal: Proposal, patients: Sheet, table: Sheet) -> None:
     else:
         _extend_series(proposal, table)
     if "relapse_status" not in keys and len(keys.get("relapses", ())) == 1:
-        _propose_kind(proposal, patients, table)
-
-
-def _propose_kind(proposal: Proposal, patients: Sheet, table: Sheet) -> None:
-    """A table may list other events too. Any column of codes may then be the one that says which."""
-    keys, certain, possible = proposal.keys, [], []
-    for name in proposal.candidates(table, "relapse_status", unused_only=False):
-        values = table.columns[name].filled
-        if name in (*keys["relapses"], keys["relapse_id"]) or _numbers_rows(table, keys["relapse_id"], name):
-            continue
-        describes = matches(vocabulary.RELAPSE_DETAIL, name) and not any(map(_is_other_event, values))
-        named = matches(f"{vocabulary.EVENT_KIND}|{vocabulary.RELAPSE_FLAG}", name)
-        if named or (any(map(says_relapse, values)) and not describes):
-            certain.append(name)
-        elif len(values) < 2 or all(matches(vocabulary.RELAPSE_SITE, text) for text in values):
-            continue
-        # A name can vouch for words or measurements, but a code can stand for anything.
-        elif (_are_codes(values) or not describes) and not _is_copied(proposal, patients, table, name):
-            possible.append(name)
-    if len(certain) == 1:
-        keys["relapse_status"] = certain
-    elif names := certain or possible:
-        text = f"Does {quoted(names)} in '{table.name}' say which rows are relapses? Name none if all of them are."
-        proposal.ask_which(text, "relapse_status", [*([name] for name in names), []])
-
-
-def _are_codes(values: Texts) -> bool:
-    return len(values) < 10 and all(len(text) <= 3 or meaning(text) in ("yes", "no") for text in values)
-
-
-def _is_copied(proposal: Proposal, patients: Sheet, table: Sheet, name: str) -> bool:
-    """Whether a column only repeats what the table of patients says of each."""
-    if name not in patients.columns:
-        return False
-    cells, varies = by_patient(proposal, patients, table, name)
-    return not varies and not differing(patients, patients.columns[name], cells).any()
-
-
-def _is_other_event(value: str) -> bool:
-    return says_dead(value) or matches(vocabulary.OTHER_EVENT, value)
-
-
-def _numbers_rows(table: Sheet, identifier: str, name: str) -> bool:
-    """Whether a column counts each patient's rows: 1, 2, 3."""
-    cells = table.columns[name]
-    if not len(table) or not all(text.isdecimal() for text in cells.texts):
-        return False
-    numbers = pd.Series(cells.texts.astype(np.float64)[cells.codes])
-    return bool((numbers == numbers.groupby(table.columns[identifier].codes).rank(method="first")).all())
+        kind_in_table(proposal, patients, table)

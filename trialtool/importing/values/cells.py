@@ -22,6 +22,7 @@ from trialtool.trial.trial import DAY_ZERO
 PLAIN_BLANKS = ("", "NA", "N/A", "n/a", "N/a", "NaN", "nan", "NaT", "NULL", "null", ".", "<NA>")
 # SAS and Stata write a value that is missing for a reason as .U or .a.
 MISSING = (*PLAIN_BLANKS, *(f".{tag}" for tag in f"{ascii_letters}_"))
+NO_DATE = ("-", "--", "\u2013", "\u2014", "None", "none")  # blanks too, in a column with a role
 NO_STORED_VALUE = "#FORMULA!"
 _ERROR = re.compile(r"#(N/A|NV|#+|[A-ZÀ-Ü/0_]+[!?])")
 _INVISIBLE = dict.fromkeys([*range(9), *range(14, 32), 0xAD, 0x200B, 0x200E, 0x200F, 0xFEFF])

@@ -1,0 +1,1 @@
+"""Columns with no role that say otherwise than those that were read."""

@@ -1,0 +1,129 @@
+"""A column that says otherwise of who died: in words, or by whom it marks."""
+
+import numpy as np
+
+from trialtool.importing import vocabulary
+from trialtool.importing.contradictions.unused import Unused
+from trialtool.importing.values.indicators import MAX_CODES
+from trialtool.importing.vocabulary import ROLES, meaning, says_dead, says_something
+from trialtool.support.arrays import Bools, Ints
+from trialtool.support.names import best_names, is_number, matches
+from trialtool.support.words import counted
+from trialtool.trial.column_names import names_baseline, names_later_news
+from trialtool.trial.column_values import BEYOND_CHANCE, Splits
+
+_FEW = 0.25  # of the dead or of the living, whichever are fewer
+_PROGNOSTIC_ODDS = 20  # an odds ratio for death that a baseline factor hardly reaches
+_PROGNOSTIC_R_SQUARED = 0.25
+
+
+def check_words(column: Unused) -> bool:
+    """A value such as "Died of disease", or a cause of death, for someone living. Returns whether there is one."""
+    patients, cells, name, died = column.patients, column.cells, column.name, column.trial.died
+    rows = cells.where(says_dead) if len(cells.texts) <= MAX_CODES else np.zeros(len(cells.codes), bool)
+    if matches(vocabulary.DOUBTFUL["death"][0], name) and not matches(vocabulary.COMPOSITE, name):
+        filled = ~cells.blank & cells.where(says_something)
+        if patients.mostly_among(filled, died):
+            rows |= filled
+    if not rows.any() or (names_baseline(name) and not patients.mostly_among(rows, died)):
+        return False  # the second is a relative's death, say
+    text = "This says that the patient died, but they were read as alive."
+    return column.flag(rows & ~died[patients.owner], text)
+
+
+def check_marks(column: Unused) -> bool:
+    """Whatever it is called, a column that follows death more closely than a prognosis could may be the true status.
+
+    Where it also disagrees, and nothing accounts for that, the user is asked. Returns whether they were.
+    """
+    cells, name, mapping, died = column.cells, column.name, column.mapping, column.trial.died
+    if name in (mapping.baseline or ()) or mapping.status == "" or not 0 < died.sum() < len(died):
+        return False
+    if cells.dated:
+        labels, codes = ["", name], column.patients.having(~cells.blank).astype(np.int64)
+    elif len(cells.texts) <= MAX_CODES:
+        last_rows = column.patients.row_with_least(np.where(cells.blank, np.nan, -column.order))
+        labels, codes = (
+            np.where(cells.missing, "", cells.texts).tolist(),
+            cells.codes[last_rows].astype(np.int64),
+        )
+    else:
+        return False
+    # A blank says nothing of death, and nor does "Withdrew".
+    telling = np.array([bool(text) and not matches(vocabulary.DISPOSITION, text) for text in labels])
+    # But blanks stand for the living, where most of them have one.
+    judged = telling[codes] if 2 * telling[codes][~died].sum() > (~died).sum() else np.ones(len(died), bool)
+    dead, split = _likest_split(codes[judged], died[judged], telling)
+    marked, is_flag = np.isin(codes, dead), len(cells.filled) == 1 and not cells.dated
+    extra, lacking = marked & ~died, died & ~marked & (telling[codes] | is_flag)
+    if split is None or not (extra.any() or lacking.any()):
+        return False
+
+    said = sorted(labels[code] for code in dead)
+    if not _is_like_death(name, said, split, int(telling.sum())) or _is_explained(
+        column, said, marked, lacking
+    ):
+        return False
+    differ = (
+        f"It agrees with the deaths that were read for all but {counted((extra | lacking).sum(), 'patient')}."
+    )
+    if cells.dated:
+        column.ask(f"Is '{name}' the date of death? {differ}", {"death": name})
+    else:
+        alive = sorted(text for text in cells.filled if text not in said)
+        column.ask(
+            f"Does '{name}' say who died? {differ}",
+            {"status": name, "dead": said, "alive": alive},
+            {"baseline": [*(mapping.baseline or ()), name]},
+        )
+    return True
+
+
+def _likest_split(codes: Ints, died: Bools, telling: Bools) -> tuple[Ints, Splits | None]:
+    """The codes that best mark the dead, and how many of the living and of the dead have one."""
+    counts = np.bincount(2 * codes + died, minlength=2 * len(telling)).reshape(-1, 2).astype(np.float64)
+    sizes, totals = counts.sum(axis=1), counts.sum(axis=0)
+    deadlier = np.flatnonzero(telling & (counts[:, 1] * len(codes) > sizes * totals[1]))
+    if not len(deadlier):
+        return deadlier, None
+    deadlier = deadlier[np.argsort(counts[deadlier, 0] / sizes[deadlier], kind="stable")]
+    both = counts[deadlier].cumsum(axis=0)
+    best = int(Splits.of(both, totals).r_squared[:, 1].argmax())
+    return deadlier[: best + 1], Splits.of(both[best : best + 1], totals)
+
+
+def _is_like_death(name: str, said: list[str], split: Splits, values: int) -> bool:
+    """A near copy of the deaths is asked about whatever its name. A looser likeness is, unless the name is known."""
+    (extra, agreed), (living, dead) = split.both[0], split.in_group
+    table = np.array([agreed, living - extra, extra, dead - agreed]) + 0.5
+    odds_ratio = table[0] * table[1] / (table[2] * table[3])
+    if odds_ratio < _PROGNOSTIC_ODDS:
+        return False
+    named = bool(best_names(ROLES["status"][:2], [name]))
+    # Each further value doubles the ways in which the column could match by chance.
+    beyond_chance = bool(split.strength[0, 1] > BEYOND_CHANCE + max(values - 2, 0) * np.log(2))
+    if extra + dead - agreed <= _FEW * min(living, dead):
+        return beyond_chance or named or any(map(says_dead, said))
+    if named:
+        return beyond_chance
+    least_odds_ratio = odds_ratio / np.exp(np.sqrt((1 / table).sum()))  # less one standard error
+    is_close = least_odds_ratio > _PROGNOSTIC_ODDS and split.r_squared[0, 1] > _PROGNOSTIC_R_SQUARED
+    return beyond_chance and is_close and not (names_baseline(name) or names_later_news(name))
+
+
+def _is_explained(column: Unused, said: list[str], marked: Bools, lacking: Bools) -> bool:
+    """Whether the column is of something else: relapse, leaving the trial, one kind of death, or an earlier day."""
+    name, died, relapsed, days = column.name, column.trial.died, column.relapsed, column.trial.follow_up
+    errors = [(marked != who).sum() for who in (died, relapsed, died | relapsed, died & ~relapsed)]
+    if min(errors) < errors[0] or (matches(vocabulary.RELAPSE_WORD, name) and not relapsed.any()):
+        return True
+    if matches(vocabulary.SOME_DEATHS, name) and not (marked & ~died).any():
+        return True
+    if any(map(str.isdigit, name)) and lacking.any() and days[marked].max() <= days[lacking].min():
+        return True
+    # The name must fit the values: it is the dead who have left, and who have not stayed.
+    meanings = set(map(meaning, said))
+    is_coded = len(column.cells.filled) > 2 or all(map(is_number, said))
+    if matches(vocabulary.LEFT, name):
+        return "no" not in meanings and (is_coded or "yes" in meanings or any(map(says_dead, said)))
+    return matches(vocabulary.STAYED, name) and "yes" not in meanings and (is_coded or "no" in meanings)
