@@ -211,6 +211,23 @@ def test_failed_refits_are_drawn_again_counted_and_capped(fit):
         Draws(draws.fit, 1).extend(60, Job())
 
 
+def test_normal_draws_give_what_bootstrap_refits_do_where_relapses_recur(trial, plan):
+    drawn, refitted = (
+        analyse(trial, plan.changed({"imputation": {"m": 400, "refits": refits}})) for refits in (False, True)
+    )
+    assert (drawn.refits, refitted.refits) == (0, 400)
+    ours, theirs = (each.imputations[0].log_hr[CONTRAST] for each in (drawn, refitted))
+    assert ours.value == pytest.approx(theirs.value, abs=4 * theirs.monte_carlo_error)
+    assert ours.se == pytest.approx(theirs.se, rel=0.06)
+    assert ours.missing_information == pytest.approx(theirs.missing_information, abs=0.07)
+
+
+@pytest.mark.parametrize("model", [{"prior": False}, {"kind": "frailty", "relapses": "first"}])
+def test_a_frailty_that_nothing_holds_in_is_refitted(trial, plan, model):
+    result = analyse(trial, plan.changed({"model": model | {"baseline": "weibull"}, "imputation": {"m": 5}}))
+    assert (result.imputations[0].parameters, result.refits) == ("refit", 5)
+
+
 def test_default_m_rises_until_the_monte_carlo_error_is_small(plan):
     trial = simulate_trial(scenario("thesis 2", death_shape=4, death_scale=4), 1)
     (imputation,) = analyse(trial, plan.changed({"cutoff": date_after(4), "imputation": None})).imputations
@@ -239,7 +256,9 @@ def test_exported_data_sets_are_the_ones_that_were_pooled(trial, plan, tmp_path)
 def test_tipping_point_is_where_a_limit_reaches_no_effect(trial, plan):
     result = analyse(trial, plan.changed({"imputation": {"m": 30, "tipping_point": "arm"}}))
     tipping = result.tipping[CONTRAST].varying_arm
-    assert tipping.log_hr[6] == result.imputations[0].log_hr[CONTRAST] and tipping.factors[6] == 1
+    main, unchanged = result.imputations[0].log_hr[CONTRAST], tipping.log_hr[6]
+    assert tipping.factors[6] == 1
+    assert (unchanged.value, unchanged.se) == pytest.approx((main.value, main.se), rel=1e-12)
     assert (np.diff([each.value for each in tipping.log_hr]) > 0).all()
     # On paper: with SE 0.1 and the estimate at log(factor) - 0.5, the upper limit is 0 at exp(0.304).
     straight = tuple(

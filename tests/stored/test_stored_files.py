@@ -312,7 +312,13 @@ def sheet_rows(path, title):
     return [[cell for cell in row if cell is not None] for row in rows]
 
 
+AS_IN_THE_RELEASE = {"imputation.refits": True}  # the changelog's upgrade step
+
+
 def test_the_plan_looks_and_key_files_still_serve(copies):
+    Path("plan.toml").write_text(
+        trialtool.Plan.read("plan.toml").changed(AS_IN_THE_RELEASE).to_toml(), "utf-8"
+    )
     line = (
         "analyse simulated-three-arms.csv --plan plan.toml --looks looks.toml --record --key key.toml "
         "--report closed.xlsx --json result.json"
@@ -344,7 +350,11 @@ def shows(cells, texts):
 
 @pytest.mark.parametrize("name", ["three-arms", "two-arms-coded"])
 def test_the_command_line_repeats_a_projects_analysis_and_tables(name, copies):
-    assert main(f"analyse {name}.trialtool --json result.json --report closed.xlsx --named".split()) == 0
+    project = open_project(f"{name}.trialtool")
+    save_project(
+        dataclasses.replace(project, plan=project.plan.changed(AS_IN_THE_RELEASE)), "upgraded.trialtool"
+    )
+    assert main("analyse upgraded.trialtool --json result.json --report closed.xlsx --named".split()) == 0
     assert_analysed_as_before("result.json", name)
     for title in ("Data", "Follow-up", "Treatment effect", "Subgroups", "Monitoring", "Model"):
         rows = sheet_rows("closed.xlsx", title)

@@ -100,9 +100,7 @@ class OutcomeModel(ABC):
     # How far its treatment effect may lie from the observed one, in standard errors of that. In a sound model the
     # gap is what the relapses add, and has a standard deviation of about 0.3 to 0.4 of them.
     effect_tolerance: ClassVar[float] = 1.25
-    needs_refits: ClassVar[bool] = (
-        True  # False where `normal_draw` is good enough to impute and forecast from
-    )
+    needs_refits: ClassVar[bool] = True  # False where `normal_draw` is good enough even to forecast from
 
     @classmethod
     @abstractmethod
@@ -123,6 +121,11 @@ class OutcomeModel(ABC):
     def counts_later_relapses(self) -> bool:
         """Whether a second relapse changes a prediction."""
         return False
+
+    @property
+    def imputes_from_refits(self) -> bool:
+        """False where `normal_draw` is good enough within the follow-up, which asks less of it than a forecast."""
+        return self.needs_refits
 
     @abstractmethod
     def refitter(self, histories: Histories) -> Callable[[Floats, Job], "OutcomeModel | None"]:

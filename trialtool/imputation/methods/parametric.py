@@ -12,7 +12,8 @@ class Parametric(Method):
     @property
     def parameters(self) -> ParameterSource:
         source = super().parameters
-        return "normal" if source == "refit" and not self.fit.model.needs_refits else source
+        wants_refits = self.request.settings.refits or self.fit.model.imputes_from_refits
+        return "normal" if source == "refit" and not wants_refits else source
 
     @classmethod
     def describe(cls, settings: ImputationSettings, published: bool) -> str:

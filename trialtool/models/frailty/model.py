@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -102,10 +103,15 @@ class JointModel:
 
     def normal_draw(self, random: np.random.Generator) -> Floats:
         """Parameters from their normal approximation, with negative spline coefficients set to zero."""
-        draw = random.multivariate_normal(
-            self.parameters, self.covariance, method="eigh", check_valid="ignore"
-        )
+        draw = self.parameters + self._root @ random.standard_normal(len(self.parameters))
         return np.where(self.free, np.maximum(draw, self.structure.floor), self.parameters)
+
+    @cached_property
+    def _root(self) -> Floats:
+        """R, where R R' is the covariance, which is singular where a parameter is fixed."""
+        eigenvalues, eigenvectors = np.linalg.eigh(self.covariance)
+        root: Floats = eigenvectors * np.sqrt(np.abs(eigenvalues))
+        return root
 
     def _estimate(self, index: int, scale: float = 1.0) -> Estimate:
         return Estimate(

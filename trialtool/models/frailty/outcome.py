@@ -50,6 +50,11 @@ class FrailtyModel(OutcomeModel):
     def counts_later_relapses(self) -> bool:
         return not self.joint.structure.first_only
 
+    @property
+    def imputes_from_refits(self) -> bool:
+        """The posterior is far from normal where neither recurrences nor priors hold theta and alpha in."""
+        return self.joint.structure.first_only or not self.joint.penalty.prior_precision.any()
+
     def refitter(self, histories: Histories) -> Callable[[Floats, Job], "FrailtyModel | None"]:
         fit = JointFit(self.joint, histories, self.joint.structure.design(histories))
 

@@ -20,12 +20,14 @@ from trialtool.support.errors import ModelError
 from trialtool.support.kernels import helper, inlined, kernel
 
 BLOCK = 128
-_SLOTS = 29
+_SLOTS = 34
 SCRATCH = _SLOTS * BLOCK
 # Where each quantity starts in the scratch array, with a place for each patient of the block.
 (
     # Inputs.
     EXPONENT, RATE, DEATH_HAZARD, DIED,
+    # The envelope from which a frailty is drawn.
+    _TOP, _LEFT, _RIGHT, _LEFT_SLOPE, _RIGHT_SLOPE,
     # The trapezoid rule, and its result.
     _MODE, _PEAK, _RIGHT_END, _STEP, _STRETCH, _NODES_NEEDED, LOG_INTEGRAL, MASS,
     # Posterior means of u, w, and the scores of alpha and log theta.
@@ -221,7 +223,7 @@ def log_integral(
     return out
 
 
-@helper
+@inlined
 def _log_integrand_and_slope(
     scratch: Floats, i: int, v: float, alpha: float, precision: float
 ) -> tuple[float, float]:
@@ -230,6 +232,22 @@ def _log_integrand_and_slope(
         scratch[EXPONENT + i] - scratch[RATE + i] * u - alpha * scratch[DEATH_HAZARD + i] * w - precision * v
     )
     return _log_integrand(scratch, i, v, u, w, precision), slope
+
+
+@helper
+def _place_envelope(scratch: Floats, alpha: float, precision: float) -> None:
+    """The log integrand is concave, so it lies under a level line through its peak and under a tangent on each side
+    of the mode. The envelope is therefore flat from its left to its right, with exponential tails.
+    """
+    _place_nodes(scratch, alpha, precision)
+    for i in range(BLOCK):
+        mode, offset = scratch[_MODE + i], 1.5 * scratch[_STEP + i]
+        top = scratch[_PEAK + i] + 0.01  # the margin covers the error in the mode
+        left_height, left_slope = _log_integrand_and_slope(scratch, i, mode - offset, alpha, precision)
+        right_height, right_slope = _log_integrand_and_slope(scratch, i, mode + offset, alpha, precision)
+        scratch[_TOP + i], scratch[_LEFT_SLOPE + i], scratch[_RIGHT_SLOPE + i] = top, left_slope, right_slope
+        scratch[_LEFT + i] = mode - offset + (top - left_height) / left_slope
+        scratch[_RIGHT + i] = mode + offset + (top - right_height) / right_slope
 
 
 @kernel
@@ -245,27 +263,19 @@ def _propose(
 ) -> None:
     """One round of rejection sampling, with two uniforms an attempt. Where every attempt is rejected, NaN.
 
-    The log integrand is concave, so it lies under a level line through its peak and under a tangent on each side
-    of the mode. The envelope is therefore flat from `left` to `right`, with exponential tails of areas
-    1 / left_slope and -1 / right_slope. The first uniform picks a point by the area up to it, counted from `left`.
+    The envelope's tails have the areas 1 / left_slope and -1 / right_slope. The first uniform picks a point by the
+    area up to it, counted from `left`.
     """
     for start in range(0, len(exponent), BLOCK):
         count = _load(scratch, exponent, rate, death_hazard, start)
-        _place_nodes(scratch, alpha, precision)
+        _place_envelope(scratch, alpha, precision)
         for i in range(count):
-            mode = scratch[_MODE + i]
-            top = scratch[_PEAK + i] + 0.01  # the margin covers the error in the mode
-            offset = 1.5 * scratch[_STEP + i]
-            left_height, left_slope = _log_integrand_and_slope(scratch, i, mode - offset, alpha, precision)
-            right_height, right_slope = _log_integrand_and_slope(scratch, i, mode + offset, alpha, precision)
-            left = mode - offset + (top - left_height) / left_slope
-            right = mode + offset + (top - right_height) / right_slope
+            top, left, right = scratch[_TOP + i], scratch[_LEFT + i], scratch[_RIGHT + i]
+            left_slope, right_slope = scratch[_LEFT_SLOPE + i], scratch[_RIGHT_SLOPE + i]
             out[start + i] = math.nan
+            whole = 1 / left_slope + right - left - 1 / right_slope
             for attempt in range(0, uniforms.shape[1], 2):
-                area = (
-                    uniforms[start + i, attempt] * (1 / left_slope + right - left - 1 / right_slope)
-                    - 1 / left_slope
-                )
+                area = uniforms[start + i, attempt] * whole - 1 / left_slope
                 if area < 0:
                     below_top = log(1 + area * left_slope)
                     v = left + below_top / left_slope

@@ -103,6 +103,14 @@ class EffectPage(AnalysisPage):
             "Automatic",
             "Automatic: 200, raised until the Monte Carlo error is under 5% of the standard error.",
         )
+        options.tick(
+            "imputation.refits",
+            "Refit the model for each imputation",
+            "Slower. Each data set takes its parameters from a bootstrap sample, instead of a normal draw.",
+            when=lambda state: (
+                state.plan.imputation.variance == "rubin" and "parametric" in state.plan.imputation.methods
+            ),
+        )
         options.entry(
             "imputation.bootstraps",
             "Bootstrap samples (B)",
