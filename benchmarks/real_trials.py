@@ -9,6 +9,7 @@ and `relapse_1`, `relapse_2`, ... in years. The files have no entry dates, so th
 import argparse
 from dataclasses import replace
 from datetime import date
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -78,7 +79,7 @@ def trials():
 
 
 def table(columns, rows):
-    for cells in (columns, ["---"] * len(columns), *rows):
+    for cells in chain([columns, ["---"] * len(columns)], rows):
         print("|", " | ".join(map(str, cells)), "|", flush=True)
 
 

@@ -1,25 +1,20 @@
 """The forecast's goals, and what it gives where a model or a setting is lacking."""
 
 from dataclasses import replace
-from datetime import timedelta
+from datetime import date, timedelta
 
 import numpy as np
 import pytest
 
 from trialtool import Plan, analyse
-from trialtool.analysis import comparer_for, cut_for, fit_for
-from trialtool.jobs import Job
-from trialtool.models.draws import Draws
+from trialtool.analysis import comparer_for, cut_for
 from trialtool.models.frailty.outcome import FrailtyModel
-from trialtool.monitoring.assumptions import assumptions_of
-from trialtool.monitoring.forecast import Goal, forecast
 from trialtool.simulation.generator import CONTRAST, CONTROL, date_after, simulate_trial
 from trialtool.simulation.scenarios import scenario
 from trialtool.support.errors import ModelError
 from trialtool.trial.cut import cut
-from trialtool.trial.durations import years_to_cutoff
 from trialtool.trial.endpoints import PFS, SURVIVAL, overall_survival, progression_free_survival
-from trialtool.trial.trial import GivenEndpoint
+from trialtool.trial.trial import GivenEndpoint, Trial
 
 TRIAL = simulate_trial(scenario("cancer benefit", patients=1500, accrual=4), 1)
 MONITORING = {"target_deaths": 600, "target_patients": 1500, "forecast_draws": 200}
@@ -31,14 +26,13 @@ PLAN = Plan.from_dict(
 @pytest.mark.parametrize("model", [{"kind": "illness-death"}, {"baseline": "weibull"}])
 def test_each_endpoint_s_date_and_ratio_are_near_what_the_simulated_trial_went_on_to_show(model):
     plan, then = PLAN.changed({"model": model}), date_after(5)
-    cohort, later = cut_for(TRIAL, plan), cut_for(TRIAL, plan.changed({"cutoff": then}))
+    later = cut_for(TRIAL, plan.changed({"cutoff": then}))
     truths = {SURVIVAL: overall_survival(later), PFS: progression_free_survival(later)}
-    goals = [Goal(int(each.event.sum()), CONTRAST, 2.0, key) for key, each in truths.items()]
-    assumptions = assumptions_of(cohort, years_to_cutoff(cohort), len(cohort), plan.monitoring)
-    arguments = cohort, comparer_for(cohort, plan), Draws(fit_for(cohort, plan), 1), assumptions
-    *found, sooner = forecast(
-        *arguments[:2], {}, *arguments[2:], [*goals, Goal(goals[0].events - 50, CONTRAST)], 200, Job()
-    )
+    deaths, events = (int(each.event.sum()) for each in truths.values())
+    targets = {"target_deaths": deaths, "later_looks": [deaths - 50], "pfs": {"target_events": events}}
+    monitoring = analyse(TRIAL, plan.changed({"monitoring": MONITORING | targets})).monitoring
+    found = [monitoring.endpoints[key][CONTRAST].forecast for key in truths]
+    sooner = monitoring.by_contrast[CONTRAST].next_forecast
     for each, truth in zip(found, truths.values(), strict=True):
         assert abs(each.dates[2] - then) < timedelta(100)
         log_hr = comparer_for(later, plan).pair(CONTRAST).log_hr(truth)
@@ -113,3 +107,38 @@ def test_a_relapse_is_forecast_at_the_next_scan():
     changes = {"monitoring.pfs.target_events": 900, "model.kind": "illness-death"}
     found = analyse(trial, PLAN.changed(changes)).monitoring.pfs_by_contrast[CONTRAST]
     assert found.forecast.deaths[2, 0] <= found.deaths + 2
+
+
+@pytest.mark.parametrize("is_cut_back", [False, True])
+def test_the_pfs_date_is_right_for_a_large_trial_whose_scans_stop(is_cut_back):
+    """Against the trial's own later course. Many have stopped too lately to be overdue."""
+    random, patients = np.random.default_rng(1), 12_000
+    entry = np.datetime64("2020-01-01") + random.integers(730, size=patients)
+    interval = random.integers(51, 62, patients)
+    found = np.ceil(random.exponential(300, patients) / interval) * interval
+    stop = random.exponential(2000, patients)
+    death = found + np.ceil(random.exponential(400, patients))
+
+    def delivered(cutoff):
+        limit = (np.datetime64(cutoff) - entry).astype(float) + 1
+        assessed = np.maximum(np.minimum(limit, stop) // interval * interval, 1)
+        relapsed = found <= assessed
+        return Trial(
+            name="Simulated",
+            ids=np.arange(patients).astype(str).astype(object),
+            arm=None,
+            entry=entry,
+            follow_up=np.minimum(death, limit),
+            died=death <= limit,
+            relapse_patient=np.flatnonzero(relapsed),
+            relapse_day=found[relapsed],
+            relapse_follow_up=np.minimum(found, assessed),
+            given_pfs=GivenEndpoint(np.minimum(found, assessed), relapsed),
+        )
+
+    cutoff, then = date(2021, 12, 31), date(2022, 9, 30)
+    target = int(delivered(then).given_pfs.event.sum())
+    monitoring = {"target_deaths": 1, "target_patients": patients, "forecast_draws": 100}
+    plan = Plan.from_dict({"cutoff": cutoff, "monitoring": monitoring | {"pfs": {"target_events": target}}})
+    result = analyse(delivered("2030-01-01" if is_cut_back else cutoff), plan)
+    assert abs(result.monitoring.pfs_pooled.forecast.dates[2] - then) < timedelta(21)

@@ -9,10 +9,8 @@ from trialtool.settings.monitoring import MonitoringSettings
 from trialtool.support.arrays import Bools, Floats
 from trialtool.support.errors import ModelError
 from trialtool.trial.cut import Cohort
-from trialtool.trial.endpoints import Endpoint
 
 _RECENT_YEARS = 0.25
-_LEAST_YEARS_UNASSESSED = 0.5
 _DELAYS_TRIED = 13
 _SAME_DAY = 1e-9  # years
 
@@ -27,6 +25,12 @@ class Rate:
     def draw(self, random: np.random.Generator, size: int) -> Floats:
         factor = random.gamma(self.count, 1 / self.count, size) if self.count else np.ones(size)
         return self.value * factor[:, None]
+
+    def draw_waits(self, random: np.random.Generator, shape: tuple[int, ...]) -> Floats:
+        """Years until the event, for each future and patient."""
+        if not self.value:
+            return np.full(shape, np.inf)
+        return random.standard_exponential(shape) / self.draw(random, shape[0])
 
 
 @dataclass(frozen=True)
@@ -58,12 +62,6 @@ class ForecastAssumptions:
         gaps = random.standard_exponential((futures, self.to_enrol))
         entries: Floats = gaps.cumsum(axis=1) / self.accrual.draw(random, futures) - self.data_age
         return random.permuted(entries, axis=1)
-
-    def draw_stays(self, random: np.random.Generator, shape: tuple[int, ...]) -> Floats:
-        """Years until each patient drops out."""
-        if not self.dropout.value:
-            return np.full(shape, np.inf)
-        return random.standard_exponential(shape) / self.dropout.draw(random, shape[0])
 
 
 def assumptions_of(
@@ -113,31 +111,6 @@ def assumptions_of(
         longest_silence=float(living_silence[gone]) if gone < len(living_silence) else data_age,
     )
     return replace(assumptions, reporting_delay=_reporting_delay(assumptions, since_entry, silence, cohort))
-
-
-@dataclass(frozen=True, eq=False)
-class Assessments:
-    """Those for relapse, such as scans, as the gaps between the last one and the last contact show them."""
-
-    interval: float  # years between them; 0 where relapses are known up to the last contact
-    stopped: Bools  # who is followed for survival, but no longer assessed
-    stopping: Rate
-
-    @staticmethod
-    def of(cohort: Cohort, pfs: Endpoint) -> "Assessments":
-        assessed = pfs.time if cohort.given_pfs else np.minimum(cohort.relapse_end, pfs.time)
-        at_risk = ~pfs.event if cohort.given_pfs else np.isinf(cohort.first_relapse)
-        gap, living = cohort.time - assessed, at_risk & ~cohort.ended
-        interval = 2 * float(np.median(gap[living])) if living.any() else 0.0
-        stopped = at_risk & (gap > max(2 * interval, _LEAST_YEARS_UNASSESSED))
-        count = int(stopped.sum())
-        return Assessments(interval, stopped, Rate(count / float(assessed.sum()), count))
-
-    def found_at(self, relapse: Floats, last_assessed: Floats) -> Floats:
-        """A relapse is dated at the next assessment."""
-        if self.interval <= 0:
-            return relapse
-        return last_assessed + np.ceil((relapse - last_assessed) / self.interval) * self.interval
 
 
 def _reporting_delay(

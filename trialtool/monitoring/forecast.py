@@ -1,7 +1,7 @@
 """The rest of the trial, simulated from the joint model: when the target is reached, and with what result."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import date, timedelta
 from typing import Final, NamedTuple
@@ -12,9 +12,9 @@ from trialtool.jobs import Job
 from trialtool.models.draws import Draws
 from trialtool.models.fitting import Fit
 from trialtool.models.protocol import OutcomeModel
-from trialtool.monitoring.assumptions import Assessments, ForecastAssumptions
+from trialtool.monitoring.assessments import Assessments
+from trialtool.monitoring.assumptions import ForecastAssumptions
 from trialtool.support.arrays import Bools, Floats
-from trialtool.support.errors import ModelError
 from trialtool.support.streams import Stream, generator
 from trialtool.survival.augmentation import Augmenter
 from trialtool.survival.comparison import Comparer
@@ -22,14 +22,7 @@ from trialtool.survival.many_sets import ManySets
 from trialtool.trial.arms import Contrast
 from trialtool.trial.cut import Cohort
 from trialtool.trial.durations import years_to_cutoff
-from trialtool.trial.endpoints import (
-    DEATH,
-    PFS,
-    RELAPSE_OR_DEATH,
-    SURVIVAL,
-    Endpoint,
-    progression_free_survival,
-)
+from trialtool.trial.endpoints import Endpoint, overall_survival
 from trialtool.trial.trial import DAYS_A_YEAR
 
 QUANTILES = (0.05, 0.25, 0.5, 0.75, 0.95)
@@ -49,7 +42,8 @@ class Goal:
     events: int
     contrast: Contrast | None = None
     boundary: float | None = None
-    endpoint: str = SURVIVAL  # or PFS
+    # Had the other arm been the experimental one. It differs where only one of the two would be passed alpha.
+    reversed_boundary: float | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,7 +52,7 @@ class Forecast:
     dates: tuple[date | None, ...]  # of reaching it, at each of QUANTILES; None: not in FURTHEST_YEARS
     chance_reached: float
     days: Floats  # from 1970-01-01
-    deaths: Floats  # or events of the goal's endpoint; (QUANTILES, days)
+    deaths: Floats  # or events of PFS; (QUANTILES, days)
     success: float | None  # the predictive probability
     success_reversed: float | None  # the same, had the other arm been the experimental one
     final_z: tuple[float, ...]  # at each of QUANTILES; empty with no test
@@ -91,8 +85,9 @@ class Forecast:
 
 
 class _Future(NamedTuple):
-    """Each of shape (repeats, patients). Calendar time is in years after the cut-off."""
+    """Each array is of shape (repeats, patients). Calendar time is in years after the cut-off."""
 
+    name: str  # of the event
     entry: Floats
     time: Floats
     event: Bools
@@ -115,89 +110,80 @@ class _Futures:
         self,
         cohort: Cohort,
         comparer: Comparer,
-        augmenters: Mapping[str, Augmenter],
+        augmenter: Augmenter | None,
         fit: Fit,
         assumptions: ForecastAssumptions,
+        assessments: Assessments | None,
         repeats: int,
-        with_pfs: bool,
     ) -> None:
-        self.assumptions, self.repeats, self.entered = assumptions, repeats, len(cohort)
+        self.assumptions, self.assessments = assumptions, assessments
+        self.repeats, self.entered = repeats, len(cohort)
         # Those to come mirror those who came, in arm and covariates.
         strata = () if comparer.strata is None else (comparer.strata,)
         by_kind = np.lexsort((*fit.histories.terms, *strata, cohort.arm))
         steps = (np.arange(assumptions.to_enrol) + 0.5) * len(cohort) / max(assumptions.to_enrol, 1)
         rows = np.concatenate([np.arange(len(cohort)), by_kind[steps.astype(np.int64)]])
         self.comparer = comparer.take(rows)
-        self.augmenters = {endpoint: each.take(rows) for endpoint, each in augmenters.items()}
+        self.augmenter = augmenter.take(rows) if augmenter else None
         new = np.arange(len(rows)) >= len(cohort)
-        self.time, self.died = np.where(new, 0.0, cohort.time[rows]), cohort.died[rows] & ~new
+        alive_until = np.where(new, 0.0, cohort.time[rows])
         self.entry = -years_to_cutoff(cohort)[rows]
-        self.followed = np.flatnonzero(
-            new | assumptions.still_followed(-self.entry - self.time, cohort.ended[rows])
-        )
-        self.pfs, self.sponsor_censors = None, cohort.given_pfs is not None
-        if with_pfs:
-            pfs = progression_free_survival(cohort)
-            if pfs is None:
-                raise ModelError("Nobody has relapsed yet.")
-            self.pfs = np.where(new, 0.0, pfs.time[rows]), pfs.event[rows] & ~new
-            self.assessments = Assessments.of(cohort, pfs)
-            self.unassessed = (self.assessments.stopped[rows] & ~new)[self.followed]
+        followed = assumptions.still_followed(-self.entry - alive_until, cohort.ended[rows])
+        known = overall_survival(cohort)
+        if assessments:
+            known, followed = assessments.pfs, followed & ~assessments.pfs.event[rows]
+        self.name = known.name
+        self.time, self.event = np.where(new, 0.0, known.time[rows]), known.event[rows] & ~new
+        self.followed = np.flatnonzero(new | followed)
+        self.alive_until = alive_until[self.followed]
+        self.sponsor_censors = cohort.given_pfs is not None
+        if assessments:
+            self.still_assessed = (new | assessments.going_on[rows])[self.followed]
         repeated = np.tile(self.followed, repeats)
-        self.predictor = fit.model.predictor(fit.histories.alive_at(rows[repeated], self.time[repeated]))
+        self.predictor = fit.model.predictor(fit.histories.alive_at(rows[repeated], alive_until[repeated]))
 
-    def draw(self, model: OutcomeModel, random: np.random.Generator) -> dict[str, _Future]:
-        """For each endpoint, of the same lives."""
-        entry, time, died = (
-            np.tile(values, (self.repeats, 1)) for values in (self.entry, self.time, self.died)
+    def draw(self, model: OutcomeModel, random: np.random.Generator) -> _Future:
+        entry, time, event = (
+            np.tile(values, (self.repeats, 1)) for values in (self.entry, self.time, self.event)
         )
         entry[:, self.entered :] = self.assumptions.draw_entries(random, self.repeats)
         relapse, death = (each.reshape(self.repeats, -1) for each in self.predictor(model).draw_lives(random))
-        leaves = self.time[self.followed] + self.assumptions.draw_stays(random, death.shape)
-        time[:, self.followed], died[:, self.followed] = np.minimum(death, leaves), death < leaves
-        first_relapse = None
-        if SURVIVAL in self.augmenters and (known := self.augmenters[SURVIVAL].first_relapse) is not None:
-            first_relapse = np.tile(known, (self.repeats, 1))
-            first_relapse[:, self.followed] = relapse
-        futures = {SURVIVAL: _Future(entry, time, died, first_relapse)}
-        if self.pfs:
-            futures[PFS] = _Future(entry, *self._pfs(relapse, death, leaves, random))
-        return futures
+        leaves = self.alive_until + self.assumptions.dropout.draw_waits(random, death.shape)
+        if self.assessments:
+            stays = self.assessments.stopping.draw_waits(random, death.shape)
+            time[:, self.followed], event[:, self.followed] = self._pfs(relapse, death, leaves, stays)
+            return _Future(self.name, entry, time, event)
+        time[:, self.followed], event[:, self.followed] = np.minimum(death, leaves), death < leaves
+        if self.augmenter is None or self.augmenter.first_relapse is None:
+            return _Future(self.name, entry, time, event)
+        first_relapse = np.tile(self.augmenter.first_relapse, (self.repeats, 1))
+        first_relapse[:, self.followed] = relapse
+        return _Future(self.name, entry, time, event, first_relapse)
 
-    def _pfs(
-        self, relapse: Floats, death: Floats, leaves: Floats, random: np.random.Generator
-    ) -> tuple[Floats, Bools]:
-        assert self.pfs is not None
-        time, event = (np.tile(values, (self.repeats, 1)) for values in self.pfs)
-        assessed, stopping = time[:, self.followed], self.assessments.stopping
-        # A recorded event stands. So does a sponsor's censoring of a patient who then relapsed.
-        free = ~event[0, self.followed] & (relapse >= assessed)
-        stops = np.where(self.unassessed, assessed, np.inf)
-        if stopping.value:
-            stays = random.standard_exponential(death.shape) / stopping.draw(random, self.repeats)
-            stops = np.minimum(stops, assessed + stays)
-        found = self.assessments.found_at(relapse, assessed)
-        first = np.minimum(np.where(found <= stops, found, np.inf), death)
-        last_seen = np.minimum(leaves, stops)
-        counts = first < (last_seen if self.sponsor_censors else leaves)
-        time[:, self.followed] = np.where(free, np.where(counts, first, last_seen), assessed)
-        event[:, self.followed] |= free & counts
-        return time, event
+    def _pfs(self, relapse: Floats, death: Floats, leaves: Floats, stays: Floats) -> tuple[Floats, Bools]:
+        """A relapse counts while the patient is assessed. So does a death, and later too unless a sponsor censors."""
+        assessed = self.time[self.followed]
+        last_assessed = np.where(self.still_assessed, np.minimum(assessed + stays, leaves), assessed)
+        found = self.still_assessed & (relapse < last_assessed)
+        died = death < (last_assessed if self.sponsor_censors else leaves)
+        return np.where(found, relapse, np.where(died, death, last_assessed)), found | died
 
 
 def forecast(
     cohort: Cohort,
     comparer: Comparer,
-    augmenters: Mapping[str, Augmenter],
+    augmenter: Augmenter | None,
     draws: Draws,
     assumptions: ForecastAssumptions,
+    assessments: Assessments | None,
     goals: Sequence[Goal],
     count: int,
     job: Job,
 ) -> list[Forecast]:
     """For each goal, from at least `count` futures, shared evenly among some of the model's `draws`.
 
-    An endpoint among the `augmenters` gets the augmented test and its estimate.
+    The endpoint is PFS where there are `assessments`, and otherwise survival. With an `augmenter` it gets the
+    augmented test and its estimate.
     """
     assert cohort.cutoff is not None
     futures_a_draw = _FUTURES_A_REFIT if draws.fit.model.needs_refits else _FUTURES_A_NORMAL_DRAW
@@ -205,17 +191,13 @@ def forecast(
     # Large trials take their repeats one at a time, which bounds the memory and the wait for Cancel.
     wanted = math.ceil(count / len(models))
     repeats = wanted if wanted * (len(cohort) + assumptions.to_enrol) <= 50_000 else 1
-    with_pfs = any(goal.endpoint == PFS for goal in goals)
-    futures = _Futures(cohort, comparer, augmenters, draws.fit, assumptions, repeats, with_pfs)
+    futures = _Futures(cohort, comparer, augmenter, draws.fit, assumptions, assessments, repeats)
 
-    allowed = goals if draws.fit.keeps_effect else [replace(goal, boundary=None) for goal in goals]
+    allowed = goals if draws.fit.keeps_effect else [Goal(goal.events, goal.contrast) for goal in goals]
 
     def simulate(index: int) -> list[_Outcomes]:
         future = futures.draw(models[index % len(models)], generator(draws.seed, Stream.FORECAST, index))
-        return [
-            _outcomes(goal, futures.comparer, futures.augmenters.get(goal.endpoint), future[goal.endpoint])
-            for goal in allowed
-        ]
+        return [_outcomes(goal, futures.comparer, futures.augmenter, future) for goal in allowed]
 
     batches = job.map("Forecasting", simulate, range(len(models) * wanted // repeats))
     forecasts = []
@@ -226,7 +208,7 @@ def forecast(
 
 
 def _outcomes(goal: Goal, comparer: Comparer, augmenter: Augmenter | None, future: _Future) -> _Outcomes:
-    entry, time, event, first_relapse = future
+    name, entry, time, event, first_relapse = future
     pair = comparer.pair(goal.contrast) if goal.contrast else None
     ends = entry + time
     dates = np.sort(np.where(event, ends, np.inf)[:, pair.rows if pair else slice(None)], axis=1)
@@ -238,7 +220,6 @@ def _outcomes(goal: Goal, comparer: Comparer, augmenter: Augmenter | None, futur
         seen = ends <= final + 1e-9
         # A patient yet to enter has a negative time, and so is in no risk set.
         followed, counted = np.where(seen, time, final - entry), event & seen
-        name = DEATH if goal.endpoint == SURVIVAL else RELAPSE_OR_DEATH
         endpoints = [Endpoint(name, *each) for each in zip(followed, counted, strict=True)]
         if augmenter is None:
             z[:] = [pair.formal_test(endpoint).z for endpoint in endpoints]
@@ -270,7 +251,9 @@ def _summarise(goal: Goal, outcomes: _Outcomes, cutoff: date) -> Forecast:
         days=(cutoff - date(1970, 1, 1)).days + _YEARS[shown] * DAYS_A_YEAR,
         deaths=np.quantile(events[:, shown], QUANTILES, axis=0),
         success=None if goal.boundary is None else float(np.mean(z >= goal.boundary)),
-        success_reversed=None if goal.boundary is None else float(np.mean(-z >= goal.boundary)),
+        success_reversed=None
+        if goal.reversed_boundary is None
+        else float(np.mean(-z >= goal.reversed_boundary)),
         final_z=() if goal.boundary is None else tuple(np.quantile(z, QUANTILES, method=_UNBIASED).tolist()),
         draws=len(years),
         final_log_hr=None if goal.boundary is None else log_hr[:, 0].copy(),

@@ -1,14 +1,16 @@
 """The forecasts that monitoring asks for: when each endpoint's next and final looks come, and with what result."""
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
-from typing import Literal
+from functools import cache
+from typing import NamedTuple
 
 import numpy as np
 
 from trialtool.jobs import Job
 from trialtool.models.draws import Draws
+from trialtool.monitoring.assessments import Assessments
 from trialtool.monitoring.assumptions import assumptions_of
 from trialtool.monitoring.forecast import Forecast, Goal, forecast
 from trialtool.monitoring.interim import Monitoring
@@ -19,9 +21,14 @@ from trialtool.survival.comparison import Comparer
 from trialtool.trial.arms import Contrast
 from trialtool.trial.cut import Cohort
 from trialtool.trial.durations import years_to_cutoff
+from trialtool.trial.endpoints import PFS
 
 _FEWEST_DEATHS = 10
-_Purpose = Literal["final", "reversed", "next"]
+
+
+class _Goals(NamedTuple):
+    final: Goal | None = None
+    next_look: Goal | None = None
 
 
 def with_forecasts(
@@ -34,16 +41,10 @@ def with_forecasts(
     job: Job,
 ) -> Monitoring:
     """`draws_for` fits the forecasting model. Its failure becomes the `forecast_problem`."""
-    settings = monitoring.settings
-    progress = {
-        (endpoint, contrast): each
-        for endpoint, by_contrast in monitoring.endpoints.items()
-        for contrast, each in by_contrast.items()
-    }
-    wanted = {key: _goals(*key, each) for key, each in progress.items()}
-    goals = [goal for each in wanted.values() for goal in each.values()]
-    if not goals:
+    if all(each.is_over for endpoint in monitoring.endpoints.values() for each in endpoint.values()):
         return monitoring
+    settings, draws_for = monitoring.settings, cache(draws_for)
+    found: dict[tuple[str, Contrast | None], Progress] = {}
     try:
         if cohort.entry is None:
             raise ModelError("It needs entry dates, and the data have none.")
@@ -51,40 +52,42 @@ def with_forecasts(
         assumptions = assumptions_of(cohort, since_entry, randomised, settings)
         if cohort.died.sum() < _FEWEST_DEATHS:
             raise ModelError(f"It needs at least {_FEWEST_DEATHS} deaths. Try a later cut-off.")
-        cohort = assumptions.presuming_alive(cohort, since_entry)
-        draws = draws_for(cohort)
-        forecasts = forecast(
-            cohort, comparer, augmenters, draws, assumptions, goals, settings.forecast_draws, job
-        )
+        presumed = assumptions.presuming_alive(cohort, since_entry)
+
+        def forecasts_of(endpoint: str, goals: Sequence[Goal]) -> list[Forecast]:
+            known, assessments = presumed, None
+            if endpoint == PFS:
+                assessments = Assessments.of(cohort, since_entry, assumptions.dropout, settings)
+                known = assessments.carried_on(presumed)
+            augmenter, draws, count = augmenters.get(endpoint), draws_for(known), settings.forecast_draws
+            return forecast(known, comparer, augmenter, draws, assumptions, assessments, goals, count, job)
+
+        for endpoint, progress in monitoring.endpoints.items():
+            wanted = {contrast: _goals(contrast, each) for contrast, each in progress.items()}
+            goals = [goal for each in wanted.values() for goal in each if goal]
+            by_goal = dict(zip(goals, forecasts_of(endpoint, goals), strict=True)) if goals else {}
+            for contrast, each in progress.items():
+                final, next_look = (by_goal[goal] if goal else None for goal in wanted[contrast])
+                found[endpoint, contrast] = _with_forecasts(each, final, next_look)
     except ModelError as error:
         return replace(monitoring, forecast_problem=f"There is no forecast. {error}")
-    by_goal = dict(zip(goals, forecasts, strict=True))
-    found = {
-        key: _with_forecasts(each, {purpose: by_goal[goal] for purpose, goal in wanted[key].items()})
-        for key, each in progress.items()
-    }
     return replace(monitoring.with_progress(cohort.arms, found), assumptions=assumptions)
 
 
-def _goals(endpoint: str, contrast: Contrast | None, progress: Progress) -> dict[_Purpose, Goal]:
+def _goals(contrast: Contrast | None, progress: Progress) -> _Goals:
     if progress.is_over:
-        return {}
-    boundary = _final_boundary(progress)
-    goals: dict[_Purpose, Goal] = {"final": Goal(progress.target, contrast, boundary, endpoint)}
-    # Whether alpha has been passed, and so the boundary, depends on which arm is the experimental one.
-    if (other_boundary := _final_boundary(progress.reversed())) != boundary:
-        goals["reversed"] = Goal(progress.target, contrast, other_boundary, endpoint)
-    if progress.next_events:
-        goals["next"] = Goal(progress.next_events, contrast, None, endpoint)
-    return goals
+        return _Goals()
+    return _Goals(
+        Goal(progress.target, contrast, _final_boundary(progress), _final_boundary(progress.reversed())),
+        Goal(progress.next_events, contrast) if progress.next_events else None,
+    )
 
 
 def _final_boundary(progress: Progress) -> float | None:
     return progress.looks_for_power[-1].efficacy_boundary if progress.design else None
 
 
-def _with_forecasts(progress: Progress, forecasts: Mapping[_Purpose, Forecast]) -> Progress:
-    final = forecasts.get("final")
+def _with_forecasts(progress: Progress, final: Forecast | None, next_look: Forecast | None) -> Progress:
     if final and progress.design and progress.design.margin and not final.withheld:
         final = replace(
             final,
@@ -92,9 +95,7 @@ def _with_forecasts(progress: Progress, forecasts: Mapping[_Purpose, Forecast]) 
             success_reversed=_chance_within_margin(progress.reversed(), final.reversed()),
             final_z=(),  # those are the log-rank test's
         )
-    elif final and "reversed" in forecasts:
-        final = replace(final, success_reversed=forecasts["reversed"].success_reversed)
-    return replace(progress, forecast=final, next_forecast=forecasts.get("next"))
+    return replace(progress, forecast=final, next_forecast=next_look)
 
 
 def _chance_within_margin(progress: Progress, final: Forecast) -> float:

@@ -141,6 +141,8 @@ def assumptions_text(monitoring: Monitoring, model_kind: str) -> str:
             " Deaths appear to be reported between visits, so patients still followed are taken to be alive until "
             f"{until}."
         )
+    if monitoring.settings.pfs:
+        dropout += " Patients who are no longer assessed add no relapse, and others stop at the rate so far."
     method = MODELS[model_kind].load().forecast_method
     if monitoring.by_contrast and model_kind == FRAILTY:
         method += " The arms' effects in the model last to the end."
