@@ -27,6 +27,7 @@ from trialtool.monitoring.outlook import with_forecasts
 from trialtool.plan import Plan
 from trialtool.registry import ENDPOINTS, ILLNESS_DEATH, METHODS, MODELS
 from trialtool.results import Analysis
+from trialtool.settings.data_choices import DataChoices
 from trialtool.settings.record import RecordedComparison, RecordedLook
 from trialtool.support.errors import InputError, ModelError
 from trialtool.support.words import counted
@@ -57,8 +58,17 @@ def analyse(trial: Trial, plan: Plan, job: Job | None = None) -> Analysis:
         randomised, monitoring = trial.entered_by(plan.cutoff), None
         if plan.monitoring:  # before the slow work, since the recorded looks may refuse the plan
             lag = None if plan.survival_sweep == "none" else result.contact_lag
+            # A trial that release 0.1.0 stored has its choices only in its plan.
+            data = trial.choices or (DataChoices.of(plan.data.to_dict()) if plan.data else None)
             monitoring = monitor(
-                result.cohort, result.endpoints, plan.monitoring, plan.design, trial.arms, randomised, lag
+                result.cohort,
+                result.endpoints,
+                plan.monitoring,
+                plan.design,
+                data,
+                trial.arms,
+                randomised,
+                lag,
             )
             monitoring = _beside_previous_look(monitoring, result, trial)
         result = replace(result, safety=safety_for(trial, result.cohort, plan))

@@ -35,7 +35,7 @@ def blinded(trial: Trial, plan: Plan) -> tuple[Trial, Plan]:
     }
     covariates = redacted_labels(covariates, trial.arms)
     trial = _with_origin_redacted(without_arms(trial), arms_ever(plan, trial.arms))
-    return replace(trial, arm=None, covariates=covariates), plan.changed(changes)
+    return replace(trial, arm=None, covariates=covariates, choices=None), plan.changed(changes)
 
 
 def _with_origin_redacted(trial: Trial, arms: list[str]) -> Trial:

@@ -184,9 +184,11 @@ def _record_without_names(monitoring: Monitoring, plan: Plan, codes: ArmCodes) -
     return replace(
         monitoring,
         amendments=tuple(
-            replace(each, reason=redacted(each.reason, every_name)) for each in monitoring.amendments
+            replace(each, change=redacted(each.change, every_name), reason=redacted(each.reason, every_name))
+            for each in monitoring.amendments
         ),
         dropped=tuple(sorted(dropped, key=lambda arm: arm.name)),
+        data=None,
     )
 
 

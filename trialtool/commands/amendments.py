@@ -1,10 +1,14 @@
 """The options of `trialtool analyse` that amend the recorded looks."""
 
 from argparse import ArgumentParser, Namespace
+from typing import TYPE_CHECKING
 
 from trialtool.plan import Plan
 from trialtool.project.looks import Looks, amend_design, redate_look, rename_arm, withdraw_look
 from trialtool.support.errors import InputError
+
+if TYPE_CHECKING:
+    from trialtool.trial.trial import Trial
 
 
 def add_amendment_arguments(parser: ArgumentParser) -> None:
@@ -19,7 +23,7 @@ def add_amendment_arguments(parser: ArgumentParser) -> None:
     change.add_argument("--rename", nargs=2, metavar=("OLD", "NEW"), help="an arm has a new name in the data")
 
 
-def amended_looks(arguments: Namespace, looks: Looks, plan: Plan) -> Looks:
+def amended_looks(arguments: Namespace, looks: Looks, plan: Plan, trial: "Trial") -> Looks:
     reason = arguments.amend
     if reason is None:
         if arguments.withdraw or arguments.redate or arguments.rename:
@@ -33,4 +37,4 @@ def amended_looks(arguments: Namespace, looks: Looks, plan: Plan) -> Looks:
         return redate_look(looks, arguments.redate, reason)
     if arguments.rename:
         return rename_arm(looks, arguments.rename[0], arguments.rename[1], reason)
-    return amend_design(looks, plan, reason)
+    return amend_design(looks, plan, reason, trial)

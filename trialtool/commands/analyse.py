@@ -75,7 +75,7 @@ def run(arguments: Namespace) -> None:
                 "Recorded looks need a [monitoring] table in the plan. Add one, with 'target_deaths'."
             )
         before = all_looks(plan, (*project.looks, *looks))
-        amended = amended_looks(arguments, before, plan)
+        amended = amended_looks(arguments, before, plan, trial)
         plan = with_looks(plan, amended)
         if arguments.since:
             trial = _with_last_look(trial, plan, arguments.since, job)

@@ -1,9 +1,10 @@
-"""The column behind each role, for the reports' audit."""
+"""The column behind each role, for the reports' audit and the record of a look."""
 
 from trialtool.importing.masking import Mask
 from trialtool.importing.roles.proposal import DESCRIPTIONS, columns_of
 from trialtool.importing.roles.propose_adam import adam_column
 from trialtool.importing.safety_vocabulary import DISPOSITION_ROLES, EVENT_FLAGS, EVENT_ROLES
+from trialtool.settings.data_choices import DataChoices
 from trialtool.support.words import quoted
 
 _VALUES = {"status": "dead", "relapse_status": "relapsed", "population": "included"}
@@ -17,14 +18,29 @@ _OTHERS = {
 }
 
 
+def choices_made(mask: Mask) -> DataChoices:
+    keys = mask.mapping.to_dict()
+    keys["entry"], times = _entry_and_times(mask)
+    keys["time"] = [name for name in (mask.mapping.time, times) if name]
+    sheets = (sheet for table, sheet in mask.tables.items() if table != "adverse_events")
+    columns = [name for sheet in sheets for name in sheet.columns]
+    return DataChoices.of(keys, columns, [sheet.name for sheet in mask.sheets])
+
+
+def _entry_and_times(mask: Mask) -> tuple[str | None, str]:
+    """ADTTE's own columns need no key."""
+    mapping = mask.mapping
+    if mapping.layout != "adam":
+        return mapping.entry, ""
+    adtte = mask.tables.get("relapses", mask.tables["patients"])
+    entry = mapping.entry or adam_column(adtte, mapping.ignore, "startdt", "startdtm")
+    return entry, adam_column(adtte, mapping.ignore, "adt", "adtm", "aval")
+
+
 def roles_read(mask: Mask) -> tuple[tuple[str, str], ...]:
     """Fit for blinded staff, and the same at any cut-off."""
     mapping, keys, rows = mask.mapping, mask.mapping.to_dict(), dict[str, str]()
-    times = ""
-    if mapping.layout == "adam":
-        adtte = mask.tables.get("relapses", mask.tables["patients"])
-        keys["entry"] = mapping.entry or adam_column(adtte, mapping.ignore, "startdt", "startdtm")
-        times = quoted([adam_column(adtte, mapping.ignore, "adt", "adtm", "aval")])
+    keys["entry"], times = _entry_and_times(mask)
     safety = DISPOSITION_ROLES | (EVENT_ROLES if "adverse_events" in mask.tables else {})
     for role, description in (
         DESCRIPTIONS | {role: each.description for role, each in safety.items()}
@@ -35,7 +51,7 @@ def roles_read(mask: Mask) -> tuple[tuple[str, str], ...]:
                 text += f", when {quoted(values)}"
             rows[description[0].upper() + description[1:]] = text
     if times:
-        rows["The time of each parameter"] = times
+        rows["The time of each parameter"] = quoted([times])
     everyone = (
         "All who were randomised" if mapping.screen_failures == "leave out" else "Every patient in the data"
     )

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from trialtool.importing.audit import roles_read
+from trialtool.importing.audit import choices_made, roles_read
 from trialtool.importing.contradictions.checking import flag_contradictions
 from trialtool.importing.files import formats
 from trialtool.importing.files.reading import Given, Transfer, read
@@ -144,7 +144,9 @@ def inspect(
     if draft:
         mapping = with_classes_kept(mapping, draft)
         notes, roles = tuple(map(mask.text, draft.notes)), roles_read(mask)
-        draft = replace(draft, name=_title(transfer, mask), notes=notes, roles=roles)
+        draft = replace(
+            draft, name=_title(transfer, mask), notes=notes, roles=roles, choices=choices_made(mask)
+        )
     questions, unused = tuple(findings.questions), tuple(findings.unused_columns)
     return Inspection(mapping, tables, mask, questions, tuple(problems), unused, draft)
 

@@ -7,6 +7,7 @@ from datetime import date
 from trialtool.monitoring.design import SpendingDesign
 from trialtool.monitoring.looks import NEAR, Look
 from trialtool.monitoring.rules import with_boundaries
+from trialtool.settings.data_choices import DataChoices
 from trialtool.settings.monitoring import BoundarySettings
 from trialtool.settings.record import (
     Amendment,
@@ -14,9 +15,9 @@ from trialtool.settings.record import (
     RecordedDesign,
     RecordedLook,
     RecordedTest,
-    design_changes,
+    changes_since,
     design_in_force,
-    same_rules,
+    keeps_to,
     standing,
 )
 from trialtool.support.errors import InputError
@@ -31,8 +32,8 @@ _IF_RENAMED = f"If the arm has a new name, record that {_BY_AMENDMENT.format(' -
 class ListedAmendment:
     made: date
     look: date | None  # the cut-off of the look that it follows or concerns
-    change: str  # it names no arm
-    reason: str  # the user's words, which may
+    change: str  # it may name a column, and so an arm
+    reason: str  # the user's words
 
     def to_dict(self) -> dict[str, str | None]:
         look = self.look.isoformat() if self.look else None
@@ -128,22 +129,25 @@ class History:
                     f"the look's date {_BY_AMENDMENT.format(' --redate YYYY-MM-DD')}."
                 )
 
-    def check_design(self, design: RecordedDesign) -> None:
+    def check_design(self, design: RecordedDesign, data: DataChoices | None) -> None:
         """A past look may be run again under the design that it had."""
-        in_force = design_in_force(self.record)
-        if in_force is None and "test.formal" in design and self._tested_by_log_rank:
+        if design_in_force(self.record) is None and "test.formal" in design and self._tested_by_log_rank:
             raise InputError(
                 "The recorded looks were made with the log-rank test, so it stays the formal one. Remove "
                 f"'test.formal', or record the change and its reason {_BY_AMENDMENT.format('')}."
             )
-        if in_force is None or same_rules(in_force, design):
+        if keeps_to(self.record, design, data):
             return
-        if self.is_rerun and any(
-            look.true_cutoff == self.cutoff and same_rules(look.design or {}, design) for look in self.past
-        ):
+        as_made = (
+            look.changed({"amendments": None})
+            for look in self.past
+            if look.design and look.true_cutoff == self.cutoff
+        )
+        if self.is_rerun and any(keeps_to([look], design, data) for look in as_made):
             return
+        changes = "; ".join(changes_since(self.record, design, data))
         raise InputError(
-            f"The design has changed since the last recorded look: {'; '.join(design_changes(in_force, design))}. "
+            f"The design has changed since the last recorded look: {changes}. "
             f"Put it back, or record the change and its reason {_BY_AMENDMENT.format('')}."
         )
 
@@ -211,26 +215,26 @@ def _is_worked_out(number: float | None) -> bool:
 
 
 def listed_amendments(record: Sequence[RecordedLook]) -> tuple[ListedAmendment, ...]:
-    listed, design = [], None
-    for look in record:
-        design, cutoff = look.design or design, look.cutoff
+    listed = []
+    for index, look in enumerate(record):
+        so_far = look.changed({"amendments": None})
         for amendment in look.amendments:
-            change = _described(amendment, design, cutoff)
+            change = _described(amendment, [*record[:index], so_far])
             listed.append(ListedAmendment(amendment.made, look.true_cutoff, change, amendment.reason))
-            design, cutoff = amendment.design or design, amendment.cutoff or cutoff
+            so_far = so_far.with_amendment(amendment)
     return tuple(sorted(listed, key=lambda each: each.made))
 
 
-def _described(amendment: Amendment, design: RecordedDesign | None, cutoff: date | None) -> str:
+def _described(amendment: Amendment, before: Sequence[RecordedLook]) -> str:
     if amendment.withdrawn:
         return "The look was withdrawn, and is taken to have spent no alpha."
     if amendment.cutoff:
-        return f"The look's date was corrected from {cutoff or 'none'} to {amendment.cutoff}."
+        return f"The look's date was corrected from {before[-1].true_cutoff or 'none'} to {amendment.cutoff}."
     if amendment.design is None:
         return "An arm was renamed."
-    if design is None:
+    if design_in_force(before) is None:
         return "The design was changed, from one that was not recorded."
-    return f"The design was changed: {'; '.join(design_changes(design, amendment.design))}."
+    return f"The design was changed: {'; '.join(changes_since(before, amendment.design, amendment.data))}."
 
 
 def _recorded(test: RecordedTest, events: int, cutoff: date | None, occasion: int) -> Look:

@@ -13,6 +13,7 @@ from trialtool.monitoring.looks import Look, looks_to_come, schedule
 from trialtool.monitoring.progress import Progress
 from trialtool.monitoring.rules import with_boundaries
 from trialtool.monitoring.statistic import Statistic, statistic_of
+from trialtool.settings.data_choices import DataChoices
 from trialtool.settings.monitoring import BoundarySettings, MonitoringSettings
 from trialtool.settings.record import RecordedDesign
 from trialtool.support.errors import InputError
@@ -51,6 +52,7 @@ class Monitoring:
     previous_differs: bool = (
         False  # the look before holds no design, and today's data and plan do not give it
     )
+    data: DataChoices | None = None  # for the record of this look
 
     @property
     def progress(self) -> Mapping[Contrast | None, Progress]:
@@ -88,6 +90,7 @@ def monitor(
     endpoints: Mapping[str, Observed],
     settings: MonitoringSettings,
     design: RecordedDesign,
+    data: DataChoices | None,
     arms_in_data: Sequence[str],
     randomised: int,
     lag: ContactLag | None = None,
@@ -108,7 +111,7 @@ def monitor(
     history = History(settings.looks, arms, cohort.cutoff)
     history.check_arms(arms_in_data)
     history.check_dates({each.arm: endpoints[SURVIVAL].test[each].events for each in contrasts_of(arms)})
-    history.check_design(design)
+    history.check_design(design, data)
     if arms_left_out and not history.settles_alpha:
         _require_comparisons(settings, len(arms) - 1)
     comparisons = max(settings.comparisons or 0, len(arms) - 1 + len(history.dropped))
@@ -162,6 +165,7 @@ def monitor(
         ),
         off_schedule=bool(history.later) and not history.is_rerun,
         boundaries_disagree=not boundaries_agree,
+        data=data,
     )
 
 

@@ -10,9 +10,11 @@ from trialtool.settings.record import (
     Amendment,
     RecordedLook,
     RecordedTest,
+    changes_since,
+    data_in_force,
     design_in_force,
+    keeps_to,
     recorded_arms,
-    same_rules,
     standing,
 )
 from trialtool.support.errors import InputError
@@ -22,6 +24,7 @@ if TYPE_CHECKING:
     from trialtool.monitoring.interim import Monitoring
     from trialtool.monitoring.looks import Look
     from trialtool.results import Analysis
+    from trialtool.trial.trial import Trial
 
 Looks = tuple[RecordedLook, ...]
 
@@ -85,17 +88,26 @@ def record_look(looks: Sequence[RecordedLook], result: "Analysis") -> Looks:
             "number": len(all_looks(result.plan, looks)) + 1,
             "design": result.plan.design,
             "survival_sweep": result.plan.sweep_date,
+            "data": monitoring.data,
         }
     )
     _check_it_follows(look, all_looks(result.plan, looks))
     return (*looks, look)
 
 
-def amend_design(looks: Sequence[RecordedLook], plan: Plan, reason: str) -> Looks:
-    """The plan's design holds from now on. The looks made so far keep their boundaries."""
-    if looks and design_in_force(looks) == plan.design:
+def amend_design(
+    looks: Sequence[RecordedLook], plan: Plan, reason: str, trial: "Trial | None" = None
+) -> Looks:
+    """The plan's design holds from now on. The looks made so far keep their boundaries.
+
+    So do the choices by which `trial` was read or, without it, those that the plan gives under [data].
+    """
+    data = trial.choices if trial else None
+    if data is None and plan.data and (recorded := data_in_force(looks)):
+        data = recorded.with_keys(plan.data.to_dict())
+    if design_in_force(looks) is not None and not changes_since(looks, plan.design, data):
         raise InputError("The plan has the design that is recorded, so there is nothing to amend.")
-    return _amended(looks, len(looks) - 1, reason, design=plan.design)
+    return _amended(looks, len(looks) - 1, reason, design=plan.design, data=data)
 
 
 def withdraw_look(looks: Sequence[RecordedLook], reason: str) -> Looks:
@@ -150,8 +162,7 @@ def _check_it_follows(look: RecordedLook, record: Sequence[RecordedLook]) -> Non
         if shared_arms and (same_day or look.comparisons == earlier.comparisons):
             raise InputError("This look is recorded already, and stays as it was.")
     _refuse_earlier_date(look, standing(record))
-    in_force = design_in_force(record)
-    if in_force and not same_rules(in_force, look.design or {}):
+    if not keeps_to(record, look.design or {}, look.data):
         raise InputError("This result was not made under the recorded design. Run it again with the looks.")
 
 

@@ -6,6 +6,7 @@ from datetime import date
 from pydantic import Field, PositiveFloat, PositiveInt
 
 from trialtool.settings.base import Settings
+from trialtool.settings.data_choices import DataChoices
 
 # The settings that decide a verdict, by dotted key. One that is left out has its default.
 DesignValue = bool | int | float | str | tuple[int | float | str, ...]
@@ -53,6 +54,7 @@ class Amendment(Settings):
     withdrawn: bool = False  # this look
     cutoff: date | None = None  # this look's true date
     renamed: tuple[str, str] | None = None  # an arm's old name, and its new one
+    data: DataChoices | None = None  # from now on, beside `design`
 
 
 class RecordedLook(Settings):
@@ -65,6 +67,7 @@ class RecordedLook(Settings):
     design: RecordedDesign | None = None  # none in a look written by hand, or by release 0.1.0
     amendments: tuple[Amendment, ...] = ()
     survival_sweep: date | None = None
+    data: DataChoices | None = None  # none where `design` is, or the trial was read from no file
 
     @property
     def withdrawn(self) -> bool:
@@ -106,7 +109,14 @@ def design_in_force(looks: Sequence[RecordedLook]) -> RecordedDesign | None:
     return designs[-1] if designs else None
 
 
-def same_rules(one: RecordedDesign, other: RecordedDesign) -> bool:
+def data_in_force(looks: Sequence[RecordedLook]) -> DataChoices | None:
+    choices = [
+        data for look in looks for data in (look.data, *(each.data for each in look.amendments)) if data
+    ]
+    return choices[-1] if choices else None
+
+
+def _same_rules(one: RecordedDesign, other: RecordedDesign) -> bool:
     """Whether they differ in nothing but `final`, which is set for one look alone."""
     return all(key.endswith(".final") or one.get(key) == other.get(key) for key in one | other)
 
@@ -117,6 +127,42 @@ def design_changes(before: RecordedDesign, after: RecordedDesign) -> list[str]:
         for key in before | after
         if before.get(key) != after.get(key)
     ]
+
+
+def data_changes(before: DataChoices | None, after: DataChoices | None, design: RecordedDesign) -> list[str]:
+    """Those that bear on a test of this design."""
+    if before is None or after is None:
+        return []
+    columns = (design.get(key) for key in ("strata", "adjust", "test.covariates"))
+    covariates = [str(name) for names in columns if isinstance(names, tuple) for name in names]
+    uses_relapses = "monitoring.pfs.target_events" in design or bool(design.get("test.relapses"))
+
+    def written(choices: DataChoices, key: str) -> str:
+        names = choices.chosen.get(key, ("none",))
+        return _written(names if len(names) > 1 else names[0])
+
+    return [
+        f"data.{key} from {written(before, key)} to {written(after, key)}"
+        for key in before.changes_to(after, covariates, uses_relapses)
+    ]
+
+
+def changes_since(
+    looks: Sequence[RecordedLook], design: RecordedDesign, data: DataChoices | None
+) -> list[str]:
+    """What an amendment to this design and these data would record. Nothing where the looks hold no design."""
+    in_force = design_in_force(looks)
+    if in_force is None:
+        return []
+    return design_changes(in_force, design) + data_changes(data_in_force(looks), data, design)
+
+
+def keeps_to(looks: Sequence[RecordedLook], design: RecordedDesign, data: DataChoices | None) -> bool:
+    """Whether an analysis with this design and these data needs no amendment."""
+    in_force = design_in_force(looks)
+    if in_force is None:
+        return True
+    return _same_rules(in_force, design) and not data_changes(data_in_force(looks), data, design)
 
 
 def _written(value: DesignValue | None) -> str:

@@ -8,6 +8,7 @@ from typing import Literal
 
 import numpy as np
 
+from trialtool.settings.data_choices import DataChoices
 from trialtool.support.arrays import Bools, Dates, Floats, Ints, Texts
 from trialtool.trial.safety import AdverseEvents, AlreadyReported, Disposition
 
@@ -80,6 +81,7 @@ class Trial:
     adverse_events: AdverseEvents | None = None
     disposition: Disposition | None = None
     already_reported: AlreadyReported | None = None
+    choices: DataChoices | None = None  # by which it was read; their names may hold an arm's
 
     @property
     def arms(self) -> tuple[str, ...]:

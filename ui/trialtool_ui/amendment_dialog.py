@@ -5,7 +5,7 @@ from collections.abc import Callable
 from PySide6.QtWidgets import QDialog, QDialogButtonBox, QFormLayout, QLineEdit, QWidget
 
 from trialtool.project.looks import Looks, all_looks, amend_design, redate_look, rename_arm, withdraw_look
-from trialtool.settings.record import design_changes, design_in_force, standing
+from trialtool.settings.record import changes_since, design_in_force, standing
 from trialtool.support.errors import InputError
 from trialtool_ui.options import Choice
 from trialtool_ui.state import State
@@ -67,7 +67,7 @@ class AmendmentDialog(QDialog):
             return redate_look(looks, self.cutoff.text().strip(), reason)
         if self.kind.value == "rename":
             return rename_arm(looks, self.old_name.text(), self.new_name.text(), reason)
-        return amend_design(looks, self._state.plan, reason)
+        return amend_design(looks, self._state.plan, reason, self._state.trial)
 
     def _show_kind(self) -> None:
         kind = self.kind.value
@@ -82,10 +82,10 @@ class AmendmentDialog(QDialog):
         if kind == "rename":
             return "The arm keeps its recorded looks, and the alpha that they spent."
         if kind == "design":
-            recorded = design_in_force(self._looks)
-            if recorded is None:
+            if design_in_force(self._looks) is None:
                 return "The recorded looks hold no design. The one on screen holds from now on."
-            if changes := design_changes(recorded, self._state.plan.design):
+            plan, trial = self._state.plan, self._state.trial
+            if changes := changes_since(self._looks, plan.design, trial.choices if trial else None):
                 return "\n".join(["The recorded looks keep their boundaries. From now on:", *changes])
             return "The design on screen is the recorded one. Change the options first."
         looks = standing(self._looks)
