@@ -1,5 +1,6 @@
 """The augmented test as the formal one. Boundaries are by scipy's bivariate normal, and powers by closed forms."""
 
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -12,6 +13,7 @@ from trialtool.blinding.codes import ArmCodes
 from trialtool.blinding.presentation import present
 from trialtool.project.looks import amend_design, record_look, with_looks
 from trialtool.report.catalogue import SECTIONS
+from trialtool.report.content import Table
 from trialtool.report.render.text import section_text
 from trialtool.report.sections.harm_margin import harm_margin_tables
 from trialtool.simulation.generator import date_after, simulate_trial
@@ -158,9 +160,9 @@ def words_of(name, result):
 def test_the_first_page_gives_the_formal_estimate_and_no_chance_is_said_to_be_from_deaths_alone():
     result = analyse(TRIAL, plan_at(6))
     ratio = np.exp(result.to_dict()["comparisons"][0]["augmented"]["log_hr"])
-    assert f"formal test, the augmented log-rank, it is {ratio:.2f}" in words_of("summary", result)
+    assert f"hazard ratio for death is {ratio:.2f}" in words_of("summary", result)
     forest = SECTIONS["summary"].build(present(result, None)).blocks[-1]
-    assert forest.rows[1].estimate == pytest.approx(ratio)
+    assert forest.rows[0].estimate == pytest.approx(ratio)
     assert "Predictive probability, augmented test alone" in words_of("monitoring", result)
     support = analyse(TRIAL, plan_at(6, **{"test.formal": "logrank"}))
     assert "augmented" not in words_of("summary", support)
@@ -170,4 +172,27 @@ def test_the_first_page_gives_the_formal_estimate_and_no_chance_is_said_to_be_fr
 def test_it_is_formal_for_pfs_only_where_pfs_is_monitored():
     assert "formal" not in words_of("pfs", analyse(TRIAL, plan_at(6)))
     monitored = analyse(TRIAL, plan_at(6, **{"monitoring.pfs": {"target_events": 450}}))
-    assert "It is the formal test." in SECTIONS["pfs"].build(present(monitored, None)).lead
+    assert "the formal test is the augmented" in SECTIONS["pfs"].build(present(monitored, None)).lead
+
+
+@pytest.mark.parametrize("control", ["Control", "Treated"])
+def test_the_formal_estimate_leads_wherever_the_effect_is_given_and_turns_with_the_codes(control):
+    plan = plan_at(5, **{"monitoring.pfs": {"target_events": 600}, "control": control})
+    result = analyse(TRIAL, plan)
+    found = result.to_dict()["comparisons"][0]
+    letters = ArmCodes(codes={"Control": "A", "Treated": "B"})
+    for codes, sign in ((None, 1), (letters, 1 if control == "Control" else -1)):
+        sections = {
+            key: SECTIONS[key].build(present(result, codes)) for key in ("effect", "pfs", "monitoring")
+        }
+        for key, each in (("effect", found), ("pfs", found["pfs"])):
+            formal, cox = (np.exp(sign * each[name]["log_hr"]) for name in ("augmented", "observed"))
+            ratios = re.findall(r"(\d\.\d\d)\W+95%", sections[key].lead)
+            assert ratios[:2] == [f"{formal:.2f}", f"{cox:.2f}"] and ratios[0] != ratios[1]
+            tables = [block for block in sections[key].blocks if isinstance(block, Table)]
+            first = next(table for table in tables if table.columns[1].title == "Hazard ratio")
+            assert first.rows[0][1] == pytest.approx(formal) and not first.is_detail
+        formal = pytest.approx(np.exp(sign * found["augmented"]["log_hr"]))
+        assert sections["effect"].blocks[0].rows[0].estimate == formal
+        charts = [block for block in sections["monitoring"].blocks if "final hazard ratio" in block.title]
+        assert charts[-1].guides[0].value == formal

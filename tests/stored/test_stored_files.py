@@ -354,7 +354,10 @@ def test_the_command_line_repeats_a_projects_analysis_and_tables(name, copies):
     save_project(
         dataclasses.replace(project, plan=project.plan.changed(AS_IN_THE_RELEASE)), "upgraded.trialtool"
     )
-    assert main("analyse upgraded.trialtool --json result.json --report closed.xlsx --named".split()) == 0
+    assert (
+        main(["analyse", "upgraded.trialtool", "--json", "result.json", "--report", "closed.xlsx", "--named"])
+        == 0
+    )
     assert_analysed_as_before("result.json", name)
     for title in ("Data", "Follow-up", "Treatment effect", "Subgroups", "Monitoring", "Model"):
         rows = sheet_rows("closed.xlsx", title)

@@ -3,9 +3,10 @@
 from trialtool.report.content import Block, Cell, Column, Table
 from trialtool.report.sections.phrases import p_value, ratio_cells, ratio_columns
 from trialtool.summaries.worth import RECENT_MONTHS, worth
+from trialtool.support.words import counted
 from trialtool.survival.augmentation import Augmentation
 from trialtool.survival.augmented import Augmented
-from trialtool.survival.estimates import ratio_phrase
+from trialtool.survival.estimates import Estimate, ratio_phrase
 from trialtool.survival.observed import Observed
 from trialtool.trial.arms import Contrast
 from trialtool.trial.cut import Cohort
@@ -63,16 +64,42 @@ def augmented_sentence(cohort: Cohort, observed: Observed, contrast: Contrast) -
     if gain.events >= 1.5:
         value = f"Its precision is worth {gain.events:,.0f} more {_events(observed)}"
         value += f", or about {gain.months:.1f} months of follow-up." if gain.months else "."
+    test_name = f"the augmented log-rank test, which allows for {_sources(cohort, augmentation)}"
+    if augmentation.is_formal:  # `ratio_sentence` has given its numbers
+        return f"{contrast}: the formal test is {test_name}. {value}"
     return (
-        f"{contrast}, by the augmented log-rank test, which allows for {_sources(cohort, augmentation)}: hazard ratio "
-        f"{ratio_phrase(test.log_hr)} ({p_value(test.p)}). {value} {_standing(augmentation)}"
+        f"{contrast}, by {test_name}: hazard ratio {ratio_phrase(test.log_hr)} ({p_value(test.p)}). {value} "
+        f"{_standing(augmentation)}"
     )
 
 
-def formal_estimate(observed: Observed, contrast: Contrast) -> Augmented | None:
-    """Where the augmented test is the formal one, and differs from the log-rank test."""
+def ratio_sentence(observed: Observed, contrast: Contrast, ratio: str, event: str) -> str:
+    """The formal estimate comes first. `ratio` and `event` are what to call them."""
+    test, cox = observed.test[contrast], ratio_phrase(observed.log_hr[contrast])
+    events, logrank = counted(test.events, event), f"log-rank {p_value(test.p)}"
+    if formal := formal_estimate(observed, contrast):
+        return (
+            f"{contrast}: {ratio} {ratio_phrase(formal.log_hr)}, from {events} (augmented log-rank "
+            f"{p_value(formal.p)}). In support, Cox's estimate is {cox} ({logrank})."
+        )
+    return f"{contrast}: {ratio} {cox}, from {events} ({logrank})."
+
+
+def is_formal(observed: Observed) -> bool:
+    """Whether the augmented test is the formal one, and differs from the log-rank test."""
     augmentation = _shown(observed)
-    return augmentation.tests[contrast] if augmentation and augmentation.is_formal else None
+    return augmentation is not None and augmentation.is_formal
+
+
+def formal_estimate(observed: Observed, contrast: Contrast) -> Augmented | None:
+    """The augmented one, where it is formal."""
+    return observed.augmentation.tests[contrast] if observed.augmentation and is_formal(observed) else None
+
+
+def leading_log_hr(observed: Observed, contrast: Contrast) -> Estimate | None:
+    """The estimate that goes with the formal test."""
+    formal = formal_estimate(observed, contrast)
+    return formal.log_hr if formal else observed.log_hr[contrast]
 
 
 def augmented_method(cohort: Cohort, observed: Observed) -> str:

@@ -1,6 +1,7 @@
 """A contact lag's warning and its two readings, and what a survival sweep changed."""
 
 from trialtool.report.content import Block, Cell, Column, Table
+from trialtool.report.sections.augmented import formal_estimate, is_formal, leading_log_hr
 from trialtool.report.sections.phrases import ratio_cells, ratio_columns
 from trialtool.report.times import duration
 from trialtool.results import Analysis
@@ -13,9 +14,10 @@ def lag_warnings(result: Analysis) -> tuple[str, ...]:
         return ()
     silences = " and ".join(f"{duration(years)} in {arm}" for arm, years in lag.silence.items())
     readings = " ".join(
-        f"{contrast}: the hazard ratio for death is {ratio_phrase(result.observed.log_hr[contrast])} with the living "
-        f"censored at their last contact, and {ratio_phrase(log_hr)} with them taken to be alive at the cut-off."
-        for contrast, log_hr in lag.presumed.log_hr.items()
+        f"{contrast}: the hazard ratio for death is {ratio_phrase(leading_log_hr(result.observed, contrast))} with "
+        f"the living censored at their last contact, and {ratio_phrase(leading_log_hr(lag.presumed, contrast))} with "
+        "them taken to be alive at the cut-off."
+        for contrast in result.contrasts
     )
     remedy = (
         "The other estimates and tests use the last contact. If every death up to some date is known, give "
@@ -39,21 +41,18 @@ def lag_tables(result: Analysis) -> list[Block]:
         "Censored at last contact": result.observed,
         "Alive at the cut-off": result.contact_lag.presumed,
     }
-    rows: list[tuple[Cell, ...]] = [
-        (
-            str(contrast),
-            name,
-            *ratio_cells(each.log_hr[contrast]),
-            each.test[contrast].z,
-            each.test[contrast].p,
-        )
-        for contrast in result.contrasts
-        for name, each in readings.items()
-    ]
+    rows: list[tuple[Cell, ...]] = []
+    for contrast in result.contrasts:
+        for name, each in readings.items():
+            test = formal_estimate(each, contrast) or each.test[contrast]
+            rows.append((str(contrast), name, *ratio_cells(leading_log_hr(each, contrast)), test.z, test.p))
     columns = Column("Comparison"), Column("The living are"), *ratio_columns("Hazard ratio")
     note = (
         "The first is right if deaths are learnt of only at visits, and the second if every death up to the cut-off "
         "is known. Patients recorded as lost stay censored in both."
     )
-    columns += Column("Log-rank z", "0.000"), Column("p", "p")
+    columns += (
+        Column("Augmented z" if is_formal(result.observed) else "Log-rank z", "0.000"),
+        Column("p", "p"),
+    )
     return [Table("Two readings of follow-up", columns, tuple(rows), note)]

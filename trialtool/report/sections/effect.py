@@ -4,7 +4,13 @@ from trialtool.blinding.presentation import Presentation
 from trialtool.registry import ENDPOINTS
 from trialtool.report.content import NEUTRAL, Block, Forest, Section, as_details
 from trialtool.report.sections import effect_tables as tables
-from trialtool.report.sections.augmented import augmented_sentence, augmented_tables
+from trialtool.report.sections.augmented import (
+    augmented_sentence,
+    augmented_tables,
+    formal_estimate,
+    is_formal,
+    ratio_sentence,
+)
 from trialtool.report.sections.contact_lag import lag_tables, lag_warnings
 from trialtool.report.sections.effect_charts import (
     deaths_chart,
@@ -19,7 +25,6 @@ from trialtool.report.sections.model import fit_warnings
 from trialtool.report.sections.phrases import forest_row, p_value
 from trialtool.report.times import duration
 from trialtool.results import Analysis
-from trialtool.support.words import counted
 from trialtool.survival.estimates import NOT_ESTIMABLE, ratio_phrase
 from trialtool.survival.observed import Observed
 from trialtool.trial.endpoints import PFS
@@ -37,8 +42,10 @@ def effect_section(shown: Presentation) -> Section:
     for block in difference_blocks(differences_of(result)):
         blocks += [block] if isinstance(block, Forest) else as_details([block])
     blocks += [imputed_chart(observed, each) for each in result.imputations if each.curves]
-    blocks += [tables.hazard_ratios(result), *as_details([tables.logrank(result, observed)])]
-    blocks += [*augmented_tables(cohort, observed), *milestones]
+    plain = [tables.hazard_ratios(result), *as_details([tables.logrank(result, observed)])]
+    augmented = augmented_tables(cohort, observed)
+    blocks += augmented + plain if is_formal(observed) else plain + augmented
+    blocks += milestones
     blocks += as_details([tables.rmst(result, observed, result.imputations), *_imputation_details(result)])
     for contrast, tipping in (result.tipping or {}).items():
         blocks += tipping_charts(contrast, tipping)
@@ -65,11 +72,8 @@ def _imputation_details(result: Analysis) -> list[Block]:
 def _lead(result: Analysis) -> str:
     sentences = []
     supportive = next((each for each in result.imputations if each.gives_hazard_ratio), None)
-    for contrast, test in result.observed.test.items():
-        sentence = (
-            f"{contrast}: hazard ratio {ratio_phrase(result.observed.log_hr[contrast])}, from "
-            f"{counted(test.events, 'observed death')} (log-rank {p_value(test.p)})."
-        )
+    for contrast in result.contrasts:
+        sentence = ratio_sentence(result.observed, contrast, "hazard ratio", "observed death")
         if supportive:
             method = supportive.title.lower()
             sentence += (
@@ -83,14 +87,18 @@ def _lead(result: Analysis) -> str:
 
 
 def _forest(result: Analysis) -> Forest:
-    rows = tuple(
-        forest_row(row.name, row.log_hr, NEUTRAL if row.imputation else 0)
-        for row in tables.ratio_rows(result)
-    )
+    rows = []
+    for row in tables.ratio_rows(result):
+        formal = formal_estimate(result.observed, row.contrast)
+        if formal and not row.imputation:
+            rows.append(
+                forest_row(tables.row_name(result, row.contrast, "Augmented (formal)"), formal.log_hr, 0)
+            )
+        rows.append(forest_row(row.name, row.log_hr, NEUTRAL if row.imputation or formal else 0))
     return Forest(
         f"Hazard ratio for death, {tables.versus(result)}",
         "Hazard ratio, with 95% interval (log scale)",
-        rows,
+        tuple(rows),
     )
 
 

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from trialtool.imputation.result import BIASED, Imputation
 from trialtool.report.content import Cell, Column, Table
+from trialtool.report.sections.augmented import is_formal
 from trialtool.report.sections.phrases import ratio_cells, ratio_columns
 from trialtool.report.times import unit_name
 from trialtool.results import Analysis
@@ -30,14 +31,13 @@ class RatioRow(NamedTuple):
 
 def ratio_rows(result: Analysis) -> Iterator[RatioRow]:
     for contrast in result.contrasts:
-        yield RatioRow(
-            _row_name(result, contrast, _OBSERVED), contrast, result.observed.log_hr[contrast], None
-        )
+        label = f"{_OBSERVED}, Cox (supportive)" if is_formal(result.observed) else _OBSERVED
+        yield RatioRow(row_name(result, contrast, label), contrast, result.observed.log_hr[contrast], None)
         for each in result.imputations:
             if not each.gives_hazard_ratio and result.plan.preset != "published":
                 continue
             label = _label(result, each) if each.gives_hazard_ratio else f"{each.title} imputation ({BIASED})"
-            yield RatioRow(_row_name(result, contrast, label), contrast, each.log_hr[contrast], each)
+            yield RatioRow(row_name(result, contrast, label), contrast, each.log_hr[contrast], each)
 
 
 def versus(result: Analysis) -> str:
@@ -83,7 +83,8 @@ def observed_ratios(result: Analysis, observed: Observed) -> Table:
         for contrast, test in observed.test.items()
     )
     columns = Column("Comparison"), *_RATIO_COLUMNS, Column("Events", "count")
-    return Table(f"Hazard ratios for {observed.endpoint.name}", columns, rows, _cox_note(result))
+    note = _cox_note(result) + (" It is supportive." if is_formal(observed) else "")
+    return Table(f"Hazard ratios for {observed.endpoint.name}", columns, rows, note)
 
 
 def _cox_note(result: Analysis) -> str:
@@ -103,7 +104,7 @@ def rmst(result: Analysis, observed: Observed, imputations: Sequence[Imputation]
         if gap:
             numbers = gap.value, *gap.interval, gap.se, gap.p if is_test else None
         return (
-            _row_name(result, contrast, label),
+            row_name(result, contrast, label),
             source.rmst_time,
             *(each.value if each else None for each in means),
             *numbers,
@@ -162,7 +163,7 @@ def pooling(result: Analysis) -> Table:
             if estimate is None or not estimate.se:
                 continue
             rows.append((
-                _row_name(result, contrast, _label(result, each)), quantity,
+                row_name(result, contrast, _label(result, each)), quantity,
                 f"Bootstrap ({each.bootstraps})" if each.bootstraps else "Rubin",
                 1 if each.bootstraps and not each.declared.is_random else each.m,
                 estimate.df if estimate.df < 1e6 else "infinite",
@@ -187,7 +188,7 @@ def _label(result: Analysis, imputation: Imputation) -> str:
     return f"{name} (as published)" if result.plan.preset == "published" else name
 
 
-def _row_name(result: Analysis, contrast: Contrast, label: str) -> str:
+def row_name(result: Analysis, contrast: Contrast, label: str) -> str:
     return f"{contrast.arm}: {label}" if len(result.contrasts) > 1 else label
 
 

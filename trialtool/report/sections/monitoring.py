@@ -18,6 +18,7 @@ from trialtool.report.content import (
     Table,
     as_details,
 )
+from trialtool.report.sections.augmented import leading_log_hr
 from trialtool.report.sections.contact_lag import lag_tables, lag_warnings
 from trialtool.report.sections.final_ratio import final_ratio_charts, final_ratio_sentences
 from trialtool.report.sections.harm_margin import harm_margin_sentences, harm_margin_tables
@@ -60,7 +61,9 @@ def monitoring_section(shown: Presentation) -> Section:
             so_far = events_so_far(cohort, observed.endpoint, arms)
             blocks.append(_fan_chart(subject, forecast, so_far))
             if contrast:
-                blocks += as_details(final_ratio_charts(forecast, observed.log_hr[contrast], subject.label))
+                blocks += as_details(
+                    final_ratio_charts(forecast, leading_log_hr(observed, contrast), subject.label)
+                )
         if not subject.name:  # with several, a table gives these
             dates += date_sentences(subject)
         dates += final_ratio_sentences(subject.progress.forecast, subject.prefix)
@@ -106,11 +109,12 @@ def _stopping_table(subject: Subject, reading: Reading, suffix: str) -> list[Blo
         Column("One-sided p", "p"),
     )
     row = (look_name(progress.number_of(look), look), *stopped_ratios(reading, stopped), stopped.p)
+    plain = "the augmented estimate" if look.is_augmented else "Cox's"
     note = (
         f"For {subject.contrast}, if the trial stops at that look: the median-unbiased estimate, its "
         f"{100 * stopped.level:.4g}% interval and the p-value, by the stage-wise ordering. They allow for the earlier "
-        "looks, and come from z by Schoenfeld's approximation, so they differ a little from Cox's even at a first "
-        f"look. Compare the p-value with {(1 - stopped.level) / 2:.4g}."
+        f"looks, and come from z by Schoenfeld's approximation, so they differ a little from {plain} even at a "
+        f"first look. Compare the p-value with {(1 - stopped.level) / 2:.4g}."
     )
     if look.margin:
         note += " It tests the margin, and not a ratio of 1."

@@ -3,16 +3,18 @@
 from trialtool.blinding.presentation import Presentation
 from trialtool.report.content import Block, Column, Section, Table, as_details
 from trialtool.report.sections import effect_tables as tables
-from trialtool.report.sections.augmented import augmented_sentence, augmented_tables, formal_estimate
+from trialtool.report.sections.augmented import (
+    augmented_sentence,
+    augmented_tables,
+    is_formal,
+    ratio_sentence,
+)
 from trialtool.report.sections.effect import ratio_warnings
 from trialtool.report.sections.effect_charts import observed_chart
 from trialtool.report.sections.milestones import medians_sentence, milestone_tables
-from trialtool.report.sections.phrases import p_value
 from trialtool.report.sections.subgroups import subgroup_blocks
 from trialtool.results import Analysis
 from trialtool.summaries.follow_up import pfs_outcomes
-from trialtool.support.words import counted
-from trialtool.survival.estimates import ratio_phrase
 from trialtool.survival.observed import Observed
 from trialtool.trial.cut import Cohort
 from trialtool.trial.endpoints import PFS, RELAPSE_OR_DEATH
@@ -30,19 +32,20 @@ def pfs_section(shown: Presentation) -> Section:
     blocks: list[Block] = [observed_chart(cohort, pfs, TITLE, "Proportion alive with no relapse")]
     blocks += milestone_tables(result, pfs, NAME, "Events")
     if result.contrasts:
-        blocks.append(tables.observed_ratios(result, pfs))
-        blocks += as_details(
-            [tables.logrank(result, pfs), *augmented_tables(cohort, pfs), tables.rmst(result, pfs)]
-        )
+        plain = [tables.observed_ratios(result, pfs), *as_details([tables.logrank(result, pfs)])]
+        augmented = augmented_tables(cohort, pfs)
+        blocks += [*augmented, *plain] if is_formal(pfs) else [*plain, *as_details(augmented)]
+        blocks += as_details([tables.rmst(result, pfs)])
     blocks += as_details([_outcomes(cohort, pfs), *subgroup_blocks(result, pfs.endpoint, "events")])
     lead = [
-        f"{contrast}: hazard ratio for {RELAPSE_OR_DEATH} {ratio_phrase(pfs.log_hr[contrast])}, from "
-        f"{counted(test.events, 'event')} (log-rank {p_value(test.p)})."
-        for contrast, test in pfs.test.items()
+        ratio_sentence(pfs, each, f"hazard ratio for {RELAPSE_OR_DEATH}", "event")
+        for each in result.contrasts
     ]
     lead.append(medians_sentence(pfs, NAME))
-    lead += [augmented_sentence(cohort, pfs, each) for each in result.contrasts if formal_estimate(pfs, each)]
-    return Section(TITLE, "\n".join(lead), tuple(blocks), _warnings(result, pfs), _notes(result))
+    lead += [augmented_sentence(cohort, pfs, each) for each in result.contrasts if is_formal(pfs)]
+    return Section(
+        TITLE, "\n".join(filter(None, lead)), tuple(blocks), _warnings(result, pfs), _notes(result)
+    )
 
 
 def pfs_definition(cohort: Cohort) -> str:

@@ -195,13 +195,14 @@ def _findings(observed: Observed, name: str) -> list[str]:
 
 def _observed(observed: Observed, contrast: Contrast) -> str:
     test, noun = observed.test[contrast], "death" if observed.endpoint.name == DEATH else "event"
+    formal, cox = formal_estimate(observed, contrast), ratio_phrase(observed.log_hr[contrast])
+    ratio = f"{ratio_phrase(formal.log_hr)} by the formal, augmented log-rank test" if formal else cox
     sentence = (
-        f"{contrast}: the hazard ratio for {observed.endpoint.name} is {ratio_phrase(observed.log_hr[contrast])} "
-        f"({counted(test.events, noun)}; {p_value(test.p)}, with no allowance for interim looks)."
+        f"{contrast}: the hazard ratio for {observed.endpoint.name} is {ratio} "
+        f"({counted(test.events, noun)}; {p_value((formal or test).p)}, with no allowance for interim looks)."
     )
-    if formal := formal_estimate(observed, contrast):
-        numbers = f"{ratio_phrase(formal.log_hr)} ({p_value(formal.p)})"
-        sentence += f" By the formal test, the augmented log-rank, it is {numbers}."
+    if formal:
+        sentence += f" Cox's estimate is {cox}."
     if observed.changes_with_time(contrast):
         sentence += " The ratio seems to change with time, so read the curves too."
     return sentence
@@ -234,9 +235,11 @@ def _imputed_finding(imputation: Imputation, contrast: Contrast) -> str:
 def _forest(result: Analysis) -> Forest:
     rows = []
     for contrast in result.contrasts:
-        rows.append(forest_row(f"{contrast}, observed", result.observed.log_hr[contrast], 0))
+        name, colour = "observed", 0
         if formal := formal_estimate(result.observed, contrast):
             rows.append(forest_row(f"{contrast}, augmented (formal)", formal.log_hr, 0))
+            name, colour = "Cox", NEUTRAL
+        rows.append(forest_row(f"{contrast}, {name}", result.observed.log_hr[contrast], colour))
         rows += [
             forest_row(f"{contrast}, {each.title.lower()}", each.log_hr[contrast], NEUTRAL)
             for each in result.imputations
