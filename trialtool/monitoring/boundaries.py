@@ -79,15 +79,20 @@ class Paths:
 
     def beyond(self, bound: float, information: float, side: int) -> float:
         """The chance of reaching the next look and lying above (side 1) or below (side -1) the bound."""
-        step = information - self.information
-        mean = self.z * math.sqrt(self.information) + self.drift * step
-        return float(self.mass @ ndtr(side * (mean - bound * math.sqrt(information)) / math.sqrt(step)))
+        return self._beyond(information, side)(bound)
 
     def bound_for(self, chance: float, information: float, side: int) -> float:
         if chance <= 0:
             return side * UNREACHABLE
         inner, outer = -side * UNREACHABLE, side * UNREACHABLE
-        return bisect(lambda bound: self.beyond(bound, information, side) > chance, inner, outer)
+        beyond = self._beyond(information, side)
+        return bisect(lambda bound: beyond(bound) > chance, inner, outer)
+
+    def _beyond(self, information: float, side: int) -> Callable[[float], float]:
+        step = information - self.information
+        mean = side * (self.z * math.sqrt(self.information) + self.drift * step) / math.sqrt(step)
+        scale = side * math.sqrt(information / step)
+        return lambda bound: float(self.mass @ ndtr(mean - scale * bound))
 
     def continue_between(self, low: float, high: float, information: float) -> None:
         if low >= high:
@@ -122,9 +127,10 @@ def efficacy_boundaries(
             left = allowed - spent
             bound = paths.bound_for(left if left > 1e-9 * allowed else 0.0, amount, 1)
         spent += paths.beyond(bound, amount, 1)
-        paths.continue_between(-bound if two_sided else -math.inf, bound, amount)
         bounds.append(bound)
         totals.append(spent)
+        if len(bounds) < len(information):
+            paths.continue_between(-bound if two_sided else -math.inf, bound, amount)
     return bounds, totals
 
 
@@ -146,8 +152,9 @@ def futility_boundaries(
             bound = paths.bound_for(spending.by(fraction) - spent, amount, -1)
         bound = upper if bound is None else min(bound, upper)
         spent += paths.beyond(bound, amount, -1)
-        paths.continue_between(bound, upper, amount)
         bounds.append(bound)
+        if len(bounds) < len(information):
+            paths.continue_between(bound, upper, amount)
     return bounds
 
 

@@ -78,22 +78,21 @@ class AugmentedTest:
         self._relapse = None if first_relapse is None else first_relapse[order]
         changes = () if strata is None else np.flatnonzero(np.diff(self._stratum)) + 1
         self._edges = np.array([0, *changes, len(time)])
-        self._residual = np.empty(len(time))
+        self._events, self._residual = int(np.count_nonzero(event)), np.empty(len(time))
         self._scored_at, self._last_score = math.nan, (0.0, 0.0, 0.0)
 
     def unadjusted(self) -> LogRank:
         u, _, v_tied = self._score(0.0)
-        return LogRank(u, v_tied, int(np.count_nonzero(self._event)))
+        return LogRank(u, v_tied, self._events)
 
     def test(self) -> Augmented:
         """With no estimate, which costs several times as much."""
         u, v, v_tied = self._score(0.0)
-        events = int(np.count_nonzero(self._event))
         if v_tied <= 0:
-            return Augmented(0.0, None, 1.0, events)
+            return Augmented(0.0, None, 1.0, self._events)
         adjustment = self._adjustment(v, v_tied)
         z = -(u - adjustment.chance) / math.sqrt(adjustment.test_variance)
-        return Augmented(z, None, adjustment.score_variance / v, events)
+        return Augmented(z, None, adjustment.score_variance / v, self._events)
 
     def with_estimate(self) -> Augmented:
         test = self.test()

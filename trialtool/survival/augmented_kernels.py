@@ -74,14 +74,16 @@ def _deaths_to_come(time: Floats, event: Bools, w: Floats) -> None:
 
 
 @helper
-def _first_past(values: Floats, limit: float) -> int:
-    """In sorted values, the last of which is past the limit. It halves without a branch, which is quicker."""
-    low, size = 0, len(values)
+def _first_past(values: Floats, limits: Floats, found: Ints) -> None:
+    """For each limit, in sorted values of which the last is past it. Halving for all at once needs no branch."""
+    for j in range(len(limits)):
+        found[j] = 0
+    size = len(values)
     while size > 1:
         half = size >> 1
-        low += half * (values[low + half - 1] <= limit)
+        for j in range(len(limits)):
+            found[j] += half * (values[np.uint64(found[j] + half - 1)] <= limits[j])
         size -= half
-    return low
 
 
 @helper
@@ -100,8 +102,8 @@ def _history_terms(
     With w(u) the deaths after u for each patient at risk, terms[0] has g = [relapsed before u] sqrt(w) and terms[1]
     has g = risk w. terms[2] is what terms[0] would gain if the censored had a higher log odds of having relapsed.
     """
-    weight, own_time, relapsing, compensator = work[0], work[1], work[2], work[3]
-    rows, onset, with_relapse = places[0], places[1], places[2]
+    weight, own_time, relapsing, compensator, relapse_time = work[0], work[1], work[2], work[3], work[4]
+    rows, onset, with_relapse, found = places[0], places[1], places[2], places[3]
     _deaths_to_come(time, event, weight)
     for own in range(2):
         count, relapses, risks = 0, 0, 0.0
@@ -110,12 +112,14 @@ def _history_terms(
             count += arm[i] == own
         for k in range(count):
             i = rows[k]
-            own_time[k], relapsing[k], onset[k], with_relapse[relapses] = time[i], 0.0, k, k
+            own_time[k], relapsing[k], onset[k] = time[i], 0.0, k
+            with_relapse[relapses], relapse_time[relapses] = k, relapse[i]
             relapses += relapse[i] < time[i]
             risks += risk[i]
-        for k in with_relapse[:relapses]:
-            onset[k] = _first_past(own_time[:count], relapse[rows[k]])
-            relapsing[onset[k]] += 1
+        _first_past(own_time[:count], relapse_time[:relapses], found)
+        for j in range(relapses):
+            onset[with_relapse[j]] = found[j]
+            relapsing[found[j]] += 1
         relapsed, start = 0.0, 0
         # Integrals so far against the censoring hazard, of: sqrt(w), w, and each times its g's mean.
         of_root, of_w, of_relapsed, of_risk = 0.0, 0.0, 0.0, 0.0
@@ -188,8 +192,8 @@ def pooled_adjustment(
     holds the covariates and, if the relapses are used, three more rows of room.
     """
     count = len(time)
-    work, places = np.empty((7, count)), np.empty((3, count), np.int64)
-    outcome, fitted, centred_arm = work[4], work[5], work[6]
+    work, places = np.empty((8, count)), np.empty((4, count), np.int64)
+    outcome, fitted, centred_arm = work[5], work[6], work[7]
     for s in range(len(edges) - 1):
         treated = 0.0
         for i in range(edges[s], edges[s + 1]):
