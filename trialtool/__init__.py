@@ -8,6 +8,7 @@ if TYPE_CHECKING:
     from trialtool.charter import design_table as design_table
     from trialtool.importing.loading import load as load
     from trialtool.plan import Plan as Plan
+    from trialtool.prognosis.living import predict_from_today as predict_from_today
     from trialtool.prognosis.patient import Patient as Patient
     from trialtool.prognosis.prediction import predict as predict
     from trialtool.prognosis.validation import validate as validate
@@ -25,6 +26,7 @@ _HOMES = {
     "load": "importing.loading",
     "load_model": "project.saved_model",
     "predict": "prognosis.prediction",
+    "predict_from_today": "prognosis.living",
     "save_model": "project.saved_model",
     "validate": "prognosis.validation",
 }

@@ -108,6 +108,10 @@ class Plan(Settings):
         earlier = [day for day in (*looks, earlier_data) if day and cutoff and day < cutoff]
         return self.conduct.since or max(earlier, default=None)
 
+    def worded_as(self, other: "Plan") -> Self:
+        """With the other's [report] table, which changes no number."""
+        return self.changed({"report": other.report.to_dict()})
+
     def with_preset(self) -> Self:
         """The plan with its preset's choices filled in wherever the user made none."""
         if self.preset is None:

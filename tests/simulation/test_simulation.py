@@ -17,7 +17,7 @@ from trialtool.report.sections.replay import replay_section
 from trialtool.report.sections.simulation import simulation_section
 from trialtool.simulation.fitted import fitted_population
 from trialtool.simulation.generator import CONTRAST, CONTROL, Population, date_after, simulate_trial
-from trialtool.simulation.performance import measures
+from trialtool.simulation.performance import measures, share_limits, share_of
 from trialtool.simulation.run import simulate
 from trialtool.simulation.scenarios import scenario
 from trialtool.simulation.study import Study
@@ -95,6 +95,16 @@ def test_the_mean_method_s_hazard_ratio_is_scored_only_as_published(preset):
     tables = {each.title: each for each in simulation_section(simulate(study, Job(threads=1))).blocks}
     assert tables["RMST difference in years: accuracy"].rows[-1][0] == "Mean"
     assert tables["Log hazard ratio: accuracy"].rows[-1][0].startswith("Mean") == (preset is not None)
+
+
+def test_a_share_of_none_or_all_has_a_monte_carlo_error():
+    """The limits are R's binom.test(0, 20) and binom.test(3, 20)."""
+    one = share_of(np.arange(20) < 1)
+    assert share_of(np.zeros(20, bool)).error == share_of(np.ones(20, bool)).error == pytest.approx(one.error)
+    assert one.error == pytest.approx(0.05)
+    assert share_limits(0, 20) == pytest.approx((0, 0.1684335), abs=1e-7)
+    assert share_limits(0.15, 20) == pytest.approx((0.03207094, 0.37892683), abs=1e-7)
+    assert share_limits(1, 20) == pytest.approx((1 - 0.1684335, 1), abs=1e-7)
 
 
 def test_processes_give_the_same_numbers(study, in_one_process):
@@ -182,6 +192,15 @@ def test_replay_sees_nothing_past_the_plans_cutoff(trial, plan):
         replay(trial, plan, [date_after(5)])
     last = replay(trial, plan, [date_after(4.499 - 1 / 365)]).looks[0]
     assert last.later["observed"][CONTRAST].deaths <= cut(trial, plan.cutoff, CONTROL).died.sum()
+
+
+def test_the_replays_chart_of_deaths_draws_its_tables_numbers(trial, plan):
+    *_, chart, table = replay_section(replay(trial, plan, [date_after(3.5), date_after(4)])).blocks
+    later = chart.series[-1]
+    column = [each.title for each in table.columns].index(later.label)
+    rows = [row for row in table.rows if row[1] == "Parametric"]
+    assert later.y.tolist() == [row[column] for row in rows]
+    assert all(row[column] > row[column + 1] for row in rows)  # those seen, since not all were followed
 
 
 def test_the_replay_command(tmp_path, capsys):

@@ -9,6 +9,7 @@ import pytest
 
 from trialtool.prognosis.study import PrognosticModel
 from trialtool.project.contents import RESULTS, Essentials, Project
+from trialtool.project.kept import RESULT_TYPES
 from trialtool.registry import MODELS
 from trialtool.results import Analysis
 from trialtool.support.arrays import Floats, Ints
@@ -16,6 +17,10 @@ from trialtool.support.stored import schema_of
 from trialtool.trial.arms import ByArm
 
 COMMITTED = Path(__file__).with_name("format-2") / "schema.txt"
+# Plans, analyses, cohorts and models inside a kept study.
+LISTED_ELSEWHERE = re.compile(
+    r"(prognosis|replay|simulation|charter)\S*\.(plan|cohort|saved|model|validation\.study|looks\.\*\.result)\."
+)
 LIMITS = ("minimum", "exclusiveMinimum", "maximum", "exclusiveMaximum", "minItems", "maxItems")
 
 
@@ -53,7 +58,9 @@ def described(root, stored_type):
 def todays_schema():
     roots = {"essentials": Essentials, "result": Analysis, "saved model": PrognosticModel}
     roots |= {f"{kind} model": entry.load() for kind, entry in MODELS.items()}
-    return [line for root, stored_type in roots.items() for line in described(root, stored_type)]
+    roots |= {part: RESULT_TYPES[part] for part in ("prognosis", "replay", "simulation", "charter")}
+    lines = [line for root, stored_type in roots.items() for line in described(root, stored_type)]
+    return [line for line in lines if not LISTED_ELSEWHERE.match(line)]
 
 
 def parsed(lines):
@@ -87,6 +94,7 @@ def test_every_stored_value_has_a_type():
 
 
 def test_every_part_of_a_project_is_stored():
+    assert RESULT_TYPES.keys() == RESULTS.keys()
     stored = {each.name for each in fields(Essentials)} | set(RESULTS)
     assert {each.name for each in fields(Project)} - stored == {"warnings", "versions"}
 

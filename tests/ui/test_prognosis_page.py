@@ -1,14 +1,18 @@
 import json
+from dataclasses import replace
 
 import openpyxl
 import pytest
 from PySide6.QtWidgets import QAbstractButton, QComboBox, QFileDialog, QLabel, QLineEdit
 
 from trialtool.cli import main
+from trialtool.prognosis.living import predict_from_today
 from trialtool.prognosis.prediction import predict
 from trialtool.report.content import Table
 from trialtool_resources import EXAMPLE_PLAN, EXAMPLE_TRIAL
-from trialtool_ui.pages.prognosis import ALL, ERROR, TABS
+from trialtool_ui.pages.prognosis import ALL, ERROR, TABS, TODAY
+
+TOO_MANY_TO_FOLLOW = 1001
 
 
 @pytest.fixture
@@ -71,7 +75,7 @@ def test_a_trial_patient_by_id(page, settle, qtbot):
 
 
 def test_a_changed_window_moves_predictions_and_greys_the_validation(page, settle):
-    page.workspace.change({"prognosis.window": 1.5})
+    page.workspace.change({"prognosis.window": 1.5, "prognosis.bootstraps": TOO_MANY_TO_FOLLOW})
     turn(page, ALL, settle)
     assert "between years 1 and 2.5" in page.view.lead.text() and not page.view.stale
     turn(page, ERROR, settle)
@@ -99,10 +103,8 @@ def test_nothing_of_the_arms_shows_unless_they_are_named(page, settle, display):
     assert all(arm in words(page) for arm in arms)
     page.run()  # still running when the arms are hidden
     page.workspace.show_arms(display)
-    assert page.view.section is None and not page.form.fields
+    assert page.view.section is None and not page.form.fields and not page.export_button.isEnabled()
     settle()
-    assert page.study is None and not page.export_button.isEnabled()
-    page.run()
     for tab in TABS:
         turn(page, tab, settle)
         assert page.view.section and not page.view.stale
@@ -133,7 +135,8 @@ def test_export_save_and_apply(page, settle, save_as, tmp_path, monkeypatch):
     page.save_button.click()
     settle()
     sheets = openpyxl.load_workbook(tmp_path / "prognosis.xlsx").sheetnames
-    assert sheets[:5] == ["Prediction error", "Concordance", "Model comparison", "Predictions", "One patient"]
+    assert sheets[:3] == ["Prediction error", "Concordance", "Model comparison"]
+    assert sheets[3:6] == ["Predictions", "Risk from today", "One patient"]
 
     monkeypatch.setattr(QFileDialog, "getOpenFileName", lambda *_: (str(tmp_path / "model.json"), ""))
     press(page, "Apply a saved model…")
@@ -155,8 +158,26 @@ def test_a_new_adjustment_greys_the_risks_which_it_changes(page, settle, arms):
     settle()
     assert not page.view.stale
     page.workspace.change({"adjust": ["age"]})
-    settle()
     assert page.view.stale and not page.export_button.isEnabled() and not page.save_button.isEnabled()
-    page.run()
     settle()
     assert not page.view.stale and page.view.section.blocks[-1].rows != before
+    assert page.tab == ALL and page.save_button.isEnabled()
+
+
+def test_risks_from_today_owe_nothing_to_the_arms_unless_they_are_named(page, settle, capsys):
+    def shown():
+        turn(page, TODAY, settle)
+        return {row[0]: row[4] for row in page.view.section.blocks[-1].rows}
+
+    state = page.workspace.state
+    named = shown()
+    assert named == {row["id"]: row["risk"] for row in predict_from_today(state.trial, state.plan).to_list()}
+    page.workspace.show_arms("coded")
+    coded, command = shown(), page.command()
+    unknown = predict_from_today(replace(state.trial, arm=None), state.plan.changed({"control": None}))
+    assert coded == pytest.approx({row["id"]: row["risk"] for row in unknown.to_list()}) and coded != named
+    assert (
+        main([command.name, str(EXAMPLE_TRIAL), "--plan", str(EXAMPLE_PLAN), *command.words, "--json", "-"])
+        == 0
+    )
+    assert {row["id"]: row["risk"] for row in json.loads(capsys.readouterr().out)} == pytest.approx(coded)

@@ -28,6 +28,9 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--landmark", action="store_true", help="add the landmark Cox model's risk to the JSON"
     )
+    parser.add_argument(
+        "--from-today", action="store_true", help="each living patient's risk in the window after the cut-off"
+    )
     one = parser.add_argument_group("one patient", "Give an id, or type a patient in.")
     one.add_argument("--patient", metavar="ID", help="a patient of the trial")
     one.add_argument(
@@ -39,12 +42,35 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> None:
+    check_outputs(arguments)
+    (_run_from_today if arguments.from_today else _run_from_a_time)(arguments)
+
+
+def _run_from_today(arguments: Namespace) -> None:
+    from trialtool.prognosis.living import predict_from_today
+    from trialtool.project.saved_model import load_model
+    from trialtool.report.document import Heading
+    from trialtool.report.sections.prognosis_living import living_section
+
+    if arguments.at is not None or arguments.landmark or _patient(arguments) is not None:
+        raise InputError(
+            "--from-today predicts for every living patient, from the cut-off. Leave out --at, --landmark and the "
+            "options for one patient."
+        )
+    model = load_model(arguments.model) if arguments.model else None
+    with terminal_job(arguments) as job:
+        trial, plan = read_prognosis_inputs(arguments, job)
+        found = predict_from_today(trial, plan, arguments.window, bands=arguments.bands, model=model, job=job)
+    heading = Heading(trial.name, found.study.cohort.cutoff)
+    publish(arguments, found.to_list(), [living_section(found)], heading, trial)
+
+
+def _run_from_a_time(arguments: Namespace) -> None:
     from trialtool.prognosis.prediction import predict
     from trialtool.project.saved_model import load_model
     from trialtool.report.document import Heading
     from trialtool.report.sections.prognosis_prediction import prediction_section
 
-    check_outputs(arguments)
     patient, model = _patient(arguments), load_model(arguments.model) if arguments.model else None
     with terminal_job(arguments) as job:
         trial, plan = read_prognosis_inputs(arguments, job)

@@ -4,14 +4,13 @@ These are P1, P2 and P3 of Mauguen et al. (2013). Each is S(end) / S(t) under th
 distribution; they differ only in how far the patient's relapses are known.
 """
 
-import math
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
 
 from trialtool.jobs import Job
-from trialtool.models.frailty.model import JointModel
 from trialtool.models.frailty.prediction import Predictor
 from trialtool.models.frailty.structure import Structure
 from trialtool.models.histories import Histories
@@ -21,7 +20,12 @@ from trialtool.support.errors import ModelError
 
 KINDS = ("exact", "at_least", "population")
 _QUICK_NODES = 12
-_PATIENTS_AT_ONCE = 500  # whose draws are held in memory
+_PATIENTS_AT_ONCE = 5000
+_PATIENTS_WITH_DRAWS = 500  # which are held in memory
+
+
+def batches(patients: int, size: int = _PATIENTS_AT_ONCE) -> list[Ints]:
+    return np.array_split(np.arange(patients), 1 + (patients - 1) // size)
 
 
 def alive_at(histories: Histories, rows: Ints, at: float) -> Histories:
@@ -31,14 +35,14 @@ def alive_at(histories: Histories, rows: Ints, at: float) -> Histories:
 class RiskAfter:
     """For patients alive at `at`, whose relapses are known up to `relapse_end`."""
 
-    def __init__(self, structure: Structure, known: Histories, at: float) -> None:
+    def __init__(self, structure: Structure, known: Histories, at: float | Floats) -> None:
         alive = replace(known, time=np.full(len(known), at))
         self._predictor = Predictor(structure, alive)
-        self._earliest = alive.relapse_end[alive.may_have_relapsed].min(initial=at)
+        self._earliest = alive.relapse_end[alive.may_have_relapsed].min(initial=np.min(at))
 
     def __call__(self, parameters: Floats, ends: Floats, quick: bool = False) -> Floats:
         """Shape (patients, ends). `quick` is for draws and validation, and is good to 1e-3."""
-        return 1 - self._predictor(parameters).survival(ends, self._nodes(ends[-1], quick))
+        return 1 - self._predictor(parameters).survival(ends, self._nodes(ends.max(), quick))
 
     def _nodes(self, end: float, quick: bool) -> int:
         """Over the time of a first relapse: more for each knot on the way, or near Weibull's pole at zero."""
@@ -74,16 +78,19 @@ class ThreeRisks:
 
 
 def monte_carlo_limits(
-    model: JointModel, alive: Histories, at: float, ends: Floats, draws: Floats, job: Job
+    risks_of: Callable[[Ints], Callable[[Floats], Floats]], patients: int, draws: Floats, job: Job
 ) -> Floats:
-    """The 2.5th and 97.5th percentiles over parameter `draws`, of shape (2, kinds, patients, ends)."""
+    """The 2.5th and 97.5th percentiles over parameter `draws`, of shape (2, ..., patients, ends).
+
+    `risks_of` gives some of the patients' risks as a function of the parameters.
+    """
 
     def limits(rows: Ints) -> Floats:
-        risks, drawn = ThreeRisks(model.structure, alive_at(alive, rows, at), at), []
+        risks, drawn = risks_of(rows), []
         with np.errstate(all="ignore"), suppress(OverflowError):
             for parameters in draws:
                 job.check()
-                drawn.append(risks(parameters, ends, quick=True))
+                drawn.append(risks(parameters))
         if len(drawn) < len(draws) or not np.isfinite(drawn).all():
             raise ModelError(
                 "The model's parameters are too uncertain to draw bands from. Turn on the weak priors, use "
@@ -92,5 +99,6 @@ def monte_carlo_limits(
         percentiles: Floats = np.quantile(drawn, [0.025, 0.975], axis=0)
         return percentiles
 
-    batches = np.array_split(np.arange(len(alive)), math.ceil(len(alive) / _PATIENTS_AT_ONCE))
-    return np.concatenate(job.map("Drawing the bands", limits, batches), axis=2)
+    return np.concatenate(
+        job.map("Drawing the bands", limits, batches(patients, _PATIENTS_WITH_DRAWS)), axis=-2
+    )

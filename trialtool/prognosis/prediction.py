@@ -1,6 +1,8 @@
 """Dynamic predictions for a whole cohort, or as a curve for one patient."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -9,15 +11,15 @@ from trialtool.jobs import Job
 from trialtool.models.histories import Histories
 from trialtool.plan import Plan
 from trialtool.prognosis.comparators import fit_landmark
-from trialtool.prognosis.dynamic import KINDS, ThreeRisks, alive_at, monte_carlo_limits
+from trialtool.prognosis.dynamic import KINDS, ThreeRisks, alive_at, batches, monte_carlo_limits
 from trialtool.prognosis.patient import Patient, history_at, trial_patient
 from trialtool.prognosis.study import PrognosticModel, PrognosticStudy, prepare
 from trialtool.prognosis.windows import FEWEST_FOLLOWED, Window, refuse_extrapolation
 from trialtool.support.arrays import Floats, Ints
 from trialtool.support.errors import InputError
+from trialtool.trial.cut import Cohort
 from trialtool.trial.trial import Trial
 
-_PATIENTS_AT_ONCE = 5000
 _FEWEST_DEATHS = 5  # in the window, for a landmark model
 
 
@@ -74,6 +76,11 @@ def with_window(plan: Plan, at: float | None, window: float | None) -> Plan:
     return plan.changed({key: value for key, value in given.items() if value is not None})
 
 
+def in_order_of_id(cohort: Cohort, rows: Ints) -> Ints:
+    """So that 9 comes before 10."""
+    return np.array(sorted(rows, key=lambda row: (len(cohort.ids[row]), cohort.ids[row])), np.int64)
+
+
 def predict_cohort(
     study: PrognosticStudy, window: Window, bands: bool = False, job: Job | None = None
 ) -> Predictions:
@@ -84,7 +91,7 @@ def predict_cohort(
             f"Nobody is at risk at {window.at:g} years: the longest follow-up is {cohort.time.max():.2f}. "
             "Choose an earlier time."
         )
-    rows = np.array(sorted(rows, key=lambda row: (len(cohort.ids[row]), cohort.ids[row])))
+    rows = in_order_of_id(cohort, rows)
     alive = alive_at(study.histories, rows, window.at)
     return _predict(study, alive, tuple(cohort.ids[rows]), replace(window, points=1), bands, job or Job())
 
@@ -107,18 +114,20 @@ def _predict(
     refuse_extrapolation(window, study.span)
     model, at, ends = study.model, window.at, window.ends
 
-    def risks(rows: Ints) -> Floats:
-        return ThreeRisks(model.structure, alive_at(alive, rows, at), at)(model.parameters, ends)
+    def risks_of(rows: Ints, quick: bool) -> Callable[[Floats], Floats]:
+        return partial(ThreeRisks(model.structure, alive_at(alive, rows, at), at), ends=ends, quick=quick)
 
-    batches = np.array_split(np.arange(len(alive)), 1 + len(alive) // _PATIENTS_AT_ONCE)
+    risks = job.map("Predicting", lambda rows: risks_of(rows, False)(model.parameters), batches(len(alive)))
     return Predictions(
         study=study,
         window=window,
         ids=ids,
         relapses=alive.relapse_counts,
-        risks=np.concatenate(job.map("Predicting", risks, batches), axis=1),
+        risks=np.concatenate(risks, axis=1),
         landmark=_landmark(study, alive, window),
-        limits=monte_carlo_limits(model, alive, at, ends, study.draws, job) if bands else None,
+        limits=monte_carlo_limits(partial(risks_of, quick=True), len(alive), study.draws, job)
+        if bands
+        else None,
     )
 
 

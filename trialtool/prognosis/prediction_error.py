@@ -14,7 +14,7 @@ from trialtool.models.illness_death.outcome import IllnessDeathModel
 from trialtool.prognosis.accuracy import Calibration, brier_losses, calibrate
 from trialtool.prognosis.comparators import Comparators, fit_comparators
 from trialtool.prognosis.concordance import MEASURES, ClusteredPairs
-from trialtool.prognosis.dynamic import RiskAfter, alive_at
+from trialtool.prognosis.dynamic import RiskAfter, alive_at, batches
 from trialtool.prognosis.study import PrognosticStudy
 from trialtool.prognosis.windows import Window
 from trialtool.settings.model import ModelSettings
@@ -34,7 +34,6 @@ MODELS = (
 )  # a saved model has the first two or four
 _KAPLAN_MEIER, _JOINT = MODELS.index("kaplan_meier"), MODELS.index("joint")
 Kind = Literal["apparent", "cross_validated", "external"]
-_PATIENTS_AT_ONCE = 5000
 _NODES = 12  # over the time of a first relapse: good to 1e-3
 
 
@@ -91,8 +90,8 @@ def fixed_model_error(
     def predict(rows: Ints) -> list[Floats]:
         return _risks(histories, rows, windows, study.model, comparators, illness_death, histories)
 
-    batches = np.array_split(np.arange(len(histories)), 1 + len(histories) // _PATIENTS_AT_ONCE)
-    risks = _in_cohort_order(histories, windows, batches, job.map("Predicting", predict, batches))
+    parts = batches(len(histories))
+    risks = _in_cohort_order(histories, windows, parts, job.map("Predicting", predict, parts))
     kind: Kind = "external" if study.saved else "apparent"
     return _prediction_error(kind, study, windows, risks, np.zeros(len(histories), np.int64))
 
@@ -180,10 +179,10 @@ def _risks(
 
 
 def _in_cohort_order(
-    histories: Histories, windows: Sequence[Window], batches: list[Ints], risks: list[list[Floats]]
+    histories: Histories, windows: Sequence[Window], rows_of: list[Ints], risks: list[list[Floats]]
 ) -> list[Floats]:
     """The batches' risks, back in the cohort's order."""
-    rows = np.concatenate(batches)
+    rows = np.concatenate(rows_of)
     return [
         np.concatenate(parts, axis=1)[:, np.argsort(rows[histories.time[rows] > window.at])]
         for window, parts in zip(windows, zip(*risks, strict=True), strict=True)

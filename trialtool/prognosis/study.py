@@ -59,8 +59,12 @@ class PrognosticStudy:
 
     @property
     def window(self) -> Window:
+        return self.window_at(self.plan.prognosis.at)
+
+    def window_at(self, at: float | None) -> Window:
+        """Of the plan's width. Raises `InputError` if it would end past the longest follow-up."""
         default = self.saved.comparators[0].window if self.saved else default_window(self.cohort.time)
-        return chosen_window(self.plan.prognosis, default, self.span)
+        return chosen_window(at, self.plan.prognosis.window, default, self.span)
 
     def window_from(self, at: float) -> Window:
         """The window moved to another time, and cut short at the longest follow-up."""

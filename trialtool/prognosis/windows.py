@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from trialtool.settings.prognosis import PrognosisSettings
 from trialtool.support.arrays import Floats
 from trialtool.support.errors import InputError
 from trialtool.trial.trial import DAYS_A_YEAR
@@ -42,10 +41,9 @@ def default_window(time: Floats) -> Window:
     return Window(float(f"{followed_to / 4:.1g}"), float(f"{followed_to / 2:.1g}"))
 
 
-def chosen_window(settings: PrognosisSettings, default: Window, span: float) -> Window:
+def chosen_window(at: float | None, width: float | None, default: Window, span: float) -> Window:
     """`span` is the longest follow-up that the model has seen."""
-    at = default.at if settings.at is None else settings.at
-    window = Window(at, settings.window or default.width, _CURVE_POINTS)
+    window = Window(default.at if at is None else at, width or default.width, _CURVE_POINTS)
     refuse_extrapolation(window, span)
     return window
 

@@ -17,7 +17,7 @@ from trialtool.importing.files.formats import MAX_BYTES, check_size
 from trialtool.project import format_1
 from trialtool.project.classes import classified_project, classified_result
 from trialtool.project.consistency import check_cohort, check_trials
-from trialtool.project.contents import RESULTS, Essentials, Project
+from trialtool.project.contents import ANALYSES, RESULTS, Essentials, Project
 from trialtool.project.versions import check_format, heading, unknown_contents
 from trialtool.support.errors import InputError
 from trialtool.support.files import FileVersion, patiently
@@ -150,18 +150,18 @@ class _Reader:
         except ValidationError as error:
             raise unknown_contents(self.name, self.index) from error
 
-    def result(self, part: str, project: Project) -> "Analysis | None":
+    def result(self, part: str, project: Project) -> Any:
         if self.index["format"] == 1:
-            if self.index["project"][part] is None:
+            if part not in ANALYSES or self.index["project"][part] is None:
                 return None
             document = format_1.result(self.index["project"][part], self._format_1_array)
-            result = _analysis(document)
+            result = _result(part, document)
             check_cohort(result.cohort)
             result = classified_result(result, project.trial)
             if self._rehearse:
                 self._rehearse(result)
             return result
-        return _analysis(self._document(part)) if part in self.index["sha256"] else None
+        return _result(part, self._document(part)) if part in self.index["sha256"] else None
 
     def _document(self, part: str) -> Document:
         checksums = self.index["sha256"][part]
@@ -192,10 +192,10 @@ def _array(npy: bytes) -> NDArray[Any]:
     return np.lib.format.read_array(io.BytesIO(npy), allow_pickle=False)
 
 
-def _analysis(document: Document) -> "Analysis":
-    from trialtool.results import Analysis  # which loads numba
+def _result(part: str, document: Document) -> Any:
+    from trialtool.project.kept import RESULT_TYPES  # which loads numba
 
-    return from_document(Analysis, document)
+    return from_document(RESULT_TYPES[part], document)
 
 
 def _with_result(project: Project, part: str, reader: _Reader) -> Project:
@@ -204,11 +204,11 @@ def _with_result(project: Project, part: str, reader: _Reader) -> Project:
     except Exception as error:  # nothing in a result may cost the rest of the project
         warning = (
             f"{reader.name} was opened without its {RESULTS[part]}, which {_fault(error, reader)}. The data, plan, "
-            "recorded looks and arm codes are whole. Run the analysis again to replace it."
+            "recorded looks and arm codes are whole. Run it again to replace it."
         )
         return replace(project, warnings=(*project.warnings, warning))
     warnings = project.warnings
-    if result and any(column.withheld for column in result.cohort.covariates.values()):
+    if result and part in ANALYSES and any(column.withheld for column in result.cohort.covariates.values()):
         warnings += (
             f"The {RESULTS[part]} in {reader.name} is stratified, adjusted or modelled by a column that is now "
             "taken to be recorded after entry or tied to the treatment, so it may be biased. Run the analysis "

@@ -7,7 +7,7 @@ import numpy as np
 from pydantic import ValidationError
 
 from trialtool.job_inputs import ANALYSIS
-from trialtool.project.contents import RESULTS, Essentials, Project
+from trialtool.project.contents import ANALYSES, RESULTS, Essentials, Project
 from trialtool.project.looks import with_looks
 from trialtool.project.recorded_run import as_before_recording
 from trialtool.support.stored import Document, from_document, to_document
@@ -66,11 +66,15 @@ def _joined(base: Any, ours: Any, theirs: Any) -> Any:
 
 
 def _better_result(project: Project, theirs: Project, base: Project, part: str) -> Any:
-    """A project holds one: that of the joined plan if there is one, and otherwise the newer. Run remakes either."""
+    """A project holds one: the analysis of the joined plan if there is one, and otherwise the newer."""
     here, there = getattr(project, part), getattr(theirs, part)
     plan = with_looks(project.plan, project.looks)
     for result in (here, there):
-        if result and not ANALYSIS.differ(result.plan, as_before_recording(plan, result)):
+        if (
+            result
+            and part in ANALYSES
+            and not ANALYSIS.differ(result.plan, as_before_recording(plan, result))
+        ):
             return result
     if here is getattr(base, part):
         return there or here

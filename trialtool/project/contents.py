@@ -13,10 +13,19 @@ from trialtool.support.files import FileVersion
 from trialtool.trial.trial import Trial
 
 if TYPE_CHECKING:
+    from trialtool.project.kept import KeptCharter, KeptPrognosis, KeptReplay, KeptSimulation
     from trialtool.results import Analysis
 
 # The fields of `Project` that are stored apart from the rest, and what the user calls them.
-RESULTS = {"result": "analysis by arm", "blinded_result": "blinded analysis"}
+ANALYSES = {"result": "analysis by arm", "blinded_result": "blinded analysis"}
+STUDIES = {
+    "prognosis": "prognosis",
+    "pooled_prognosis": "pooled prognosis",
+    "replay": "replay",
+    "simulation": "simulation study",
+    "charter": "simulation of the charter",
+}
+RESULTS = ANALYSES | STUDIES
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,6 +62,11 @@ class Project:
     warnings: tuple[str, ...] = ()  # from opening it, and not stored. They name no arm or column
     # What each file held when this work last opened or saved it. Not stored; shared with the copies made of this.
     versions: dict[Path, FileVersion] = field(default_factory=dict, compare=False, repr=False)
+    prognosis: "KeptPrognosis | None" = None
+    pooled_prognosis: "KeptPrognosis | None" = None  # whose model never saw the arms
+    replay: "KeptReplay | None" = None
+    simulation: "KeptSimulation | None" = None
+    charter: "KeptCharter | None" = None
 
     def essentials(self) -> Essentials:
         return Essentials(**{each.name: getattr(self, each.name) for each in fields(Essentials)})
@@ -73,7 +87,7 @@ class Project:
         return EarlierData(self.trial, cutoff or self.trial.last_date, len(looks))
 
     def with_transfer(self, trial: Trial, mapping: DataMapping) -> Self:
-        """New data. The looks, codes and options stay; the results and the old cut-off go."""
+        """New data. The looks, codes and options stay; the old cut-off and the old data's results go."""
         from trialtool.trial.safety_changes import with_earlier  # the window starts without pandas
 
         earlier = self.baseline()
@@ -84,6 +98,11 @@ class Project:
             plan=plan,
             result=None,
             blinded_result=None,
+            prognosis=None,
+            pooled_prognosis=None,
+            replay=None,
+            simulation=None if self.simulation and self.simulation.form.draws_on_trial else self.simulation,
+            charter=None if self.charter and self.charter.form.draws_on_trial else self.charter,
             earlier=earlier,
             warnings=(),
         )

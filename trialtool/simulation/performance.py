@@ -5,6 +5,7 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 import numpy as np
+from scipy.special import betaincinv
 
 from trialtool.jobs import Job
 from trialtool.plan import Plan
@@ -84,7 +85,7 @@ def summarise(study: Study, outcomes: Floats, job: Job) -> StudyResult:
                 rmst_difference=measures(rmst, truth.rmst_difference(rmst[-1]), early[:, RMST].T),
                 horizon=float(log_hr[-1].mean()),
                 deaths=mean_of(rows[:, DEATHS]),
-                failed=mean_of(rows[:, FAILED]),
+                failed=share_of(rows[:, FAILED]),
                 each_log_hr=log_hr[0],
             )
         )
@@ -111,10 +112,10 @@ def measures(estimates: Floats, truth: Floats, early: Floats) -> Measures:
         bias=mean_of((value - truth)[known]),
         reported_se=mean_of(se[known]),
         empirical_se=MonteCarloEstimate(spread, variance.error / (2 * spread or math.nan)),
-        coverage=mean_of((low <= truth) & (truth <= high)),
-        rejection=mean_of(rejects(estimates)),
+        coverage=share_of((low <= truth) & (truth <= high)),
+        rejection=share_of(rejects(estimates)),
         variance_ratio=MonteCarloEstimate(ratio, mean_of(squares - ratio * early_squares).error / scale),
-        rejection_gain=mean_of(rejects(estimates) - rejects(early)),
+        rejection_gain=share_of(rejects(estimates) - rejects(early)),
     )
 
 
@@ -122,3 +123,16 @@ def mean_of(values: Floats | Bools) -> MonteCarloEstimate:
     if len(values) < 2:
         return MonteCarloEstimate(math.nan, math.nan)
     return MonteCarloEstimate(float(values.mean()), float(values.std(ddof=1)) / math.sqrt(len(values)))
+
+
+def share_of(values: Floats | Bools) -> MonteCarloEstimate:
+    """Of trials, or a paired difference of two shares. Where all agree, the error is that had one differed, 1 / n."""
+    mean = mean_of(values)
+    return MonteCarloEstimate(mean.value, 1 / len(values)) if mean.error == 0 else mean
+
+
+def share_limits(share: float, trials: int) -> tuple[float, float]:
+    """Clopper and Pearson's exact 95% limits."""
+    count = round(share * trials)
+    low = float(betaincinv(count, trials - count + 1, 0.025)) if count else 0.0
+    return low, float(betaincinv(count + 1, trials - count, 0.975)) if count < trials else 1.0

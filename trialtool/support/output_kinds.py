@@ -87,7 +87,9 @@ def recognise(path: Path) -> Recognised:
 _CLOSED_BY_FIRST_SHEET = {
     "Replay": OutputKind.REPLAY_REPORT,
     "Simulation": OutputKind.FITTED_SIMULATION_REPORT,
-    **dict.fromkeys(("Prediction error", "Predictions", "One patient"), OutputKind.PROGNOSIS_REPORT),
+    **dict.fromkeys(
+        ("Prediction error", "Predictions", "One patient", "Risk from today"), OutputKind.PROGNOSIS_REPORT
+    ),
 }
 
 
@@ -145,7 +147,10 @@ def _json(path: Path, head: bytes) -> Recognised:
         return Recognised()
     content = json.loads(path.read_bytes())
     if isinstance(content, list):
-        is_ours = all({"id", "exact", "population"} <= set(row) for row in content)
+        is_ours = all(
+            {"id", "exact", "population"} <= set(row) or {"id", "risk", "extrapolated"} <= set(row)
+            for row in content
+        )
         return Recognised(OutputKind.PREDICT_JSON if is_ours else None)
     if content.get("kind") == MODEL_STAMP:
         return Recognised(OutputKind.MODEL)

@@ -21,6 +21,7 @@ from trialtool.support.errors import InputError
 from trialtool.trial.trial import Trial
 
 if TYPE_CHECKING:
+    from trialtool.project.kept import KeptCharter, KeptPrognosis, KeptReplay, KeptSimulation
     from trialtool.results import Analysis
 
 ArmDisplay = Literal["named", "coded", "hidden"]
@@ -80,6 +81,11 @@ class State:
     codes: ArmCodes = field(default_factory=ArmCodes)
     looks: tuple[RecordedLook, ...] = ()
     project: Path | None = None
+    prognosis: "KeptPrognosis | None" = None
+    pooled_prognosis: "KeptPrognosis | None" = None
+    replay: "KeptReplay | None" = None
+    simulation: "KeptSimulation | None" = None
+    charter: "KeptCharter | None" = None
 
     @property
     def blinded(self) -> bool:

@@ -189,6 +189,8 @@ class MainWindow(QMainWindow):
             _, make_page = self.steps[title]
             self._pages[title] = make_page(self.workspace)
             self.stack.addWidget(self._pages[title])
+            for follower in self._pages[title].findChildren(Follower):
+                follower.busy_changed.connect(self._show_updating)
         self.stack.setCurrentWidget(self._pages[title])
         self._refresh()
 

@@ -30,7 +30,7 @@ class Workspace(QObject):
 
     def __init__(self, parent: QObject | None = None) -> None:
         super().__init__(parent)
-        self.state = State()
+        self.state = self.as_opened = State()
         self.worker = Worker(self)
         self.follower = Follower(self)
 
@@ -43,13 +43,12 @@ class Workspace(QObject):
         """Replace the trial, and cancel whatever was running on the last one. Hidden arms stay hidden."""
         self.worker.cancel()
         self.problem.emit("")
-        typed = self.state.plan.monitoring
-        if (
-            typed and self.state.trial is None and state.plan.monitoring is None
-        ):  # a design made before the data
-            state = state.changed({"monitoring": typed.to_dict()})
+        if self.state.trial is None:
+            state = _with_design(state, self.state)
         assert state.trial is not None
-        self.state = replace(state, arms=self.state.arms, codes=state.codes.covering(state.trial.arms))
+        self.state = self.as_opened = replace(
+            state, arms=self.state.arms, codes=state.codes.covering(state.trial.arms)
+        )
         self.follower.rest(_inputs(self.state))  # a project opens with the results that it was saved with
         self.changed.emit()
         self.opened.emit()
@@ -57,6 +56,11 @@ class Workspace(QObject):
     def change(self, changes: Mapping[str, Any]) -> None:
         self.problem.emit("")
         self.set_state(self.state.changed(changes))
+
+    def keep(self, part: str, kept: object) -> None:
+        """A result of prognosis, a replay or a simulation, under its field of the state."""
+        changes: dict[str, Any] = {part: kept}
+        self.set_state(replace(self.state, **changes))
 
     def adopt(self, plan: Plan) -> None:
         """Take a whole plan. The data stay as they were read, and so does the record of how."""
@@ -122,9 +126,17 @@ class Workspace(QObject):
         self.set_state(self.state.with_run(run))
 
     def _announce(self, run: Run) -> None:
+        self.follower.rest()
         self._keep(run)
         self.announced.emit(f"Analysed in {run.result.total_seconds:.1f} s")
         self.analysed.emit()
+
+
+def _with_design(state: State, before: State) -> State:
+    """What was designed and simulated before the data were opened."""
+    if before.plan.monitoring and state.plan.monitoring is None:
+        state = state.changed({"monitoring": before.plan.monitoring.to_dict()})
+    return state if state.project else replace(state, simulation=before.simulation, charter=before.charter)
 
 
 def _inputs(state: State) -> object:

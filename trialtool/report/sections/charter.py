@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from trialtool.report.content import Block, Cell, Chart, Column, Format, Guide, Section, Series, Table
+from trialtool.report.sections.simulation import MONTE_CARLO_ERROR
 from trialtool.report.times import duration, time_value, unit_name
 from trialtool.report.wording import worded
 from trialtool.settings.base import flattened
@@ -125,7 +126,7 @@ def _notes(result: CharterResult) -> tuple[str, ...]:
     alpha = f"Each trial compares two arms from its start, at a one-sided alpha of {result.alpha:.4g}"
     if result.comparisons > 1 and settings.multiplicity == "bonferroni":
         alpha += f", its share among {result.comparisons} comparisons ('monitoring.comparisons')"
-    notes = [f"{alpha}. MCE is the Monte Carlo error of the figure before it."]
+    notes = [f"{alpha}. {MONTE_CARLO_ERROR}"]
     if _has_futility(result):
         notes.append(
             "Futility is non-binding: no efficacy boundary takes credit for it. The board is taken to stop when a "
@@ -174,7 +175,7 @@ def _look_name(look: AverageLook) -> str:
 
 
 def _columns(names: Sequence[str], format: Format) -> list[Column]:
-    return [Column(title, format) for name in names for title in (name, "MCE")]
+    return [Column(title, format) for name in names for title in (name, "MC error")]
 
 
 def _cells(figures: Sequence[MonteCarloEstimate], scale: float = 1) -> list[Cell]:
@@ -275,7 +276,11 @@ def _looks(result: CharterResult) -> Table:
 
 def _settings(result: CharterResult) -> Table:
     plan, charter = result.plan, charter_of(result.plan).to_dict()
-    values = {"patients from": result.source or "a typed design", **result.design, "seed": plan.seed}
+    values: dict[str, object] = {
+        "patients from": result.source or "a typed design",
+        **result.design,
+        "seed": plan.seed,
+    }
     values |= flattened(
         {"monitoring": {key: each for key, each in charter.items() if key not in _FOR_THE_FORECAST}}
     )

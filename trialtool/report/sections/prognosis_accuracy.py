@@ -65,7 +65,7 @@ def _explained(brier: Floats) -> Floats:
 
 def _error_charts(validation: Validation) -> list[Chart]:
     (main, *moving), errors = validation.windows, validation.errors
-    key = "Solid lines are cross-validated, and dashed ones apparent."
+    key = "Solid lines are cross-validated. Dashed ones are apparent: judged on the patients who were fitted."
     key = key if len(errors) > 1 else f"{_KINDS[errors[0].kind]} error."
     axis, start = "End of the window (years since entry)", f"Predicted at year {years(main.at)}"
     brier = _lines(main.ends, [each.by_end for each in errors], _KAPLAN_MEIER)
@@ -105,14 +105,15 @@ def _scores(validation: Validation) -> Table:
             against = (None, None, None) if model == _JOINT else (gain.value, *gain.interval)
             rows.append((_KINDS[error.kind], _NAMES[model], brier.value, *ranking, *against))
     columns = (
-        Column("Error"), Column("Model"), Column("Brier score", "0.0000"), Column("R-squared", "percent"),
+        Column("Validation"), Column("Model"), Column("Brier score", "0.0000"), Column("R-squared", "percent"),
         Column("Uno's C", "0.000"),
-        *(Column(title, "0.0000") for title in ("Brier less joint", "Lower 95%", "Upper 95%")),
+        *(Column(title, "0.0000") for title in ("Excess over the joint model's score", "Lower 95%", "Upper 95%")),
     )  # fmt: skip
     at_risk, deaths = validation.counts
     note = (
         f"For {counted(deaths, 'death')} {between(validation.windows[0])}, among {counted(at_risk, 'patient')} "
-        "at risk. A difference above zero favours the joint model."
+        "at risk. A lower Brier score is better, so an excess above zero favours the joint model. R-squared is the "
+        "share of Kaplan-Meier's score that a model removes. Uno's C is the chance of ranking two patients rightly."
     )
     return Table("Scores at the end of the window", columns, tuple(rows), note)
 
@@ -160,7 +161,7 @@ def _calibration_table(error: PredictionError) -> Table:
 def _notes(validation: Validation) -> tuple[str, ...]:
     study = validation.study
     notes = [
-        "The joint model predicts from exactly the relapses seen (P1). The landmark model adds their number "
+        "The joint model predicts from the recorded relapses. The landmark model adds their number "
         "to the covariates, among those at risk. The plain Cox model has the covariates alone.",
         "Brier scores are weighted by the inverse of Kaplan-Meier's chance of being uncensored. Their "
         "intervals take the fitted models and the weights as fixed.",

@@ -179,12 +179,17 @@ def alternatives_section(validation: Validation) -> Section:
         rows.append(
             (each.name, *fit, gains[each.name], model.theta, model.alpha.value if model.alpha else None)
         )
-    titles = "Log-likelihood", "Effective parameters", "Cross-validated", "Less planned"
+    titles = (
+        "Log-likelihood",
+        "Effective parameters",
+        "Cross-validated log-likelihood",
+        "Gain over the planned model",
+    )
     columns = (
         Column("Model"),
         *(Column(each, "0.0") for each in titles),
-        Column("theta", "0.00"),
-        Column("alpha", "0.00"),
+        Column("Frailty variance (theta)", "0.00"),
+        Column("Its power on death (alpha)", "0.00"),
     )
     note = (
         "The cross-validated log-likelihood is the log-likelihood less the effective number of parameters, which "

@@ -8,16 +8,16 @@ from trialtool.prognosis.study import PrognosticStudy
 from trialtool.prognosis.windows import Window
 from trialtool.report.content import NEUTRAL, Cell, Chart, Column, Guide, Section, Series, Table
 from trialtool.report.sections.phrases import YEARS_AXIS
-from trialtool.support.arrays import Floats
+from trialtool.support.arrays import Floats, Ints
 from trialtool.support.words import counted
 
-_KINDS = "Exactly these relapses", "At least these relapses", "Ignoring relapses"
+_KINDS = "With the recorded relapses", "If later ones were missed", "Ignoring relapses"
 _EXACT, _AT_LEAST, _IGNORING = range(3)
 _COLOURS = 0, 1, NEUTRAL
 LANDMARK, LANDMARK_COLOUR = "Landmark Cox", 2
 _MEANING = (
-    "Exactly (P1) takes the recorded relapses as all that there have been. At least (P2) allows for others, "
-    "unseen, after the last one; with no relapse it is the same as ignoring them (P3)."
+    "The first risk takes the recorded relapses as all that there have been. The second allows for others, unseen, "
+    "after the last one; with none recorded, it is the same as ignoring relapses."
 )
 
 
@@ -41,24 +41,35 @@ def study_notes(study: PrognosticStudy) -> tuple[str, ...]:
     return f"The model was fitted to these {counted(len(study.cohort), 'patient')}. It {uses}.", *study.notes
 
 
+def study_warnings(study: PrognosticStudy) -> tuple[str, ...]:
+    if study.model.has_relapses:
+        return study.warnings
+    return *study.warnings, "The model has seen no relapses, so its predictions take no account of them."
+
+
+def limits_note(study: PrognosticStudy) -> str:
+    return f"Limits are percentiles over {len(study.draws):,} normal draws of the parameters."
+
+
 def prediction_section(predictions: Predictions) -> Section:
     study = predictions.study
     notes = [_MEANING, *study_notes(study)]
     if predictions.limits is not None:
-        notes.append(f"Limits are percentiles over {len(study.draws):,} normal draws of the parameters.")
+        notes.append(limits_note(study))
     if predictions.landmark is None:
         why = (
             "the saved one is for another" if study.saved else "it has too few deaths or too little follow-up"
         )
         notes.append(f"There is no landmark Cox model for this window: {why}.")
-    warnings = study.warnings
-    if not study.model.has_relapses:
-        warnings += ("The model has seen no relapses, so its predictions take no account of them.",)
+    warnings = study_warnings(study)
     if predictions.patient is None:
         return Section(
             "Predictions",
             _cohort_lead(predictions),
-            (_histogram(predictions), _cohort_table(predictions)),
+            (
+                risk_histogram(predictions.risks[_EXACT, :, -1], predictions.relapses),
+                _cohort_table(predictions),
+            ),
             warnings,
             tuple(notes),
         )
@@ -116,7 +127,7 @@ def _risk_table(predictions: Predictions) -> Table:
     rows: list[tuple[Cell, ...]] = []
     for kind, name in enumerate(_KINDS):
         limits = (None, None) if predictions.limits is None else predictions.limits[:, kind, 0, -1].tolist()
-        rows.append((f"{name} (P{kind + 1})", float(predictions.risks[kind, 0, -1]), *limits))
+        rows.append((name, float(predictions.risks[kind, 0, -1]), *limits))
     if predictions.landmark is not None:
         rows.append((LANDMARK, float(predictions.landmark[0, -1]), None, None))
     columns = (
@@ -136,40 +147,42 @@ def _patient_table(patient: Patient, values: dict[str, str | float]) -> Table:
 
 
 def _cohort_lead(predictions: Predictions) -> str:
-    exact, relapsed = predictions.risks[_EXACT, :, -1], predictions.relapses > 0
-    lead = (
-        f"The risk of death {between(predictions.window)} averages {exact.mean():.1%} among the "
-        f"{counted(len(exact), 'patient')} at risk"
-    )
+    average = average_risk(predictions.risks[_EXACT, :, -1], predictions.relapses, "patient")
+    return f"The risk of death {between(predictions.window)} after entry {average}."
+
+
+def average_risk(risks: Floats, relapses: Ints, noun: str) -> str:
+    relapsed, words = relapses > 0, f"averages {risks.mean():.1%} among {counted(len(risks), noun)}"
     if relapsed.all() or not relapsed.any():
-        return f"{lead}."
-    return f"{lead}: {exact[relapsed].mean():.1%} after a relapse, and {exact[~relapsed].mean():.1%} without one."
+        return words
+    return f"{words}: {risks[relapsed].mean():.1%} after a relapse, and {risks[~relapsed].mean():.1%} without one"
 
 
-def _histogram(predictions: Predictions) -> Chart:
+def risk_histogram(risks: Floats, relapses: Ints) -> Chart:
     edges, series = np.linspace(0, 1, 21), []
-    groups = {"No relapse": predictions.relapses == 0, "Relapsed": predictions.relapses > 0}
-    for colour, (label, rows) in enumerate(groups.items()):
-        counts = np.histogram(predictions.risks[_EXACT, rows, -1], edges)[0].astype(float)
+    for colour, (label, rows) in enumerate({"No relapse": relapses == 0, "Relapsed": relapses > 0}.items()):
+        counts = np.histogram(risks[rows], edges)[0].astype(float)
         series.append(Series(label, edges[1:] - 0.025, counts, "bars", colour))
-    return Chart(
-        "Predicted risks", "Risk of death, given exactly the relapses seen", "Patients", tuple(series)
-    )
+    return Chart("Predicted risks", "Risk of death", "Patients", tuple(series))
 
 
 def _cohort_table(predictions: Predictions) -> Table:
-    risks = {}
-    for kind, name in enumerate(("Exactly", "At least", "Ignoring")):
-        risks[f"{name} (P{kind + 1})"] = predictions.risks[kind]
+    risks: list[tuple[str, Floats]] = []
+    for kind, name in enumerate(_KINDS):
+        risks.append((name, predictions.risks[kind]))
         if predictions.limits is not None:
-            risks[f"P{kind + 1} lower 95%"], risks[f"P{kind + 1} upper 95%"] = predictions.limits[:, kind]
+            risks += zip(("Lower 95%", "Upper 95%"), predictions.limits[:, kind], strict=True)
     if predictions.landmark is not None:
-        risks[LANDMARK] = predictions.landmark
-    columns = Column("Patient"), Column("Relapses", "count"), *(Column(title, "percent") for title in risks)
+        risks.append((LANDMARK, predictions.landmark))
+    columns = (
+        Column("Patient"),
+        Column("Relapses", "count"),
+        *(Column(title, "percent") for title, _ in risks),
+    )
     rows = zip(
         predictions.ids,
         predictions.relapses.tolist(),
-        *(each[:, -1].tolist() for each in risks.values()),
+        *(each[:, -1].tolist() for _, each in risks),
         strict=True,
     )
     return Table("Each patient's risk", columns, tuple(rows), f"Of death {between(predictions.window)}.")

@@ -14,6 +14,9 @@ from trialtool.support.words import counted
 from trialtool.survival.estimates import ratio
 from trialtool.trial.arms import Contrast
 
+_COMPLETED = "Later deaths, had all been followed"
+_COMPLETED_NOTE = "Imputation follows everyone to the horizon, but the later data may not. Kaplan-Meier's estimate allows for that."
+
 
 def replay_section(replay: Replay) -> Section:
     first = replay.looks[0].result
@@ -23,11 +26,13 @@ def replay_section(replay: Replay) -> Section:
     blocks: list[Block] = []
     leads = []
     for contrast in first.contrasts:
+        ratios, deaths = _tables(replay, contrast, methods)
         blocks += [
             _ratio_chart(replay, contrast, methods),
+            ratios,
             _deaths_chart(replay, contrast, methods[:1]),
+            deaths,
         ]
-        blocks.append(_table(replay, contrast, methods))
         leads += [
             f"{contrast}: {verdict}" for method in methods if (verdict := _verdict(replay, contrast, method))
         ]
@@ -133,20 +138,21 @@ def _deaths_chart(replay: Replay, contrast: Contrast, methods: list[str]) -> Cha
     later = np.array(
         [look.later.get(key, look.later["observed"])[contrast].completed_deaths for look in looks]
     )
-    series.append(Series("What came later", x, later, "line", NEUTRAL))
-    note = "What came later allows, by Kaplan-Meier, for patients not followed to the horizon."
+    series.append(Series(_COMPLETED, x, later, "line", NEUTRAL))
     return Chart(
         f"Deaths by each look's horizon, {contrast}",
         "Cut-off",
         "Deaths",
         tuple(series),
         x_dates=True,
-        note=note,
+        note=_COMPLETED_NOTE,
     )
 
 
-def _table(replay: Replay, contrast: Contrast, methods: list[str]) -> Table:
-    rows: list[tuple[Cell, ...]] = []
+def _tables(replay: Replay, contrast: Contrast, methods: list[str]) -> tuple[Table, Table]:
+    """Of the hazard ratios, and of the deaths."""
+    ratios: list[tuple[Cell, ...]] = []
+    counts: list[tuple[Cell, ...]] = []
     for look in replay.looks:
         result = look.result
         analyses = [
@@ -161,22 +167,30 @@ def _table(replay: Replay, contrast: Contrast, methods: list[str]) -> Table:
             if each.method in methods:
                 analyses.append((each.method, each.horizon, each.log_hr[contrast], each.deaths_in(contrast)))
         for method, horizon, estimate, deaths in analyses:
-            later = look.later[method][contrast]
-            rows.append((
-                result.cohort.cutoff, _title(method), horizon, deaths,
-                *ratio_cells(estimate), estimate.se if estimate else None,
-                ratio_cells(later.log_hr)[0], later.deaths, later.followed,
-            ))  # fmt: skip
-    columns: tuple[Column, ...] = (
-        Column("Cut-off", "date"),
-        Column("Analysis"),
-        Column("Horizon, years", "0.00"),
-        Column("Deaths", "count"),
-    )
-    columns += (
+            later, which = look.later[method][contrast], (result.cohort.cutoff, _title(method), horizon)
+            ratios.append(
+                (
+                    *which,
+                    *ratio_cells(estimate),
+                    estimate.se if estimate else None,
+                    ratio_cells(later.log_hr)[0],
+                )
+            )
+            counts.append((*which, deaths, later.completed_deaths, later.deaths, later.followed))
+    first = Column("Cut-off", "date"), Column("Analysis"), Column("Horizon, years", "0.00")
+    of_ratios = (
         *ratio_columns("Hazard ratio"),
         Column("SE of log", "0.000"),
         Column("Later hazard ratio", "0.000"),
     )
-    columns += Column("Later deaths", "count"), Column("Followed to the horizon", "percent")
-    return Table(f"Each look, {contrast}", columns, tuple(rows))
+    of_counts = (
+        *(
+            Column(title, "count")
+            for title in ("Deaths, observed and imputed", _COMPLETED, "Later deaths seen")
+        ),
+        Column("Followed to the horizon", "percent"),
+    )
+    return (
+        Table(f"Hazard ratios, {contrast}", (*first, *of_ratios), tuple(ratios)),
+        Table(f"Deaths, {contrast}", (*first, *of_counts), tuple(counts)),
+    )

@@ -8,35 +8,34 @@ from trialtool.imputation.result import BIASED, gives_hazard_ratio
 from trialtool.registry import FRAILTY, METHODS
 from trialtool.report.content import Block, Cell, Chart, Column, Format, Guide, Section, Series, Table
 from trialtool.report.sections.phrases import method_colour
-from trialtool.simulation.performance import Measures, MonteCarloEstimate, Performance, StudyResult
+from trialtool.simulation.performance import (
+    Measures,
+    MonteCarloEstimate,
+    Performance,
+    StudyResult,
+    share_limits,
+)
 from trialtool.survival.estimates import NORMAL_975
 
-_OBSERVED_NAMES = {"late": "Late analysis", "early": "Early analysis"}
-_SHORT_NAMES = {"late": "Late", "early": "Early", "neighbours": "Neighbours"}
+_OBSERVED_NAMES = {"late": "Final, observed deaths", "early": "Interim, observed deaths"}
+MONTE_CARLO_ERROR = (
+    "MC error is the Monte Carlo error of the figure before it. For a share of none or all of the trials, it is the "
+    "error had one trial differed."
+)
+_SHORT_NAMES = {"late": "Final, observed", "early": "Interim, observed", "neighbours": "Neighbours"}
 
 
 def simulation_section(result: StudyResult) -> Section:
     rejects = "Type I error" if result.is_null else "Power"
     blocks: tuple[Block, ...] = (
-        _chart(
-            result,
-            rejects,
-            "Per cent of trials",
-            lambda each: each.rejection,
-            100,
-            5 if result.is_null else None,
-        ),
-        _chart(
-            result, "Coverage of the 95% interval", "Per cent of trials", lambda each: each.coverage, 100, 95
-        ),
-        _chart(result, "Bias", "Log hazard ratio, less the truth", lambda each: each.bias, 1, 0),
+        _share_chart(result, rejects, lambda each: each.rejection, 5 if result.is_null else None),
+        _share_chart(result, "Coverage of the 95% interval", lambda each: each.coverage, 95),
+        _chart(result, "Bias", "Log hazard ratio minus its true value", lambda each: _normal(each.bias), 0),
         _chart(
             result,
             "Empirical standard error",
             "Of the log hazard ratio",
-            lambda each: each.empirical_se,
-            1,
-            None,
+            lambda each: _normal(each.empirical_se),
         ),
         *_tables(result, "Log hazard ratio", lambda each: each.log_hr, rejects),
         *_tables(result, "RMST difference in years", lambda each: each.rmst_difference, rejects),
@@ -45,9 +44,14 @@ def simulation_section(result: StudyResult) -> Section:
     )
     notes = (
         "Each estimate is judged against the value with everyone followed to its own horizon, at two-sided 0.05. "
-        "A failed or declined fit scores as the early analysis. MCE is the Monte Carlo error of the figure before it.",
+        "Imputation is at the interim. Where its fit fails or is declined, the observed deaths' result stands in.",
+        MONTE_CARLO_ERROR,
     )
-    return Section("Simulation", _lead(result, rejects.lower().replace(" i ", " I ")), blocks, notes=notes)
+    return Section("Simulation", _lead(result, _lower(rejects)), blocks, notes=notes)
+
+
+def _lower(title: str) -> str:
+    return title[0].lower() + title[1:]
 
 
 def _name(performance: Performance) -> str:
@@ -71,27 +75,40 @@ def _lead(result: StudyResult, rejects: str) -> str:
         lead += (
             f" With {method} "
             f"it is {measures.rejection.value:.1%}, with coverage {measures.coverage.value:.1%} and "
-            f"{measures.variance_ratio.value:.2f} times the early variance."
+            f"{measures.variance_ratio.value:.2f} times the observed data's variance."
         )
     return lead
+
+
+def _normal(figure: MonteCarloEstimate) -> tuple[float, ...]:
+    margin = NORMAL_975 * figure.error
+    return figure.value, figure.value - margin, figure.value + margin
+
+
+def _share_chart(
+    result: StudyResult, title: str, pick: Callable[[Measures], MonteCarloEstimate], aim: float | None
+) -> Chart:
+    def per_cent(measures: Measures) -> tuple[float, ...]:
+        share = pick(measures).value
+        return tuple(100 * each for each in (share, *share_limits(share, result.trials)))
+
+    return _chart(result, title, "Per cent of trials", per_cent, aim)
 
 
 def _chart(
     result: StudyResult,
     title: str,
     unit: str,
-    pick: Callable[[Measures], MonteCarloEstimate],
-    scale: float,
-    aim: float | None,
+    pick: Callable[[Measures], tuple[float, ...]],
+    aim: float | None = None,
 ) -> Chart:
+    """`pick` gives a figure and its limits."""
     shown = [each for each in result.performance if _has_ratio(each)]
     series = []
     for position, each in enumerate(shown):
-        figure, colour = pick(each.log_hr), method_colour(each.analysis)
-        y, margin = np.array([scale * figure.value]), scale * NORMAL_975 * figure.error
-        low, high = np.clip([y - margin, y + margin], *((0, 100) if scale == 100 else (None, None)))
-        if np.isfinite(y + margin):
-            series.append(Series("", np.array([float(position)]), y, "points", colour, False, low, high))
+        x, y, low, high = np.array([position, *pick(each.log_hr)])[:, None]
+        if np.isfinite(high):
+            series.append(Series("", x, y, "points", method_colour(each.analysis), False, low, high))
     names, guides = (
         tuple(_SHORT_NAMES.get(each.analysis, _name(each)) for each in shown),
         () if aim is None else (Guide("y", aim),),
@@ -101,11 +118,11 @@ def _chart(
 
 
 def _with_errors(*columns: tuple[str, Format]) -> list[Column]:
-    return [Column(title, format) for name, format in columns for title in (name, "MCE")]
+    return [Column(title, format) for name, format in columns for title in (name, "MC error")]
 
 
-def _cells(*figures: MonteCarloEstimate) -> list[Cell]:
-    return [number for figure in figures for number in (figure.value, figure.error)]
+def _cells(*figures: MonteCarloEstimate | None) -> list[Cell]:
+    return [cell for each in figures for cell in ((each.value, each.error) if each else (None, None))]
 
 
 def _tables(
@@ -121,22 +138,30 @@ def _tables(
         accuracy.append(
             (name, measures.truth, *_cells(measures.bias, measures.reported_se, measures.empirical_se))
         )
-        figures = measures.rejection, measures.coverage, measures.rejection_gain, measures.variance_ratio
-        testing.append((name, *_cells(*figures)))
+        against = (
+            (None, None) if each.analysis == "early" else (measures.rejection_gain, measures.variance_ratio)
+        )
+        testing.append((name, *_cells(measures.rejection, measures.coverage, *against)))
     first = _with_errors(("Bias", "0.0000"), ("Reported SE", "0.0000"), ("Empirical SE", "0.0000"))
     second = _with_errors(
-        (rejects, "percent"), ("Coverage", "percent"), (f"{rejects}, less early", "percent")
+        (rejects, "percent"), ("Coverage", "percent"), (f"Change in {_lower(rejects)}", "percent")
     )
-    second += _with_errors(("Variance, over early", "0.000"))
+    second += _with_errors(("Variance ratio", "0.000"))
+    note = "The change and the ratio are against the interim analysis of observed deaths, on the same trials."
     return [
         Table(f"{title}: accuracy", (Column("Analysis"), Column("Truth", "0.0000"), *first), tuple(accuracy)),
-        Table(f"{title}: tests and intervals", (Column("Analysis"), *second), tuple(testing)),
+        Table(f"{title}: tests and intervals", (Column("Analysis"), *second), tuple(testing), note),
     ]
 
 
 def _deaths(result: StudyResult) -> Table:
     rows = tuple(
-        (_name(each), each.horizon, *_cells(each.deaths, each.failed)) for each in result.performance
+        (
+            _name(each),
+            each.horizon,
+            *_cells(each.deaths, None if each.analysis in _OBSERVED_NAMES else each.failed),
+        )
+        for each in result.performance
     )
     columns = _with_errors(("Deaths, observed and imputed", "0.0"), ("Failed or declined", "percent"))
     return Table(

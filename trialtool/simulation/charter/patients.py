@@ -88,7 +88,7 @@ class TrialSource:
     ends_with_the_data: bool = False  # nobody is followed for longer than in that trial
 
     @property
-    def design_values(self) -> Mapping[str, object]:
+    def design_values(self) -> Mapping[str, int | float | str]:
         return {key: value for key in self.keys if (value := getattr(self.design, key)) is not None}
 
     @property

@@ -13,7 +13,7 @@ from trialtool.plan import Plan
 from trialtool.simulation.charter.stopping import Stops, stops_of
 from trialtool.simulation.charter.study import CharterStudy, LookData
 from trialtool.simulation.charter.verdicts import margin_excluded, verdicts_of
-from trialtool.simulation.performance import MonteCarloEstimate, mean_of, plain_fields
+from trialtool.simulation.performance import MonteCarloEstimate, mean_of, plain_fields, share_of
 from trialtool.simulation.run import outcomes_of
 from trialtool.support.arrays import Floats, Ints
 from trialtool.trial.endpoints import PFS, SURVIVAL
@@ -71,7 +71,7 @@ class UnderTest:
 
 @dataclass(frozen=True, eq=False)
 class CharterResult:
-    design: Mapping[str, object]
+    design: Mapping[str, int | float | str]
     source: str | None  # the real trial that gave the patients, if one did
     plan: Plan
     trials: int
@@ -199,11 +199,11 @@ class _Summary:
     def _chances(self, stops: Stops, position: int) -> StopChances:
         here = stops.look == position
         return StopChances(
-            efficacy=mean_of(here & stops.efficacy),
-            futility=mean_of(here & stops.futility),
-            harm=mean_of(here & stops.harm),
-            not_significant=mean_of(here & stops.not_significant),
-            pfs_efficacy=mean_of(stops.pfs_look == position) if PFS in self.data else None,
+            efficacy=share_of(here & stops.efficacy),
+            futility=share_of(here & stops.futility),
+            harm=share_of(here & stops.harm),
+            not_significant=share_of(here & stops.not_significant),
+            pfs_efficacy=share_of(stops.pfs_look == position) if PFS in self.data else None,
             harm_excluded=self._harm_excluded.get(position),
         )
 
@@ -213,7 +213,7 @@ class _Summary:
         if self.study.settings.harm_margin is None:
             return {}
         return {
-            position: mean_of(
+            position: share_of(
                 margin_excluded(self.study, self.outcomes[self.made[:, position]], position, self.job)
             )
             for position in self.positions
@@ -222,4 +222,6 @@ class _Summary:
 
 def _characteristics(parts: Mapping[str, Floats]) -> Characteristics:
     values: dict[str, Any] = dict.fromkeys(["pfs_power", "either_power", "either_power_ignoring_futility"])
-    return Characteristics(**values | {key: mean_of(each) for key, each in parts.items()})
+    for key, each in parts.items():
+        values[key] = mean_of(each) if key in ("deaths", "patients", "years") else share_of(each)
+    return Characteristics(**values)

@@ -232,9 +232,7 @@ class AnalysisPage(Page):
 
     def refresh(self, state: State) -> None:
         if run := state.run:
-            # How results are worded needs no new run.
-            plan = run.result.plan.changed({"report": state.shown_plan.report.to_dict()})
-            result = replace(run.result, plan=plan)
+            result = replace(run.result, plan=run.result.plan.worded_as(state.shown_plan))
             self.present((run, state.plan.report), lambda: self.section(result, state), state.stale)
         else:
             self.invite(self.invitation)

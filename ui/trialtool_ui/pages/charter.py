@@ -1,43 +1,30 @@
 """The Simulation page's charter tab: where the plan's rules would stop simulated trials, under both tests."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
-from typing import Any
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
 
-from pydantic import Field
-
-from trialtool.job_inputs import CHARTER_SIMULATION
+from trialtool.job_inputs import CHARTER_SIMULATION, JobInputs
 from trialtool.jobs import Job
+from trialtool.plan import Plan
+from trialtool.project.forms import FITTED, RESAMPLED, CharterForm
 from trialtool.report.content import Section
 from trialtool.settings.base import Settings
-from trialtool.simulation.batches import MOST_TRIALS
-from trialtool.simulation.charter.design import (
-    CONDUCT_KEYS,
-    RESAMPLED_KEYS,
-    TYPED_KEYS,
-    USUAL_TRIALS,
-    CharterDesign,
-    typed_design,
-)
+from trialtool.simulation.charter.design import CONDUCT_KEYS, RESAMPLED_KEYS, TYPED_KEYS, typed_design
 from trialtool.simulation.scenarios import scenario
 from trialtool.support.errors import InputError
 from trialtool.trial.trial import Trial
-from trialtool_ui.options import Binding, Condition
+from trialtool_ui.options import Condition
 from trialtool_ui.pages.base import Command
-from trialtool_ui.pages.simulating import (
-    DESIGN_TITLES,
-    FIRST_SCENARIO,
-    FITTED,
-    FRAILTIES,
-    SCENARIO_CHOICES,
-    TRUTH_TITLES,
-    SimulatingPage,
-    can_draw_on_trial,
-)
-from trialtool_ui.state import State, amended
+from trialtool_ui.pages.simulating import DESIGN_TITLES, FRAILTIES, TRUTH_TITLES, SimulatingPage
+from trialtool_ui.state import State
 from trialtool_ui.workspace import Workspace
 
-RESAMPLED = "resampled"
+if TYPE_CHECKING:
+    from trialtool.project.kept import KeptCharter
+    from trialtool.simulation.charter.result import CharterResult
+
 _REAL_SOURCES = {FITTED: "This trial's fitted model", RESAMPLED: "This trial's controls, resampled"}
 _TITLES = {
     **DESIGN_TITLES,
@@ -58,31 +45,19 @@ _BLANKS = {
 }
 
 
-class _CharterForm(Settings):
-    source: str = FIRST_SCENARIO
-    null: bool = False
-    trials: int = Field(default=USUAL_TRIALS, ge=2, le=MOST_TRIALS)
-    design: CharterDesign = Field(default_factory=lambda: CharterDesign.from_dict({}))  # only what is set
-
-
-class CharterPage(SimulatingPage):
-    study_title = "Simulation of the charter"
+class CharterPage(SimulatingPage[CharterForm]):
+    part = "charter"
+    export_name = "simulation of the charter"
     invitation = (
         "Simulate gives the chance of stopping at each look and why, the power, and the expected deaths and "
         "duration, for the log-rank and augmented tests side by side."
     )
 
     def __init__(self, workspace: Workspace) -> None:
-        super().__init__(workspace)
-        self.form = _CharterForm.from_dict({})
+        super().__init__(workspace, CharterForm.from_dict({}))
         options = self.options
-        options.binding = own = Binding(self._shown_form, lambda: self.mistakes, self._change)
-        options.group("Study")
-        options.choice(
-            "source", "Trials drawn from", self._sources, "A scenario's figures can be changed below."
-        )
-        options.tick("null", "No treatment effect", "To measure the type I error.")
-        options.entry("trials", "Number of trials")
+        options.binding = own = replace(self.form_binding, settings=self._shown_form)
+        self.add_source(_REAL_SOURCES)
         options.binding = self.variant.binding
         options.entry("seed", "Random seed")
         options.group("Charter")
@@ -101,7 +76,7 @@ class CharterPage(SimulatingPage):
         self._add_group("Treatment effect", _EFFECT_KEYS)
         options.note(
             "These ratios are given frailty and relapse. The results show the ratio that a trial would see.",
-            when=lambda _: not self.draws_on_trial,
+            when=lambda _: not self.form.draws_on_trial,
         )
         self._add_group(
             "Course of the disease", tuple(key for key in TRUTH_TITLES if key not in _EFFECT_KEYS)
@@ -110,16 +85,8 @@ class CharterPage(SimulatingPage):
         options.group("")
         options.add(self.export_button)
 
-    @property
-    def draws_on_trial(self) -> bool:
-        return self.form.source in _REAL_SOURCES
-
-    def use_first_scenario(self) -> None:
-        self._change({"source": FIRST_SCENARIO})
-
-    def inputs(self, state: State) -> object:
-        plan, trial = self.variant.plan, state.trial if self.draws_on_trial else None
-        return self.form.to_dict(), CHARTER_SIMULATION.of(plan), plan.report, trial
+    def job_inputs(self, form: CharterForm) -> JobInputs:
+        return CHARTER_SIMULATION
 
     def refresh(self, state: State) -> None:
         super().refresh(state)
@@ -129,26 +96,30 @@ class CharterPage(SimulatingPage):
                 "Set out the charter on the Monitoring page, or start with its looks here.",
             )
 
-    def study(self, trial: Trial | None) -> Callable[[Job], Section]:
-        form, plan = self.form, self.variant.plan
+    def study(
+        self, form: CharterForm, trial: Trial | None, plan: Plan, varied: tuple[str, ...], job: Job
+    ) -> "KeptCharter":
+        from trialtool.project.kept import KeptCharter
+        from trialtool.simulation.charter.real import fitted_source, resampled_source
+        from trialtool.simulation.charter.result import simulate_charter
+        from trialtool.simulation.charter.study import CharterStudy
+        from trialtool.simulation.charter.typed import typed_source
 
-        def work(job: Job) -> Section:
-            from trialtool.report.sections.charter import charter_section
-            from trialtool.simulation.charter.real import fitted_source, resampled_source
-            from trialtool.simulation.charter.result import simulate_charter
-            from trialtool.simulation.charter.study import CharterStudy
-            from trialtool.simulation.charter.typed import typed_source
+        choices = form.design.to_dict()
+        if trial is None:
+            source = typed_source(plan, form.source, choices, form.null)
+        elif form.source == RESAMPLED:
+            source = resampled_source(trial, plan, choices, form.null)
+        else:
+            source = fitted_source(trial, plan, choices, form.null, job)
+        return KeptCharter(
+            plan, varied, form, simulate_charter(CharterStudy.of(source, plan, form.trials), job)
+        )
 
-            choices = form.design.to_dict()
-            if trial is None:
-                source = typed_source(plan, form.source, choices, form.null)
-            elif form.source == RESAMPLED:
-                source = resampled_source(trial, plan, choices, form.null)
-            else:
-                source = fitted_source(trial, plan, choices, form.null, job)
-            return charter_section(simulate_charter(CharterStudy.of(source, plan, form.trials), job))
+    def section(self, result: "CharterResult", plan: Plan) -> Section:
+        from trialtool.report.sections.charter import charter_section
 
-        return work
+        return charter_section(replace(result, plan=result.plan.worded_as(plan)))
 
     def command(self) -> Command:
         form = self.form
@@ -160,7 +131,7 @@ class CharterPage(SimulatingPage):
         if form.null:
             words.append("--null")
         return Command(
-            "simulate", tuple(words), self.draws_on_trial, form.design.to_toml(), self.variant.changes
+            "simulate", tuple(words), self.form.draws_on_trial, form.design.to_toml(), self.variant.changes
         )
 
     def _has_charter(self, state: State) -> bool:
@@ -180,19 +151,12 @@ class CharterPage(SimulatingPage):
     def _shown_form(self) -> Settings:
         """With a scenario's values filled in, and blanks for those that a real trial will give."""
         design, chosen = self.form.design, self.form.design.to_dict()
-        if self.draws_on_trial:
+        if self.form.draws_on_trial:
             design = design.model_copy(update=dict.fromkeys(_BLANKS.keys() - chosen.keys()))
         else:
             with suppress(InputError):  # a run says what is wrong with the plan's figures
                 design = typed_design(self.variant.plan, scenario(self.form.source)).changed(chosen)
         return self.form.model_copy(update={"design": design})
 
-    def _sources(self, state: State) -> dict[str, str]:
-        return (_REAL_SOURCES if can_draw_on_trial(state) else {}) | SCENARIO_CHOICES
-
-    def _change(self, changes: Mapping[str, Any]) -> None:
-        if "source" in changes:
-            changes = {**changes, "design": None}
-        self.form, self.mistakes = amended(self.form, self.mistakes, changes)
-        self.workspace.problem.emit("")
-        self.update_page()
+    def change(self, changes: Mapping[str, Any]) -> None:
+        super().change({**changes, "design": None} if "source" in changes else changes)

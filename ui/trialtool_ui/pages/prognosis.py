@@ -1,57 +1,78 @@
 """The Prognosis page: dynamic predictions, and how good they are."""
 
-from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from PySide6.QtWidgets import QTabBar
 
 from trialtool.blinding.pooled import blinded
-from trialtool.job_inputs import POOLED_PROGNOSIS, POOLED_PROGNOSTIC_FIT, PROGNOSIS, PROGNOSTIC_FIT
+from trialtool.job_inputs import POOLED_PROGNOSIS, POOLED_PROGNOSTIC_FIT, PROGNOSIS, PROGNOSTIC_FIT, JobInputs
 from trialtool.jobs import Job
-from trialtool.plan import Plan
 from trialtool.report.content import Section
 from trialtool.support.errors import InputError, TrialtoolError
 from trialtool.support.output_kinds import OutputKind
+from trialtool_ui.follower import Follower, prognosis_is_quick
 from trialtool_ui.options import covariates
 from trialtool_ui.pages.base import Command, Page
 from trialtool_ui.pages.patient_form import PatientForm
 from trialtool_ui.state import State
 from trialtool_ui.widgets import Destination, ask_destination, ask_open_path, button, label
-from trialtool_ui.worker import Outcome, Worker
+from trialtool_ui.worker import Worker
 from trialtool_ui.workspace import Workspace
 
 if TYPE_CHECKING:
     from trialtool.prognosis.patient import Patient
     from trialtool.prognosis.study import PrognosticModel, PrognosticStudy
     from trialtool.prognosis.validation import Validation
+    from trialtool.project.kept import KeptPrognosis
 
-TABS = ONE, ALL, ERROR, CONCORDANCE, MODELS = (
+TABS = ONE, ALL, TODAY, ERROR, CONCORDANCE, MODELS = (
     "One patient",
     "All patients",
+    "From today",
     "Prediction error",
     "Concordance",
     "Models",
 )
 
 
+def _part(state: State) -> str:
+    """Coded arms are left out as hidden ones are: a patient's predicted risk would give their arm away."""
+    return "prognosis" if state.named else "pooled_prognosis"
+
+
+def _kept(state: State) -> "KeptPrognosis | None":
+    return state.prognosis if state.named else state.pooled_prognosis
+
+
+def _saved(state: State) -> "PrognosticModel | None":
+    kept = _kept(state)
+    return kept.study.saved if kept else None
+
+
+def _deciding(state: State) -> tuple[JobInputs, JobInputs]:
+    """The fit, and the validation."""
+    return (PROGNOSTIC_FIT, PROGNOSIS) if state.named else (POOLED_PROGNOSTIC_FIT, POOLED_PROGNOSIS)
+
+
+def _inputs(state: State) -> object:
+    return state.trial, state.named, _saved(state), _deciding(state)[1].of(state.plan)
+
+
 class PrognosisPage(Page):
+    follower: Follower
+
     def __init__(self, workspace: Workspace) -> None:
-        super().__init__(workspace)
-        self.saved: PrognosticModel | None = None
-        self._saved_path = Path()
-        self.study: PrognosticStudy | None = None
-        self.validation: Validation | None = None
-        self._run_plan = workspace.state.plan  # as it stood when the study was fitted and validated
-        self._validation_problem = ""
-        self._origin: object = None  # of the results
+        follower = Follower(workspace)
+        super().__init__(workspace, follower)
+        follower.setParent(self)
+        self.study: PrognosticStudy | None = None  # the kept one, with the window that is on screen
+        self._fitted: PrognosticStudy | None = None  # the kept one
+        self._origin: object = None  # of the patient in the form
         self._bands = Worker(self)
-        self._banded: dict[
-            object, Section | None
-        ] = {}  # the latest patient's section; None until it is ready
+        self._banded: dict[object, Section | None] = {}  # the latest patient's section, once it is ready
         self.tabs = QTabBar(expanding=False)
         self.tabs.setAccessibleName("Prognosis results")
         for title in TABS:
@@ -72,7 +93,10 @@ class PrognosisPage(Page):
         options.add(self.form)
         options.group("Prediction")
         options.entry(
-            "prognosis.at", "Time of prediction (years)", "Automatic", when=lambda _: self.tab != ONE
+            "prognosis.at",
+            "Time of prediction (years)",
+            "Automatic",
+            when=lambda _: self.tab not in (ONE, TODAY),
         )
         options.entry("prognosis.window", "Window (years)", "Automatic", "How far ahead a prediction looks.")
         options.choice(
@@ -86,13 +110,16 @@ class PrognosisPage(Page):
         options.group("Files")
         self.export_button = options.add(button("Export to Excel…", self._export))
         self.save_button = options.add(
-            button("Save the model…", self._save_model), when=lambda _: not self.saved
+            button("Save the model…", self._save_model), when=lambda state: not _saved(state)
         )
         tip = "Validate on this trial a model that was saved from another."
-        options.add(button("Apply a saved model…", self._open_model), tip=tip, when=lambda _: not self.saved)
-        self._saved_name = options.add(label(role="muted"), when=lambda _: bool(self.saved))
         options.add(
-            button("Use this trial's own model", partial(self._use, None)), when=lambda _: bool(self.saved)
+            button("Apply a saved model…", self._open_model), tip=tip, when=lambda state: not _saved(state)
+        )
+        self._saved_name = options.add(label(role="muted"), when=lambda state: bool(_saved(state)))
+        options.add(
+            button("Use this trial's own model", partial(self._fit, None, "")),
+            when=lambda state: bool(_saved(state)),
         )
         options.group("More options", folded=True)
         options.entry("prognosis.folds", "Cross-validation folds")
@@ -104,101 +131,96 @@ class PrognosisPage(Page):
         options.entry("prognosis.concordance_time", "Uno's time limit (years)", "A tenth still at risk")
 
     def command(self) -> Command:
-        words = []
-        if not self.workspace.state.named:
+        state, words = self.workspace.state, []
+        if not state.named:
             words.append("--pooled")
-        if self.saved:
-            words += ["--model", str(self._saved_path)]
+        if (kept := _kept(state)) and kept.model_path:
+            words += ["--model", kept.model_path]
+        if self.tab == TODAY:
+            words.append("--from-today")
         if self.tab == ONE and self.study:
             with suppress(InputError):
                 words += ["--window", f"{self.study.window_from(self.form.at).width:.12g}", "--bands"]
             words += self.form.words()
-        return Command("predict" if self.tab in (ONE, ALL) else "validate", tuple(words))
+        return Command("predict" if self.tab in (ONE, ALL, TODAY) else "validate", tuple(words))
 
     def update_page(self) -> None:
         state = self.workspace.state
-        origin = (state.trial, state.named, self.saved)
+        kept, origin = _kept(state), (state.trial, state.named)
         if origin != self._origin:
-            self._origin, self.study, self.validation, self._validation_problem = origin, None, None, ""
+            self._origin, self.study, self._fitted = origin, None, None
             self._bands.cancel()
+            self.follower.rest()
             self.form.offer(None)
             self.say("")
+        if (fitted := kept.study if kept else None) is not self._fitted:
+            self.study = self._fitted = fitted
+            self.form.offer(fitted)
         super().update_page()
 
     def run(self) -> None:
-        state, saved = self.workspace.state, self.saved
-        if state.trial is None:
-            return
+        kept = _kept(self.workspace.state)
+        self._fit(_saved(self.workspace.state), kept.model_path if kept else "")
+
+    def _fit(self, saved: "PrognosticModel | None", path: str) -> None:
+        """The predictions come first, since validation takes far longer."""
+        state = self.workspace.state
         needs_arms = state.named and not saved
-        if (needs_arms or state.mistakes) and not self.workspace.ready():
+        if state.trial is None or ((needs_arms or state.mistakes) and not self.workspace.ready()):
             return
-        inputs = state.trial, state.plan
 
-        def fit(job: Job) -> "PrognosticStudy":
-            from trialtool.prognosis.study import prepare
+        def fitted(kept: "KeptPrognosis") -> None:
+            self.follower.rest()
+            self.workspace.keep(_part(state), kept)
+            self.workspace.start("Validating", partial(_validated, kept), partial(validated, kept))
 
-            # Coded arms are left out as hidden ones are: a patient's predicted risk would give their arm away.
-            return prepare(*(inputs if state.named else blinded(*inputs)), saved, job)
+        def validated(before: "KeptPrognosis", kept: "KeptPrognosis") -> None:
+            if getattr(self.workspace.state, _part(state)) is before:
+                self.workspace.keep(_part(state), kept)
 
-        self._start("Fitting the model", fit, partial(self._validate, state.plan), self.workspace.complain)
+        self.follower.rest(_inputs(state))
+        self.workspace.start("Fitting the model", partial(_fitted, state, saved, path), fitted)
 
-    def _validate(self, plan: Plan, study: "PrognosticStudy") -> None:
-        def validate(job: Job) -> "Validation":
-            from trialtool.prognosis.validation import validate_study
-
-            return validate_study(study, job)
-
-        def keep(validation: "Validation | None", problem: object = "") -> None:
-            self.validation, self._validation_problem = validation, str(problem)
-            self.update_page()
-
-        self._run_plan, self.study, self.validation, self._validation_problem = plan, study, None, ""
-        self._start("Validating", validate, keep, partial(keep, None))
-        self.form.offer(study)
-
-    def _start(
-        self,
-        title: str,
-        work: Callable[[Job], Outcome],
-        done: Callable[[Outcome], object],
-        failed: Callable[[TrialtoolError], object],
-    ) -> None:
-        """Whatever comes of the job is dropped if the arms were hidden, or the model swapped, meanwhile."""
-        origin = self._origin
-
-        def if_current(take: Callable[[Any], object], outcome: object) -> None:
-            if origin == self._origin:
-                take(outcome)
-
-        self.workspace.start(title, work, partial(if_current, done), partial(if_current, failed))
+    def _follow(self, state: State) -> None:
+        kept, opened, (_, whole) = _kept(state), self.workspace.as_opened, _deciding(state)
+        if kept is None:
+            is_wanted = not state.named and state.prognosis is not None
+        else:
+            is_as_saved = kept is _kept(opened) and not whole.differ(opened.plan, state.plan)
+            is_wanted = whole.differ(kept.plan, state.plan) and not is_as_saved
+        if is_wanted and not state.mistakes and state.trial and prognosis_is_quick(state.trial, state.plan):
+            fit = partial(_fitted, state, _saved(state), kept.model_path if kept else "")
+            keep = partial(self.workspace.keep, _part(state))
+            self.follower.follow(_inputs(state), lambda job: _validated(fit(job), job), keep)
+        else:
+            self.follower.rest()
 
     def refresh(self, state: State) -> None:
-        fit, whole = (PROGNOSTIC_FIT, PROGNOSIS) if state.named else (POOLED_PROGNOSTIC_FIT, POOLED_PROGNOSIS)
-        stale = self.study is None or bool(state.mistakes) or fit.differ(self._run_plan, state.plan)
+        self._follow(state)
+        kept, saved, (fit, whole) = _kept(state), _saved(state), _deciding(state)
+        stale = kept is None or bool(state.mistakes) or fit.differ(kept.plan, state.plan)
+        is_current = kept is not None and not stale and not whole.differ(kept.plan, state.plan)
         # Predictions follow these options with no new fit.
         if self.study and not stale and self.study.plan.prognosis.to_dict() != state.plan.prognosis.to_dict():
             followed = self.study.plan.changed({"prognosis": state.plan.prognosis.to_dict()})
             self.study = replace(self.study, plan=followed)
-        validated = self.validation is not None and not stale and not whole.differ(self._run_plan, state.plan)
-        cannot_be_validated = not stale and self.validation is None and bool(self._validation_problem)
-        self.export_button.setEnabled(validated or cannot_be_validated)
-        self.save_button.setEnabled(validated)
-        if self.study is None:
+        self.export_button.setEnabled(is_current and bool(kept and (kept.validation or kept.problem)))
+        self.save_button.setEnabled(is_current and bool(kept and kept.validation))
+        self._saved_name.setText(f"Using the model saved from {saved.trial_name}." if saved else "")
+        if kept is None or self.study is None:
             self.invite(
                 "Run fits the model, predicts each patient's risk of death, and validates the predictions."
             )
         elif self.tab == ONE:
             self._present_patient(self.study, stale)
-        elif self.tab == ALL:
-            self.present((ALL, self.study), partial(_cohort_section, self.study), stale)
-        elif self.validation:
-            self.present(
-                (self.tab, self.validation),
-                partial(_validation_section, self.validation, self.tab),
-                not validated,
-            )
-        elif self._validation_problem:
-            self.say("The predictions cannot be validated", self._validation_problem, offer_run=True)
+        elif self.tab in (ALL, TODAY):
+            section = _cohort_section if self.tab == ALL else _living_section
+            self.present((self.tab, self.study), partial(section, self.study), stale)
+        elif kept.validation:
+            build = partial(_validation_section, kept.validation, self.tab)
+            self.present((self.tab, kept.validation), build, not is_current)
+        elif kept.problem and is_current:
+            self.say("The predictions cannot be validated", kept.problem)
         else:
             self.invite("Run validates the predictions.")
 
@@ -227,15 +249,20 @@ class PrognosisPage(Page):
             self._bands.start("", partial(_patient_section, study, patient, at), arrived, failed)
 
     def _export(self) -> None:
-        study, validation, at, patient = self.study, self.validation, self.form.at, None
-        assert study is not None
+        kept, study, at, patient = _kept(self.workspace.state), self.study, self.form.at, None
+        assert kept and study
         with suppress(InputError):
             patient = self.form.patient()
 
         def write(to: Destination, job: Job) -> None:
             from trialtool.report.prognosis_workbook import validation_sections, write_prognosis
 
-            sections = [*(validation_sections(validation) if validation else ()), _cohort_section(study)]
+            sections = [
+                *(validation_sections(kept.validation) if kept.validation else ()),
+                _cohort_section(study),
+            ]
+            if not study.cohort.ended.all():
+                sections.append(_living_section(study))
             if patient:
                 sections.append(_patient_section(study, patient, at, job))
             write_prognosis(to.path, study, sections, job, to.force)
@@ -245,8 +272,9 @@ class PrognosisPage(Page):
     def _save_model(self) -> None:
         from trialtool.project.saved_model import save_model
 
-        assert self.validation is not None
-        model, sources = self.validation.model, [source.path for source in self.validation.study.sources]
+        kept = _kept(self.workspace.state)
+        assert kept and kept.validation
+        model, sources = kept.validation.model, self.workspace.state.inputs
         name = f"{model.trial_name} model.json"
         if to := ask_destination(self, "Save the model", name, "Saved model", OutputKind.MODEL):
             self.workspace.start(
@@ -262,14 +290,25 @@ class PrognosisPage(Page):
             return load_model(str(path))
 
         if path := ask_open_path(self, "Apply a saved model", "Saved model (*.json)"):
-            self._saved_path = path
-            self.workspace.start(f"Reading {path.name}", read, self._use)
+            self.workspace.start(f"Reading {path.name}", read, lambda model: self._fit(model, str(path)))
 
-    def _use(self, saved: "PrognosticModel | None") -> None:
-        self.saved = saved
-        self._saved_name.setText(f"Using the model saved from {saved.trial_name}." if saved else "")
-        self.update_page()
-        self.run()
+
+def _fitted(state: State, saved: "PrognosticModel | None", path: str, job: Job) -> "KeptPrognosis":
+    from trialtool.prognosis.study import prepare
+    from trialtool.project.kept import KeptPrognosis
+
+    assert state.trial
+    trial, plan = (state.trial, state.plan) if state.named else blinded(state.trial, state.plan)
+    return KeptPrognosis(state.plan, prepare(trial, plan, saved, job), path)
+
+
+def _validated(kept: "KeptPrognosis", job: Job) -> "KeptPrognosis":
+    from trialtool.prognosis.validation import validate_study
+
+    try:
+        return replace(kept, validation=validate_study(kept.study, job))
+    except TrialtoolError as error:  # the predictions stand without it
+        return replace(kept, problem=str(error))
 
 
 def _patient_section(
@@ -287,6 +326,13 @@ def _cohort_section(study: "PrognosticStudy") -> Section:
     from trialtool.report.sections.prognosis_prediction import prediction_section
 
     return prediction_section(predict_cohort(study, study.window))
+
+
+def _living_section(study: "PrognosticStudy") -> Section:
+    from trialtool.prognosis.living import living_risks
+    from trialtool.report.sections.prognosis_living import living_section
+
+    return living_section(living_risks(study))
 
 
 def _validation_section(validation: "Validation", tab: str) -> Section:

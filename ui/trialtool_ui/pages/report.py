@@ -77,13 +77,11 @@ def _preview(state: State, is_open: bool, dots_an_inch: float, job: Job) -> Prev
     if is_open:
         plan = state.plan
         if state.stale:  # the pages are greyed, and stay those of the last run
-            plan = state.run.plan.changed({"report": state.plan.report.to_dict()})
+            plan = state.run.plan.worded_as(state.plan)
         report = open_report(state.trial, with_looks(plan, state.looks), job)
     else:
         earlier = state.run.result
-        result = state.result or replace(
-            earlier, plan=earlier.plan.changed({"report": state.plan.report.to_dict()})
-        )
+        result = state.result or replace(earlier, plan=earlier.plan.worded_as(state.plan))
         report = closed_report(result, state.shown_codes or _report_codes(state), job)
     script = typescript(report)
     job.check()

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import fields, replace
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from PySide6.QtCore import QEventLoop, QObject, Signal
 from PySide6.QtWidgets import QDialog, QMessageBox, QVBoxLayout, QWidget
@@ -12,7 +13,7 @@ from trialtool.jobs import Job
 from trialtool.plan import Plan
 from trialtool.project import SUFFIX, Project, is_project, open_project, save_project
 from trialtool.project.combining import combined
-from trialtool.project.contents import EarlierData
+from trialtool.project.contents import STUDIES, EarlierData
 from trialtool.report.content import Section
 from trialtool.support.errors import TrialtoolError
 from trialtool.support.files import ChangedElsewhere, FileVersion
@@ -76,6 +77,7 @@ class Projects(QObject):
             state.arms,
             self.earlier,
             versions=self._versions,
+            **_studies(state),
         )
 
     @property
@@ -259,6 +261,7 @@ class Projects(QObject):
                 codes=project.codes,
                 looks=project.looks,
                 project=path,
+                **_studies(project),
             )
         )
         self.earlier, self._versions = project.earlier, project.versions
@@ -271,6 +274,10 @@ class Projects(QObject):
         dialog.resize(820, 600)
         dialog.finished.connect(dialog.deleteLater)
         dialog.open()
+
+
+def _studies(holder: Project | State) -> dict[str, Any]:
+    return {part: getattr(holder, part) for part in STUDIES}
 
 
 def _read(path: Path) -> Project:
