@@ -187,3 +187,14 @@ def test_every_row_of_a_short_table_stays_in_sight_as_its_text_wraps(draw):
         for _ in range(5):
             QApplication.processEvents()
         assert 0 <= table.viewport().height() - table.verticalHeader().length() <= 2
+
+
+@pytest.mark.parametrize("rows", [3, 500])
+def test_words_wrap_before_a_table_scrolls_sideways(qtbot, draw, rows):
+    row = ("Blood and lymphatic system disorders",) * 4 + (12345.678,)
+    columns = (*(Column(title) for title in "ABCD"), Column("E", "0.000"))
+    table = draw(Table("T", columns, (row,) * rows)).cards[0].body
+    qtbot.wait(100)
+    table.scrollToBottom()
+    assert table.horizontalScrollBar().maximum() == 0
+    assert table.rowHeight(rows - 1) >= 2 * table.fontMetrics().height()

@@ -10,7 +10,7 @@ import numpy as np
 import openpyxl
 import pandas as pd
 import pytest
-from PySide6.QtCore import QMimeData, QPointF, Qt, QUrl
+from PySide6.QtCore import QEvent, QEventLoop, QMimeData, QObject, QPointF, Qt, QUrl
 from PySide6.QtGui import QDropEvent
 from PySide6.QtWidgets import (
     QAbstractButton,
@@ -18,6 +18,7 @@ from PySide6.QtWidgets import (
     QAbstractSlider,
     QApplication,
     QComboBox,
+    QLabel,
     QLineEdit,
     QWidget,
 )
@@ -29,6 +30,7 @@ from trialtool_resources import EXAMPLE_PLAN, EXAMPLE_TRIAL
 from trialtool_ui import theme
 from trialtool_ui.plan_dialog import PlanDialog
 from trialtool_ui.state import State
+from trialtool_ui.views.section import Card
 
 EFFECT = "Treatment effect"
 
@@ -218,6 +220,27 @@ def test_every_control_has_a_name_for_screen_readers(user, example):
         and not (isinstance(widget, QAbstractButton) and widget.text())
     ]
     assert unnamed == []
+
+
+def test_a_caption_is_never_painted_over_its_chart(user, example):
+    overlaps = []
+
+    class Watcher(QObject):
+        def eventFilter(self, card, event):
+            if event.type() == QEvent.Type.Paint and isinstance(card, Card):
+                bottom, note = card.body.geometry().bottom(), card.findChildren(QLabel)[-1]
+                overlaps.append(bottom > (note.y() if note.isVisible() else card.height()))
+            return False
+
+    user.run()
+    QApplication.instance().installEventFilter(watcher := Watcher())
+    example.go("Model")
+    loop = QEventLoop()  # as the app's own, which paints between the cards
+    example.page.view.built.connect(lambda: example.page.view.cards and loop.quit())
+    loop.exec()
+    user.qtbot.wait(200)
+    QApplication.instance().removeEventFilter(watcher)
+    assert overlaps and not any(overlaps)
 
 
 def test_the_dark_theme_reaches_the_plots(user, example):

@@ -6,9 +6,9 @@ from difflib import SequenceMatcher
 from functools import partial
 from typing import Any
 
-from PySide6.QtCore import Qt, QTimer, Signal
-from PySide6.QtGui import QColor, QMoveEvent, QPainter, QPaintEvent, QResizeEvent
-from PySide6.QtWidgets import QFrame, QHBoxLayout, QScrollArea, QVBoxLayout, QWidget
+from PySide6.QtCore import QEvent, QObject, Qt, QTimer, Signal
+from PySide6.QtGui import QColor, QHideEvent, QMoveEvent, QPainter, QPaintEvent, QResizeEvent, QShowEvent
+from PySide6.QtWidgets import QApplication, QFrame, QHBoxLayout, QScrollArea, QVBoxLayout, QWidget
 
 from trialtool.report.content import Chart, DotPlot, FlowDiagram, Forest, Section, Table
 from trialtool.support.errors import InputError
@@ -116,6 +116,17 @@ class _StaleOverlay(QWidget):
             painter.fillRect(event.rect(), colour)
 
 
+class _LayOutBeforePainting(QObject):
+    """A card's new height takes a turn of the event loop to reach the page, and another to reach the scroll area.
+    Painted meanwhile, the cards are squeezed, and their captions lie over their charts."""
+
+    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        if event.type() == QEvent.Type.UpdateRequest:
+            for _level in ("card", "page", "scroll area"):
+                QApplication.sendPostedEvents(None, QEvent.Type.LayoutRequest)
+        return False
+
+
 class SectionView(QScrollArea):
     """Cards are built one for each turn of the event loop, and reused where a block keeps its title.
 
@@ -156,6 +167,7 @@ class SectionView(QScrollArea):
         self._builder = QTimer(self, interval=1, singleShot=True)
         self._builder.timeout.connect(self._build_next)
         self._is_stale = False
+        self._lay_out_first = _LayOutBeforePainting(self)
         self._anchor: tuple[Card, int] | None = None  # and the pixels of it that are scrolled out of sight
         self.verticalScrollBar().rangeChanged.connect(self._keep_place)
         self.verticalScrollBar().valueChanged.connect(self._scrolled)
@@ -196,6 +208,12 @@ class SectionView(QScrollArea):
         section = self.section
         self.show_section(None)
         self.show_section(section)
+
+    def showEvent(self, event: QShowEvent) -> None:
+        self.window().installEventFilter(self._lay_out_first)
+
+    def hideEvent(self, event: QHideEvent) -> None:
+        self.window().removeEventFilter(self._lay_out_first)
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         super().resizeEvent(event)

@@ -27,7 +27,9 @@ Index = QModelIndex | QPersistentModelIndex
 _ALL_ROWS_SHOWN = 40  # a longer table scrolls
 _SCROLLING_ROWS = 14
 _PADDING = 20
+_SHORT_TEXT = 80  # pixels, within which a cell never wraps
 _LONG_TEXT = 170  # pixels, beyond which a cell may wrap
+_MOST_LINES = 3  # about, to which a cell wraps so that its table need not scroll sideways
 _DISPLAY, _ALIGNMENT, _TIP = (
     Qt.ItemDataRole.DisplayRole,
     Qt.ItemDataRole.TextAlignmentRole,
@@ -105,6 +107,7 @@ def _text_order(text: str) -> str:
 class _ColumnWidths(NamedTuple):
     """In pixels, from the least that will do to the most that is of use."""
 
+    narrowest: int
     wrapped: int
     cells_unwrapped: int
     title_unwrapped: int
@@ -132,6 +135,7 @@ class TableView(QTableView):
         self.addAction(copy)
         self.setContextMenuPolicy(Qt.ContextMenuPolicy.ActionsContextMenu)
         self.cells = TableModel(table, self)
+        self.verticalScrollBar().valueChanged.connect(self._fit_rows)
         self.clicked.connect(self._choose)
         self.activated.connect(self._choose)
         self.show_block(table)
@@ -145,6 +149,7 @@ class TableView(QTableView):
         if old.sorted_by[0] < 0 or old.table.columns != table.columns:
             column = -1
         self.cells.sort(column, order)
+        self._widths = [self._measure(column) for column in range(len(table.columns))]
         self.setModel(self.cells)
         old.deleteLater()
         if selection is not None:
@@ -153,12 +158,10 @@ class TableView(QTableView):
             header.setSortIndicator(column, order)
         self.setAccessibleName(table.title)
         self._short = len(table.rows) <= _ALL_ROWS_SHOWN
-        self.setWordWrap(self._short)
         policy = Qt.ScrollBarPolicy
         self.setVerticalScrollBarPolicy(
             policy.ScrollBarAlwaysOff if self._short else policy.ScrollBarAlwaysOn
         )
-        self._widths = [self._measure(column) for column in range(len(table.columns))]
         self._fit()
         self.updateGeometries()
         self.verticalScrollBar().setValue(top)
@@ -205,18 +208,22 @@ class TableView(QTableView):
     def _measure(self, column: int) -> _ColumnWidths:
         width, count = self.fontMetrics().horizontalAdvance, len(self.cells.rows)
         sample = range(0, count, 1 + count // 60)
-        widest_cell = max((width(self.cells.text(row, column)) for row in sample), default=0)
+        texts = [self.cells.text(row, column) for row in sample]
+        widest_cell = max(map(width, texts), default=0)
         title = self.cells.table.columns[column].title
         widest_word = max(map(width, title.split()), default=0)
         wrapped = max(min(widest_cell, _LONG_TEXT), widest_word) + _PADDING
+        widest_in_cells = max((width(word) for text in texts for word in text.split()), default=0)
+        least = max(widest_in_cells, widest_word, widest_cell // _MOST_LINES, _SHORT_TEXT)
+        narrowest = min(least + _PADDING, wrapped)
         cells_unwrapped = max(widest_cell, widest_word) + _PADDING
         title_unwrapped = max(cells_unwrapped, width(title) + _PADDING)
-        return _ColumnWidths(wrapped, cells_unwrapped, title_unwrapped, title_unwrapped + 90)
+        return _ColumnWidths(narrowest, wrapped, cells_unwrapped, title_unwrapped, title_unwrapped + 90)
 
     def _fit(self) -> None:
         """Spare room goes to each of the columns' wider widths in turn, in proportion to what each lacks."""
         room = self.viewport().width()
-        widths = [float(each.wrapped) for each in self._widths]
+        widths = [float(each.narrowest) for each in self._widths]
         for wanted in zip(*self._widths, strict=True):
             share = min(max(room - sum(widths), 0) / max(sum(wanted) - sum(widths), 1), 1)
             widths = [width + share * (want - width) for width, want in zip(widths, wanted, strict=True)]
@@ -224,10 +231,9 @@ class TableView(QTableView):
             self.setColumnWidth(column, int(width))
         header = self._header_height(widths)
         self.horizontalHeader().setFixedHeight(header)
-        rows = _SCROLLING_ROWS * self.verticalHeader().defaultSectionSize()
-        if self._short:
-            self._fit_rows(widths)
-            rows = self.verticalHeader().length()
+        self._fit_rows()
+        vertical = self.verticalHeader()
+        rows = vertical.length() if self._short else _SCROLLING_ROWS * vertical.defaultSectionSize()
         scroll_bar = 14 if sum(map(int, widths)) > room else 2
         self.setFixedHeight(header + rows + scroll_bar)
 
@@ -238,13 +244,18 @@ class TableView(QTableView):
         pairs = zip(titles, widths, strict=True)
         return 12 + max(self._wrapped_height(title, width - 14) for title, width in pairs)
 
-    def _fit_rows(self, widths: Sequence[float]) -> None:
-        wrapping = [
-            column for column, width in enumerate(widths) if width < self._widths[column].cells_unwrapped - 1
-        ]
-        for row in range(len(self.cells.rows)):
+    def _fit_rows(self) -> None:
+        """In a long table, only those in sight or nearly."""
+        widths = {
+            column: width
+            for column, each in enumerate(self._widths)
+            if (width := self.columnWidth(column)) < each.cells_unwrapped - 1
+        }
+        top = self.verticalScrollBar().value()
+        for row in range(top, min(top + _ALL_ROWS_SHOWN, len(self.cells.rows))):
             heights = [
-                self._wrapped_height(self.cells.text(row, column), widths[column] - 18) for column in wrapping
+                self._wrapped_height(self.cells.text(row, column), width - 18)
+                for column, width in widths.items()
             ]
             self.setRowHeight(row, max([self.fontMetrics().height(), *heights]) + 10)
 
