@@ -98,7 +98,7 @@ def run(arguments: Namespace) -> None:
         messages += about_key
         if codes:
             messages += coding_advice(result) + safety_advice(result.safety)
-        if wants_closed_report(arguments) or arguments.open_report:
+        if _wants_report(arguments):
             messages += column_advice(result.cohort, plan)
         messages += _write_files(arguments, trial, result, codes, job)
     write_json(arguments, result.to_dict())
@@ -116,6 +116,10 @@ def run(arguments: Namespace) -> None:
         print(_summary(result, codes))
     for message in dict.fromkeys(messages):
         print(message, file=sys.stderr)
+
+
+def _wants_report(arguments: Namespace) -> bool:
+    return wants_closed_report(arguments) or bool(arguments.open_report)
 
 
 def _with_last_look(trial: "Trial", plan: Plan, paths: list[str], job: Job) -> "Trial":
@@ -143,7 +147,7 @@ def _with_last_look(trial: "Trial", plan: Plan, paths: list[str], job: Job) -> "
 
 def _check_reports(arguments: Namespace, trial: "Trial", plan: Plan) -> None:
     """Before the analysis. The pack's names need the trial's, so `check_outputs` cannot know them."""
-    if wants_closed_report(arguments) or arguments.open_report:
+    if _wants_report(arguments):
         chosen_sections(plan.report)
     if not arguments.pack:
         return
@@ -167,9 +171,11 @@ def _write_files(
         from trialtool.report.completed import write_completed
 
         write_completed(result, arguments.completed, job, arguments.force)
+    if not _wants_report(arguments):
+        return []
+    from trialtool.report.books import write_closed, write_open, write_pack
+
     messages: list[str] = []
-    if wants_closed_report(arguments) or arguments.open_report:
-        from trialtool.report.books import write_closed, write_open, write_pack
     if arguments.pack:
         messages += write_pack(
             arguments.pack, trial, result, codes, job, input_paths(arguments), arguments.force

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from trialtool.blinding.codes import ArmCodes
-from trialtool.commands.common import input_paths, wants_closed_report
+from trialtool.commands.common import input_paths, key_folder, keys_in, wants_closed_report
 from trialtool.support.errors import InputError
 from trialtool.support.files import FileVersion
 
@@ -38,7 +38,7 @@ def report_codes(
 
     if not arguments.key and known.covering(trial.arms) == known:
         return known, ["The arms are coded with the project's key."]
-    path = Path(arguments.key or _default_path(Path(arguments.plan or arguments.file).parent, trial))
+    path = Path(arguments.key or _default_path(key_folder(arguments), trial))
     version = FileVersion.of(path)
     kept = ArmCodes.read(path) if path.exists() else ArmCodes()
     if kept.codes and not any(kept.letter(arm) for arm in trial.arms):
@@ -63,5 +63,8 @@ def _default_path(folder: Path, trial: "Trial") -> Path:
     own = folder / f"arm-key-{tag}.toml"
     if own.exists():
         return own
-    keys = sorted(folder.glob("arm-key-*.toml"))
-    return next((key for key in keys if sum(map(bool, map(ArmCodes.read(key).letter, trial.arms))) > 1), own)
+    for key in keys_in(folder):
+        codes = ArmCodes.read(key)
+        if len([arm for arm in trial.arms if codes.letter(arm)]) > 1:
+            return key
+    return own

@@ -50,6 +50,10 @@ def add_force_argument(parser: ArgumentParser) -> None:
     )
 
 
+def add_json_argument(parser: ArgumentParser) -> None:
+    parser.add_argument("--json", metavar="PATH|-", help="write the results as JSON; - is standard output")
+
+
 def add_input_arguments(parser: ArgumentParser, optional: bool = False, cuts: bool = True) -> None:
     parser.add_argument("file", metavar="FILE", nargs="?" if optional else None, help="the trial's data")
     parser.add_argument(
@@ -59,7 +63,7 @@ def add_input_arguments(parser: ArgumentParser, optional: bool = False, cuts: bo
     parser.add_argument("--plan", metavar="PLAN.toml", help="the analysis plan")
     if cuts:
         parser.add_argument("--cutoff", metavar="YYYY-MM-DD", help="replaces the plan's")
-    parser.add_argument("--json", metavar="PATH|-", help="write the results as JSON; - is standard output")
+    add_json_argument(parser)
     parser.add_argument(
         "--threads", type=int, metavar="N", help="default: every core; the numbers do not change"
     )
@@ -103,6 +107,15 @@ def input_paths(arguments: Namespace) -> list[str]:
 
 def wants_closed_report(arguments: Namespace) -> bool:
     return bool(arguments.report or getattr(arguments, "pack", None))
+
+
+def key_folder(arguments: Namespace) -> Path:
+    """Where the key to the arm codes is kept, unless --key says otherwise."""
+    return Path(arguments.plan or arguments.file).parent
+
+
+def keys_in(folder: Path) -> list[Path]:
+    return sorted(folder.glob("arm-key-*.toml"))
 
 
 def output_kind(arguments: Namespace, option: str) -> OutputKind:
@@ -163,7 +176,7 @@ def _unnamed_inputs(arguments: Namespace) -> list[Path]:
     for path in filter(is_project, input_paths(arguments)):
         paths += open_project(path, with_results=False).source_paths()
     if "key" in arguments:
-        paths += Path(arguments.plan or arguments.file).parent.glob("arm-key-*.toml")
+        paths += keys_in(key_folder(arguments))
     return paths
 
 

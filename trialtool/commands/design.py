@@ -1,9 +1,8 @@
 """`trialtool design`: the plan's boundaries, before there are any data."""
 
-import json
 from argparse import ArgumentParser, Namespace
 
-from trialtool.commands.common import print_warnings
+from trialtool.commands.common import print_warnings, write_json
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -21,7 +20,7 @@ def run(arguments: Namespace) -> None:
     monitoring = planned_design(Plan.read(arguments.plan))
     section = design_section(monitoring)
     if arguments.json:
-        print(json.dumps(planned_dict(monitoring), indent=2, allow_nan=False))
+        write_json(arguments, planned_dict(monitoring))
         print_warnings(section.warnings)
     else:
         print(section_text(section), end="")

@@ -3,15 +3,21 @@
 import sys
 from argparse import ArgumentParser, Namespace
 
-from trialtool.commands.common import add_force_argument, check_outputs, terminal_job, write_json
+from trialtool.commands.common import (
+    add_force_argument,
+    add_json_argument,
+    check_outputs,
+    terminal_job,
+    write_json,
+)
 
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.epilog = "The exit status is 0 if every value agrees with its reference, and 1 if any does not."
     parser.add_argument("--report", metavar="REPORT.txt", help="default: a dated name, in the current folder")
-    parser.add_argument("--json", metavar="PATH|-", help="write the results as JSON; - is standard output")
+    add_json_argument(parser)
     add_force_argument(parser)
-    parser.set_defaults(threads=None, file=None, more_files=(), plan=None)
+    parser.set_defaults(threads=None)
 
 
 def run(arguments: Namespace) -> int:
