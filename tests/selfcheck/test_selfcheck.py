@@ -2,7 +2,9 @@
 
 import json
 from datetime import date
+from importlib import import_module
 
+import numpy as np
 import pytest
 
 from trialtool.cli import main
@@ -11,10 +13,16 @@ from trialtool.models.frailty import penalty
 from trialtool.models.frailty.prediction import FrailtyPrediction
 from trialtool.models.illness_death import prior
 from trialtool.models.illness_death.prediction import IllnessDeathPrediction
-from trialtool.selfcheck import analyses, qualification
+from trialtool.monitoring.stagewise import stagewise
+from trialtool.selfcheck import qualification
 from trialtool.selfcheck.qualification import self_check
 from trialtool.support.errors import Cancelled
 from trialtool.support.installation import libraries, notices
+
+
+@pytest.fixture(autouse=True)
+def checkpoints(tmp_path, monkeypatch):
+    monkeypatch.setattr("trialtool.simulation.checkpoint.studies_folder", lambda: tmp_path / "studies")
 
 
 def failed_analyses():
@@ -29,8 +37,8 @@ def test_passes_and_files_a_dated_report(tmp_path, monkeypatch, capsys):
     outcome = json.loads(capsys.readouterr().out)
     [report] = tmp_path.glob(f"trialtool-qualification-{date.fromisoformat(outcome['when'][:10])}-*.txt")
     text = report.read_text()
-    assert "PASS: all 55 values" in text
-    assert text.count(" pass\n") == len(outcome["checks"]) == 55
+    assert "PASS: all 115 values" in text
+    assert text.count(" pass\n") == len(outcome["checks"]) == 115
     assert all(outcome["versions"][part] in text for part in ("trialtool", "Platform", "numba"))
 
 
@@ -40,7 +48,7 @@ def test_a_wrong_reference_fails_the_command(tmp_path, monkeypatch):
     monkeypatch.setattr(qualification, "EXPECTED", changed)
     assert main(["selfcheck", "--report", str(tmp_path / "report.txt")]) == 1
     text = (tmp_path / "report.txt").read_text()
-    assert "FAIL: 1 of 55" in text
+    assert "FAIL: 1 of 115" in text
     [row] = [line for line in text.splitlines() if line.endswith("FAIL")]
     assert "Stratified log hazard ratio" in row
 
@@ -67,9 +75,63 @@ def test_finds_a_fault_in_the_default_imputation(monkeypatch):
     assert failed_analyses() == {"Default analysis, first relapses"}
 
 
-@pytest.mark.parametrize("pooling", [lambda: {"Estimate": float("nan")}, lambda: 1 / 0])
+def altered(change):
+    """A fault in what a function returns."""
+    return lambda function: lambda *arguments: change(function(*arguments))
+
+
+@pytest.mark.parametrize(
+    ("analysis", "place", "fault"),
+    [
+        (
+            "Progression-free survival",
+            "trial.endpoints:relapse_or_death",
+            altered(lambda endpoint: (endpoint[0], endpoint[1] & (endpoint[0] < 4))),
+        ),
+        ("Medians and milestones", "survival.milestones:_time_of_half", altered(lambda time: time + 1 / 365)),
+        (
+            "Augmented test",
+            "survival.augmented:pooled_adjustment",
+            altered(lambda parts: (1.01 * parts[0], *parts[1:])),
+        ),
+        ("Safety, treated arm", "trial.safety_cut:_is_emergent", altered(np.ones_like)),
+        ("Benefit and harm", "summaries.risk_difference:_restricted_variance", altered(lambda v: v * 0.9975)),
+        ("Writing a PDF", "report.render.pdf:_as_json", altered(lambda text: text.replace("1.07", "1.70"))),
+        (
+            "Other boundaries",
+            "monitoring.planned:crossing_chances",
+            altered(lambda chances: [0, *chances[1:]]),
+        ),
+        ("Alpha shared with PFS", "monitoring.rules:holds_whole_alpha", altered(np.zeros_like)),
+        ("After stopping", "monitoring.stagewise:crossing_chances", altered(lambda chances: chances[1:])),
+        (
+            "Harm margin",
+            "results:harm_margin",
+            lambda function: lambda progress, settings: function(progress, settings.changed({"power": 0.89})),
+        ),
+        (
+            "Simulation of a charter",
+            "simulation.charter.result:stops_of",
+            lambda function: lambda verdicts, settings, follows_futility: function(verdicts, settings, False),
+        ),
+    ],
+    ids=lambda each: each if isinstance(each, str) and ":" not in each else "",
+)
+def test_finds_a_fault_in_each_kind_of_number(monkeypatch, analysis, place, fault):
+    module, name = place.split(":")
+    module = import_module(f"trialtool.{module}")
+    monkeypatch.setattr(module, name, fault(getattr(module, name)))
+    monkeypatch.setattr(qualification, "ANALYSES", {analysis: qualification.ANALYSES[analysis]})
+    stagewise.cache_clear()
+    outcome = self_check()
+    stagewise.cache_clear()
+    assert not outcome.errors
+    assert any(check.found is not None and not check.passed for check in outcome.checks)
+
+
+@pytest.mark.parametrize("pooling", [lambda _: {"Estimate": float("nan")}, lambda _: 1 / 0])
 def test_a_missing_value_fails(monkeypatch, pooling):
-    monkeypatch.setattr(analyses, "_pooling", pooling)
+    monkeypatch.setitem(qualification.ANALYSES, "Rubin's rules", pooling)
     assert failed_analyses() == {"Rubin's rules"}
 
 
@@ -86,4 +148,7 @@ def test_notices_cover_indirect_libraries_and_no_test_tools(tmp_path):
     assert "pytest" not in names
     (tmp_path / "licences/zlib").mkdir(parents=True)
     (tmp_path / "licences/zlib/LICENSE").write_text("The terms of zlib")
-    assert all(words in notices(tmp_path) for words in ("NumPy Developers", "The terms of zlib"))
+    (tmp_path / "commit.txt").write_text("f0a6bb7\n")
+    assert all(
+        words in notices(tmp_path) for words in ("NumPy Developers", "The terms of zlib", "commit f0a6bb7")
+    )

@@ -11,13 +11,38 @@ from typing import Any
 from trialtool.jobs import Job
 from trialtool.report.content import Column, Section, Table
 from trialtool.report.render.text import section_text
-from trialtool.selfcheck.analyses import Analyses
+from trialtool.selfcheck import models, monitoring, observed
+from trialtool.selfcheck.trial import ReferenceTrial
 from trialtool.support.errors import Cancelled
 from trialtool.support.installation import versions
 from trialtool.support.output_kinds import OutputKind
 from trialtool.support.outputs import writing
 
 EXPECTED = Path(__file__).with_name("expected.csv")
+ANALYSES = {  # by their names in that file
+    "Reading and cut-off": observed.counts,
+    "Observed survival": observed.survival,
+    "Progression-free survival": observed.progression_free_survival,
+    "Medians and milestones": observed.medians_and_milestones,
+    "Augmented test": observed.augmented_test,
+    "Safety, treated arm": observed.safety,
+    "Benefit and harm": observed.benefit_and_harm,
+    "Writing a PDF": observed.printed_in_pdf,
+    "Joint model, Weibull": models.weibull_frailty,
+    "Joint model, penalised splines and priors": models.spline_frailty,
+    "Prediction": models.predictions,
+    "Imputation": models.imputation,
+    "Illness-death model": models.illness_death,
+    "Default analysis, first relapses": models.default_on_first_relapses,
+    "Imputation with refits": models.imputation_with_refits,
+    "Rubin's rules": models.pooling,
+    "O'Brien-Fleming spending": monitoring.boundaries,
+    "Other boundaries": monitoring.other_boundaries,
+    "Alpha shared with PFS": monitoring.shared_alpha,
+    "After stopping": monitoring.after_stopping,
+    "Harm margin": monitoring.harm_margin,
+    "Simulation of a charter": monitoring.simulated_charter,
+}
 _COLUMNS = tuple(map(Column, ("Quantity", "Expected", "Found", "Tolerance", "Result")))
 
 
@@ -93,10 +118,11 @@ def _row(check: Check) -> tuple[str, ...]:
 def self_check(job: Job | None = None) -> Qualification:
     """An analysis that raises an error fails its checks, and the others still run."""
     found: dict[tuple[str, str], float] = {}
-    errors = []
-    for name, compute in Analyses(job or Job()).by_name.items():
+    errors, reference = [], ReferenceTrial(job or Job())
+    for name, compute in ANALYSES.items():
         try:
-            found |= {(name, key): float(value) for key, value in compute().items() if math.isfinite(value)}
+            values = compute(reference)
+            found |= {(name, key): float(value) for key, value in values.items() if math.isfinite(value)}
         except Cancelled:
             raise
         except Exception as error:

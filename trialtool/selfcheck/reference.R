@@ -1,5 +1,5 @@
 # Simulates the self-check's trial, and works out its results without trialtool.
-# In this folder, `Rscript reference.R` writes simulated-patients.csv, simulated-relapses.csv and expected.csv.
+# In this folder, `Rscript reference.R` writes the three simulated-*.csv files and expected.csv.
 library(survival)
 set.seed(1)
 
@@ -24,7 +24,6 @@ for (i in 1:n) {
   dates <- patients$entry_date[i] + which(relapsed & days < end) - 1
   relapses <- rbind(relapses, data.frame(id = rep(patients$id[i], length(dates)), date = dates))
 }
-write.csv(patients, "simulated-patients.csv", row.names = FALSE, quote = FALSE, na = "")
 write.csv(relapses, "simulated-relapses.csv", row.names = FALSE, quote = FALSE)
 
 expected <- NULL
@@ -252,8 +251,195 @@ expect("Rubin's rules", from("mice"), 1e-6, c(
 ))
 
 ## Monitoring: an earlier look at 60 deaths, and a target of 250.
-design <- rpact::getDesignGroupSequential(typeOfDesign = "asOF", informationRates = c(60, sum(died), 250) / 250)
+spending <- function(events, ...) rpact::getDesignGroupSequential(informationRates = events / max(events), ...)
+design <- spending(c(60, sum(died), 250), typeOfDesign = "asOF")
 expect("O'Brien-Fleming spending", from("rpact"), 1e-4, setNames(
   design$criticalValues, c("Earlier boundary", "Present boundary", "Final boundary")
 ))
+
+## Progression-free survival, and both endpoints' medians and milestone rates
+progression <- coxph(Surv(before, relapsed | died) ~ treated + strata(stage), control = coxph.control(eps = 1e-11))
+progression_test <- survdiff(Surv(before, relapsed | died) ~ treated + strata(stage))
+expect("Progression-free survival", from("survival"), 1e-6, c(
+  "Events" = progression$nevent, "Stratified log hazard ratio" = coef(progression)[[1]],
+  "Stratified log hazard ratio, SE" = sqrt(vcov(progression)[1]), "Stratified log-rank chi-squared" = progression_test$chisq,
+  "Proportional hazards, p" = cox.zph(progression, transform = "identity")$table[1, "p"]
+))
+with_limits <- function(name, values) setNames(unlist(values), paste0(name, c("", ", lower", ", upper")))
+free <- survfit(Surv(before, relapsed | died) ~ 1, subset = !treated, conf.type = "log-log")
+alive <- survfit(Surv(time, died) ~ 1, subset = treated, conf.type = "log-log")
+expect("Medians and milestones", from("survival"), 1e-6, c(
+  with_limits("Control arm's median PFS", quantile(free, 0.5)),
+  with_limits("Treated arm alive at 3 years", summary(alive, times = 3)[c("surv", "lower", "upper")])
+))
+
+## The augmented test, with age as its covariate. Each patient's part in the score is Cox's score residual, unsigned.
+score_at <- function(log_hr) {
+  model <- coxph(Surv(time, died) ~ treated + strata(stage), ties = "breslow", init = log_hr, iter.max = 0)
+  parts <- residuals(model, "score")
+  list(u = sum(parts), v = 1 / model$var[1], parts = ifelse(treated, parts, -parts))
+}
+root <- function(value) uniroot(function(b) score_at(b)$u - value, c(-2, 2), tol = 1e-12)$root
+by_arm <- function(parts, v) { # Ye, Shao and Yi (2024)
+  slope <- function(own) coef(lm(parts ~ age + stage, subset = own))[["age"]]
+  about_mean <- age - ave(age, stage)
+  chance <- slope(treated) * sum(about_mean[treated]) - slope(!treated) * sum(about_mean[!treated])
+  removed <- mean(treated) * mean(!treated) * (slope(treated) + slope(!treated))^2 * sum(ave(age, stage, FUN = var))
+  list(chance = chance, test_variance = v - removed, variance = v - removed)
+}
+with_relapses <- function(parts, v) { # as docs/augmented.md has it, one censoring time at a time
+  arm <- treated - ave(treated, stage)
+  outcome <- parts / abs(arm)
+  regress <- function(terms) lm(outcome ~ 0 + residuals(lm(terms ~ stage)))
+  risk <- fitted(regress(age))
+  terms <- matrix(0, n, 3)
+  for (i in which(!died & !duplicated(data.frame(time, died, stage, treated)))) {
+    w <- sum(stage == stage[i] & died & time > time[i]) / sum(stage == stage[i] & time >= time[i])
+    at_risk <- stage == stage[i] & treated == treated[i] & time >= time[i]
+    leaves <- at_risk & !died & time == time[i]
+    martingale <- leaves - at_risk * sum(leaves) / sum(at_risk)
+    share <- mean(first[at_risk] < time[i])
+    terms <- terms + cbind(
+      sqrt(w) * ((first < time[i]) - share) * martingale, w * (risk - mean(risk[at_risk])) * martingale,
+      leaves * sqrt(w) * share * (1 - share)
+    )
+  }
+  whole <- regress(cbind(age, terms[, 1] - sum(terms[, 1]) / sum(terms[, 3]) * terms[, 3], terms[, 2]))
+  left <- arm * residuals(whole)
+  list(chance = sum(arm * fitted(whole)), test_variance = v * sum(left^2) / sum(parts^2),
+       variance = v * sum((left / (1 - hatvalues(whole)))^2) / sum(parts^2))
+}
+augmented <- function(name, adjust) {
+  null <- score_at(0)
+  test <- adjust(null$parts, logrank$var[1, 1])
+  plain <- score_at(root(0))
+  adjustment <- adjust(plain$parts, plain$v)
+  log_hr <- root(adjustment$chance)
+  information <- score_at(log_hr)$v
+  setNames(
+    c(-(null$u - test$chance) / sqrt(test$test_variance), adjust(null$parts, null$v)$variance / null$v, log_hr,
+      sqrt(information - plain$v + adjustment$variance) / information),
+    paste0(name, c(", z", ", variance ratio", ", log hazard ratio", ", SE"))
+  )
+}
+expect("Augmented test", "its formulas written in R, on coxph's residuals", 1e-6, c(
+  augmented("With a covariate", by_arm), augmented("With relapses too", with_relapses)
+))
+
+## Other boundaries, for a design with looks at 120, 260 and 400 deaths
+looks <- c(120, 260, 400)
+usual <- spending(looks, typeOfDesign = "asOF")
+margin <- rpact::getPowerSurvival(
+  usual, hazardRatio = 1, thetaH0 = 1.3, maxNumberOfEvents = 400, maxNumberOfSubjects = 1000, directionUpper = FALSE
+)
+fixed <- spending(looks, typeOfDesign = "WT", deltaWT = 0.25) # its z are typed into the plan
+stopifnot(abs(fixed$criticalValues - c(2.807430, 2.313987, 2.077730)) < 1e-6)
+futile_z <- uniroot(function(z) {
+  so_far <- rpact::getDataset(overallEvents = 120, overallLogRanks = z, overallAllocationRatios = 1)
+  ahead <- rpact::getConditionalPower(rpact::getStageResults(usual, so_far), nPlanned = c(140, 140), thetaH1 = 1 / 0.72)
+  ahead$conditionalPower[3] - 0.2
+}, c(-4, 3), tol = 1e-9)$root
+expect("Other boundaries", from("rpact"), 1e-4, c(
+  "Haybittle-Peto, final z" = spending(looks, typeOfDesign = "HP")$criticalValues[3],
+  "Fixed z, alpha spent by look 2, in percent" = 100 * fixed$alphaSpent[2],
+  "No test at look 1, z at look 2" =
+    spending(looks, typeOfDesign = "asUser", userAlphaSpending = c(0, usual$alphaSpent[2:3]))$criticalValues[2],
+  "Harm, z at look 2" = -spending(looks, typeOfDesign = "asP", alpha = 0.1)$criticalValues[2],
+  "Futility by conditional power, z at look 1" = futile_z,
+  "Non-inferiority, hazard ratio at look 2" = margin$criticalValuesEffectScale[2],
+  "Non-inferiority, power" = margin$overallReject
+))
+
+## A charter that gives PFS 0.02 of the alpha. It crosses at its second look, and passes that on to survival.
+## rpact takes a higher z to be a higher ratio, and the z of an earlier look plays no part.
+so_far <- function(events, test) rpact::getDataset(
+  overallEvents = events, overallLogRanks = c(0, sqrt(test$chisq)), overallAllocationRatios = c(1, 1)
+)
+pfs_design <- spending(c(100, progression$nevent, 300), typeOfDesign = "asOF", alpha = 0.02)
+pfs_data <- so_far(c(100, progression$nevent), progression_test)
+stopped <- rpact::getFinalConfidenceInterval(pfs_design, pfs_data)
+deaths <- c(60, sum(died), 250)
+repeated <- exp(coef(cox)[[1]] + c(-1, 1) * design$criticalValues[2] * sqrt(vcov(cox)[1]))
+expect("Alpha shared with PFS", from("rpact"), 1e-4, c(
+  "PFS boundary" = pfs_design$criticalValues[2],
+  "Survival's own boundary" = spending(deaths, typeOfDesign = "asOF", alpha = 0.005)$criticalValues[2],
+  "Survival's boundary with alpha passed" = design$criticalValues[2],
+  "Repeated interval, lower" = repeated[1], "Repeated interval, upper" = repeated[2],
+  "Conditional power at a ratio of 0.72" = rpact::getConditionalPower(
+    rpact::getStageResults(design, so_far(deaths[1:2], logrank)), nPlanned = 250 - sum(died), thetaH1 = 1 / 0.72
+  )$conditionalPower[3]
+))
+expect("After stopping", from("rpact"), 1e-4, c(
+  "Stage-wise p, in percent" = 100 * rpact::getFinalPValue(rpact::getStageResults(pfs_design, pfs_data))$pFinal,
+  with_limits("Median-unbiased hazard ratio", 1 / c(stopped$medianUnbiased, rev(stopped$finalConfidenceInterval)))
+))
+
+## Ruling out a hazard ratio of 1.3, where 0.8 is plausible
+information <- deaths / 4
+interim <- log(0.8) + qnorm(0.9) / sqrt(information[2])
+final <- log(1.3) - qnorm(0.975) / sqrt(information[3])
+expect("Harm margin", "the formulas of Fleming, Hampson et al. (2024), written in R", 1e-6, c(
+  "Present threshold" = exp(interim), "Final threshold" = exp(final),
+  "False-positive chance" = pnorm(interim, log(1.3), 1 / sqrt(information[2])),
+  "Chance of meeting the final threshold" = pnorm(final, coef(cox)[[1]], sqrt(1 / information[2] - 1 / information[3]))
+))
+
+## The charter's simulation. trialtool draws 4,000 trials: the tolerance is 4 Monte Carlo errors.
+trials <- 40000
+simulated <- rpact::getSimulationSurvival(
+  spending(c(80, 160), typeOfDesign = "asOF", futilityBounds = 0, bindingFutility = FALSE), plannedEvents = c(80, 160),
+  lambda2 = 0.2, hazardRatio = 0.7, maxNumberOfSubjects = 400, accrualTime = c(0, 3), directionUpper = FALSE,
+  maxNumberOfIterations = trials, seed = 1
+)
+each <- rpact::getData(simulated)
+last <- each[!duplicated(each$iterationNumber, fromLast = TRUE), ]
+outcomes <- cbind(
+  "Power" = last$rejectPerStage, "Stops early for efficacy" = last$rejectPerStage * (last$stageNumber == 1),
+  "Stops for futility" = (1 - last$rejectPerStage) * (last$stageNumber == 1),
+  "Expected deaths" = c(80, 160)[last$stageNumber], "Expected years" = last$analysisTime
+)
+expect("Simulation of a charter", paste("40,000 trials from", from("rpact")),
+       signif(4 * apply(outcomes, 2, sd) * sqrt(1 / 4000 + 1 / trials), 2), colMeans(outcomes))
+
+## Safety. Some events come before the first dose, over 30 days after the last, or after the cut-off.
+set.seed(3)
+patients$first_dose_date <- pmin(patients$entry_date + sample(0:14, n, TRUE), patients$last_contact_date)
+patients$last_dose_date <- pmin(patients$first_dose_date + sample(200:1200, n, TRUE), patients$last_contact_date)
+patients$first_dose_date[1:6 * 7] <- patients$last_dose_date[1:6 * 7] <- NA
+had <- sort(sample(n, 300, TRUE, 1 + treated))
+events <- data.frame(
+  id = patients$id[had], preferred_term = sample(c("Nausea", "Rash", "Fatigue"), 300, TRUE, 3:1),
+  onset_date = pmin(patients$entry_date[had] + round(rexp(300, 1 / 400)), patients$last_contact_date[had]),
+  grade = sample(4, 300, TRUE, 4:1), serious = sample(c("yes", "no"), 300, TRUE, c(1, 4))
+)
+write.csv(patients, "simulated-patients.csv", row.names = FALSE, quote = FALSE, na = "")
+write.csv(events, "simulated-adverse-events.csv", row.names = FALSE, quote = FALSE)
+dosed <- !is.na(patients$first_dose_date)
+emergent <- with(events, dosed[had] & onset_date >= patients$first_dose_date[had] &
+                   onset_date <= pmin(patients$last_dose_date[had] + 30, cutoff))
+patients_with <- function(kind, arm = treated) length(unique(had[emergent & kind & arm[had]]))
+exposure <- years(pmin(patients$last_dose_date, cutoff), patients$first_dose_date)
+expect("Safety, treated arm", "counts in R", c(0, 0, 0, 0, 0, 1e-6), c(
+  "Patients dosed" = sum(dosed & treated), "With any event" = patients_with(TRUE),
+  "With a serious event" = patients_with(events$serious == "yes"), "With grade 3 or more" = patients_with(events$grade >= 3),
+  "Events" = sum(emergent & treated[had]), "Years of exposure" = sum(exposure[dosed & treated])
+))
+cases <- c(patients_with(events$preferred_term == "Nausea"), patients_with(events$preferred_term == "Nausea", !treated))
+sizes <- c(sum(dosed & treated), sum(dosed & !treated))
+difference <- -diff(cases / sizes)
+score_z <- function(d) { # Miettinen and Nurminen's, at the likeliest risks that differ by d
+  slope <- function(q) sum(cases / c(q + d, q) - (sizes - cases) / (1 - c(q + d, q)))
+  q <- uniroot(slope, c(max(0, -d), min(1, 1 - d)) + c(1e-9, -1e-9), tol = 1e-13)$root + c(d, 0)
+  (difference - d) / sqrt(sum(q * (1 - q) / sizes) * sum(sizes) / (sum(sizes) - 1))
+}
+limits <- sapply(qnorm(c(0.975, 0.025)), function(z) uniroot(function(d) score_z(d) - z, c(-0.5, 0.5), tol = 1e-12)$root)
+landmark <- max(Filter(function(year) all(tapply(time >= year, treated, mean) >= 0.2), 1:5))
+by_then <- summary(curves, times = landmark)
+expect("Benefit and harm", "the score interval solved in R, and survfit", 1e-6, c(
+  with_limits("Risk difference for nausea", c(difference, limits)),
+  with_limits("Risk difference for death", -diff(by_then$surv) + c(0, -1, 1) * qnorm(0.975) * sqrt(sum(by_then$std.err^2)))
+))
+
+## What the closed PDF must print
+expect("Writing a PDF", from("survival"), 0, with_limits("Printed hazard ratio", round(exp(c(coef(cox)[[1]], confint(cox))), 2)))
 write.csv(expected, "expected.csv", row.names = FALSE)
