@@ -15,7 +15,9 @@ from trialtool.survival.estimates import ratio
 from trialtool.trial.arms import Contrast
 
 _COMPLETED = "Later deaths, had all been followed"
-_COMPLETED_NOTE = "Imputation follows everyone to the horizon, but the later data may not. Kaplan-Meier's estimate allows for that."
+_COMPLETED_NOTE = (
+    "The later data may not follow everyone to the horizon. Kaplan-Meier's estimate allows for that."
+)
 
 
 def replay_section(replay: Replay) -> Section:
