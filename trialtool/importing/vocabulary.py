@@ -1,6 +1,7 @@
 """What trial units call their columns and values."""
 
 import re
+from functools import lru_cache
 
 from trialtool.settings.data import Unit
 from trialtool.support.names import level_key, matches, words
@@ -172,6 +173,7 @@ def named_unit(name: str) -> Unit | None:
     return next((unit for unit, word in units.items() if matches(f".*({word})(to.*)?\\d*", name)), None)
 
 
+@lru_cache(1 << 12)
 def meaning(value: str) -> str:
     """One spelling for all the ways of writing yes, no, dead, alive and relapse."""
     plain = re.sub(r"(?<=\d)[.,]0*$", "", value)

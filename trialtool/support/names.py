@@ -23,6 +23,7 @@ def words(name: str) -> set[str]:
     return set(re.findall(r"[^\W\d_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold()))
 
 
+@lru_cache(1 << 14)  # each role that is proposed tries the same names
 def matches(pattern: str, name: str) -> bool:
     return len(name) < 200 and re.fullmatch(pattern, key(name)) is not None
 

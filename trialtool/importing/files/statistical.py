@@ -2,9 +2,9 @@
 
 import mmap
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
-from datetime import date, timedelta
+from datetime import date
 from pathlib import Path
 from typing import Any
 
@@ -53,10 +53,11 @@ def read_statistical(path: Path, job: Job) -> Sheet:
             frame, found = reader(
                 str(path), row_offset=offset, row_limit=size, disable_datetime_conversion=True, **options
             )
+            columns = dict(frame.items())
             for name, field in stored.items():
                 if about.readstat_variable_types[name] != "string":
-                    frame[name] = _with_xpt_tags(frame[name], field[offset : offset + len(frame)])
-            yield [_cells(frame[name], name, found, kind) for name in frame]
+                    columns[name] = _with_xpt_tags(columns[name], field[offset : offset + len(frame)])
+            yield [_cells(column, name, found, kind) for name, column in columns.items()]
             if len(frame) < size:
                 return
 
@@ -72,29 +73,35 @@ def _cells(column: pd.Series, name: str, about: Any, kind: str) -> Cells:
     labels = about.variable_value_labels.get(name, {})
     is_text = about.readstat_variable_types[name] == "string"
     ranges = about.missing_ranges.get(name, ())
+    write = as_text if is_text else _writer(style, kind)
 
     def text(value: Any) -> str:
         if isinstance(value, str) and not is_text:
             return f".{value}"
-        if any(each["lo"] <= value <= each["hi"] for each in ranges):
+        if ranges and any(each["lo"] <= value <= each["hi"] for each in ranges):
             return ".M"
         if value in labels:
             return as_text(labels[value])
-        return as_text(value) if is_text or not style else _formatted(value, style, kind)
+        return write(value)
 
     return Cells.typed(column, text)
 
 
-def _formatted(number: float, style: str, kind: str) -> str:
-    """As a date, if the format is of a family of dates."""
+def _writer(style: str, kind: str) -> Callable[[Any], str]:
+    """It writes a number as a date, if the format is of a family of dates."""
     if kind == "dta" and re.match(_STATA_MONTHS, style):
-        year, month = divmod(int(number), 12)
-        return f"{_SAS_EPOCH.year + year}-{month + 1:02}"
-    epoch = _SPSS_EPOCH if kind == "sav" else _SAS_EPOCH
-    for family, steps in {"sav": _SPSS_FORMATS, "dta": _STATA_FORMATS}.get(kind, _SAS_FORMATS).items():
-        if re.match(family, style) and (date.min - epoch).days <= number / steps <= (date.max - epoch).days:
-            return (epoch + timedelta(number // steps)).isoformat()
-    return as_text(number)
+        return lambda months: f"{_SAS_EPOCH.year + int(months) // 12}-{int(months) % 12 + 1:02}"
+    families = {"sav": _SPSS_FORMATS, "dta": _STATA_FORMATS}.get(kind, _SAS_FORMATS)
+    steps = next((steps for family, steps in families.items() if re.match(family, style)), None)
+    if steps is None:
+        return as_text
+    epoch, last = (_SPSS_EPOCH if kind == "sav" else _SAS_EPOCH).toordinal(), date.max.toordinal()
+
+    def write(number: float) -> str:
+        day = epoch + number // steps
+        return date.fromordinal(int(day)).isoformat() if 1 <= day <= last else as_text(number)
+
+    return write
 
 
 def _xpt_fields(path: Path, about: Any) -> dict[str, NDArray[np.uint8]]:
@@ -113,7 +120,7 @@ def _xpt_encoding(path: Path, about: Any, stored: dict[str, NDArray[np.uint8]]) 
     labels = [about.file_label, *about.column_labels]
     texts = [label.encode("latin1") for label in labels if label and not label.isascii()]
     for name, field in stored.items():
-        if about.readstat_variable_types[name] == "string":
+        if about.readstat_variable_types[name] == "string" and (field > 127).any():
             texts += [
                 bytes(cell).strip(b" \0") for cell in np.unique(field[(field > 127).any(axis=1)], axis=0)
             ]

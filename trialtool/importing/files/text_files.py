@@ -38,8 +38,9 @@ def encoding_of(data: bytes, name: str, possible: list[str]) -> str:
 def read_text(path: Path, job: Job) -> Sheet:
     data = path.read_bytes()
     encoding = encoding_of(data, path.name, _EXCEL_ENCODINGS)
+    marks = [mark for mark in _SEPARATORS if mark.encode() in data] or [","]
     text = max(
-        (_Text.sampled(path, encoding, mark) for mark in _SEPARATORS),
+        (_Text.sampled(path, encoding, mark) for mark in marks),
         key=lambda each: (len(each.header) > 1, header_score(each.header)),
     )
     separators = data.count(text.separator.encode())

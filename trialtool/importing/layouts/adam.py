@@ -62,7 +62,10 @@ def read_adam(patients: Patients, adtte: Columns) -> Relapses:
         found = _parameter(adtte, owner, entry, code, composite).meeting(times.days)
         relapsed = found.event & ~_described_as_other(found)
         relapses.add(found.rows, found.time, found.owner, found.day, relapsed, composite)
-        _check_deaths(found, times)
+        if name := column_like(adtte.sheet, "evntdesc"):
+            relapses.check_deaths(
+                found.rows.take(found.event), name, found.owner[found.event], found.day[found.event]
+            )
         if len(codes) == 1:
             relapses.censor(found.rows, found.time, found.owner, found.day, ~relapsed)
             if composite:
@@ -191,14 +194,3 @@ def _check_descriptions(found: _Parameter) -> None:
         )
         wrong = np.where(found.event, cells.where(says_alive), cells.where(says_dead))
         rows.flag(wrong, name, text, setting="ignore")
-
-
-def _check_deaths(found: _Parameter, times: FollowUp) -> None:
-    """An event described as death, on another day than the death, must not pass for a relapse."""
-    if name := column_like(found.rows.sheet, "evntdesc"):
-        cells = found.rows.sheet.columns[name]
-        death = cells.where(says_dead)
-        differ = ~times.died[found.owner] | (abs(found.day - times.days[found.owner]) > 0)
-        found.rows.flag(
-            found.event & death & differ, name, "The patient has no death on this day. Correct it."
-        )

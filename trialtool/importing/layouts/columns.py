@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from typing import ClassVar
 
 import numpy as np
 
@@ -29,6 +30,7 @@ class Columns:
     identifier: str
     mapping: DataMapping
     findings: Findings
+    quotes_cells: ClassVar[bool] = True
 
     def take(self, rows: Bools | Ints) -> "Columns":
         return self if rows.dtype == bool and rows.all() else replace(self, sheet=self.sheet.take(rows))
@@ -46,7 +48,7 @@ class Columns:
         setting: str = "",
     ) -> None:
         """An arm is never quoted, since the list may go to blinded staff."""
-        quote_cell = name != self.mapping.arm
+        quote_cell = self.quotes_cells and name != self.mapping.arm
         self.findings.flag(self.sheet, self.identifier, rows, name, text, blocks, quote_cell, setting)
 
     def blank(self, name: str) -> Bools:

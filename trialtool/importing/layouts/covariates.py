@@ -12,7 +12,7 @@ from trialtool.importing.problems import Problem
 from trialtool.importing.roles.proposal import DESCRIPTIONS, column_like, columns_of
 from trialtool.importing.roles.propose_sheets import EVENT, INSTRUMENT
 from trialtool.importing.tables import PATIENT_ROLES
-from trialtool.importing.values.cells import Cells
+from trialtool.importing.values.cells import Cells, merge_spellings
 from trialtool.settings.data import DataMapping
 from trialtool.support.arrays import Bools, Floats, Ints
 from trialtool.support.names import level_key, matches
@@ -34,7 +34,7 @@ def arm(patients: Patients, entry: Floats) -> Covariate | None:
     columns.flag(errors[cells.codes], name, "This cell holds a spreadsheet error. Enter the arm.")
     columns.flag(patients.first_rows[~patients.having(~cells.blank)], name, "The arm is missing. Enter it.")
     commonest_first = np.lexsort((np.array(spelt, object), -_early_uses(cells, spelt, entry[patients.owner])))
-    levels, codes = _merge(spelt, cells.missing | errors, commonest_first.tolist())
+    levels, codes = merge_spellings(spelt, cells.missing | errors, commonest_first.tolist())
     return Covariate(patients.single_value(name, codes[cells.codes])[0], levels)
 
 
@@ -45,18 +45,6 @@ def _early_uses(cells: Cells, spelt: list[str], entry: Floats) -> Floats:
         return np.zeros(len(spelt))
     rank = pd.Series(np.nan_to_num(entry)).groupby(arms[cells.codes]).rank(method="min")
     return np.bincount(cells.codes, rank <= _FIRST_ENTRANTS).astype(np.float64)
-
-
-def _merge(texts: list[str], blank: Bools, order: list[int]) -> tuple[tuple[str, ...], Floats]:
-    """The levels, each spelt as it first is in `order`, and each text's position among them."""
-    keys = [level_key(text) for text in texts]
-    spelling: dict[str, str] = {}
-    for position in order:
-        if not blank[position]:
-            spelling.setdefault(keys[position], texts[position])
-    code = {key: position for position, key in enumerate(sorted(spelling))}
-    codes = np.array([code.get(key, np.nan) for key in keys], np.float64)
-    return tuple(spelling[key] for key in code), np.where(blank, np.nan, codes)
 
 
 def covariates(patients: Patients, entry: Floats, start: Floats | None) -> dict[str, Covariate]:
@@ -124,7 +112,9 @@ def _covariate(patients: Patients, name: str, rows: Ints, seniority: Floats) -> 
     # The earliest entrant's spelling, so that no later patient can rename a level.
     earliest = np.full(len(spelt), np.inf)
     np.minimum.at(earliest, codes, seniority)
-    levels, positions = _merge(spelt, blank, np.argsort(earliest)[: np.isfinite(earliest).sum()].tolist())
+    levels, positions = merge_spellings(
+        spelt, blank, np.argsort(earliest)[: np.isfinite(earliest).sum()].tolist()
+    )
     return Covariate(positions[codes], levels)
 
 

@@ -75,6 +75,12 @@ class Relapses:
             self.end = self.times.days.copy()
             self.end[owner[early]] = day[early]
 
+    def check_deaths(self, events: Columns, name: str, owner: Ints, day: Floats) -> None:
+        """An event that this column calls a death must be on the day of the patient's death."""
+        differ = ~self.times.died[owner] | (abs(day - self.times.days[owner]) > 0)
+        deaths = events.sheet.columns[name].where(says_dead)
+        events.flag(deaths & differ, name, "The patient has no death on this day. Correct one of them.")
+
 
 def relapse_follow_up(patients: Patients, times: FollowUp) -> Floats | None:
     columns, name = patients.columns, patients.columns.mapping.relapse_end
@@ -118,7 +124,7 @@ def add_columns(relapses: Relapses, patients: Patients, events: Columns) -> None
             if one_each:
                 _use_censored(relapses, events, name, indicator, owner, day, status == 0)
             elif own_table:
-                _check_deaths(events, indicator, owner, day, times)
+                relapses.check_deaths(events, indicator, owner, day)
         expected &= ~given & ~happened
         relapses.add(events, name, owner, day, happened, matches(COMPOSITE, name))
     if names:
@@ -134,13 +140,3 @@ def _use_censored(
         events.flag(timed, name, f"'{indicator}' says that the patient did not relapse. Correct one of them.")
     elif len(events.mapping.relapses or ()) == 1:
         relapses.censor(events, name, owner, day, timed)
-
-
-def _check_deaths(events: Columns, indicator: str, owner: Ints, day: Floats, times: FollowUp) -> None:
-    """A table of events may list deaths too."""
-    cells = events.sheet.columns[indicator]
-    deaths = cells.where(says_dead)
-    differ = ~times.died[owner] | (abs(day - times.days[owner]) > 0)
-    events.flag(
-        deaths & differ, indicator, "The table of patients has no death on this day. Correct one of them."
-    )

@@ -1,15 +1,15 @@
 """Reads columns of words and dates for the safety tables, and quotes none of their cells."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 
 from trialtool.importing.layouts.columns import Columns
 from trialtool.importing.safety_vocabulary import UNKNOWN
-from trialtool.importing.values.cells import date_ranges
-from trialtool.support.arrays import Bools, Floats, Ints
-from trialtool.support.names import level_key, matches
+from trialtool.importing.values.cells import date_ranges, merge_spellings
+from trialtool.support.arrays import Bools, Floats
+from trialtool.support.names import matches
 from trialtool.trial.labels import BLANK, Labels
 
 
@@ -17,17 +17,7 @@ from trialtool.trial.labels import BLANK, Labels
 class UnquotedColumns(Columns):
     """A query goes to blinded staff, and a cell that has slipped here may hold a term or a drug's name."""
 
-    def flag(
-        self,
-        rows: Bools | Ints,
-        name: str,
-        text: str | Callable[[int], str],
-        blocks: bool = True,
-        setting: str = "",
-    ) -> None:
-        self.findings.flag(
-            self.sheet, self.identifier, rows, name, text, blocks, quote_cell=False, setting=setting
-        )
+    quotes_cells: ClassVar[bool] = False
 
     def has_values(self, name: str | None) -> bool:
         """An empty column, as in the template, says nothing."""
@@ -44,17 +34,10 @@ class UnquotedColumns(Columns):
         self.flag(errors[cells.codes], name, "This cell holds a spreadsheet error. Enter its value.")
         earliest = np.full(len(cells.texts), np.inf)
         np.fmin.at(earliest, cells.codes, order)
-        keys = [
-            "" if missing or matches(blank_pattern, text) else level_key(text)
-            for text, missing in zip(cells.texts, cells.missing | errors, strict=True)
-        ]
-        spelling: dict[str, str] = {}
-        for _, text, each in sorted(zip(earliest.tolist(), cells.texts, keys, strict=True)):
-            if each:
-                spelling.setdefault(each, text)
-        code = {each: position for position, each in enumerate(sorted(spelling))}
-        codes = np.array([code.get(each, BLANK) for each in keys], np.int64)
-        return Labels(codes[cells.codes], tuple(spelling[each] for each in code))
+        texts = cells.texts.tolist()
+        blank = cells.missing | errors | np.array([matches(blank_pattern, text) for text in texts], bool)
+        names, codes = merge_spellings(texts, blank, np.lexsort((np.array(texts, object), earliest)).tolist())
+        return Labels(np.nan_to_num(codes, nan=BLANK).astype(np.int64)[cells.codes], names)
 
     def periods(self, name: str | None) -> tuple[Floats, Floats]:
         """The first and last day that each date may stand for. They differ where it is partial."""

@@ -4,16 +4,13 @@ import difflib
 from collections.abc import Iterable
 from typing import Any
 
-import numpy as np
-
 from trialtool.importing import vocabulary
 from trialtool.importing.files.sheets import Sheet
 from trialtool.importing.problems import Answer, Findings, Problem
 from trialtool.importing.roles.rivals import are_copies
 from trialtool.importing.values.cells import Cells, is_error
-from trialtool.importing.values.dates import are_serials
 from trialtool.importing.values.indicators import DEATH, MAX_CODES, Coding, sort_values
-from trialtool.importing.values.numbers import holds_numbers, parse_number
+from trialtool.importing.values.numbers import holds_numbers
 from trialtool.importing.vocabulary import DOUBTFUL, ROLES, meaning
 from trialtool.settings.data import DataMapping
 from trialtool.support.names import best_names, key, matches
@@ -46,9 +43,7 @@ def is_dates(sheet: Sheet, name: str) -> bool:
     cells = sheet.columns[name]
     if cells.dated or all(map(is_error, cells.filled)):
         return True
-    numbers = np.array([parse_number(text.replace(",", "."), ".") for text in cells.filled[:60]])
-    named = vocabulary.names_a_date(name) and not vocabulary.named_unit(name)
-    return named or are_serials(numbers)
+    return (vocabulary.names_a_date(name) and not vocabulary.named_unit(name)) or cells.serial
 
 
 def suits(sheet: Sheet, name: str, role: str) -> bool:
@@ -101,10 +96,8 @@ class Proposal:
     def candidates(self, sheet: Sheet, role: str, unused_only: bool = True) -> list[str]:
         """The columns that suit a role and, if `unused_only`, have none yet."""
         used = columns_of(self.keys, (*DESCRIPTIONS, "ignore") if unused_only else ("ignore",))
-        used += self.reserved
-        return [
-            name for name in sheet.columns if name not in (*used, *sheet.unnamed) and suits(sheet, name, role)
-        ]
+        taken = {*used, *self.reserved, *sheet.unnamed}
+        return [name for name in sheet.columns if name not in taken and suits(sheet, name, role)]
 
     def match_spelling(self, sheet: Sheet, role: str) -> None:
         """Match the plan's columns for a role to the file's, and name any that has gone."""
@@ -154,11 +147,14 @@ class Proposal:
                 f"Which column holds {DESCRIPTIONS[role]}? It may be {quoted(guess)}.", role, guess
             )
         else:
-            self.refuse(
-                sheet,
-                f"No column was found for {DESCRIPTIONS[role]}. Choose it, or name it in the plan under [data] "
-                f'as {role} = "COLUMN"{otherwise}. The columns are {quoted(sheet.columns, 40)}.',
-            )
+            self.refuse_without(sheet, role, DESCRIPTIONS[role], otherwise)
+
+    def refuse_without(self, sheet: Sheet, role: str, description: str, otherwise: str = "") -> None:
+        self.refuse(
+            sheet,
+            f"No column was found for {description}. Choose it, or name it in the plan under [data] "
+            f'as {role} = "COLUMN"{otherwise}. The columns are {quoted(sheet.columns, 40)}.',
+        )
 
     def sort_indicator(self, coding: Coding, sheet: Sheet, names: list[str], one_is_yes: bool | None) -> None:
         """Sort the values of indicator columns. A stray value is left for the checks to name by cell."""
@@ -199,7 +195,7 @@ class Proposal:
 
 
 def columns_of(keys: dict[str, Any], roles: tuple[str, ...]) -> list[str]:
-    values = [keys.get(role) or () for role in roles]
+    values = [keys[role] for role in roles if keys.get(role)]
     return [name for value in values for name in ([value] if isinstance(value, str) else value) if name]
 
 

@@ -29,9 +29,8 @@ def adam_column(adtte: Sheet, ignored: Iterable[str] | None, *patterns: str) -> 
     return found[0] if found else ""
 
 
-def rows_of(sheet: Sheet, column: str, *codes: str) -> Bools:
-    wanted = set(map(key, codes))
-    return sheet.columns[column].where(lambda text: key(text) in wanted)
+def rows_of(sheet: Sheet, column: str, code: str) -> Bools:
+    return sheet.columns[column].where(lambda text: key(text) == key(code))
 
 
 def analysed_rows(adtte: Sheet, mapping: DataMapping, code: str) -> Bools:

@@ -93,11 +93,7 @@ def propose_events(proposal: Proposal, patients: Sheet, sheet: Sheet | None) -> 
         _choose(proposal, sheet, names, role, about)
     for role in ("ae_id", "ae_term"):
         if not keys.get(role):
-            proposal.refuse(
-                sheet,
-                f"No column was found for {EVENT_ROLES[role].description}. Choose it, or name it in the plan under "
-                f'[data] as {role} = "COLUMN". The columns are {quoted(sheet.columns, 40)}.',
-            )
+            proposal.refuse_without(sheet, role, EVENT_ROLES[role].description)
     dates = [name for name in names if sheet.columns[name].dated and name != keys.get("ae_end")]
     if days := _onset_in_days(proposal, sheet, names):
         proposal.refuse(
@@ -158,10 +154,8 @@ def _form_columns(proposal: Proposal, sheet: Sheet) -> list[str]:
 def _choose(proposal: Proposal, sheet: Sheet, names: list[str], role: str, about: SafetyRole) -> None:
     """The plan's column, or the one whose name says so. A column with no values gives way to one that has some."""
     keys = proposal.keys
-    free = [
-        name for name in names if name not in columns_of(keys, ("ignore", *EVENT_ROLES, *DISPOSITION_ROLES))
-    ]
-    free = [name for name in free if not about.is_date or is_dates(sheet, name)]
+    taken = columns_of(keys, ("ignore", *EVENT_ROLES, *DISPOSITION_ROLES))
+    free = [name for name in names if name not in taken and (not about.is_date or is_dates(sheet, name))]
     found = best_names(about.patterns, [name for name in free if len(sheet.columns[name].filled)])
     found = found or best_names(about.patterns, free)
     if wanted := keys.get(role):
@@ -203,7 +197,7 @@ def propose_disposition(proposal: Proposal, sheet: Sheet, has_events: bool) -> N
     """Only beside adverse events or reasons for stopping, or where the plan names one of these roles."""
     keys = proposal.keys
     names = [name for name in sheet.columns if name not in proposal.reserved and name != keys.get("arm")]
-    free = [name for name in names if name not in columns_of(keys, ("ignore",))]
+    free = [name for name in names if name not in keys.get("ignore", ())]
     has_reasons = any(
         len(sheet.columns[name].filled)
         for role in ("treatment_reason", "study_reason")

@@ -72,12 +72,15 @@ def patient_sheet(proposal: Proposal, transfer: Transfer) -> Sheet:
     sheets = list(transfer.sheets)
     if chosen := _given(proposal, "sheet", sheets):
         return chosen
-    best = max(sheets, key=lambda sheet: (_patient_score(sheet), len(sheet) > 0))
+    if len(sheets) == 1:
+        return sheets[0]
+    score = {sheet: _patient_score(sheet) for sheet in sheets}
+    best = max(sheets, key=lambda sheet: (score[sheet], len(sheet) > 0))
     rivals = [
         sheet.name
         for sheet in sheets
         if len(sheet)
-        and _patient_score(sheet) >= max(3, _patient_score(best) - 1)
+        and score[sheet] >= max(3, score[best] - 1)
         and not _is_relapses(sheet, by_name=True)
         and (is_adsl(sheet) or not is_adsl(best))
     ]

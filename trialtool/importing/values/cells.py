@@ -14,9 +14,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from trialtool.importing.values.dates import are_dates, parse_date
+from trialtool.importing.values.dates import are_dates, are_serials, parse_date
 from trialtool.settings.data import DateOrder
 from trialtool.support.arrays import Bools, Floats, Ints, Texts
+from trialtool.support.names import level_key
 from trialtool.trial.trial import DAY_ZERO
 
 PLAIN_BLANKS = ("", "NA", "N/A", "n/a", "N/a", "NaN", "nan", "NaT", "NULL", "null", ".", "<NA>")
@@ -43,7 +44,12 @@ class Cells:
     @classmethod
     def typed(cls, column: pd.Series, text: Callable[[Any], str] | None = None) -> "Cells":
         codes, values = pd.factorize(column)
-        texts = [*map(text or as_text, values.tolist()), *([""] if (codes < 0).any() else [])]
+        if isinstance(values, pd.DatetimeIndex):
+            texts = np.datetime_as_string(values.tz_localize(None), "D").tolist()
+        else:
+            texts = list(map(text or as_text, values.tolist()))
+        if (codes < 0).any():
+            texts.append("")
         distinct = cls.of(np.array(texts, object))  # two values, such as 1 and "1", may have one text
         return cls(distinct.codes[np.where(codes < 0, len(values), codes)], distinct.texts)
 
@@ -82,7 +88,7 @@ class Cells:
 
     def where(self, holds: Callable[[str], bool]) -> Bools:
         """The rows whose text passes a test."""
-        return np.array([holds(text) for text in self.texts], bool)[self.codes]
+        return np.array([holds(text) for text in self.texts.tolist()], bool)[self.codes]
 
     @cached_property
     def missing(self) -> Bools:
@@ -117,6 +123,11 @@ class Cells:
         """Whether the values are written as dates."""
         return are_dates(self.filled[:60].tolist())
 
+    @cached_property
+    def serial(self) -> bool:
+        """Whether the values are numbers that stand for dates."""
+        return are_serials(self.filled[:60].tolist())
+
 
 def date_ranges(cells: Cells, order: DateOrder, epoch: date) -> tuple[Floats, Floats]:
     """The first and last day, from 1970, that each row may stand for. NaN where it is no date."""
@@ -126,6 +137,18 @@ def date_ranges(cells: Cells, order: DateOrder, epoch: date) -> tuple[Floats, Fl
     for days, end in ((first, 0), (last, 1)):
         days[known] = [period[end].toordinal() for period in compress(periods, known.tolist()) if period]
     return (first - DAY_ZERO)[cells.codes], (last - DAY_ZERO)[cells.codes]
+
+
+def merge_spellings(texts: list[str], blank: Bools, order: list[int]) -> tuple[tuple[str, ...], Floats]:
+    """The levels, each spelt as it first is in `order`, and each text's position among them."""
+    keys = [level_key(text) for text in texts]
+    spelling: dict[str, str] = {}
+    for position in order:
+        if not blank[position]:
+            spelling.setdefault(keys[position], texts[position])
+    code = {key: position for position, key in enumerate(sorted(spelling))}
+    codes = np.array([code.get(key, np.nan) for key in keys], np.float64)
+    return tuple(spelling[key] for key in code), np.where(blank, np.nan, codes)
 
 
 def tidy(text: str) -> str:

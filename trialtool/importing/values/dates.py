@@ -8,10 +8,7 @@ from datetime import date, timedelta
 from functools import lru_cache
 from typing import get_args
 
-import numpy as np
-
 from trialtool.settings.data import DateOrder
-from trialtool.support.arrays import Floats
 
 Period = tuple[date, date]  # the first and last day that a text may stand for
 ORDERS: dict[DateOrder, str] = {"dmy": "day first", "mdy": "month first", "ymd": "year first"}
@@ -24,6 +21,8 @@ _CLOCK = re.compile(r"(?<=\d)[t :,]+\d\d?:\d\d(:\d\d([.,]\d+)?)? ?([ap]m)? ?(z|u
 _ISO_CLOCK = re.compile(r"(?<=[-\d])t(\d\d|-)(:(\d\d|-)){0,2}$")
 _NUMERIC = re.compile(r"(\d\d?)[-/. ]+(\d\d?)[-/. ]+(\d{4}|\d\d)\.?")
 _SERIAL = re.compile(r"\d{1,5}([.,]\d+)?")
+_LONG_NUMBER = re.compile(r"(\d{5}|\d{8})([.,]\d*)?")
+_ANY_NUMBER = re.compile(r"[-+]?\d*[.,]?\d*")
 _DAY, _YEAR = rf"(?P<d>\d\d?|{_UNKNOWN})(?:st|nd|rd|th)?", r"(?P<y>\d{4})"
 _WORD, _GAP = "(?P<m>[a-z]{3,9})", "[-/., ]"
 _FORMS = tuple(
@@ -89,18 +88,17 @@ def _period(y: str, m: str | None, d: str | None = None) -> Period:
 def are_dates(sample: Sequence[str]) -> bool:
     """Whether most of these are written as dates. Bare numbers do not count."""
     dates = sum(
-        not re.fullmatch(r"[-+]?\d*[.,]?\d*", text)
+        not _ANY_NUMBER.fullmatch(text)
         and any(parse_date(text, order, EXCEL_EPOCH) for order in ("dmy", "mdy"))
         for text in sample
     )
     return dates > 0 and 2 * dates >= len(sample)
 
 
-def are_serials(numbers: Floats) -> bool:
+def are_serials(sample: Sequence[str]) -> bool:
     """Whether most of these are Excel's numbers for 1970 to 2099, or dates such as 20160311."""
-    return bool(
-        np.mean((numbers >= 25_569) & (numbers <= 73_050) | (numbers > 1.9e7) & (numbers < 2.1e7)) >= 0.5
-    )
+    days = [int(found[1]) for found in map(_LONG_NUMBER.fullmatch, sample) if found]
+    return 2 * sum(25_569 <= day <= 73_050 or 1.9e7 < day < 2.1e7 for day in days) >= len(sample)
 
 
 def numeric_dates(texts: Iterable[str]) -> dict[str, tuple[int, ...]]:
