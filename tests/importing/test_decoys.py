@@ -141,7 +141,7 @@ class Files:
             others = pd.DataFrame({"id": day.index, "date": day, name: no})
             self.tables[1] = pd.concat([self.tables[1].assign(**{name: yes}), others], ignore_index=True)
         elif self.layout == "start_stop":
-            table[name] = np.where(table["event"] == 1, str(yes), self.pick(["", "0", "none"]))
+            table[name] = np.where(table["event"] == 1, str(yes), self.pick(["", "0", "none", str(yes)]))
             first = (table["start"] == 0) & self.ids.isin(day.index)
             others = table[first].assign(stop=1, event=1, death=0, **{name: str(no)})
             table.loc[first, "start"] = 1
@@ -238,6 +238,7 @@ def ordinary_columns(files):
     return {
         "completed": np.where(died | left, "N", "Y"),
         "off_study": (died | left).astype(int),
+        "active": np.where(died | left, "N", "Y"),
         "EOSSTT": np.where(died | left, "DISCONTINUED", "ONGOING"),
         "disposition": reason,
         "off_study_date": files.on(days + 90 * left).where(died | left),
@@ -248,9 +249,10 @@ def ordinary_columns(files):
         "died_3y": (died & (days < 1096)).astype(int),
         "either": (died | relapsed).astype(int),
         "salvage": (relapsed & ~files.some(relapsed)).astype(int),
+        "salvage_ended_by": files.at_random(["Toxicity", "Choice"]).where(relapsed),
         "high_risk": (died ^ (files.at_random(range(4)) == 0)).astype(int),
         "snapshot": date(2023, 1, 1),
-        "keyed": files.on(days + files.at_random(range(1, 9))),
+        "keyed": files.on(days + files.at_random([0, 0, 3] if files.death else [3, 8])),
         "next_visit": files.on(days + 90).where(~died),
         "last_scan": files.on(days - files.at_random(range(25))),
         "notified": files.on(days + 12).where(died & bool(files.death)),

@@ -138,6 +138,10 @@ class Mask:
             names.update(name for name in sheet.columns if matches(_ADTTE_SHOWN, name))
         return (names & sheet.columns.keys()) - {self.mapping.arm}
 
+    @cached_property
+    def _patient_roles(self) -> set[str]:
+        return self._role_columns(self._patients)
+
     def visible_columns(self, sheet: Sheet) -> set[str]:
         """Baseline columns, and those with a role, unless they too tell the arm."""
         names = self._role_columns(sheet)
@@ -223,6 +227,10 @@ class Mask:
     def _class_of(self, problem: Problem) -> ColumnClass | None:
         return self.classes.get(problem.column) if problem.sheet == self._patients.name else None
 
+    def _is_in_unused_dates(self, problem: Problem) -> bool:
+        cells = self._patients.columns.get(problem.column) if problem.sheet == self._patients.name else None
+        return cells is not None and cells.dated and problem.column not in self._patient_roles
+
     def _is_private(self, problem: Problem) -> bool:
         """A withheld column is in no analysis, so its oddities need no query."""
         withheld = self._class_of(problem) in ("post-entry", "treatment-revealing")
@@ -233,10 +241,15 @@ class Mask:
             return True
         if alike[0].column in self.dosing_columns:
             return True
+        if self._is_in_unused_dates(alike[0]):  # only one arm may have them, as with a crossover
+            sheet, name = self._patients, alike[0].column
+            ids = sheet.columns[self.mapping.id or ""].take(~sheet.columns[name].blank).texts
+            if self._is_revealing(sheet, name) or self._singles_out_an_arm(self._positions(ids)):
+                return True
         return self._singles_out_an_arm(self._positions(problem.patient for problem in alike))
 
     def _masked(self, problem: Problem, sheet: Sheet, slipped: bool) -> Problem:
-        is_known = self._class_of(problem) in (None, "baseline")
+        is_known = self._class_of(problem) in (None, "baseline") and not self._is_in_unused_dates(problem)
         quotable = is_known and not slipped and not self._may_tell_arm(problem.value)
         id_tells = self.arm_words.found_in(problem.patient)
         if slipped and _shape(problem.patient) != self._usual_id_shape:

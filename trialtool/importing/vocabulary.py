@@ -119,10 +119,10 @@ LEFT = (
     ".*(withdr|discon|drop(ped)?out|off(study|trial|treat|trt|protocol)|endof(study|trial|treat)|exit|lost|reason).*"
     "|eo[st](stt|status|flag|fl|date|dt)?|dc(decod|[st]?reas.*)|disposition|ltfu"
 )
-STAYED = r".*(complet|on(study|trial|treat|trt)|ongoing).*|comp\d*fl"
+STAYED = r".*(complet|on(study|trial|treat|trt)|ongoing).*|comp\d*fl|active|in(study|trial|followup)"
 DISPOSITION = f"{LEFT}|{STAYED}"
 SOME_DEATHS = (
-    ".*(cause|specific|related|cancer|tumou?r|ofdisease|cardi|hospital|discharg|autops|early|toxic|fatal|place).*"
+    ".*(cause|specific|related|cancer|tumou?r|ofdisease|cardi|hospital|discharg|operat|autops|early|toxic|fatal|place).*"
     "|(cv|icu|dss|b?css|nrm|trm|cod)(death|dth|died|mortality|event|status|flag|fl)?"
 )
 NO_CONTACT = f"{DISPOSITION}|.*(birth|next|due|plan|expect|schedul|cutoff|export|entered|updated|modified).*"

@@ -186,3 +186,18 @@ def test_the_users_word_settles_a_strong_prognostic_factor(truth):
 def test_progression_that_is_not_read_is_no_rival_status(truth):
     table = truth.patients().assign(progressed=marking(died(truth) | (np.arange(80) < 8)))
     assert trialtool.load(table, mapping={"relapses": []}).died.tolist() == died(truth).tolist()
+
+
+def test_a_flag_that_is_blank_for_the_living(truth):
+    (table,) = truth.wide()
+    table["DTHFL"], wrong = marking(died(truth), "Y", ""), table.index[~died(truth)][:2]
+    table.loc[wrong, "death_date"] = table["last_contact_date"]
+    assert {problem.patient for problem in refused(table).errors} == set(table["id"][wrong])
+    table["death_date"] = table["last_contact_date"]
+    truth.check(answered([table], {"status": "DTHFL", "dead": ["Y"], "alive": []}))
+
+
+def test_words_need_no_count_of_the_living(truth):
+    (table,) = truth.wide()
+    table.loc[table.index[~died(truth)][2:], "death_date"] = table["last_contact_date"]
+    assert "Does 'zq' say who died?" in asked(table.assign(zq=marking(died(truth), "Dead", "Alive")))

@@ -80,3 +80,17 @@ def test_a_date_of_death_under_any_name_beside_a_status(truth):
     table["zq"] = table["last_contact_date"].where(died(truth))
     table.loc[died(truth) & table["relapse 1 date"].isna(), "last_contact_date"] -= timedelta(20)
     truth.check(answered([table], {"death": "zq"}))
+
+
+@pytest.mark.parametrize(("name", "count"), [("crossover_date", 3), ("zq", 36)])
+def test_a_late_date_that_one_arm_alone_has_names_no_patient_to_blinded_staff(truth, name, count):
+    (table,) = truth.wide()
+    controls = table.index[table["arm"] == "Placebo"]
+    row = table.index[~died(truth)].intersection(controls)[0]
+    table[name] = table["entry_date"][controls[:count]]
+    table[name] = (
+        table[name].astype(object).mask(table.index == row, table["last_contact_date"] + timedelta(9))
+    )
+    found = inspect(read([table]))
+    for problems, patient in ((found.unblinded_problems, table["id"][row]), (found.problems, "")):
+        assert [each.patient for each in problems if "after the end" in each.message] == [patient]

@@ -13,7 +13,7 @@ from trialtool.importing.layouts.patients import Patients
 from trialtool.importing.layouts.safety import dates_with_a_role
 from trialtool.importing.roles.proposal import DESCRIPTIONS, columns_of
 from trialtool.importing.values.indicators import MAX_CODES
-from trialtool.importing.vocabulary import meaning, says_something
+from trialtool.importing.vocabulary import meaning, says_relapse, says_something
 from trialtool.support.arrays import Floats
 from trialtool.support.names import matches
 from trialtool.trial.trial import Trial
@@ -35,13 +35,13 @@ def flag_contradictions(patients: Patients, trial: Trial, stops: Floats | None) 
         if name in used or is_layouts_own or not len(cells.filled):
             continue
         column = Unused(name, patients, trial, relapsed, order)
-        checks: list[Callable[[Unused], bool | None]] = (
-            [] if cells.dated else [_check_relapse_flag, _check_kind]
-        )
-        if is_survival:
-            checks += (
-                [check_marks, check_dates] if cells.dated else [check_words, check_marks, check_durations]
-            )
+        checks: list[Callable[[Unused], bool | None]] = []
+        if not cells.dated:
+            checks = [_check_relapse_flag, _check_kind]
+            if is_survival:
+                checks += [check_words, check_marks, check_durations]
+        elif is_survival:
+            checks = [check_marks, check_dates]
         for check in checks:
             if check(column):
                 break  # one finding is enough for a column
@@ -63,17 +63,14 @@ def _check_relapse_flag(column: Unused) -> bool:
 
 
 def _check_kind(column: Unused) -> bool:
-    """A column that is filled in beside relapses and nowhere else, and that calls one something else."""
+    """A column that describes relapses and nothing else, and that calls one something other."""
     patients, cells = column.patients, column.cells
-    if len(cells.texts) > MAX_CODES or ((filled := patients.having(~cells.blank)) & ~column.relapsed).any():
+    if len(cells.texts) > MAX_CODES or (patients.having(~cells.blank) & ~column.relapsed).any():
         return False
-    if not matches(vocabulary.ABOUT_A_RELAPSE, column.name) and 2 * filled.sum() <= column.relapsed.sum():
+    describes = any(says_relapse(text) or matches(vocabulary.RELAPSE_SITE, text) for text in cells.filled)
+    if not (describes or matches(vocabulary.ABOUT_A_RELAPSE, column.name)):
         return False
     rows = cells.where(lambda text: matches(vocabulary.OTHER_EVENT, text))
     if matches(".*confirmed.*", column.name):
         rows |= cells.where(lambda text: meaning(text) == "no")
-    sheet = patients.columns.sheet
-    rows &= np.any(
-        [~sheet.columns[name].blank for name in column.mapping.relapses or () if name in sheet.columns], 0
-    )
     return column.flag(rows, "This says that the event may not be a relapse, but it was read as one.")

@@ -1,11 +1,13 @@
 """A column that says otherwise of who died: in words, or by whom it marks."""
 
+from itertools import compress
+
 import numpy as np
 
 from trialtool.importing import vocabulary
 from trialtool.importing.contradictions.unused import Unused
 from trialtool.importing.values.indicators import MAX_CODES
-from trialtool.importing.vocabulary import ROLES, meaning, says_dead, says_something
+from trialtool.importing.vocabulary import ROLES, meaning, says_alive, says_dead, says_something
 from trialtool.support.arrays import Bools, Ints
 from trialtool.support.names import best_names, is_number, matches
 from trialtool.support.words import counted
@@ -39,16 +41,9 @@ def check_marks(column: Unused) -> bool:
     cells, name, mapping, died = column.cells, column.name, column.mapping, column.trial.died
     if name in (mapping.baseline or ()) or mapping.status == "" or not 0 < died.sum() < len(died):
         return False
-    if cells.dated:
-        labels, codes = ["", name], column.patients.having(~cells.blank).astype(np.int64)
-    elif len(cells.texts) <= MAX_CODES:
-        last_rows = column.patients.row_with_least(np.where(cells.blank, np.nan, -column.order))
-        labels, codes = (
-            np.where(cells.missing, "", cells.texts).tolist(),
-            cells.codes[last_rows].astype(np.int64),
-        )
-    else:
+    if len(cells.texts) > MAX_CODES and not cells.dated:
         return False
+    labels, codes = _last_values(column)
     # A blank says nothing of death, and nor does "Withdrew".
     telling = np.array([bool(text) and not matches(vocabulary.DISPOSITION, text) for text in labels])
     # But blanks stand for the living, where most of them have one.
@@ -60,13 +55,12 @@ def check_marks(column: Unused) -> bool:
         return False
 
     said = sorted(labels[code] for code in dead)
-    if not _is_like_death(name, said, split, int(telling.sum())) or _is_explained(
-        column, said, marked, lacking
-    ):
+    if not _is_like_death(name, list(compress(labels, telling)), split):
         return False
-    differ = (
-        f"It agrees with the deaths that were read for all but {counted((extra | lacking).sum(), 'patient')}."
-    )
+    if _is_explained(column, said, marked, lacking):
+        return False
+    count = counted((extra | lacking).sum(), "patient")
+    differ = f"It agrees with the deaths that were read for all but {count}."
     if cells.dated:
         column.ask(f"Is '{name}' the date of death? {differ}", {"death": name})
     else:
@@ -77,6 +71,15 @@ def check_marks(column: Unused) -> bool:
             {"baseline": [*(mapping.baseline or ()), name]},
         )
     return True
+
+
+def _last_values(column: Unused) -> tuple[list[str], Ints]:
+    """The labels, and each patient's last. Any date stands for the column's name, and any blank for ""."""
+    cells = column.cells
+    if cells.dated:
+        return ["", column.name], column.patients.having(~cells.blank).astype(np.int64)
+    rows = column.patients.row_with_least(np.where(cells.blank, np.nan, -column.order))
+    return np.where(cells.missing, "", cells.texts).tolist(), cells.codes[rows].astype(np.int64)
 
 
 def _likest_split(codes: Ints, died: Bools, telling: Bools) -> tuple[Ints, Splits | None]:
@@ -92,30 +95,35 @@ def _likest_split(codes: Ints, died: Bools, telling: Bools) -> tuple[Ints, Split
     return deadlier[: best + 1], Splits.of(both[best : best + 1], totals)
 
 
-def _is_like_death(name: str, said: list[str], split: Splits, values: int) -> bool:
+def _is_like_death(name: str, labels: list[str], split: Splits) -> bool:
     """A near copy of the deaths is asked about whatever its name. A looser likeness is, unless the name is known."""
     (extra, agreed), (living, dead) = split.both[0], split.in_group
-    table = np.array([agreed, living - extra, extra, dead - agreed]) + 0.5
-    odds_ratio = table[0] * table[1] / (table[2] * table[3])
-    if odds_ratio < _PROGNOSTIC_ODDS:
-        return False
+    is_near = extra + dead - agreed <= _FEW * min(living, dead)
+    if not extra and any(map(says_dead, labels)) and any(map(says_alive, labels)):
+        return bool(is_near or not any(map(str.isdigit, name)))  # status_2y is of an earlier day
     named = bool(best_names(ROLES["status"][:2], [name]))
     # Each further value doubles the ways in which the column could match by chance.
-    beyond_chance = bool(split.strength[0, 1] > BEYOND_CHANCE + max(values - 2, 0) * np.log(2))
-    if extra + dead - agreed <= _FEW * min(living, dead):
-        return beyond_chance or named or any(map(says_dead, said))
-    if named:
-        return beyond_chance
+    beyond_chance = split.strength[0, 1] > BEYOND_CHANCE + max(len(labels) - 2, 0) * np.log(2)
+    if is_near:
+        return bool(beyond_chance or named)
+    table = np.array([agreed, living - extra, extra, dead - agreed]) + 0.5
+    odds_ratio = table[0] * table[1] / (table[2] * table[3])
+    if not beyond_chance or odds_ratio < _PROGNOSTIC_ODDS:
+        return False
     least_odds_ratio = odds_ratio / np.exp(np.sqrt((1 / table).sum()))  # less one standard error
     is_close = least_odds_ratio > _PROGNOSTIC_ODDS and split.r_squared[0, 1] > _PROGNOSTIC_R_SQUARED
-    return beyond_chance and is_close and not (names_baseline(name) or names_later_news(name))
+    is_most_of_the_dead = not extra and 2 * agreed > dead
+    is_known = names_baseline(name) or names_later_news(name)
+    return named or bool((is_close or is_most_of_the_dead) and not is_known)
 
 
 def _is_explained(column: Unused, said: list[str], marked: Bools, lacking: Bools) -> bool:
     """Whether the column is of something else: relapse, leaving the trial, one kind of death, or an earlier day."""
     name, died, relapsed, days = column.name, column.trial.died, column.relapsed, column.trial.follow_up
     errors = [(marked != who).sum() for who in (died, relapsed, died | relapsed, died & ~relapsed)]
-    if min(errors) < errors[0] or (matches(vocabulary.RELAPSE_WORD, name) and not relapsed.any()):
+    if min(errors) < min(errors[0], _FEW * len(died)):
+        return True
+    if matches(vocabulary.RELAPSE_WORD, name) and not relapsed.any():
         return True
     if matches(vocabulary.SOME_DEATHS, name) and not (marked & ~died).any():
         return True

@@ -10,7 +10,7 @@ from trialtool.importing.roles.units import DAYS_IN
 from trialtool.importing.values.cells import date_ranges
 from trialtool.importing.values.dates import likely_orders, numeric_dates
 from trialtool.importing.values.indicators import MAX_CODES
-from trialtool.importing.values.numbers import last_place
+from trialtool.importing.values.numbers import last_place, parse_numbers
 from trialtool.support.arrays import Bools, Floats
 from trialtool.support.names import matches
 from trialtool.support.words import counted
@@ -40,7 +40,10 @@ def check_dates(column: Unused) -> None:
     if not later.any() or (mapping.layout == "adam" and mapping.death_parameter):
         return  # ADTTE may be censored at a cut-off
     # The day of an export or of data entry falls after some deaths, and a planned visit is on one day of the study.
-    if not mostly_same and ((later & died).any() or np.nanmin(first) == np.nanmax(first)):
+    after_death = patients.having(later & died).sum()
+    if mapping.death and after_death > 1:
+        return
+    if not mostly_same and (after_death or np.nanmin(first) == np.nanmax(first)):
         return
     text = "This is after the end of the patient's follow-up."
     if 2 * has_one[~trial.died].sum() <= (~trial.died).sum() or 2 * earlier.sum() >= filled.sum():
@@ -69,7 +72,7 @@ def check_durations(column: Unused) -> None:
         return
     numbers = column.patients.columns.quiet().numbers(column.name)[column.cells.codes]
     days = column.trial.follow_up[column.patients.owner]
-    unit = vocabulary.named_unit(column.name)
+    unit = vocabulary.named_unit(column.name) if named else None
     wrong = unlike_days(numbers, DAYS_IN[unit] if unit else np.nan, last_place(column.cells), days)
     if not named:
         alike = ~wrong & (numbers > 0)
@@ -84,13 +87,13 @@ def check_durations(column: Unused) -> None:
 
 def _is_mostly_follow_up(column: Unused) -> bool:
     """A quick look at the first patients, which spares most columns the full check."""
-    covariate = column.trial.covariates.get(column.name)
-    if covariate is None or covariate.levels is not None or len(column.cells.texts) <= MAX_CODES:
+    covariate, cells = column.trial.covariates.get(column.name), column.cells
+    if (covariate and covariate.levels) or len(cells.texts) <= MAX_CODES or column.mapping.layout == "adam":
         return False
-    numbers, days = covariate.values[:_SAMPLE], column.trial.follow_up[:_SAMPLE]
-    if column.mapping.layout == "adam" or np.count_nonzero(numbers > 0) < MAX_CODES:
-        return False
-    return bool(2 * unlike_days(numbers, np.nan, last_place(column.cells), days).sum() < (numbers > 0).sum())
+    rows = np.arange(min(_SAMPLE, len(cells.codes)))
+    cells, days = cells.take(rows), column.trial.follow_up[column.patients.owner[rows]]
+    numbers = parse_numbers(cells, ".")[cells.codes]
+    return bool(2 * unlike_days(numbers, np.nan, last_place(cells), days).sum() < (numbers > 0).sum())
 
 
 def _differs(column: Unused, rows: Bools) -> str:

@@ -9,7 +9,7 @@ from trialtool.importing.layouts.patients import Patients
 from trialtool.importing.roles.proposal import is_dates
 from trialtool.importing.roles.units import LONGEST
 from trialtool.importing.values.indicators import DEATH
-from trialtool.importing.vocabulary import ROLES
+from trialtool.importing.vocabulary import ROLES, meaning
 from trialtool.support.arrays import Bools, Floats
 from trialtool.support.names import matches
 
@@ -59,6 +59,9 @@ def follow_up(patients: Patients, entry: Floats, covered: Bools | None = None) -
     death, dated = np.full(len(patients), np.nan), nobody
     status = columns.indicator(mapping.status, DEATH) if mapping.status else np.full(len(start), np.nan)
     if mapping.death:
+        if mapping.status and not mapping.alive and {*map(meaning, mapping.dead or ())} == {"yes"}:
+            # In a flag such as DTHFL, a blank means alive.
+            status = np.where(columns.blank(mapping.status) & (status == 1).any(), 0, status)
         read = ~_filled_for_the_living(patients, mapping.death, status)
         if not mapping.status:
             columns.flag_unknown(mapping.death, "a death")

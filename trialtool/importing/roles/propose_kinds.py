@@ -10,8 +10,10 @@ from trialtool.importing.roles.propose_adam import by_patient
 from trialtool.importing.roles.rivals import differing
 from trialtool.importing.vocabulary import meaning, says_dead, says_relapse
 from trialtool.support.arrays import Bools, Texts
-from trialtool.support.names import matches
+from trialtool.support.names import best_names, is_number, matches
 from trialtool.support.words import quoted
+
+_MOST_KINDS = 10
 
 
 def kind_in_table(proposal: Proposal, patients: Sheet, table: Sheet) -> None:
@@ -50,21 +52,27 @@ def _choose(proposal: Proposal, sheet: Sheet, certain: list[str], possible: list
 
 
 def _kinds_beside(proposal: Proposal, sheet: Sheet, rows: Bools, marker: str) -> tuple[list[str], list[str]]:
-    """Among the columns that vary on the rows of events, and are blank or have values of their own on the others.
+    """Among the columns that vary on the rows of events, and on the others have one value or their own.
 
     Where the column that marks those rows is named for relapses, mere codes are taken to describe them.
     """
-    names = []
+    identifier, names = proposal.keys["id"], []
+    are_relapses = matches(f"{vocabulary.RELAPSE_TIME}|{vocabulary.RELAPSE_FLAG}", marker)
     for name in proposal.candidates(sheet, "relapse_status"):
-        cells = sheet.columns[name]
-        beside, elsewhere = ({*cells.take(each).filled} for each in (rows, ~rows))
-        living = [text for text in beside if not says_dead(text)]
-        if len(living) > 1 and not beside & elsewhere and not name.endswith("_complete"):
+        if best_names(vocabulary.ROLES["status"][:1], [name]) or not varies(sheet, identifier, name):
+            continue
+        beside, elsewhere = ({*sheet.columns[name].take(each).filled} for each in (rows, ~rows))
+        kinds = {text for text in beside if not says_dead(text)}
+        is_of_events = len(kinds) > 1 and (len(elsewhere) <= 1 or not kinds & elsewhere)
+        if is_of_events and (not are_relapses or _is_named(name) or any(map(_is_other_event, kinds))):
             names.append(name)
-    certain, possible = _kinds(sheet.take(rows), proposal.keys["id"], names) if names else ([], [])
-    if matches(f"{vocabulary.RELAPSE_TIME}|{vocabulary.RELAPSE_FLAG}", marker):
-        possible = [name for name in possible if any(map(_is_other_event, sheet.columns[name].filled))]
-    return certain, possible
+    return _kinds(sheet.take(rows), identifier, names) if names else ([], [])
+
+
+def varies(sheet: Sheet, identifier: str, name: str) -> bool:
+    """Whether any patient's rows differ in this column."""
+    ids, cells = sheet.columns[identifier], sheet.columns[name]
+    return len(np.unique(ids.codes.astype(np.int64) * len(cells.texts) + cells.codes)) > len(ids.texts)
 
 
 def _kinds(events: Sheet, identifier: str, names: list[str]) -> tuple[list[str], list[str]]:
@@ -73,11 +81,12 @@ def _kinds(events: Sheet, identifier: str, names: list[str]) -> tuple[list[str],
     for name in names:
         values = events.columns[name].filled
         are_sites = len(values) and all(matches(vocabulary.RELAPSE_SITE, text) for text in values)
-        if are_sites or _numbers_rows(events, identifier, name):
+        are_measurements = len(values) >= _MOST_KINDS and all(map(is_number, values))
+        if are_sites or are_measurements or _numbers_rows(events, identifier, name):
             continue
         if _is_named(name) or (any(map(says_relapse, values)) and not _describes(name, values)):
             certain.append(name)
-        # A name can vouch for words or measurements, but a code can stand for anything.
+        # A name can vouch for words, but a code can stand for anything.
         elif len(values) > 1 and (_are_codes(values) or not _describes(name, values)):
             possible.append(name)
     return certain, possible
@@ -92,7 +101,9 @@ def _describes(name: str, values: Texts) -> bool:
 
 
 def _are_codes(values: Texts) -> bool:
-    return len(values) < 10 and all(len(text) <= 3 or meaning(text) in ("yes", "no") for text in values)
+    return len(values) < _MOST_KINDS and all(
+        len(text) <= 3 or meaning(text) in ("yes", "no") for text in values
+    )
 
 
 def _is_copied(proposal: Proposal, patients: Sheet, table: Sheet, name: str) -> bool:

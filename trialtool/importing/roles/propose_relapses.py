@@ -3,8 +3,6 @@
 import difflib
 import re
 
-import numpy as np
-
 from trialtool.importing import vocabulary
 from trialtool.importing.files.sheets import Sheet
 from trialtool.importing.roles.proposal import (
@@ -15,7 +13,7 @@ from trialtool.importing.roles.proposal import (
     is_dates,
     is_flag,
 )
-from trialtool.importing.roles.propose_kinds import kind_in_table, kind_of_interval, kind_on_form
+from trialtool.importing.roles.propose_kinds import kind_in_table, kind_of_interval, kind_on_form, varies
 from trialtool.importing.roles.propose_sheets import INSTRUMENT
 from trialtool.importing.values.indicators import RELAPSE
 from trialtool.importing.vocabulary import ROLES
@@ -213,7 +211,7 @@ def _propose_intervals(proposal: Proposal, sheet: Sheet) -> None:
     if keys.get("stop") and "relapse_status" not in keys:
         candidates = proposal.candidates(sheet, "relapse_status")
         # A flag that is the same on all of a patient's rows is of the patient, and not of an interval.
-        varying = [name for name in candidates if _varies(sheet, keys["id"], name)]
+        varying = [name for name in candidates if varies(sheet, keys["id"], name)]
         names = (vocabulary.RELAPSE_FLAG, "event")
         found = best_names(names, varying) or best_names(names, candidates)
         flags = [name for name in varying if is_flag(sheet.columns[name])]
@@ -224,11 +222,6 @@ def _propose_intervals(proposal: Proposal, sheet: Sheet) -> None:
             text = "Which column says that an interval ends in a relapse?"
             proposal.ask_which(text, "relapse_status", [*([name] for name in found or flags), []])
     keys["relapses"] = [keys.get("stop", "")] * len(keys.get("relapse_status", ()))
-
-
-def _varies(sheet: Sheet, identifier: str, name: str) -> bool:
-    ids, cells = sheet.columns[identifier], sheet.columns[name]
-    return len(np.unique(ids.codes.astype(np.int64) * len(cells.texts) + cells.codes)) > len(ids.texts)
 
 
 def propose_relapse_id(proposal: Proposal, table: Sheet) -> None:
