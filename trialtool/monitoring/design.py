@@ -31,11 +31,6 @@ class SpendingDesign:
         """It is tested only once the other endpoint has crossed."""
         return self.efficacy.level == 0
 
-    @property
-    def first_tested(self) -> Spending:
-        """The spending at which the endpoint is first tested. Its futility and harm boundaries rest on this."""
-        return self.whole if self.whole and self.waits_for_alpha else self.efficacy
-
     def judges_futility(self, number: int) -> bool:
         return not self.futility_looks or number in self.futility_looks
 

@@ -114,10 +114,9 @@ def monitor(
     history.check_design(design, data)
     if arms_left_out and not history.settles_alpha:
         _require_comparisons(settings, len(arms) - 1)
-    comparisons = max(settings.comparisons or 0, len(arms) - 1 + len(history.dropped))
-    comparisons_then = max(
-        settings.comparisons or 0, len(arms) - 1 + len(history.dropped) - len(history.new_arms)
-    )
+    ever_compared = len(arms) - 1 + len(history.dropped)
+    comparisons = max(settings.comparisons or 0, ever_compared)
+    comparisons_then = max(settings.comparisons or 0, ever_compared - len(history.new_arms))
 
     found: dict[tuple[str, Contrast | None], Progress] = {}
     boundaries_agree = True

@@ -18,8 +18,6 @@ Bounds = Sequence[float | None]
 def with_boundaries(looks: Sequence[Look], design: SpendingDesign, target: int) -> tuple[Look, ...]:
     """At the endpoint's own share of alpha. A recorded look keeps its boundaries, and gains none."""
     rules = _Rules(looks, design, target)
-    own, own_spent = rules.efficacy(design.efficacy, [look.efficacy_boundary for look in looks])
-    whole, whole_spent = own, own_spent
     if design.whole:
         own, own_spent = rules.efficacy(
             design.efficacy, [each.own_boundary or each.efficacy_boundary for each in looks]
@@ -27,6 +25,10 @@ def with_boundaries(looks: Sequence[Look], design: SpendingDesign, target: int) 
         whole, whole_spent = rules.efficacy(
             design.whole, [each.whole_boundary or each.efficacy_boundary for each in looks]
         )
+    else:
+        own, own_spent = rules.efficacy(design.efficacy, [look.efficacy_boundary for look in looks])
+        whole, whole_spent = own, own_spent
+    # Futility and harm rest on the alpha at which the endpoint is first tested.
     first_tested = whole if design.waits_for_alpha else own
     futility, harm = rules.futility(first_tested), rules.harm(first_tested)
 

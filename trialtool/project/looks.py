@@ -80,18 +80,19 @@ def record_look(looks: Sequence[RecordedLook], result: "Analysis") -> Looks:
         )
     if not entries:
         return tuple(looks)
+    record = all_looks(result.plan, looks)
     look = RecordedLook.from_dict(
         {
             "cutoff": cohort.cutoff,
             "control": cohort.arms[0],
             "comparisons": entries,
-            "number": len(all_looks(result.plan, looks)) + 1,
+            "number": len(record) + 1,
             "design": result.plan.design,
             "survival_sweep": result.plan.sweep_date,
             "data": monitoring.data,
         }
     )
-    _check_it_follows(look, all_looks(result.plan, looks))
+    _check_it_follows(look, record)
     return (*looks, look)
 
 

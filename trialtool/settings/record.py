@@ -121,7 +121,7 @@ def _same_rules(one: RecordedDesign, other: RecordedDesign) -> bool:
     return all(key.endswith(".final") or one.get(key) == other.get(key) for key in one | other)
 
 
-def design_changes(before: RecordedDesign, after: RecordedDesign) -> list[str]:
+def _design_changes(before: RecordedDesign, after: RecordedDesign) -> list[str]:
     return [
         f"{key} from {_written(before.get(key))} to {_written(after.get(key))}"
         for key in before | after
@@ -129,7 +129,7 @@ def design_changes(before: RecordedDesign, after: RecordedDesign) -> list[str]:
     ]
 
 
-def data_changes(before: DataChoices | None, after: DataChoices | None, design: RecordedDesign) -> list[str]:
+def _data_changes(before: DataChoices | None, after: DataChoices | None, design: RecordedDesign) -> list[str]:
     """Those that bear on a test of this design."""
     if before is None or after is None:
         return []
@@ -154,7 +154,7 @@ def changes_since(
     in_force = design_in_force(looks)
     if in_force is None:
         return []
-    return design_changes(in_force, design) + data_changes(data_in_force(looks), data, design)
+    return _design_changes(in_force, design) + _data_changes(data_in_force(looks), data, design)
 
 
 def keeps_to(looks: Sequence[RecordedLook], design: RecordedDesign, data: DataChoices | None) -> bool:
@@ -162,7 +162,7 @@ def keeps_to(looks: Sequence[RecordedLook], design: RecordedDesign, data: DataCh
     in_force = design_in_force(looks)
     if in_force is None:
         return True
-    return _same_rules(in_force, design) and not data_changes(data_in_force(looks), data, design)
+    return _same_rules(in_force, design) and not _data_changes(data_in_force(looks), data, design)
 
 
 def _written(value: DesignValue | None) -> str:

@@ -6,6 +6,7 @@ from trialtool.blinding.presentation import Presentation, Reading
 from trialtool.monitoring.harm_margin import HarmMargin, MarginLook, harm_margin
 from trialtool.report.content import Block, Cell, Column, Table
 from trialtool.report.sections.monitoring_boundaries import look_name
+from trialtool.report.sections.monitoring_phrases import if_experimental
 from trialtool.report.sections.phrases import chance
 from trialtool.settings.harm_margin import HarmMarginSettings
 from trialtool.trial.arms import Contrast
@@ -16,13 +17,13 @@ def harm_margin_sentences(shown: Presentation) -> list[str]:
     for settings, contrast, reading, found in _assessed(shown):
         if found.now:
             finding = _finding(settings, reading, found.now, found.predictive_probability)
-            sentences.append(f"{contrast}{_supposing(shown, reading)}: {finding}")
+            sentences.append(f"{contrast}{if_experimental(shown, reading)}: {finding}")
     return sentences
 
 
 def harm_margin_tables(shown: Presentation) -> list[Block]:
     return [
-        _table(settings, reading, found, f"{contrast}{_supposing(shown, reading)}")
+        _table(settings, reading, found, f"{contrast}{if_experimental(shown, reading)}")
         for settings, contrast, reading, found in _assessed(shown)
     ]
 
@@ -37,10 +38,6 @@ def _assessed(shown: Presentation) -> list[tuple[HarmMarginSettings, Contrast, R
         for contrast in shown.result.contrasts
         for reading in shown.readings(contrast)
     ]
-
-
-def _supposing(shown: Presentation, reading: Reading) -> str:
-    return f", if {reading.experimental} is the experimental arm" if shown.roles_hidden else ""
 
 
 def _better_side(reading: Reading) -> str:

@@ -33,6 +33,7 @@ from trialtool.report.sections.monitoring_phrases import (
     Subject,
     date_sentences,
     forecast_successes,
+    if_experimental,
     monitoring_warnings,
     subjects,
     supposing,
@@ -84,9 +85,7 @@ def monitoring_section(shown: Presentation) -> Section:
 def _comparison_blocks(shown: Presentation, subject: Subject) -> list[Block]:
     blocks, readings = list[Block](), subject.readings(shown)
     for reading in readings:
-        suffix = subject.suffix
-        if shown.roles_hidden:
-            suffix += f", if {reading.experimental} is the experimental arm"
+        suffix = subject.suffix + if_experimental(shown, reading)
         blocks += [boundary_chart(subject, reading, suffix), looks_table(subject, reading, suffix)]
         if (scales := scales_table(subject, reading, suffix)).rows:
             blocks += as_details([scales])

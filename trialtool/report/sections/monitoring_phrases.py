@@ -79,6 +79,11 @@ def supposing(reading: Reading) -> str:
     return f"If {reading.experimental} is the experimental arm"
 
 
+def if_experimental(shown: Presentation, reading: Reading) -> str:
+    """To end a phrase with, where the reader gets both readings."""
+    return f", if {reading.experimental} is the experimental arm" if shown.roles_hidden else ""
+
+
 def forecast_successes(readings: Sequence[Reading]) -> list[float]:
     """The joint model's predictive probability under every reading, or under none: one alone would tell."""
     chances = [each.progress.forecast.success for each in readings if each.progress.forecast]
@@ -94,7 +99,7 @@ def date_sentences(subject: Subject) -> list[str]:
     if progress.forecast:
         what = f"The target of {progress.forecast.target:,} {subject.events}"
         sentences.append(date_sentence(what, progress.forecast))
-    return [subject.prefix + " ".join(sentences)] if sentences else []
+    return [" ".join(sentences)] if sentences else []
 
 
 def date_sentence(what: str, forecast: Forecast) -> str:

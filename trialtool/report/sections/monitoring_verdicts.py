@@ -5,7 +5,7 @@ from dataclasses import replace
 from trialtool.blinding.presentation import Presentation, Reading
 from trialtool.monitoring.looks import Look
 from trialtool.monitoring.progress import AfterStopping, Progress
-from trialtool.report.sections.monitoring_phrases import Subject, subjects, supposing
+from trialtool.report.sections.monitoring_phrases import Subject, if_experimental, subjects, supposing
 from trialtool.report.sections.phrases import p_value
 
 
@@ -23,9 +23,7 @@ def alerts(shown: Presentation) -> tuple[str, ...]:
             line = f"{name} boundary crossed{_when(reading.progress, look)}: {subject.label}"
             if look.verdict == "withheld":
                 line = f"No verdict, since two readings of follow-up disagree: {subject.label}"
-            if shown.roles_hidden:
-                line += f", if {reading.experimental} is the experimental arm"
-            lines.append(f"{line}.")
+            lines.append(f"{line}{if_experimental(shown, reading)}.")
     return tuple(lines)
 
 
@@ -55,11 +53,7 @@ def stopping_sentences(shown: Presentation, subject: Subject) -> list[str]:
     for reading in subject.readings(shown):
         if stopped := reading.progress.after_stopping:
             ratio, lower, upper = stopped_ratios(reading, stopped)
-            opening = (
-                f"{subject.label}, if {reading.experimental} is the experimental arm"
-                if shown.roles_hidden
-                else subject.label
-            )
+            opening = subject.label + if_experimental(shown, reading)
             look = reading.progress.deciding
             against = " against the margin" if look and look.margin else ""
             sentences.append(
