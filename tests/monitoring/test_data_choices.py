@@ -121,6 +121,17 @@ def test_a_flag_that_was_passed_over_is_no_new_name_for_one_that_has_gone(looks)
         run(SHEET.drop(columns="itt"), KEYS | {"population": "per_protocol"}, looks)
 
 
+def test_a_sheet_may_be_named_for_the_first_time_but_not_exchanged(tmp_path):
+    SHEET.to_excel(tmp_path / "first.xlsx", sheet_name="All", index=False)
+    with pd.ExcelWriter(tmp_path / "second.xlsx") as book:
+        for name, rows in (("All", SHEET), ("Evaluable", SHEET[10:])):
+            rows.to_excel(book, sheet_name=name, index=False)
+    looks = first_look(tmp_path / "first.xlsx", KEYS)
+    run(tmp_path / "second.xlsx", KEYS | {"sheet": "All", "relapse_sheet": ""}, looks)
+    with pytest.raises(InputError, match=r"data\.sheet from All to Evaluable"):
+        run(tmp_path / "second.xlsx", KEYS | {"sheet": "Evaluable", "relapse_sheet": ""}, looks)
+
+
 def test_the_pfs_parameter_is_fixed_only_where_it_is_tested():
     data, before, after = [ADSL, ADTTE], {"relapse_parameters": ["PFS"]}, {"relapse_parameters": ["PFSINV"]}
     with pytest.raises(InputError, match=r"data\.relapse_parameters from PFS to PFSINV"):

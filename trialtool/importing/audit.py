@@ -4,6 +4,7 @@ from trialtool.importing.masking import Mask
 from trialtool.importing.roles.proposal import DESCRIPTIONS, columns_of
 from trialtool.importing.roles.propose_adam import adam_column
 from trialtool.importing.safety_vocabulary import DISPOSITION_ROLES, EVENT_FLAGS, EVENT_ROLES
+from trialtool.importing.tables import TABLES
 from trialtool.settings.data_choices import DataChoices
 from trialtool.support.words import quoted
 
@@ -22,8 +23,9 @@ def choices_made(mask: Mask) -> DataChoices:
     keys = mask.mapping.to_dict()
     keys["entry"], times = _entry_and_times(mask)
     keys["time"] = [name for name in (mask.mapping.time, times) if name]
-    sheets = (sheet for table, sheet in mask.tables.items() if table != "adverse_events")
-    columns = [name for sheet in sheets for name in sheet.columns]
+    sheets = {TABLES[table].sheet: sheet for table, sheet in mask.tables.items() if table != "adverse_events"}
+    keys |= {key: sheet.name for key, sheet in sheets.items()}  # the mapping leaves out an obvious one
+    columns = [name for sheet in sheets.values() for name in sheet.columns]
     return DataChoices.of(keys, columns, [sheet.name for sheet in mask.sheets])
 
 
