@@ -73,9 +73,9 @@ class Paths:
         self.information = 1e-12  # all paths start at zero
         self.z: Floats = np.zeros(1)
         self.mass: Floats = np.ones(1)
-        # Looks close together need a grid finer than the step between them.
+        # 18 gives boundaries to 1e-5. Looks close together need a grid finer than the step between them.
         closeness = np.max(np.asarray(information) / np.diff(information, prepend=0))
-        self.fineness = int(np.clip(4 * math.sqrt(closeness), 32, 160))
+        self.fineness = int(np.clip(4 * math.sqrt(closeness), 18, 160))
 
     def beyond(self, bound: float, information: float, side: int) -> float:
         """The chance of reaching the next look and lying above (side 1) or below (side -1) the bound."""
