@@ -9,6 +9,7 @@ from trialtool.cli import main
 from trialtool.prognosis.living import predict_from_today
 from trialtool.prognosis.prediction import predict
 from trialtool.report.content import Table
+from trialtool.report.render.text import section_text
 from trialtool_resources import EXAMPLE_PLAN, EXAMPLE_TRIAL
 from trialtool_ui.pages.prognosis import ALL, ERROR, TABS, TODAY
 
@@ -86,6 +87,16 @@ def test_a_changed_window_moves_predictions_and_greys_the_validation(page, settl
     page.workspace.change({"model.frailty": "lognormal"})
     turn(page, ALL, settle)
     assert page.view.stale
+
+
+def test_every_tab_takes_the_trials_word_for_a_relapse_with_no_new_fit(page, settle):
+    fitted = page.workspace.state.prognosis
+    page.workspace.change({"report.relapse_word": "recurrence", "report.time_unit": "months"})
+    for tab in TABS:
+        turn(page, tab, settle)
+        text = section_text(page.view.section).lower()
+        assert "recurrence" in text and "relapse" not in text and "months" not in text
+    assert page.workspace.state.prognosis is fitted
 
 
 def test_predictions_stand_where_validation_is_refused(page, settle):

@@ -7,10 +7,15 @@ from trialtool_ui.state import Run, State
 from trialtool_ui.widgets import Notice, button
 from trialtool_ui.worker import Worker
 
+_OUT_OF_DATE = "Out of date"
+
 
 class AlertStrip(Notice):
     def __init__(self, show_monitoring: Callable[[], object]) -> None:
-        super().__init__("alert", action=button("Show", show_monitoring), strip=True)
+        action = button(_OUT_OF_DATE, show_monitoring)
+        super().__init__("alert", action=action, strip=True)
+        action.setMinimumWidth(action.sizeHint().width())  # so that the words beside it never wrap anew
+        self._action = action
         self._worker = Worker(self)
         self._shown: tuple[Run | None, ArmCodes | None] = None, None
         self._words, self._stale = "", False
@@ -31,7 +36,8 @@ class AlertStrip(Notice):
     def _show(self, words: str) -> None:
         self._words, is_current = words, not (self._stale or self._worker.busy)
         self.setEnabled(is_current)
-        self.say(f"Out of date: {words}" if words and not is_current else words)
+        self._action.setText("Show" if is_current else _OUT_OF_DATE)
+        self.say(words)
 
     def forget(self) -> None:
         self._show("")

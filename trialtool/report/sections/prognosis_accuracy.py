@@ -9,6 +9,7 @@ from trialtool.report.sections.prognosis_prediction import (
     LANDMARK,
     LANDMARK_COLOUR,
     between,
+    in_trial_words,
     study_notes,
     years,
 )
@@ -21,6 +22,7 @@ _KAPLAN_MEIER, _JOINT, _PLAIN = 0, 1, 3
 _KINDS = {"apparent": "Apparent", "cross_validated": "Cross-validated", "external": "External"}
 
 
+@in_trial_words
 def accuracy_section(validation: Validation) -> Section:
     study, error = validation.study, validation.errors[-1]
     brier, *explained = _error_charts(validation)

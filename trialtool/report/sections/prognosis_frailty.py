@@ -19,7 +19,7 @@ from trialtool.report.content import (
     Table,
 )
 from trialtool.report.sections.phrases import ratio_cells, ratio_columns
-from trialtool.report.sections.prognosis_prediction import years
+from trialtool.report.sections.prognosis_prediction import in_trial_words, years
 from trialtool.support.words import counted
 from trialtool.survival.estimates import NOT_ESTIMABLE
 
@@ -30,6 +30,7 @@ _FEW_CENTRES = 10
 _CLEAR_GAIN = 2  # in cross-validated log-likelihood
 
 
+@in_trial_words
 def concordance_section(validation: Validation) -> Section:
     discrimination, study = validation.discrimination, validation.study
     if discrimination is None:
@@ -163,6 +164,7 @@ def _shared_frailty_table(title: str, shared: SharedFrailty) -> Table:
     return Table(title, (Column("Term"), *ratio_columns("Estimate"), Column("p", "p")), tuple(rows), note)
 
 
+@in_trial_words
 def alternatives_section(validation: Validation) -> Section:
     title = "Model comparison"
     if not validation.alternatives:

@@ -9,6 +9,7 @@ from trialtool.prognosis.study import known_levels
 from trialtool.report.content import Cell, Column, Section, Table
 from trialtool.report.sections.prognosis_prediction import (
     average_risk,
+    in_trial_words,
     limits_note,
     risk_histogram,
     study_notes,
@@ -19,6 +20,7 @@ from trialtool.report.times import round_duration
 from trialtool.support.words import counted
 
 
+@in_trial_words
 def living_section(living: LivingRisks) -> Section:
     study, cohort = living.study, living.study.cohort
     relapses = cohort.relapse_counts[living.rows]

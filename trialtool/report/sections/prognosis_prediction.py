@@ -1,5 +1,9 @@
 """Dynamic predictions, for one patient or for all."""
 
+from collections.abc import Callable
+from functools import wraps
+from typing import Protocol, TypeVar
+
 import numpy as np
 
 from trialtool.prognosis.patient import Patient, checked_values, inputs_of
@@ -8,6 +12,7 @@ from trialtool.prognosis.study import PrognosticStudy
 from trialtool.prognosis.windows import Window
 from trialtool.report.content import NEUTRAL, Cell, Chart, Column, Guide, Section, Series, Table
 from trialtool.report.sections.phrases import YEARS_AXIS
+from trialtool.report.wording import worded
 from trialtool.support.arrays import Floats, Ints
 from trialtool.support.words import counted
 
@@ -19,6 +24,25 @@ _MEANING = (
     "The first risk takes the recorded relapses as all that there have been. The second allows for others, unseen, "
     "after the last one; with none recorded, it is the same as ignoring relapses."
 )
+
+
+class _OfAStudy(Protocol):
+    @property
+    def study(self) -> PrognosticStudy: ...
+
+
+Findings = TypeVar("Findings", bound=_OfAStudy)
+
+
+def in_trial_words(section: Callable[[Findings], Section]) -> Callable[[Findings], Section]:
+    """With the plan's word for a relapse. Times stay in years, as the page's options have them."""
+
+    @wraps(section)
+    def reworded(findings: Findings) -> Section:
+        settings = findings.study.plan.report.changed({"time_unit": None})
+        return worded(lambda: section(findings), settings, findings.study)
+
+    return reworded
 
 
 def years(time: float) -> str:
@@ -51,6 +75,7 @@ def limits_note(study: PrognosticStudy) -> str:
     return f"Limits are percentiles over {len(study.draws):,} normal draws of the parameters."
 
 
+@in_trial_words
 def prediction_section(predictions: Predictions) -> Section:
     study = predictions.study
     notes = [_MEANING, *study_notes(study)]

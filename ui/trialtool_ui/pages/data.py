@@ -46,7 +46,7 @@ class DataPage(Page):
             "arms",
             "Compare with it",
             _other_arms,
-            "Patients in an arm that is not ticked are left out of the analysis.",
+            "To drop an arm, untick it. Its patients are left out of the analysis.",
             when=lambda state: not state.needs_control and len(_other_arms(state)) > 1,
             usual=_other_arms,
         )

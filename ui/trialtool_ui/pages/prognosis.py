@@ -200,10 +200,11 @@ class PrognosisPage(Page):
         kept, saved, (fit, whole) = _kept(state), _saved(state), _deciding(state)
         stale = kept is None or bool(state.mistakes) or fit.differ(kept.plan, state.plan)
         is_current = kept is not None and not stale and not whole.differ(kept.plan, state.plan)
-        # Predictions follow these options with no new fit.
-        if self.study and not stale and self.study.plan.prognosis.to_dict() != state.plan.prognosis.to_dict():
-            followed = self.study.plan.changed({"prognosis": state.plan.prognosis.to_dict()})
-            self.study = replace(self.study, plan=followed)
+        if self.study and not stale:  # predictions follow these options with no new fit
+            word = {key: getattr(state.plan.report, key) for key in ("relapse_word", "relapse_plural")}
+            plan = self.study.plan.changed({"prognosis": state.plan.prognosis.to_dict(), "report": word})
+            if plan != self.study.plan:
+                self.study = replace(self.study, plan=plan)
         self.export_button.setEnabled(is_current and bool(kept and (kept.validation or kept.problem)))
         self.save_button.setEnabled(is_current and bool(kept and kept.validation))
         self._saved_name.setText(f"Using the model saved from {saved.trial_name}." if saved else "")
@@ -217,8 +218,8 @@ class PrognosisPage(Page):
             section = _cohort_section if self.tab == ALL else _living_section
             self.present((self.tab, self.study), partial(section, self.study), stale)
         elif kept.validation:
-            build = partial(_validation_section, kept.validation, self.tab)
-            self.present((self.tab, kept.validation), build, not is_current)
+            build = partial(_validation_section, _worded_as(kept.validation, self.study), self.tab)
+            self.present((self.tab, kept.validation, self.study.plan.report), build, not is_current)
         elif kept.problem and is_current:
             self.say("The predictions cannot be validated", kept.problem)
         else:
@@ -257,10 +258,8 @@ class PrognosisPage(Page):
         def write(to: Destination, job: Job) -> None:
             from trialtool.report.prognosis_workbook import validation_sections, write_prognosis
 
-            sections = [
-                *(validation_sections(kept.validation) if kept.validation else ()),
-                _cohort_section(study),
-            ]
+            sections = validation_sections(_worded_as(kept.validation, study)) if kept.validation else []
+            sections.append(_cohort_section(study))
             if not study.cohort.ended.all():
                 sections.append(_living_section(study))
             if patient:
@@ -333,6 +332,11 @@ def _living_section(study: "PrognosticStudy") -> Section:
     from trialtool.report.sections.prognosis_living import living_section
 
     return living_section(living_risks(study))
+
+
+def _worded_as(validation: "Validation", study: "PrognosticStudy") -> "Validation":
+    own = validation.study
+    return replace(validation, study=replace(own, plan=own.plan.worded_as(study.plan)))
 
 
 def _validation_section(validation: "Validation", tab: str) -> Section:

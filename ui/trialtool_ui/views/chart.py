@@ -103,7 +103,7 @@ class ChartFigure(Figure):
             right = max(right, self.text_width(ticks[-1].label) // 2)
         if not rows:
             return 0, right, 0
-        widest_name = min(max(self.text_width(row.label) for row in rows), 150)
+        widest_name = min(max(self.text_width(row.label) for row in rows), 190)
         widest_count = max(self.text_width(f"{row.y.max(initial=0):,.0f}") for row in rows)
         left = widest_name + widest_count / 2 + 10 - self.plotItem.getAxis("left").fixedWidth
         return max(int(left), 0), right, self.line * (len(rows) + 1)

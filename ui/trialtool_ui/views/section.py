@@ -18,6 +18,8 @@ from trialtool_ui.swimmer import Swimmer
 from trialtool_ui.views.table import TableView
 from trialtool_ui.widgets import Notice, ask_destination, button, label, set_role
 
+_LONG_LEAD = 400  # characters
+
 
 def _figure(block: Any, colours: theme.Theme) -> Any:
     from trialtool_ui.views.chart import ChartFigure  # pyqtgraph is slow to import
@@ -198,7 +200,7 @@ class SectionView(QScrollArea):
                 card.discard()
         self.cards = list(self._reused.values())
         self.alerts.say("\n".join(section.alerts) if section else "")
-        self.lead.setText(section.lead if section else "")
+        self._write_lead(section.lead if section else "")
         self._warnings.say("\n\n".join(section.warnings) if section else "")
         self._notes.setText("\n\n".join(section.notes) if section else "")
         self._built = 0
@@ -225,6 +227,12 @@ class SectionView(QScrollArea):
                 each.setEnabled(enabled)
             if isinstance(card.block, Table):  # its cells can be copied
                 card.body.setEnabled(enabled)
+
+    def _write_lead(self, lead: str) -> None:
+        """In large type, several paragraphs would fill the page."""
+        is_long = len(lead) > _LONG_LEAD
+        set_role(self.lead, "" if is_long else "lead")
+        self.lead.setText(lead.replace("\n", "\n\n") if is_long else lead)
 
     def _choose_anchor(self) -> None:
         """At the first card in sight that will stay. A reader at the top of the page stays at the top."""

@@ -26,7 +26,7 @@ from trialtool_ui.widgets import plain_tip
 Index = QModelIndex | QPersistentModelIndex
 _ALL_ROWS_SHOWN = 40  # a longer table scrolls
 _SCROLLING_ROWS = 14
-_PADDING = 20
+_PADDING = 16
 _SHORT_TEXT = 80  # pixels, within which a cell never wraps
 _LONG_TEXT = 170  # pixels, beyond which a cell may wrap
 _MOST_LINES = 3  # about, to which a cell wraps so that its table need not scroll sideways
@@ -242,7 +242,7 @@ class TableView(QTableView):
         if not any(titles):
             return 0
         pairs = zip(titles, widths, strict=True)
-        return 12 + max(self._wrapped_height(title, width - 14) for title, width in pairs)
+        return 12 + max(self._wrapped_height(title, width - 12) for title, width in pairs)
 
     def _fit_rows(self) -> None:
         """In a long table, only those in sight or nearly."""
@@ -254,7 +254,7 @@ class TableView(QTableView):
         top = self.verticalScrollBar().value()
         for row in range(top, min(top + _ALL_ROWS_SHOWN, len(self.cells.rows))):
             heights = [
-                self._wrapped_height(self.cells.text(row, column), width - 18)
+                self._wrapped_height(self.cells.text(row, column), width - 14)
                 for column, width in widths.items()
             ]
             self.setRowHeight(row, max([self.fontMetrics().height(), *heights]) + 10)
