@@ -23,7 +23,7 @@ def test_the_tutorials_commands_work(tmp_path, monkeypatch):
     for line in "".join(blocks("tutorial.md", "sh")).splitlines():
         assert main(shlex.split(line)[1:]) == 0, line
     assert len(tomllib.loads(Path("looks.toml").read_text(encoding="utf-8"))["looks"]) == 2
-    assert len(list(tmp_path.glob("arm-key-*.toml"))) == 1 and len(list(tmp_path.glob("*.xlsx"))) == 9
+    assert len(list(tmp_path.glob("arm-key-*.toml"))) == 1 and len(list(tmp_path.glob("*.xlsx"))) == 10
     assert main(["example"]) == 2  # it overwrites nothing
 
 

@@ -66,9 +66,7 @@ def _run_study(arguments: Namespace) -> None:
             population = fitted_population(trial, plan, choices, arguments.null, job)
         else:
             design = scenario(arguments.scenario or _USUAL_SCENARIO).changed(choices)
-            population = Population.of(
-                design.changed({"relapse_hr": 1, "death_hr": 1}) if arguments.null else design
-            )
+            population = Population.of(design.without_effect() if arguments.null else design)
         trials = _STUDY_TRIALS if arguments.trials is None else arguments.trials
         result = simulate(Study.of(population, plan, trials), job, arguments.scheduler)
     publish(arguments, result.to_dict(), [simulation_section(result)], Heading("Simulation study"), trial)

@@ -78,7 +78,7 @@ class ClusteredPairs:
     def concordance(self, copies: Floats | None = None) -> Floats:
         """Shape (levels, measures), NaN where no pair is comparable. Each cluster counts `copies` times.
 
-        Within is the mean of the clusters' own_values values. Overall weights the two levels by their pairs.
+        Within is the mean of the clusters' own values. Overall weights the two levels by their pairs.
         """
         copies = np.ones(self.clusters) if copies is None else copies
         cluster_copies, within = copies[self._with_pairs], self._within

@@ -137,8 +137,7 @@ def _landmark(study: PrognosticStudy, alive: Histories, window: Window) -> Float
         if (saved.window.at, saved.window.width) != (window.at, window.width):
             return None
         return saved.landmark(alive)[:, -window.points :]
-    time, died = study.histories.time, study.histories.died
-    deaths = (died & (time > window.at) & (time <= window.end)).sum()
-    if deaths < _FEWEST_DEATHS or (time > window.end).sum() < FEWEST_FOLLOWED:
+    counts = window.counts(study.cohort)
+    if counts.deaths < _FEWEST_DEATHS or counts.followed_past < FEWEST_FOLLOWED:
         return None
     return fit_landmark(study.histories, window)(alive)

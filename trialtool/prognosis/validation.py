@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, TypeVar
 
 from trialtool.jobs import Job, one_blas_thread
 from trialtool.plan import Plan
@@ -22,7 +22,7 @@ from trialtool.prognosis.windows import FEWEST_FOLLOWED, Window, moving_windows,
 from trialtool.support.errors import InputError, ModelError
 from trialtool.trial.trial import Trial
 
-FEWEST_DEATHS = 10  # in the main window
+_FEWEST_DEATHS = 10  # in the main window
 Part = TypeVar("Part")
 
 
@@ -40,7 +40,7 @@ class Validation:
     @property
     def counts(self) -> tuple[int, int]:
         """The patients at risk at the main window's start, and their deaths in it."""
-        counts = _counts(self.study, self.windows[0])
+        counts = self.windows[0].counts(self.study.cohort)
         return counts.at_risk, counts.deaths
 
     def to_dict(self) -> dict[str, Any]:
@@ -117,41 +117,28 @@ def validate_study(study: PrognosticStudy, job: Job | None = None) -> Validation
 
 def _windows_and_comparators(study: PrognosticStudy) -> tuple[tuple[Window, ...], tuple[Comparators, ...]]:
     main = study.window
-    _, deaths, followed = _counts(study, main)
+    _, deaths, followed = main.counts(study.cohort)
     if followed < FEWEST_FOLLOWED:
         raise InputError(
             f"Too few patients ({followed}) were followed past {main.end:g} years to judge predictions: "
             f"{FEWEST_FOLLOWED} are needed. Shorten the window, or predict from an earlier time."
         )
-    if deaths < FEWEST_DEATHS:
+    if deaths < _FEWEST_DEATHS:
         raise InputError(
             f"There are too few deaths ({deaths}) between {main.at:g} and {main.end:g} years to judge "
-            f"predictions: {FEWEST_DEATHS} are needed. Lengthen the window, or try a later cut-off."
+            f"predictions: {_FEWEST_DEATHS} are needed. Lengthen the window, or try a later cut-off."
         )
     if study.saved and study.saved.comparators[0].window == main:
         kept = [
             each
             for each in study.saved.comparators
-            if _counts(study, each.window).followed_past >= FEWEST_FOLLOWED
+            if each.window.counts(study.cohort).followed_past >= FEWEST_FOLLOWED
         ]
         return tuple(each.window for each in kept), tuple(kept)
     windows = (main, *moving_windows(main, min(well_followed(study.cohort.time), study.span)))
     if study.saved:
         return windows, ()
     return windows, fit_comparators(study.histories, windows)
-
-
-class _WindowCounts(NamedTuple):
-    at_risk: int  # at its start
-    deaths: int
-    followed_past: int
-
-
-def _counts(study: PrognosticStudy, window: Window) -> _WindowCounts:
-    time = study.cohort.time
-    at_risk, past = time > window.at, time > window.end
-    deaths = study.cohort.died & at_risk & ~past
-    return _WindowCounts(int(at_risk.sum()), int(deaths.sum()), int(past.sum()))
 
 
 def _shared_frailty_dict(fit: SharedFrailty) -> dict[str, Any]:

@@ -1,15 +1,23 @@
 """When a prediction is made, and how far it looks."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from trialtool.support.arrays import Floats
 from trialtool.support.errors import InputError
+from trialtool.trial.cut import Cohort
 from trialtool.trial.trial import DAYS_A_YEAR
 
 FEWEST_FOLLOWED = 10  # past the end of a window that is to be validated
 _CURVE_POINTS, _LANDMARKS = 20, 6
+
+
+class WindowCounts(NamedTuple):
+    at_risk: int  # at its start
+    deaths: int
+    followed_past: int
 
 
 @dataclass(frozen=True)
@@ -27,6 +35,10 @@ class Window:
     @property
     def ends(self) -> Floats:
         return np.linspace(self.at, self.end, self.points + 1)[1:]
+
+    def counts(self, cohort: Cohort) -> WindowCounts:
+        at_risk, past = cohort.time > self.at, cohort.time > self.end
+        return WindowCounts(int(at_risk.sum()), int((cohort.died & at_risk & ~past).sum()), int(past.sum()))
 
 
 def well_followed(time: Floats) -> float:

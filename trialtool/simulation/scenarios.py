@@ -39,6 +39,9 @@ class Scenario(Settings):
     def treated(self) -> int:
         return round(self.patients * self.allocation / (1 + self.allocation))
 
+    def without_effect(self) -> Self:
+        return self.changed({"relapse_hr": 1, "death_hr": 1})
+
     @model_validator(mode="after")
     def _in_order(self) -> Self:
         if self.final < self.interim:

@@ -1,6 +1,7 @@
 """The main window: header, rail and pages."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from functools import partial
 from pathlib import Path
 
 from PySide6.QtCore import QByteArray, QSize, QTimer
@@ -31,7 +32,7 @@ from trialtool_ui.pages.pfs import PfsPage
 from trialtool_ui.pages.prognosis import PrognosisPage
 from trialtool_ui.pages.replay import ReplayPage
 from trialtool_ui.pages.report import ReportPage
-from trialtool_ui.pages.safety import safety_tabs
+from trialtool_ui.pages.safety import ConductPage, EventsPage, ListingsPage, TermsPage
 from trialtool_ui.pages.simulating import SimulatingPage
 from trialtool_ui.pages.simulation import SimulationPage
 from trialtool_ui.pages.start import StartPage
@@ -43,6 +44,18 @@ from trialtool_ui.widgets import Notice, button, frame, preferences
 from trialtool_ui.worker import Worker
 from trialtool_ui.workspace import Workspace
 
+_ENDPOINTS = {"Overall survival": EffectPage, "Progression-free survival": PfsPage}
+_SAFETY: dict[str, Callable[[Workspace], Page]] = {
+    "Adverse events": EventsPage,
+    "Terms": TermsPage,
+    "Listings": ListingsPage,
+    "Conduct": ConductPage,
+}
+_EVIDENCE: dict[str, Callable[[Workspace], Page]] = {
+    "Simulation study": SimulationPage,
+    "Replay of this trial": ReplayPage,
+    "Simulation of the charter": CharterPage,
+}
 _NEED_NO_TRIAL = ("Start", "Monitoring", "Simulation")
 _LONGEST_PROBLEM = 600  # characters: the strip must leave room for the page
 
@@ -58,11 +71,11 @@ class MainWindow(QMainWindow):
             "Start": ("start", lambda workspace: StartPage(self.opening)),
             "Data": ("data", DataPage),
             "Model": ("model", ModelPage),
-            "Treatment effect": ("effect", self._effect_tabs),
+            "Treatment effect": ("effect", partial(self._tabs, "Endpoint", _ENDPOINTS)),
             "Monitoring": ("monitoring", MonitoringPage),
-            "Safety": ("safety", safety_tabs),
+            "Safety": ("safety", partial(self._tabs, "Part of safety", _SAFETY)),
             "Prognosis": ("prognosis", PrognosisPage),
-            "Simulation": ("simulation", self._simulation_tabs),
+            "Simulation": ("simulation", partial(self._tabs, "Kind of evidence", _EVIDENCE)),
             "Report": ("report", ReportPage),
         }
         self._pages: dict[str, QWidget] = {}
@@ -167,20 +180,13 @@ class MainWindow(QMainWindow):
         if isinstance(geometry, QByteArray):
             self.restoreGeometry(geometry)
 
-    def _effect_tabs(self, workspace: Workspace) -> QTabWidget:
+    def _tabs(
+        self, name: str, pages: Mapping[str, Callable[[Workspace], Page]], workspace: Workspace
+    ) -> QTabWidget:
         tabs = QTabWidget()
-        tabs.tabBar().setAccessibleName("Endpoint")
-        tabs.addTab(EffectPage(workspace), "Overall survival")
-        tabs.addTab(PfsPage(workspace), "Progression-free survival")
-        tabs.currentChanged.connect(self._refresh)
-        return tabs
-
-    def _simulation_tabs(self, workspace: Workspace) -> QTabWidget:
-        tabs = QTabWidget()
-        tabs.tabBar().setAccessibleName("Kind of evidence")
-        tabs.addTab(SimulationPage(workspace), "Simulation study")
-        tabs.addTab(ReplayPage(workspace), "Replay of this trial")
-        tabs.addTab(CharterPage(workspace), "Simulation of the charter")
+        tabs.tabBar().setAccessibleName(name)
+        for title, make_page in pages.items():
+            tabs.addTab(make_page(workspace), title)
         tabs.currentChanged.connect(self._refresh)
         return tabs
 

@@ -4,7 +4,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QTimer
-from PySide6.QtWidgets import QCheckBox, QLineEdit, QTabWidget
+from PySide6.QtWidgets import QCheckBox, QLineEdit
 
 from trialtool.report.content import Cell, Section, Table
 from trialtool_ui.options import Choice
@@ -191,17 +191,3 @@ class ConductPage(_CutPage):
         from trialtool.report.sections.conduct import trial_conduct
 
         return trial_conduct(shown)
-
-
-def safety_tabs(workspace: Workspace) -> QTabWidget:
-    tabs = QTabWidget()
-    tabs.tabBar().setAccessibleName("Part of safety")
-    pages = {
-        "Adverse events": EventsPage,
-        "Terms": TermsPage,
-        "Listings": ListingsPage,
-        "Conduct": ConductPage,
-    }
-    for title, page in pages.items():
-        tabs.addTab(page(workspace), title)
-    return tabs

@@ -63,9 +63,7 @@ class SimulationPage(SimulatingPage[SimulationForm]):
         if trial:
             population = fitted_population(trial, plan, form.fitted.to_dict(), form.null, job)
         else:
-            population = Population.of(
-                form.design.changed({"relapse_hr": 1, "death_hr": 1}) if form.null else form.design
-            )
+            population = Population.of(form.design.without_effect() if form.null else form.design)
         return KeptSimulation(plan, varied, form, simulate(Study.of(population, plan, form.trials), job))
 
     def section(self, result: "StudyResult", plan: Plan) -> Section:
