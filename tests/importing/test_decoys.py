@@ -213,7 +213,7 @@ def loads_right(layout, fault, seed):
     if found.questions or found.errors:
         return False
     try:
-        files.truth.check(found.trial(), extra=names)
+        files.truth.check(found.trial(), extra=[*names, "vital_status"])  # a true copy may take its role
     except AssertionError as error:
         raise AssertionError(
             f"Seed {seed} gives another number, with {names}: {found.mapping.to_dict()}"
