@@ -51,7 +51,7 @@ def _table(living: LivingRisks, within: str) -> Table:
     if living.limits is not None:
         table[Column("Lower 95%", "percent")], table[Column("Upper 95%", "percent")] = living.limits.tolist()
     if living.extrapolated.any():
-        table[Column("Extrapolated")] = np.where(living.extrapolated, "Yes", "").tolist()
+        table[Column("Note")] = np.where(living.extrapolated, "Extrapolated", "").tolist()
     rows = list(zip(*table.values(), strict=True))
     highest_first = tuple(rows[row] for row in np.argsort(-living.risks, kind="stable"))
     return Table(

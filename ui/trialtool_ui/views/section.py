@@ -18,7 +18,7 @@ from trialtool_ui.swimmer import Swimmer
 from trialtool_ui.views.table import TableView
 from trialtool_ui.widgets import Notice, ask_destination, button, label, set_role
 
-_LONG_LEAD = 400  # characters
+_LONG_LEAD = 600  # characters
 
 
 def _figure(block: Any, colours: theme.Theme) -> Any:
