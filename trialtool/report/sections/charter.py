@@ -75,10 +75,12 @@ def _lead(result: CharterResult) -> str:
             power += (
                 f" ({ignoring.value:.1%} {'for either ' if overall.pfs_power else ''}if futility is ignored)"
             )
+        early = (
+            f"; {overall.early_efficacy.value:.1%} stop early for efficacy" if len(result.looks) > 1 else ""
+        )
         sentences.append(
-            f"the {name.lower()} test's {what} is {power}; {overall.early_efficacy.value:.1%} stop early for "
-            f"efficacy, and a trial lasts {duration(overall.years.value, 1)} and sees "
-            f"{overall.deaths.value:,.0f} deaths on average."
+            f"the {name.lower()} test's {what} is {power}{early}, and a trial lasts "
+            f"{duration(overall.years.value, 1)} and sees {overall.deaths.value:,.0f} deaths on average."
         )
     lead = f"In {result.trials:,} simulated trials {' In the same trials '.join(sentences)}"
     if result.augmented:
@@ -208,7 +210,8 @@ def _chances(result: CharterResult) -> Table:
         for field in ("power", "either_power"):
             if field in rows:
                 rows[f"{field}_ignoring_futility"] = f"{rows[field]}, futility ignored"
-    rows["early_efficacy"] = "Stops early for efficacy"
+    if len(result.looks) > 1:
+        rows["early_efficacy"] = "Stops early for efficacy"
     if _has_futility(result):
         rows["futility"] = "Stops for futility"
     if _has_harm(result):

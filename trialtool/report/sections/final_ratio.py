@@ -27,8 +27,8 @@ def _shortfall(forecast: Forecast) -> str:
     if forecast.dates[-1]:
         return ""
     return (
-        f" In {1 - forecast.chance_reached:.0%} of the simulated trials the target is not reached, and the ratio "
-        f"is that of the fewer events seen in {FURTHEST_YEARS} years."
+        f" In {1 - forecast.chance_reached:.0%} of the simulated trials the target is not reached within "
+        f"{FURTHEST_YEARS} years. Their ratio is from the events that they have by then."
     )
 
 

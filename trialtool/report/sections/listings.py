@@ -76,7 +76,7 @@ def _deaths(shown: ShownSafety) -> Table:
     )
     if safety.death_cause:
         columns[Column("Cause")] = safety.death_cause.texts("Not given")[rows].tolist()
-    if (events := safety.events) is not None and events.fatal is not None:
+    if (events := safety.events) is not None and events.fatal is not None and events.fatal.any():
         terms: dict[int, set[str]] = {}
         for patient, term in zip(
             events.patient[events.fatal], events.term.texts(UNCODED)[events.fatal], strict=True

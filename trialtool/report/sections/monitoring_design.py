@@ -15,9 +15,11 @@ def design_section(monitoring: Monitoring) -> Section:
     for subject in subjects(monitoring):
         progress = subject.progress
         reading = Reading(PLANNED.arm, progress, 1)
+        interim = (
+            counted(len(progress.looks) - 1, "interim look") if progress.looks[1:] else "no interim look,"
+        )
         leads.append(
-            f"{subject.prefix}The design has {counted(len(progress.looks) - 1, 'interim look')} and a final analysis "
-            f"at {progress.target:,} {subject.events}."
+            f"{subject.prefix}The design has {interim} and a final analysis at {progress.target:,} {subject.events}."
         )
         blocks += [
             scales_table(subject, reading, subject.suffix),
@@ -48,7 +50,7 @@ def _spending_table(subject: Subject) -> Table:
             look.deaths,
             look.information_fraction,
             look.alpha_spent if look.alpha_spent > 0 else "none",
-            powers[index] if powers else "not set",
+            powers[index] if powers else "no design effect",
         )
         for index, look in enumerate(progress.looks_for_power)
     )
