@@ -132,7 +132,9 @@ CHARTERS = [
 
 
 def timeless(result):
-    return {key: value for key, value in result.items() if key != "seconds"}
+    """Its JSON, with the descriptions that are worked out on request chosen by one plan."""
+    chosen = replace(result, plan=result.plan.worded_as(PLAN).changed({"conduct": None}))
+    return {key: value for key, value in chosen.to_dict().items() if key != "seconds"}
 
 
 def validated(trial, plan):
@@ -157,9 +159,10 @@ def charter_trials(plan):
 
 JOBS = {
     "CHARTER_SIMULATION": charter_trials,
-    "ANALYSIS": lambda plan: timeless(analyse(TRIAL, plan, Job(threads=1)).to_dict()),
+    "ANALYSIS": lambda plan: timeless(analyse(TRIAL, plan, Job(threads=1))),
     "REPLAY": lambda plan: [
-        timeless(look) for look in replay(TRIAL, plan, [date_after(4)]).to_dict()["looks"]
+        (timeless(look.result), {name: dict(each) for name, each in look.later.items()})
+        for look in replay(TRIAL, plan, [date_after(4)]).looks
     ],
     "PROGNOSIS": lambda plan: validated(TRIAL, plan),
     "PROGNOSTIC_FIT": lambda plan: fitted(TRIAL, plan),

@@ -39,7 +39,7 @@ from trialtool.trial.columns import with_confirmed
 from trialtool.trial.cut import Cohort, cut
 from trialtool.trial.endpoints import SURVIVAL, overall_survival
 from trialtool.trial.safety_cut import SafetyCohort, cut_safety
-from trialtool.trial.terms import Factors, blank_notes, merging_notes
+from trialtool.trial.terms import blank_notes, merging_notes
 from trialtool.trial.trial import DAYS_A_YEAR, Trial
 
 FEWEST_DEATHS, FEWEST_DEATHS_IN_AN_ARM = 30, 5
@@ -99,16 +99,12 @@ def safety_for(trial: Trial, cohort: Cohort, plan: Plan) -> SafetyCohort:
     return cut_safety(trial, cohort, plan.safety.window_days, since)
 
 
-def factors_of(plan: Plan) -> Factors:
-    return Factors(plan.strata, plan.adjust, plan.categorical)
-
-
 def comparer_for(cohort: Cohort, plan: Plan) -> Comparer:
-    return Comparer.of(cohort, factors_of(plan))
+    return Comparer.of(cohort, plan.factors)
 
 
 def fit_for(cohort: Cohort, plan: Plan, job: Job | None = None) -> Fit:
-    return fit_model(cohort, plan.with_preset().model, factors_of(plan), job or Job())
+    return fit_model(cohort, plan.with_preset().model, plan.factors, job or Job())
 
 
 def request_for(result: Analysis) -> ImputationRequest:
@@ -270,7 +266,7 @@ def _with_forecasts(result: Analysis, monitoring: Monitoring, randomised: int, j
 
     def draws_for(kind: str, cohort: Cohort) -> Draws:
         settings = MODELS[kind].load().for_forecast(plan.model).changed({"kind": kind})
-        fit = fit_model(cohort, settings, factors_of(plan), job)
+        fit = fit_model(cohort, settings, plan.factors, job)
         failed_already = kind == result.model_kind and not result.keeps_effect
         keeps_effect = not failed_already and check_effect(fit, cohort.arms).passed
         return Draws(replace(fit, keeps_effect=keeps_effect), plan.seed)

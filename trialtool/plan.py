@@ -22,6 +22,7 @@ from trialtool.settings.record import RecordedDesign, standing
 from trialtool.settings.report import ReportSettings
 from trialtool.settings.safety import ConductSettings, SafetySettings
 from trialtool.settings.test import AugmentedSettings
+from trialtool.trial.terms import Factors
 
 _PUBLISHED = {
     "model": {"relapse_effect": False, "prior": False},
@@ -70,6 +71,10 @@ class Plan(Settings):
     def analysed_columns(self) -> tuple[str, ...]:
         """Naming a column for the analysis confirms that it was known at entry."""
         return *self.strata, *self.adjust, *self.model.covariates, *self.test_covariates
+
+    @property
+    def factors(self) -> Factors:
+        return Factors(self.strata, self.adjust, self.categorical)
 
     @property
     def sweep_date(self) -> date | None:

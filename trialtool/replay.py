@@ -20,6 +20,7 @@ from trialtool.trial.endpoints import overall_survival
 from trialtool.trial.trial import Trial
 
 _SHARES_OF_DEATHS = 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8
+_SHARES_FOR_A_BOARD = 0.3, 0.5, 0.7
 
 
 @dataclass(frozen=True)
@@ -109,8 +110,7 @@ def replay(trial: Trial, plan: Plan, cutoffs: Sequence[date] = (), job: Job | No
     if len(final.arms) < 2 or not final.died.any():
         raise InputError("A replay needs at least two arms, and some deaths.")
     if not cutoffs:
-        days = np.sort(last_dates(final)[final.died])
-        cutoffs = [days[int(share * (len(days) - 1))].item() for share in _SHARES_OF_DEATHS]
+        cutoffs = _dates_of_deaths(final, _SHARES_OF_DEATHS)
     elif max(cutoffs) >= final.cutoff:
         raise InputError(
             f"A replay's cut-offs come before {final.cutoff}, the plan's cut-off or the latest date. "
@@ -135,6 +135,23 @@ def replay(trial: Trial, plan: Plan, cutoffs: Sequence[date] = (), job: Job | No
             )
         )
     return Replay(final.cutoff, tuple(looks))
+
+
+def replay_for_board(trial: Trial, result: Analysis, job: Job | None = None) -> Replay | None:
+    """Of the result's main method, at a few cut-offs. None where there is no such method, or no replay can be made."""
+    imputation, cohort = result.main_imputation, result.cohort
+    if imputation is None or cohort.entry is None:
+        return None
+    plan = result.plan.changed({"imputation.methods": [imputation.method]})
+    try:
+        return replay(trial, plan, _dates_of_deaths(cohort, _SHARES_FOR_A_BOARD), job)
+    except InputError:  # as where an arm had not opened by then
+        return None
+
+
+def _dates_of_deaths(cohort: Cohort, shares: Sequence[float]) -> list[date]:
+    days = np.sort(last_dates(cohort)[cohort.died])
+    return [days[int(share * (len(days) - 1))].item() for share in shares]
 
 
 def _later(final: Cohort, plan: Plan, cutoff: date, horizon: float) -> ByContrast[Later]:

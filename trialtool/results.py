@@ -3,6 +3,15 @@
 from dataclasses import asdict, dataclass
 from typing import Annotated, Any
 
+import numpy as np
+
+from trialtool.descriptions import (
+    baseline_dict,
+    group_dicts,
+    landmark_dict,
+    still_to_come_dict,
+    subgroups_dict,
+)
 from trialtool.imputation.result import BIASED, Imputation
 from trialtool.imputation.tipping import Tipping
 from trialtool.models.checks import ModelChecks
@@ -15,12 +24,13 @@ from trialtool.plan import Plan
 from trialtool.registry import FRAILTY, MODELS
 from trialtool.summaries.adverse_events import safety_dict
 from trialtool.summaries.conduct import conduct_dict
-from trialtool.support.arrays import Bools
+from trialtool.summaries.worth import worth
 from trialtool.support.stored import AsKind
 from trialtool.survival.estimates import estimate_dict
+from trialtool.survival.kaplan_meier import numbers_at_risk
 from trialtool.survival.observed import Observed
 from trialtool.trial.arms import ByContrast, Contrast, contrasts_of
-from trialtool.trial.cut import Cohort
+from trialtool.trial.cut import POOLED_ARM, Cohort
 from trialtool.trial.endpoints import PFS, SURVIVAL
 from trialtool.trial.safety_cut import SafetyCohort
 from trialtool.trial.trial import Source
@@ -66,9 +76,23 @@ class Analysis:
         return self.endpoints[SURVIVAL]
 
     @property
+    def main_imputation(self) -> Imputation | None:
+        """The first that gives a hazard ratio."""
+        return next((each for each in self.imputations if each.gives_hazard_ratio), None)
+
+    @property
     def keeps_effect(self) -> bool:
         """False where the model failed the check of its treatment effect."""
         return self.effect_check is None or self.effect_check.passed
+
+    @property
+    def has_conduct(self) -> bool:
+        """Whether the data or the plan say anything of how the trial is run."""
+        if self.safety is None:
+            return False
+        has_late_reports = self.safety.news is not None and self.safety.news.late_deaths is not None
+        planned = self.plan.conduct.planned_patients or self.plan.conduct.planned_end
+        return self.safety.has_records or has_late_reports or bool(planned)
 
     @property
     def other_endpoints(self) -> dict[str, Observed]:
@@ -76,17 +100,16 @@ class Analysis:
 
     def to_dict(self) -> dict[str, Any]:
         """What `trialtool analyse --json` prints. A value that cannot be estimated is None."""
-        cohort = self.cohort
+        cohort, groups = self.cohort, group_dicts(self.cohort)
         values = {
             "cutoff": cohort.cutoff.isoformat() if cohort.cutoff else None,
             "seed": self.plan.seed,
             "preset": self.plan.preset,
-            "patients": len(cohort),
+            **groups[POOLED_ARM],
             "patients_left_out": cohort.left_out,
-            "deaths": int(cohort.died.sum()),
-            "relapses": len(cohort.relapse_time),
             "horizon": self.horizon,
-            "arms": [self._arm(arm, cohort.arm == code) for code, arm in enumerate(cohort.arms)],
+            "arms": [{"name": arm} | groups[arm] | self._curves(arm) for arm in cohort.arms],
+            "baseline": baseline_dict(cohort, self.plan),
             "model": {"kind": self.model_kind} | self._model(),
             "comparisons": [self._comparison(contrast) for contrast in self.contrasts],
         }
@@ -95,9 +118,10 @@ class Analysis:
             values[PFS] = {"monitoring": self._monitoring(None, PFS)}
         elif self.monitoring:
             values["amendments"] = [each.to_dict() for each in self.monitoring.amendments]
+            values["dropped_arms"] = [each.to_dict() for each in self.monitoring.dropped]
         if self.safety and self.safety.events is not None:
             values["safety"] = safety_dict(cohort, self.safety)
-        if self.safety and self.safety.has_records:
+        if self.safety and self.has_conduct:
             values["conduct"] = conduct_dict(cohort, self.safety)
         return values | {
             "problem": self.problem,
@@ -113,24 +137,22 @@ class Analysis:
             return progress.to_dict() | {"harm_margin": harm_margin(progress, margin).to_dict()}
         return progress.to_dict()
 
-    def _arm(self, arm: str, member: Bools) -> dict[str, Any]:
-        values = {
-            "name": arm,
-            "patients": int(member.sum()),
-            "deaths": int(self.cohort.died[member].sum()),
-            "relapses": int(member[self.cohort.relapse_patient].sum()),
-            **self._curve(self.observed, arm),
-        }
+    def _curves(self, arm: str) -> dict[str, Any]:
+        values, member = self._curve(self.observed, arm), self.cohort.arm == self.cohort.arms.index(arm)
         for key, each in self.other_endpoints.items():
             values[key] = {"events": int(each.endpoint.event[member].sum()), **self._curve(each, arm)}
         return values
 
     def _curve(self, observed: Observed, arm: str) -> dict[str, Any]:
         times = observed.milestone_times(self.plan.milestones)
+        followed = observed.endpoint.time[self.cohort.arm == self.cohort.arms.index(arm)]
         return {
             "rmst": {"time": observed.rmst_time} | estimate_dict(observed.rmst[arm], "estimate"),
             "median": asdict(observed.median(arm)),
-            "milestones": [{"time": time} | asdict(observed.rate_at(arm, time)) for time in times],
+            "milestones": [
+                {"time": time, "at_risk": int(count)} | asdict(observed.rate_at(arm, time))
+                for time, count in zip(times, numbers_at_risk(followed, np.array(times)), strict=True)
+            ],
         }
 
     def _model(self) -> dict[str, Any]:
@@ -148,8 +170,7 @@ class Analysis:
         comparison = {
             "arm": contrast.arm,
             "control": contrast.reference,
-            "observed": _observed(self.observed, contrast),
-            **_augmented(self.observed, contrast),
+            **self._compared(self.observed, contrast),
             "imputed": {each.method: _imputed(each, contrast) for each in self.imputations},
             "monitoring": self._monitoring(contrast),
             "contact_lag": self.contact_lag.to_dict(contrast) if self.contact_lag else None,
@@ -157,10 +178,11 @@ class Analysis:
         for key, each in self.other_endpoints.items():
             comparison[key] = {
                 "events": each.test[contrast].events,
-                "observed": _observed(each, contrast),
-                **_augmented(each, contrast),
+                **self._compared(each, contrast),
                 "monitoring": self._monitoring(contrast, key),
             }
+        if (main := self.main_imputation) and self.observed.log_hr[contrast]:
+            comparison["still_to_come"] = still_to_come_dict(self.cohort, self.plan, contrast, main.horizon)
         if self.effect_check and (gap := self.effect_check.gaps[contrast]):
             comparison["effect_check"] = {"gap": gap.value, "limit": gap.limit, "passed": gap.passed}
         if self.tipping and (side := self.plan.imputation.tipping_point):
@@ -171,10 +193,19 @@ class Analysis:
             }
         return comparison
 
+    def _compared(self, observed: Observed, contrast: Contrast) -> dict[str, Any]:
+        return {
+            "observed": _observed(observed, contrast),
+            **_augmented(self.cohort, observed, contrast),
+            "subgroups": subgroups_dict(self.cohort, self.plan, observed.endpoint, contrast),
+            "landmark": landmark_dict(self.cohort, observed.endpoint, contrast),
+        }
+
 
 def _observed(observed: Observed, contrast: Contrast) -> dict[str, Any]:
     test, trend = observed.test[contrast], observed.trend[contrast]
     return estimate_dict(observed.log_hr[contrast], "log_hr") | {
+        "logrank_z": test.z,
         "logrank_chi2": test.chi2,
         "logrank_p": test.p,
         "proportional_hazards_p": trend.p if trend else None,
@@ -183,7 +214,7 @@ def _observed(observed: Observed, contrast: Contrast) -> dict[str, Any]:
     }
 
 
-def _augmented(observed: Observed, contrast: Contrast) -> dict[str, Any]:
+def _augmented(cohort: Cohort, observed: Observed, contrast: Contrast) -> dict[str, Any]:
     """Nothing for a result that was stored before there was such a test."""
     if observed.augmentation is None:
         return {}
@@ -191,7 +222,8 @@ def _augmented(observed: Observed, contrast: Contrast) -> dict[str, Any]:
     if test is None:
         return {"augmented": None}
     numbers = {"z": test.z, "p": test.p, "variance_ratio": test.variance_ratio}
-    return {"augmented": estimate_dict(test.log_hr, "log_hr") | numbers}
+    gain = {"worth": asdict(worth(test, cohort, observed.endpoint, contrast))}
+    return {"augmented": estimate_dict(test.log_hr, "log_hr") | numbers | gain}
 
 
 def _imputed(imputation: Imputation, contrast: Contrast) -> dict[str, Any]:

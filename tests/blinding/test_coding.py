@@ -164,12 +164,12 @@ def test_a_coded_report_has_one_direction_and_both_readings(everything):
     assert z > boundary and named["observed"]["log_hr"] < 0
     shown = present(everything, CODES)
     monitoring = SECTIONS["monitoring"].build(shown)
-    assert monitoring.lead.split("\n")[1:3] == [
+    assert monitoring.lead.split("\n")[0].endswith(
         f"If Arm A is the experimental arm, the efficacy boundary is crossed "
-        f"(efficacy needs a z of {-boundary:.2f} or less).",
+        f"(efficacy needs a z of {-boundary:.2f} or less). "
         f"If Arm B is the experimental arm, the harm boundary is crossed (harm is a z of {harm:.2f} or less). "
-        f"The futility boundary was crossed at look 1, on {date_after(5)}.",
-    ]
+        f"The futility boundary was crossed at look 1, on {date_after(5)}."
+    )
     assert monitoring.alerts == (
         "Efficacy boundary crossed: Arm B against Arm A, if Arm A is the experimental arm.",
         "Harm boundary crossed: Arm B against Arm A, if Arm B is the experimental arm.",
@@ -311,6 +311,13 @@ def test_with_three_arms_the_order_of_the_names_does_not_show():
 
 def test_the_statistician_is_told_what_defeats_the_code_and_the_reader_is_not():
     unequal = run(simulate_trial(scenario("thesis 2", patients=300, allocation=2)))
+    designed = replace(
+        unequal, plan=unequal.plan.changed({"monitoring": {"target_deaths": 200, "allocation": 2}})
+    )
+    named, coded = (
+        section_text(SECTIONS["audit"].build(present(designed, codes))) for codes in (None, CODES)
+    )
+    assert "allocation" in named and "allocation" not in coded
     three = run(replace(TRIAL, arm=Covariate(np.arange(600) % 3.0, ("Control", "x", "y"))))
     assert coding_advice(run()) == ()
     assert ["allocation" in each for each in coding_advice(unequal)] == [True]

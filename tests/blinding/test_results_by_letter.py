@@ -44,7 +44,7 @@ def test_observed_deaths_are_those_counted_in_the_data(coded, key):
 
 
 def drugs_tipping_curve(coded, key):
-    return coded[key][1].curve("Treatment effect", "Factor", f"Arm {KEYS[key]['Drug']}")
+    return coded[key][1].curve("Later follow-up", "Factor", f"Arm {KEYS[key]['Drug']}")
 
 
 @pytest.mark.parametrize(("key", "sign"), [("control is A", 1), ("control is B", -1)])

@@ -24,7 +24,7 @@ def test_the_curve_and_the_tipping_factor_belong_to_the_arm_named(
     imputation = {"m": 10, "tipping_point": setting}
     plan = {"control": "Placebo", "model": {"baseline": "weibull"}, "imputation": imputation}
     report = closed_report(table, plan)
-    curve = report.curve("Treatment effect", "Factor", varied)
+    curve = report.curve("Later follow-up", "Factor", varied)
     for factor in (0.5, 2):
         shift = expected_log_hr(table, varied, factor) - expected_log_hr(table, varied, 1)
         assert abs(shift) > 0.35

@@ -34,8 +34,9 @@ SHARED = Path(__file__).parents[3] / "shared" / "data"
 needs_shared = pytest.mark.skipif(not SHARED.exists(), reason="needs the shared data")
 
 
-def figure_notes(result, codes=None):
-    return " ".join(block.note for block in SECTIONS["effect"].build(present(result, codes)).blocks)
+def later_words(result, codes=None):
+    section = SECTIONS["later"].build(present(result, codes))
+    return " ".join([section.lead, *(block.note for block in section.blocks)])
 
 
 def text(result, key, codes=None):
@@ -138,12 +139,12 @@ def test_the_difference_is_explained_in_the_direction_shown():
     assert abs(excess) > 0.1
     toward = CONTROL if excess > 0 else TREATED
     words = f"{treated:.0%} in Treated and {control:.0%} in Control have relapsed: a ratio of {treated / control:.2f}"
-    assert f"{words}, which pulls it toward {toward}" in figure_notes(named)
+    assert f"{words}, which pulls it toward {toward}" in later_words(named)
     words = (
         f"{control:.0%} in Arm B and {treated:.0%} in Arm A have relapsed: a ratio of {control / treated:.2f}"
     )
     for result in (named, swapped):
-        assert f"{words}, which pulls it toward {CODES.label(toward)}" in figure_notes(result, CODES)
+        assert f"{words}, which pulls it toward {CODES.label(toward)}" in later_words(result, CODES)
 
 
 @pytest.mark.parametrize(
@@ -186,7 +187,7 @@ def test_only_the_published_preset_shows_imputed_p_values_or_the_mean_method_s_r
         assert any("Mean" in row[0] for row in imputed) == (published or p_title == "p")
     [forest] = SECTIONS["summary"].build(present(result, None)).blocks[1:]
     assert "parametric" in repr(forest) and "mean" not in repr(forest)
-    assert "95% limit of the imputed ratio" in figure_notes(result) and "5% level" not in figure_notes(result)
+    assert "95% limit of the imputed ratio" in later_words(result) and "5% level" not in later_words(result)
 
 
 def test_the_final_ratio_is_drawn_and_says_when_it_falls_short_of_the_target():

@@ -98,6 +98,8 @@ def test_readings_that_disagree_give_no_verdict_and_no_record(biased):
         assert "there is no verdict" in words and "heard of sooner" in words
         assert "Efficacy boundary crossed" not in words and "boundary is crossed (" not in words
     assert "Alive at the cut-off" in text(biased, "effect")
+    for codes in (None, ArmCodes(codes={"Placebo": "A", "Drug": "B"})):
+        assert "Is a boundary crossed? No verdict." in text(biased, "summary", codes)
     with pytest.raises(InputError, match="survival_sweep"):
         record_look((), biased)
 

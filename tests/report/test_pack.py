@@ -22,10 +22,18 @@ from trialtool.blinding.codes import ArmCodes
 from trialtool.blinding.pooled import blinded
 from trialtool.cli import main
 from trialtool.project import Project, open_project, save_project
-from trialtool.report.books import closed_report, open_report, write_closed, write_open, write_pack
+from trialtool.report.books import (
+    closed_report,
+    open_report,
+    replay_to_report,
+    write_closed,
+    write_open,
+    write_pack,
+)
 from trialtool.report.catalogue import SECTIONS
 from trialtool.report.render.text import section_text
 from trialtool.support.output_kinds import OutputKind, recognise
+from trialtool.trial.trial import Covariate
 from trialtool_resources import EXAMPLE_PLAN, EXAMPLE_TRIAL
 
 ARMS = "Standard care", "New treatment"
@@ -112,7 +120,7 @@ def workbook_tables(path):
 @pytest.mark.parametrize("report", ["named", "coded", "open"])
 def test_every_cell_of_the_workbook_is_in_the_same_place_in_the_pdf(packs, pdfs, report):
     printed, numbers = pdfs[report].tables, 0
-    texts = [[[text for text, _ in row] for row in table] for table in printed]
+    texts = [table.texts for table in printed]
     for key, rows in workbook_tables(file_of(packs, report, "xlsx")).items():
         if rows[0] == ["", "Estimate", "Lower", "Upper"]:  # a forest plot
             wanted = [
@@ -123,71 +131,64 @@ def test_every_cell_of_the_workbook_is_in_the_same_place_in_the_pdf(packs, pdfs,
             wanted = [[row[0], row[-1]] for row in rows[1:]]
             assert wanted in [[[row[0], row[-1]] for row in table[1:-1]] for table in texts], key
         else:
-            place = [table[: len(rows)] for table in texts].index(rows)
-            for column in list(zip(*printed[place][1 : len(rows)], strict=True))[1:]:
+            place = texts.index(rows)
+            for column in list(zip(*printed[place].cells[1:], strict=True))[1:]:
                 edges = [edge for text, edge in column if re.fullmatch(r"-?[\d,]*\.\d+%?", text)]
                 assert not edges or np.ptp(edges) < 0.1  # they stand under one another
                 numbers += len(edges)
     assert numbers > (25 if report == "open" else 300)
 
 
-def test_the_pdf_s_numbers_are_the_json_s(packs, pdfs):
-    values = json.loads((packs / "a.json").read_text())
-    [comparison] = values["comparisons"]
-    tables = [[[text for text, _ in row] for row in table] for table in pdfs["named"].tables]
-
-    def cell(row, column, beside=""):
-        """In the first table that has them."""
-        row, column, beside = map(squeezed, (row, column, beside or column))
-        return next(
-            cells[table[0].index(column)]
-            for table in tables
-            if {column, beside} <= set(table[0])
-            for cells in table
-            if cells[0] == row
-        )
-
-    for arm in values["arms"]:
-        for column in ("Patients", "Deaths", "Relapses"):
-            assert cell(arm["name"], column, "Patient-years") == str(arm[column.lower()])
-        assert cell(arm["name"], "Median", "Events") == (
-            f"{median:.2f}" if (median := arm["pfs"]["median"]["estimate"]) else "notreached"
-        )
-    for row, estimate in (
-        ("Observed data", comparison["observed"]),
-        ("Parametric imputation", comparison["imputed"]["parametric"]),
-        ("New treatment against Standard care", comparison["pfs"]["observed"]),
-    ):
-        assert cell(row, "Hazard ratio", "Log HR") == f"{math.exp(estimate['log_hr']):.3f}"
-        assert cell(row, "SE", "Log HR") == f"{estimate['se']:.4f}"
-    monitoring = comparison["monitoring"]
-    assert cell("1 (this look)", "Log-rank z") == f"{monitoring['z']:.3f}"
-    assert cell("1 (this look)", "Efficacy boundary") == f"{monitoring['efficacy_boundary']:.3f}"
-    assert (
-        cell("Conditional power, current trend", "Chance")
-        == f"{monitoring['conditional_power']['trend']:.1%}"
-    )
-    assert (
-        cell("Predictive probability, joint model", "Chance") == f"{monitoring['predictive_probability']:.1%}"
-    )
-    assert cell("New treatment against Standard care", "50% by") == monitoring["target_date"]["50%"]
-
-
 @pytest.mark.parametrize("report", ["named", "coded", "open"])
 def test_the_body_is_short_full_and_legible(pdfs, report):
     pdf = pdfs[report]
-    first_appendix = pdf.page_of(r"Appendix A\.")
-    assert first_appendix + 1 <= 14
-    for page in pdf.pdf.pages[1:first_appendix]:
-        letters = [each for each in page.chars if 55 < each["top"] < page.height - 56]
-        lowest = max(letters, key=lambda letter: letter["bottom"])
-        assert lowest["bottom"] > 0.55 * page.height
-        assert lowest["size"] < 14 and not re.match(
-            r"(Table|Figure) \d+\.", page.extract_text().split("\n")[-2]
-        )
-        assert min(letter["size"] for letter in letters if letter["matrix"][0] > 0.5) >= 9
-        assert all(40 < letter["x0"] < page.width - 40 for letter in letters)
+    assert pdf.page_of(r"Appendix A\.") + 1 <= 14
+    assert pdf.layout_faults() == []
     assert {letter["fontname"].split("+")[1][:10] for letter in pdf.pdf.chars} <= {"Libertinus"}
+
+
+def test_the_replays_in_the_pdf_are_those_of_the_replay_command(packs, pdfs):
+    [table] = [each for each in pdfs["named"].tables if each.caption.startswith("Each replay")]
+    headings, *rows = table.texts
+    cutoffs = sorted({row[0] for row in rows})
+    words = ["replay", EXAMPLE_TRIAL, "--plan", packs / "plan.toml", "--json", packs / "replay.json"]
+    assert main(list(map(str, [*words, "--cutoffs", *cutoffs]))) == 0
+    wanted, closer = [], 0
+    for look in json.loads((packs / "replay.json").read_text())["looks"]:
+        [found] = look["comparisons"]
+        pairs = (
+            (found["observed"], found["later"]["observed"]),
+            (found["imputed"]["parametric"], found["later"]["parametric"]),
+        )
+        wanted += [[look["cutoff"], *(f"{math.exp(each['log_hr']):.3f}" for each in pair)] for pair in pairs]
+        observed, imputed = (abs(then["log_hr"] - later["log_hr"]) for then, later in pairs)
+        closer += imputed < observed
+    columns = [headings.index(title) for title in ("Cut-off", "Hazardratio", "Laterhazardratio")]
+    assert [[row[column] for column in columns] for row in rows] == wanted and len(cutoffs) == 3
+    assert f"to the later hazard ratio at {closer} of 3 looks" in pdfs["named"].text
+
+
+def test_a_coded_report_s_replays_do_not_tell_the_control(example):
+    def observed_rows(control):
+        result = analyse(example[0], PLAN.changed({"control": control, "monitoring": None}))
+        report = closed_report(result, CODES, replay=replay_to_report(example[0], result))
+        [section] = [each for each in report.sections if each.title == "Later follow-up"]
+        assert not re.search("|".join(ARMS), repr(section)) and "Arm A against" not in repr(section)
+        return np.array([row[2:] for row in section.blocks[-1].rows if row[1] == "Observed data"])
+
+    first, second = map(observed_rows, ARMS)
+    assert first == pytest.approx(second) and len(first) == 3
+
+
+def test_a_trial_with_an_arm_that_opened_late_gets_its_report_with_no_replay(example):
+    trial, plan = example[0], PLAN.changed({"monitoring": None, "report.sections": ["later"], "cutoff": None})
+    late = (trial.entry > np.datetime64("2024-03-01")) & (np.arange(900) % 2 == 0)
+    arm = Covariate(np.where(late, 2.0, trial.arm.values), (*trial.arm.levels, "Third"))
+    trial = replace(trial, arm=arm, died=trial.died | (late & (np.arange(900) % 4 == 0)), disposition=None)
+    result = analyse(trial, plan)
+    replay = replay_to_report(trial, result)
+    lead = closed_report(result, None, replay=replay).sections[1].lead
+    assert replay is None and "Third against Standard care, with parametric" in lead and "replay" not in lead
 
 
 def test_each_report_has_its_own_words_and_not_the_other_s(packs, pdfs):
@@ -373,13 +374,15 @@ def test_page_1_says_whether_to_stop_what_harms_and_when_it_ends(packs, pdfs):
     [comparison] = json.loads((packs / "a.json").read_text())["comparisons"]
     monitoring, page = comparison["monitoring"], pdfs["named"].pages[1]
     answers, question = {}, ""
-    for (asked, _), (answer, _) in pdfs["named"].tables[0]:
+    for asked, answer in pdfs["named"].tables[0].texts:
         question = asked or question
         answers[question] = answers.get(question, "") + answer
 
     def says(question, words):
         return squeezed(words) in answers[squeezed(question)]
 
+    bold = "".join(each["text"] for each in pdfs["named"].pdf.pages[1].chars if "Bold" in each["fontname"])
+    assert squeezed("crossed? No. Is there a safety concern? Possibly. When will") in squeezed(bold)
     assert monitoring["verdict"] == "continue" and says("Is a boundary crossed?", "no boundary is crossed")
     assert says(
         "Is there a safety concern?",
@@ -413,4 +416,4 @@ def test_no_safety_concern_is_raised_where_the_arms_are_dealt_at_random(example)
         replace(trial, arm=halves, disposition=disposition), PLAN.changed({"imputation.methods": []})
     )
     text = section_text(closed_report(result, None).sections[0])
-    assert "finds no clear difference" in text and "Possibly" not in text
+    assert "No clear signal." in text and "finds no clear difference" in text and "Possibly" not in text

@@ -1,11 +1,13 @@
 """The renderer, on sections made by hand."""
 
 import math
+from dataclasses import replace
 from datetime import date
 from typing import get_args
 
 import numpy as np
 import pytest
+import typst
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -26,6 +28,7 @@ from trialtool.report.content import (
 )
 from trialtool.report.document import Heading, Report
 from trialtool.report.render.pdf import typescript
+from trialtool.report.render.pdf_blocks import drawn
 
 X = np.arange(3.0)
 
@@ -165,3 +168,44 @@ def test_each_number_at_risk_stands_under_its_time(typeset):
     )
     x = {word["text"]: (word["x0"] + word["x1"]) / 2 for word in pdf.pdf.pages[1].extract_words()}
     assert [x["90"], x["57"], x["13"]] == pytest.approx([x["0"], x["10"], x["20"]], abs=1)
+
+
+def after_so_many_rows(rows, lead):
+    curve = Series("Arm", X, 1 - X / 3, "step")
+    filler = Section("Before", "Lead.", (Table("Rows", (Column("n"),), (("a",),) * rows),))
+    section = Section("Curves", lead, (Chart("Survival", "x", "y", (curve,), at_risk=(curve,)),))
+    return filler, section, replace(filler, title="After")
+
+
+@pytest.mark.parametrize(
+    "lead", ["A sentence.", "\n".join(["A long paragraph. " * 9] * 12)], ids=["short", "long"]
+)
+def test_a_heading_stays_with_its_figure_wherever_the_page_breaks(tmp_path, read_pdf, lead):
+    for rows in range(20, 48, 3):
+        *body, appendix = after_so_many_rows(rows, lead)
+        path = tmp_path / f"{rows}.pdf"
+        path.write_bytes(typescript(Report(Heading("Trial"), tuple(body), (appendix,))).pdf())
+        pdf = read_pdf(path)
+        assert pdf.page_of("2 Curves") == pdf.page_of("Figure 1")
+        assert pdf.text.count("paragraph") == lead.count("paragraph")
+        assert pdf.layout_faults(least_filled=0.5) == []
+
+
+def test_the_check_of_the_layout_sees_a_stranded_heading_and_a_half_empty_page(tmp_path, read_pdf):
+    source = b"""#set page(paper: "a4", margin: (top: 62pt))
+    Cover #pagebreak() #text(15pt)[Curves] \\ A sentence. #pagebreak() Figure 1. Survival \\ Appendix A."""
+    (tmp_path / "a.pdf").write_bytes(typst.compile(source))
+    assert read_pdf(tmp_path / "a.pdf").layout_faults() == [
+        "page 1 is half empty",
+        "'Curves' is stranded on page 1",
+    ]
+
+
+def test_twin_curves_differ_in_grey_by_dash_and_shape():
+    twins = (
+        Series(f"{arm}{dashed}", X, X + arm, colour=arm, dashed=dashed)
+        for arm in range(3)
+        for dashed in (False, True)
+    )
+    marks = drawn(Chart("C", "x", "y", tuple(twins)))["marks"]
+    assert len({(mark["dashed"], mark["rank"]) for mark in marks if mark["shapes"]}) == 6

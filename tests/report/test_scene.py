@@ -8,11 +8,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from openpyxl import load_workbook
 
-from trialtool.report.axes import as_date, date_axis, ratio_axis
+from trialtool.report.axes import as_date, date_axis, ratio_axis, round_ticks
 from trialtool.report.content import Chart, Forest, ForestRow, Guide, Section, Series
 from trialtool.report.document import Heading
 from trialtool.report.render.workbook import write_workbook
-from trialtool.report.scene import SCREEN_VERTICES, Markers, chart_scene, forest_scene, round_ticks
+from trialtool.report.scene import SCREEN_VERTICES, Markers, chart_scene, forest_scene
 
 TIMES, SURVIVAL = np.array([0.0, 1, 3]), np.array([1, 0.5, 0.25])
 

@@ -14,7 +14,7 @@ WORSE, BETTER = "Standard care", "New treatment"  # on survival
 PLAN = Plan.read(EXAMPLE_PLAN).changed(
     {"imputation.methods": [], "monitoring.forecast_draws": 100, "report.sections": ["data"]}
 )
-SAFETY = "Is there a safety concern?"
+CROSSED, SAFETY = "Is a boundary crossed?", "Is there a safety concern?"
 
 
 @pytest.fixture(scope="module")
@@ -57,16 +57,17 @@ def test_the_screen_names_the_arm_with_more_events_whichever_its_letter(result):
         (coded(WORSE, BETTER), "B than on Arm A"),
         (coded(BETTER, WORSE), "A than on Arm B"),
     ):
-        line = answers(result, codes)[SAFETY][1]
+        verdict, _, line, *_ = answers(result, codes)[SAFETY]
+        assert verdict == "Possibly."
         assert line.startswith(
-            f"Possibly: grade 3 to 5 events and events that stop treatment are commoner on Arm {sides} (a screen"
+            f"Grade 3 to 5 events and events that stop treatment are commoner on Arm {sides} (a screen"
         )
 
 
 def test_more_deaths_on_the_control_are_no_concern_unless_the_arms_are_coded(result):
     assert "death rate" not in " ".join(answers(result)[SAFETY])
     for codes, letter in ((coded(WORSE, BETTER), "A"), (coded(BETTER, WORSE), "B")):
-        assert answers(result, codes)[SAFETY][0].startswith(f"Possibly, if Arm {letter} is the experimental")
+        assert answers(result, codes)[SAFETY][1].startswith(f"The death rate is higher on Arm {letter} (")
 
 
 def test_a_crossed_harm_boundary_is_a_safety_concern(trial, result):
@@ -76,6 +77,13 @@ def test_a_crossed_harm_boundary_is_a_safety_concern(trial, result):
     assert "harm boundary" not in " ".join(answers(helpful)[SAFETY])
     first, second = (answers(each, coded(WORSE, BETTER))[SAFETY] for each in (harmful, helpful))
     assert first == second and first[0].startswith("Yes, if Arm A is the experimental arm: the harm")
+    assert answers(harmful)[CROSSED][0] == "Yes." and answers(helpful)[CROSSED][0] == "No."
+    first, second = (answers(each, coded(WORSE, BETTER))[CROSSED] for each in (harmful, helpful))
+    assert first == second and first[0] == "Yes, if Arm A is the experimental arm."
+    assert first[1].endswith(
+        "If Arm A is the experimental arm, the harm boundary is crossed. "
+        "If Arm B is the experimental arm, no boundary is crossed."
+    )
     assert answers(harmful)["When will the trial end?"][0].startswith("If the trial goes on, the final")
     assert answers(result)["When will the trial end?"][0].startswith("The final analysis")
 
@@ -102,3 +110,13 @@ def test_the_trial_ends_at_the_last_of_its_targets(trial):
     result = analyse(trial, PLAN.changed({"monitoring.pfs": {"target_events": 320, "share": 0.4}}))
     [line] = answers(result)["When will the trial end?"]
     assert "at 350 deaths for overall survival (the last target to be reached)" in line
+
+
+def test_two_readings_that_agree_are_said_once(result):
+    verdict, line = answers(result, coded(WORSE, BETTER))[CROSSED]
+    assert verdict == "No." and line.endswith("Whichever is the experimental arm, no boundary is crossed.")
+
+
+def test_with_no_adverse_events_safety_is_not_known(trial):
+    result = analyse(replace(trial, adverse_events=None), PLAN.changed({"monitoring": None}))
+    assert answers(result)[SAFETY][0] == "Not known."

@@ -215,7 +215,7 @@ def test_where_the_parameters_came_from_follows_from_the_plan():
 def test_a_coded_report_omits_what_format_1_has_for_one_reading_only():
     def tipping_charts(folder, coded):
         project = open_project(folder / "two-arms-coded.trialtool")
-        section = sections(project.result, project.codes if coded else None)["Treatment effect"]
+        section = sections(project.result, project.codes if coded else None)["Later follow-up"]
         return sum(isinstance(each, Chart) and "ipping" in each.title for each in section.blocks)
 
     assert [tipping_charts(FOLDER, False), tipping_charts(FOLDER, True)] == [1, 0]

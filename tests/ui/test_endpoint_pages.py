@@ -20,3 +20,14 @@ def test_a_harm_margin_and_a_sweep_are_typed_in(example, user):
     user.run()
     assert "threshold against a 30% rise" in user.look("Monitoring").view.section.lead
     assert "survival sweep of 2025-06-01" in " ".join(example.workspace.state.result.notes)
+
+
+def test_later_follow_up_has_a_page_with_the_tipping_point(example, user, settle):
+    example.go("Treatment effect")
+    example.stack.currentWidget().setCurrentIndex(2)
+    user.choose("Treatment effect", "imputation.tipping_point", "Vary the experimental arm")
+    user.run()
+    settle()
+    section = example.page.view.section
+    assert "With the deaths still to come" in section.lead
+    assert section.blocks[-1].title.startswith("Tipping point")

@@ -62,6 +62,7 @@ class Presentation:
     result: Analysis  # without the fitted model, which is bound to the real control
     model: ModelSummary | None
     coded: bool
+    replay: Replay | None = None  # the same trial at earlier cut-offs, where a report has made one
 
     @property
     def roles_hidden(self) -> bool:
@@ -85,7 +86,7 @@ class Presentation:
         return Reading(contrast.reference, progress[contrast.reversed()], -1), own
 
 
-def present(result: Analysis, codes: ArmCodes | None = None) -> Presentation:
+def present(result: Analysis, codes: ArmCodes | None = None, replay: Replay | None = None) -> Presentation:
     """With `codes` the arms are letters. A blinded run has no arms to code."""
     cohort, plan = result.cohort, result.plan
     codes = codes if result.contrasts else None
@@ -99,8 +100,9 @@ def present(result: Analysis, codes: ArmCodes | None = None) -> Presentation:
         tipping=_tipping_to_show(result, both_sides=codes is not None and len(result.contrasts) == 1),
     )
     if codes is None:
-        return Presentation(shown, model, coded=False)
-    return with_letters(Presentation(_without_names(shown, codes), model, coded=True), cohort.arms, codes)
+        return Presentation(shown, model, coded=False, replay=replay)
+    coded = with_letters(Presentation(_without_names(shown, codes), model, coded=True), cohort.arms, codes)
+    return replace(coded, replay=present_replay(replay, codes)) if replay else coded
 
 
 def present_safety(cohort: Cohort, safety: SafetyCohort, plan: Plan, codes: ArmCodes | None) -> ShownSafety:
@@ -159,7 +161,8 @@ def _without_names(result: Analysis, codes: ArmCodes) -> Analysis:
     plan = result.plan
     changes: dict[str, str | None] = dict.fromkeys(["control", "arms", "data", "imputation.tipping_point"])
     if plan.monitoring:
-        changes["monitoring.looks"] = None
+        # Beside the arms' sizes, the allocation would tell which is the control.
+        changes |= dict.fromkeys(["monitoring.looks", "monitoring.allocation"])
     return replace(
         result,
         trial_name=redacted(result.trial_name, codes),

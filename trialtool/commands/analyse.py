@@ -207,6 +207,8 @@ def _summary(result: "Analysis", codes: ArmCodes | None) -> str:
         keys.append("monitoring")
     if SECTIONS["safety"].applies(result):
         keys.append("safety")
+    if result.imputations:
+        keys.append("later")
     shown = present(result, codes)
     sections = [worded(lambda: section_with_notes(shown), result.plan.report, shown)]
     sections += [SECTIONS[key].build(shown) for key in keys]

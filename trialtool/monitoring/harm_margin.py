@@ -48,7 +48,11 @@ class HarmMargin:
 
         return values(self.now) | {
             "predictive_probability": self.predictive_probability,
-            "looks": [{"deaths": each.look.deaths} | values(each) for each in self.looks],
+            "looks": [
+                {"deaths": each.look.deaths, "log_hr": each.log_hr, "power": each.chance_if_plausible}
+                | values(each)
+                for each in self.looks
+            ],
         }
 
 

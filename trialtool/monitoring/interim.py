@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import date
-from typing import Literal
+from typing import Any, Literal
 
 from trialtool.monitoring.assumptions import ForecastAssumptions
 from trialtool.monitoring.contact_lag import ContactLag
@@ -31,6 +31,22 @@ class DroppedArm:
 
     name: str
     looks: dict[str, tuple[Look, ...]]  # by endpoint
+
+    def to_dict(self) -> dict[str, Any]:
+        def values(look: Look) -> dict[str, Any]:
+            cutoff = look.cutoff.isoformat() if look.cutoff else None
+            return {
+                "cutoff": cutoff,
+                "events": look.deaths,
+                "log_hr": look.log_hr,
+                "z": look.z,
+                "verdict": look.verdict,
+            }
+
+        return {
+            "name": self.name,
+            "looks": {key: list(map(values, each)) for key, each in self.looks.items()},
+        }
 
 
 @dataclass(frozen=True, eq=False)

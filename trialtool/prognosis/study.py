@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from trialtool.analysis import FEWEST_DEATHS, cut_for, factors_of
+from trialtool.analysis import FEWEST_DEATHS, cut_for
 from trialtool.jobs import Job, one_blas_thread
 from trialtool.models.fitting import model_terms
 from trialtool.models.frailty.fit import JointFit, fit_histories
@@ -99,7 +99,7 @@ def prepare(
 def frailty_fit(cohort: Cohort, plan: Plan, job: Job | None = None) -> JointFit:
     """Prognosis is by the frailty model, whichever kind the plan imputes from."""
     settings = plan.with_preset().model
-    terms = model_terms(cohort, settings, factors_of(plan))
+    terms = model_terms(cohort, settings, plan.factors)
     return fit_histories(Histories.of(cohort, terms), terms, settings, job=job)
 
 

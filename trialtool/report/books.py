@@ -14,6 +14,8 @@ from trialtool.blinding.pooled import blinded
 from trialtool.blinding.presentation import present
 from trialtool.jobs import Job
 from trialtool.plan import Plan
+from trialtool.replay import Replay, replay_for_board
+from trialtool.report.catalogue import LATER, chosen_sections
 from trialtool.report.document import Report, report_of
 from trialtool.report.pack import pack_files
 from trialtool.results import Analysis
@@ -23,9 +25,16 @@ from trialtool.support.outputs import check_output, writing
 from trialtool.trial.trial import Trial
 
 
-def closed_report(result: Analysis, codes: ArmCodes | None, job: Job | None = None) -> Report:
+def replay_to_report(trial: Trial, result: Analysis, job: Job | None = None) -> Replay | None:
+    """None where the section that shows it is not chosen."""
+    return replay_for_board(trial, result, job) if LATER in chosen_sections(result.plan.report) else None
+
+
+def closed_report(
+    result: Analysis, codes: ArmCodes | None, job: Job | None = None, replay: Replay | None = None
+) -> Report:
     """With no `codes` the arms are named."""
-    report = report_of(present(result, codes), OutputKind.CLOSED_REPORT, job)
+    report = report_of(present(result, codes, replay), OutputKind.CLOSED_REPORT, job)
     if codes is None:
         return report
     return report.advising(words_advice(result.plan.report.closed, codes.codes, "coded"))
@@ -49,7 +58,8 @@ def write_closed(
     """A PDF if the name ends in .pdf, or else a workbook. `inputs` are files to protect besides the trial's own."""
     inputs = [*_paths(trial), *inputs]
     check_output(path, OutputKind.CLOSED_REPORT, inputs, force)
-    return _write({Path(path): closed_report(result, codes, job)}, inputs, job or Job(), force)
+    report = closed_report(result, codes, job, replay_to_report(trial, result, job))
+    return _write({Path(path): report}, inputs, job or Job(), force)
 
 
 def write_open(
@@ -79,7 +89,7 @@ def write_pack(
     for path, kind in files.items():
         check_output(path, kind, inputs, force)
     reports = {
-        OutputKind.CLOSED_REPORT: closed_report(result, codes, job),
+        OutputKind.CLOSED_REPORT: closed_report(result, codes, job, replay_to_report(trial, result, job)),
         OutputKind.OPEN_REPORT: open_report(trial, result.plan, job),
     }
     return _write({path: reports[kind] for path, kind in files.items()}, inputs, job or Job(), force)

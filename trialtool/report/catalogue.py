@@ -26,6 +26,10 @@ def _has_pfs(result: "Analysis") -> bool:
     return "pfs" in result.endpoints
 
 
+def _is_imputed(result: "Analysis") -> bool:
+    return bool(result.imputations)
+
+
 def _is_monitored(result: "Analysis") -> bool:
     return result.monitoring is not None
 
@@ -40,11 +44,7 @@ def _has_listings(result: "Analysis") -> bool:
 
 
 def _has_conduct(result: "Analysis") -> bool:
-    if result.safety is None:
-        return False
-    has_late_reports = result.safety.news is not None and result.safety.news.late_deaths is not None
-    planned = result.plan.conduct.planned_patients or result.plan.conduct.planned_end
-    return result.safety.has_records or has_late_reports or bool(planned)
+    return result.has_conduct
 
 
 @dataclass(frozen=True)
@@ -63,7 +63,7 @@ class SectionEntry(Entry[Callable[["Presentation"], Section]]):
 
 
 _HERE = "trialtool.report.sections"
-SUMMARY = "summary"
+SUMMARY, LATER = "summary", "later"
 SECTIONS = {
     SUMMARY: SectionEntry("Summary", f"{_HERE}.summary:summary_section", is_open=True),
     "data": SectionEntry("Data", f"{_HERE}.data:data_section", is_open=True),
@@ -79,6 +79,7 @@ SECTIONS = {
         "Monitoring", f"{_HERE}.monitoring:monitoring_section", is_open=True, applies=_is_monitored
     ),
     "safety": SectionEntry("Safety", f"{_HERE}.safety:safety_section", is_open=True, applies=_has_events),
+    LATER: SectionEntry("Later follow-up", f"{_HERE}.later:later_section", applies=_is_imputed),
     "listings": SectionEntry(
         "Listings", f"{_HERE}.listings:listings_section", applies=_has_listings, is_appendix=True
     ),

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from trialtool.analysis import factors_of, request_for
+from trialtool.analysis import request_for
 from trialtool.imputation.impute import data_sets
 from trialtool.jobs import Job, one_blas_thread
 from trialtool.models.draws import Draws
@@ -28,7 +28,7 @@ def write_completed(result: Analysis, path: str | Path, job: Job | None = None, 
     if Path(path).suffix.lower() != ".csv":
         raise InputError("The completed data sets are written as CSV. Give a name that ends in .csv.")
     job, cohort, plan = job or Job(), result.cohort, result.plan.with_preset()
-    terms = model_terms(cohort, plan.model, factors_of(plan))
+    terms = model_terms(cohort, plan.model, plan.factors)
     draws = Draws(Fit(result.model, terms, Histories.of(cohort, terms), cohort.arm), plan.seed)
     arms = np.array([_as_text(arm) for arm in cohort.arms], object)
     patients = pd.DataFrame({"id": [_as_text(each) for each in cohort.ids], "arm": arms[cohort.arm]})

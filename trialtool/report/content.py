@@ -35,6 +35,7 @@ class Table(Display):
     columns: tuple[Column, ...]
     rows: tuple[tuple[Cell, ...], ...]
     note: str = ""
+    bold_rows: tuple[int, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)

@@ -13,11 +13,10 @@ _MARGIN = 0.012
 
 @dataclass(frozen=True)
 class PlacedBox:
-    """`level` and `branch` are its place in the grid. The first box has no branch, and spans them all."""
+    """The first box is at `level` 0, and spans all the branches."""
 
     box: FlowBox
     level: int
-    branch: int | None
     left: float
     right: float
     top: float
@@ -29,14 +28,13 @@ class PlacedBox:
 class FlowScene:
     boxes: tuple[PlacedBox, ...]
     arrows: tuple[tuple[tuple[float, float], ...], ...]  # the vertices of each; its head is at the last
-    branches: int
     height: float
 
 
 def flow_scene(diagram: FlowDiagram) -> FlowScene:
     count = len(diagram.branches)
     bottom = _height(diagram.first)
-    boxes = [PlacedBox(diagram.first, 0, None, 0.3, 0.7, 0.0, bottom, _PADDING)]
+    boxes = [PlacedBox(diagram.first, 0, 0.3, 0.7, 0.0, bottom, _PADDING)]
     arrows: list[tuple[tuple[float, float], ...]] = []
     for level, row in enumerate(zip(*diagram.branches, strict=True), 1):
         above, top = bottom, bottom + (1.5 * _GAP if level == 1 else _GAP)
@@ -45,11 +43,11 @@ def flow_scene(diagram: FlowDiagram) -> FlowScene:
             left, right = branch / count + _MARGIN, (branch + 1) / count - _MARGIN
             if count == 1:
                 left, right = 0.2, 0.8
-            boxes.append(PlacedBox(box, level, branch, left, right, top, bottom, top + _PADDING))
+            boxes.append(PlacedBox(box, level, left, right, top, bottom, top + _PADDING))
             middle, fork = (left + right) / 2, (above + top) / 2
             start = ((0.5, above), (0.5, fork), (middle, fork)) if level == 1 else ((middle, above),)
             arrows.append((*start, (middle, top)))
-    return FlowScene(tuple(boxes), tuple(arrows), count, bottom)
+    return FlowScene(tuple(boxes), tuple(arrows), bottom)
 
 
 def _height(box: FlowBox) -> float:

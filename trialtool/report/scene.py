@@ -19,7 +19,6 @@ from trialtool.report.axes import (
     roomy_axis,
     widened,
 )
-from trialtool.report.axes import round_ticks as round_ticks
 from trialtool.report.content import (
     NEUTRAL,
     Chart,

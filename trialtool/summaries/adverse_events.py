@@ -205,13 +205,23 @@ def safety_dict(cohort: Cohort, safety: SafetyCohort) -> dict[str, Any]:
             "events": int(tables.overview.events[0, code]),
             "exposure_years": None if safety.exposure is None else float(population.years[code]),
         }
+    values: dict[str, Any] = {
+        "overview": summary,
+        "kinds": dict(zip(kinds, _row_dicts(tables.overview), strict=True)),
+    }
+    values |= _terms_dict(tables)
+    if "serious" not in kinds:
+        return values | {"serious": None}
+    return values | {"serious": _terms_dict(event_tables(cohort, safety, EventFilter(serious_only=True)))}
+
+
+def _terms_dict(tables: EventTables) -> dict[str, Any]:
     organ_classes = []
     if tables.organ_classes:
         rows = zip(tables.organ_classes.names, _row_dicts(tables.organ_classes), strict=True)
         organ_classes = [{"organ_class": name, **row} for name, row in rows]
     terms = zip(tables.organ_class_of, tables.terms.names, _row_dicts(tables.terms), strict=True)
     return {
-        "overview": summary,
         "organ_classes": organ_classes,
         "terms": [
             {"organ_class": organ_class or None, "term": term, **row} for organ_class, term, row in terms

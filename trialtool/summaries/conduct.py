@@ -1,18 +1,19 @@
 """How the trial is being run: accrual, the flow of patients, exposure, and how current the data are."""
 
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from datetime import date
 from typing import Any
 
 import numpy as np
 
+from trialtool.summaries.groups import groups_of
 from trialtool.support.arrays import Bools
-from trialtool.trial.cut import Cohort
+from trialtool.trial.cut import POOLED_ARM, Cohort
 from trialtool.trial.durations import years_to_cutoff
 from trialtool.trial.labels import BLANK, Labels
 from trialtool.trial.safety import NO_REASON, means_completed, means_death, means_lost
-from trialtool.trial.safety_cut import SafetyCohort
+from trialtool.trial.safety_cut import News, SafetyCohort
 from trialtool.trial.trial import DAYS_A_YEAR
 
 OTHER_REASON = "Other"
@@ -66,6 +67,17 @@ class Currency:
     median: float | None
     ninetieth_centile: float | None
     recent_share: float | None
+
+
+@dataclass(frozen=True)
+class NewsCounts:
+    """Since the last look. None where the data cannot tell."""
+
+    patients: int | None
+    deaths: int | None
+    late_deaths: int | None
+    serious_events: int | None
+    late_serious_events: int | None
 
 
 def in_follow_up(cohort: Cohort, safety: SafetyCohort) -> Bools:
@@ -167,8 +179,43 @@ def currency(cohort: Cohort, safety: SafetyCohort, members: Bools) -> Currency:
     return Currency(len(days), median, ninetieth, float(np.mean(days <= RECENT_DAYS)))
 
 
+def treated_groups(cohort: Cohort, safety: SafetyCohort) -> dict[str, Bools]:
+    """By the treatment received, then all who received one."""
+    groups = {arm: safety.received[arm] for arm in cohort.arms}
+    return groups | {POOLED_ARM: np.logical_or.reduce(list(groups.values()))}
+
+
+def news_counts(safety: SafetyCohort, news: News, members: Bools) -> NewsCounts:
+    events = safety.events
+
+    def patients(chosen: Bools | None) -> int | None:
+        return None if chosen is None else int((chosen & members).sum())
+
+    def serious(chosen: Bools | None) -> int | None:
+        if chosen is None or events is None or events.serious is None:
+            return None
+        return int(members[events.patient[chosen]].sum())
+
+    return NewsCounts(
+        *map(patients, (news.patients, news.deaths, news.late_deaths)),
+        *map(serious, (news.serious, news.late_serious)),
+    )
+
+
 def conduct_dict(cohort: Cohort, safety: SafetyCohort) -> dict[str, Any]:
-    """For the JSON: the flow of each randomised arm."""
-    return {
-        arm: vars(patient_flow(cohort, safety, cohort.arm == code)) for code, arm in enumerate(cohort.arms)
-    }
+    """For the JSON: each arm, and all patients."""
+    treated, found = treated_groups(cohort, safety), {}
+    for group, members in groups_of(cohort).items():
+        values = asdict(patient_flow(cohort, safety, members)) | dict.fromkeys(
+            ["exposure", "currency", "new"]
+        )
+        if safety.exposure is not None:
+            exposed = exposure(safety, treated[group])
+            at_least = dict(zip(map(str, EXPOSURE_MONTHS), exposed.at_least, strict=True))
+            values["exposure"] = asdict(exposed) | {"at_least": at_least}
+        if cohort.entry is not None:
+            values["currency"] = asdict(currency(cohort, safety, members))
+        if news := safety.news:
+            values["new"] = {"since": news.since.isoformat()} | asdict(news_counts(safety, news, members))
+        found[group] = values
+    return found

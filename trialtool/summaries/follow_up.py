@@ -5,14 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from trialtool.summaries.groups import groups_of
+from trialtool.summaries.groups import Tally, groups_of
 from trialtool.support.arrays import Bools
 from trialtool.survival.kaplan_meier import kaplan_meier
 from trialtool.trial.cut import Cohort
 from trialtool.trial.durations import years_to_cutoff
 from trialtool.trial.endpoints import Endpoint
-
-Tally = dict[str, dict[str, int]]  # for each kind of patient, the number in each group
 
 
 @dataclass(frozen=True)

@@ -2,17 +2,19 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 from scipy.special import chdtrc
 
 from trialtool.support.arrays import Bools
 from trialtool.survival.comparison import Comparer
-from trialtool.survival.estimates import Estimate
+from trialtool.survival.estimates import Estimate, estimate_dict
 from trialtool.trial.arms import ByArm, Contrast
 from trialtool.trial.endpoints import Endpoint
 from trialtool.trial.trial import Covariate
 
+Splits = dict[str, dict[str, Bools]]  # for each column, the patients at each level
 _MOST_UNPLANNED, _MOST_UNPLANNED_LEVELS = 8, 5
 
 
@@ -21,6 +23,12 @@ class Subgroup:
     log_hr: Estimate | None  # stratified as the main comparison is, and unadjusted
     patients: ByArm[int]
     events: ByArm[int]
+
+    def to_dict(self) -> dict[str, Any]:
+        return estimate_dict(self.log_hr, "log_hr") | {
+            "patients": dict(self.patients),
+            "events": dict(self.events),
+        }
 
 
 def unplanned_factors(columns: Mapping[str, Covariate]) -> dict[str, Covariate]:
@@ -53,6 +61,15 @@ def subgroup(comparer: Comparer, endpoint: Endpoint, contrast: Contrast, rows: B
         patients=ByArm({arm: int(member.sum()) for arm, member in members.items()}),
         events=events,
     )
+
+
+def by_subgroup(
+    comparer: Comparer, endpoint: Endpoint, contrast: Contrast, splits: Splits
+) -> dict[str, dict[str, Subgroup]]:
+    return {
+        name: {level: subgroup(comparer, endpoint, contrast, rows) for level, rows in levels.items()}
+        for name, levels in splits.items()
+    }
 
 
 def interaction_p(levels: Sequence[Subgroup]) -> float | None:

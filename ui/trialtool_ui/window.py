@@ -26,6 +26,7 @@ from trialtool_ui.pages.base import Page
 from trialtool_ui.pages.charter import CharterPage
 from trialtool_ui.pages.data import DataPage
 from trialtool_ui.pages.effect import EffectPage
+from trialtool_ui.pages.later import LaterPage
 from trialtool_ui.pages.model import ModelPage
 from trialtool_ui.pages.monitoring import MonitoringPage
 from trialtool_ui.pages.pfs import PfsPage
@@ -44,7 +45,11 @@ from trialtool_ui.widgets import Notice, button, frame, preferences
 from trialtool_ui.worker import Worker
 from trialtool_ui.workspace import Workspace
 
-_ENDPOINTS = {"Overall survival": EffectPage, "Progression-free survival": PfsPage}
+_ENDPOINTS = {
+    "Overall survival": EffectPage,
+    "Progression-free survival": PfsPage,
+    "Later follow-up": LaterPage,
+}
 _SAFETY: dict[str, Callable[[Workspace], Page]] = {
     "Adverse events": EventsPage,
     "Terms": TermsPage,
@@ -71,7 +76,7 @@ class MainWindow(QMainWindow):
             "Start": ("start", lambda workspace: StartPage(self.opening)),
             "Data": ("data", DataPage),
             "Model": ("model", ModelPage),
-            "Treatment effect": ("effect", partial(self._tabs, "Endpoint", _ENDPOINTS)),
+            "Treatment effect": ("effect", partial(self._tabs, "Analysis", _ENDPOINTS)),
             "Monitoring": ("monitoring", MonitoringPage),
             "Safety": ("safety", partial(self._tabs, "Part of safety", _SAFETY)),
             "Prognosis": ("prognosis", PrognosisPage),

@@ -21,6 +21,7 @@ CellStyle = Literal[
     "caption",
     "header",
     "body",
+    "body bold",
     "bare",
     "note",
     "box",
@@ -36,7 +37,7 @@ _NUMBER_FORMATS = {
     "p": '[<0.0001]"<0.0001";0.0000',
 }
 _FONT_SIZES = {"title": 16, "alert": 14, "lead": 12, "caption": 12}
-_BOLD = ("box heading", "title", "alert", "caption", "header")
+_BOLD = ("box heading", "title", "alert", "caption", "header", "body bold")
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\ud800-\udfff\ufffe\uffff]")
 
 
@@ -91,7 +92,7 @@ def _named_style(name: str, style: CellStyle, align: Align, number_format: str) 
         "box": "F3F6FA",
         "box heading": "E4EAF3",
     }
-    border_colours = {"header": "1F3864", "banner": "1F3864", "body": "D9D9D9"}
+    border_colours = {"header": "1F3864", "banner": "1F3864", "body": "D9D9D9", "body bold": "D9D9D9"}
     alignments: dict[str, Literal["top", "bottom", "center"]] = {
         "header": "bottom",
         "caption": "bottom",

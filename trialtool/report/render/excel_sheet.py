@@ -196,7 +196,7 @@ class SheetLayout:
                 self._keep_together(heights[position])
                 self._paragraph(f"{table.title} (continued)", "caption")
                 self._table_row(table, spans, titles, "header")
-            self._table_row(table, spans, row, "body")
+            self._table_row(table, spans, row, "body bold" if position in table.bold_rows else "body")
 
     def _place(self, drawing: ChartBase, first_column: int, first_row: int, span: int = 0) -> None:
         """From a cell, across `span` columns or to the sheet's right edge, to the bottom of the current row."""

@@ -20,6 +20,7 @@ _TEMPLATES = Path(__file__).parent / "typst"
 _PAPERS = {"A4": {"width": 595.28, "height": 841.89}, "Letter": {"width": 612, "height": 792}}  # points
 _LONGEST_HEADER = 150  # characters, which take two lines
 _CONTROLS = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\ufeff]")
+_STATISTIC = re.compile(r"\b([pz]) ([=<]) ")
 _COVERS = {
     OutputKind.CLOSED_REPORT: (
         "Closed report to the data and safety monitoring board",
@@ -74,9 +75,9 @@ def typescript(report: Report) -> Typescript:
             "appendices": [_section(each, numbered) for each in _appendices(report)],
         }
     )
-    missing = unsettable(_as_json(values))
-    if not missing:
-        return Typescript(_as_json(values), ())
+    content = _as_json(values)
+    if not (missing := unsettable(content)):
+        return Typescript(content, ())
     values["cover_note"] = (
         f"A character that the fonts lack is printed as its Unicode number, such as {stand_in(missing[0])}."
     )
@@ -124,9 +125,10 @@ def _caption(block: Block, numbered: Counter[str]) -> str:
 
 
 def _tidied(value: Any) -> Any:
-    """With accents joined to their letters, and a space for each control character."""
+    """With accents joined to their letters, a space for each control character, and no break in "p = 0.1"."""
     if isinstance(value, str):
-        return _CONTROLS.sub(" ", unicodedata.normalize("NFC", value))
+        text = _CONTROLS.sub(" ", unicodedata.normalize("NFC", value))
+        return _STATISTIC.sub("\\1\N{NO-BREAK SPACE}\\2\N{NO-BREAK SPACE}", text)
     if isinstance(value, dict):
         return {key: each if key in ("points", "band") else _tidied(each) for key, each in value.items()}
     if isinstance(value, tuple | list):

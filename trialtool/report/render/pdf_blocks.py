@@ -27,7 +27,7 @@ _MEASURED = 6  # of a column's longest texts, the widest of which sets its width
 _LONGEST_WORD = 24  # characters that a column must make room for, where a word is long enough to be broken
 _BROKEN_FROM = 32  # as in style.typ
 _PARAGRAPH = 1500  # a cell of more characters may run on to the next page
-_SHAPES = 4  # along a Kaplan-Meier curve
+_SHAPES = 5  # along a curve
 _FAR = 100.0  # plots away: a point beyond it is clipped all the same
 
 
@@ -69,7 +69,13 @@ def _table(table: Table) -> Drawn:
             }
         )
     has_paragraphs = any(len(cell) > _PARAGRAPH for row in rows for cell in row)
-    return {"kind": "table", "columns": columns, "rows": rows, "has_paragraphs": has_paragraphs}
+    return {
+        "kind": "table",
+        "columns": columns,
+        "rows": rows,
+        "bold_rows": table.bold_rows,
+        "has_paragraphs": has_paragraphs,
+    }
 
 
 def _words(texts: Iterable[str]) -> list[str]:
@@ -125,6 +131,7 @@ def _chart(chart: Chart) -> Drawn:
         "x": _axis(scene.x_axis, wraps=bool(chart.x_names)),
         "y": _axis(scene.y_axis),
         "marks": [_mark(mark, scene) for mark in scene.marks],
+        "tall": bool(scene.at_risk) or _has_twins(scene),
         "guides": guides,
         "at_risk": at_risk,
         "censored": [
@@ -135,17 +142,20 @@ def _chart(chart: Chart) -> Drawn:
 
 
 def _mark(mark: Mark, scene: ChartScene) -> Drawn:
-    """Its `rank` among the colours of its kind chooses a dash, a shape or a fill."""
+    """Its `rank` among the colours of its kind chooses a shape or a fill."""
     colours = list(dict.fromkeys(each.colour for each in scene.marks if type(each) is type(mark)))
     values: Drawn = {"label": mark.label, "colour": _colour(mark.colour), "rank": colours.index(mark.colour)}
     if isinstance(mark, Polyline):
         if band := mark.band:
             values["band"] = _points(scene, np.r_[band.x, band.x[::-1]], np.r_[band.low, band.high[::-1]])
-        if scene.censored:  # whose ticks hide the dashes
-            shares = (np.arange(1, _SHAPES + 1) - colours.index(mark.colour) / len(colours) / 2) / _SHAPES
-            x: Floats = mark.x[0] + shares * (mark.x[-1] - mark.x[0])
-            values["shapes"] = _points(scene, x, np.interp(x, mark.x, mark.y))
-        return values | {"kind": "line", "points": _points(scene, mark.x, mark.y), "dashed": mark.dashed}
+        # Ticks hide dashes, and twins need them to differ from each other, so there shapes alone tell the arms.
+        by_shape_alone = bool(scene.censored) or _has_twins(scene)
+        if by_shape_alone or _is_one_of_several(mark, scene):
+            values["shapes"] = _shapes(mark, scene)
+        alike = [each.colour for each in _lines(scene) if each.dashed == mark.dashed]
+        dash = 0 if by_shape_alone else list(dict.fromkeys(alike)).index(mark.colour)
+        points = _points(scene, mark.x, mark.y)
+        return values | {"kind": "line", "points": points, "dashed": mark.dashed, "dash": dash}
     if errors := mark.error_bars:
         values["errors"] = _points(scene, errors.x, errors.low, errors.high)
     if isinstance(mark, Markers):
@@ -155,6 +165,30 @@ def _mark(mark: Mark, scene: ChartScene) -> Drawn:
         bars = _points(scene, mark.x, np.zeros(len(mark.x)), mark.y)
         return values | {"kind": "bars", "bars": bars, "width": width, "pale": mark.pale}
     assert_never(mark)
+
+
+def _lines(scene: ChartScene) -> list[Polyline]:
+    return [mark for mark in scene.marks if isinstance(mark, Polyline)]
+
+
+def _has_twins(scene: ChartScene) -> bool:
+    """Whether several colours each have a solid line and a dashed one, as imputed and observed curves do."""
+    solid = {line.colour for line in _lines(scene) if not line.dashed}
+    return len(solid & {line.colour for line in _lines(scene) if line.dashed}) > 1
+
+
+def _is_one_of_several(line: Polyline, scene: ChartScene) -> bool:
+    """Of three or more named lines with no points of their own, which dashes alone would not keep apart."""
+    named = [each for each in _lines(scene) if each.label]
+    return line in named and len(named) > 2 and len(_lines(scene)) == len(scene.marks)
+
+
+def _shapes(line: Polyline, scene: ChartScene) -> Any:
+    """Staggered, so that those of lines which run together do not hide each other."""
+    lines = _lines(scene)
+    shares = (np.arange(1, _SHAPES + 1) - (lines.index(line) + 0.5) / len(lines) * 0.8) / _SHAPES
+    x: Floats = line.x[0] + shares * (line.x[-1] - line.x[0])
+    return _points(scene, x, np.interp(x, line.x, line.y))
 
 
 def _forest(forest: Forest) -> Drawn:

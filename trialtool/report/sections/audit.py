@@ -26,7 +26,9 @@ def audit_section(shown: Presentation) -> Section:
     settings = tuple((key, _as_toml(value)) for key, value in _flattened(plan.to_dict()))
     note = "A setting that is not listed has its default."
     if result.plan.control is None:
-        note += " Those that name an arm, the column mapping and the recorded looks are left out."
+        note += (
+            " Those that name or could tell an arm, the column mapping and the recorded looks are left out."
+        )
     tables = [Table("Inputs", (Column("File"), Column("SHA-256")), files)]
     if result.roles:
         tables.append(Table("How the data were read", (Column("Role"), Column("Read from")), result.roles))

@@ -1,24 +1,22 @@
 """The patients' characteristics at entry, by arm and in all."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import astuple
 
 from trialtool.blinding.presentation import Presentation
-from trialtool.plan import Plan
+from trialtool.descriptions import baseline_columns
 from trialtool.report.content import Cell, Column, Section, Table
-from trialtool.summaries.baseline import default_columns, level_counts, measurement, tabulated
+from trialtool.summaries.baseline import level_counts, measurement
 from trialtool.summaries.groups import groups_of
 from trialtool.support.arrays import Bools
-from trialtool.trial.cut import Cohort
-from trialtool.trial.terms import usable_columns
 from trialtool.trial.trial import Covariate
 
 
 def baseline_section(shown: Presentation) -> Section:
     cohort = shown.result.cohort
     groups, columns = groups_of(cohort), baseline_columns(cohort, shown.result.plan)
-    factors = {name: column for name, column in columns.items() if column.levels is not None}
-    numbers = {name: column for name, column in columns.items() if column.levels is None}
+    factors = {cohort.label(name): column for name, column in columns.items() if column.levels is not None}
+    numbers = {cohort.label(name): column for name, column in columns.items() if column.levels is None}
     tables = []
     if factors:
         tables.append(_categories(factors, groups))
@@ -31,21 +29,6 @@ def baseline_section(shown: Presentation) -> Section:
         return Section("Baseline", f"{lead}.", tuple(tables))
     note = "The arms are not tested for balance: after randomisation, any difference is chance."
     return Section("Baseline", f"{lead}, by arm.", tuple(tables), notes=(note,))
-
-
-def baseline_columns(cohort: Cohort, plan: Plan) -> dict[str, Covariate]:
-    names: Sequence[str] | None = plan.report.baseline
-    if names is None:
-        names = default_columns(cohort.covariates, plan.analysed_columns, plan.categorical)
-    return named_columns(cohort, plan, names)
-
-
-def named_columns(cohort: Cohort, plan: Plan, names: Sequence[str]) -> dict[str, Covariate]:
-    return {
-        cohort.label(name): tabulated(name, cohort.covariates[name], plan.categorical)
-        for name in usable_columns(cohort, names)
-        if not cohort.covariates[name].withheld  # a result from format 1 keeps any that it rests on
-    }
 
 
 def _categories(factors: Mapping[str, Covariate], groups: Mapping[str, Bools]) -> Table:

@@ -1,7 +1,7 @@
 """How the trial is being run: the flow of patients, accrual, exposure, and what is new."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import astuple, replace
 
 import numpy as np
@@ -10,18 +10,16 @@ from trialtool.blinding.presentation import Presentation, ShownSafety
 from trialtool.report.content import (
     NEUTRAL,
     Block,
-    Cell,
     Chart,
     Column,
     FlowBox,
     FlowDiagram,
-    Format,
     Guide,
     Section,
     Series,
     Table,
-    as_details,
 )
+from trialtool.report.sections.phrases import tally_table
 from trialtool.report.sections.safety_tables import INDENT
 from trialtool.summaries.conduct import (
     EXPOSURE_MONTHS,
@@ -30,13 +28,14 @@ from trialtool.summaries.conduct import (
     currency,
     exposure,
     has_reasons,
+    news_counts,
     patient_flow,
     planned_by,
     sites,
+    treated_groups,
 )
 from trialtool.summaries.counts import entered_so_far
 from trialtool.summaries.groups import groups_of
-from trialtool.support.arrays import Bools
 from trialtool.support.words import counted
 from trialtool.trial.cut import POOLED_ARM
 from trialtool.trial.safety_cut import News, day_number
@@ -72,9 +71,10 @@ def trial_conduct(shown: ShownSafety) -> Section:
     ):
         if has_reasons(reasons[POOLED_ARM]):
             counts = {
-                reason: [each.get(reason, 0) for each in reasons.values()] for reason in reasons[POOLED_ARM]
+                reason: {group: each.get(reason, 0) for group, each in reasons.items()}
+                for reason in reasons[POOLED_ARM]
             }
-            blocks += as_details([_by_group(title, list(flows), counts, "count", "Patients, as randomised.")])
+            blocks.append(tally_table(title, counts, "Patients, as randomised.", is_detail=True))
     if safety.exposure is not None:
         blocks.append(_exposure(shown))
     if cohort.entry is not None:
@@ -163,17 +163,8 @@ def _accrual(shown: ShownSafety) -> Chart:
     return replace(chart, is_detail=not planned)  # with no plan, it repeats the Data section's
 
 
-def _by_group(
-    title: str, groups: Sequence[str], rows: Mapping[str, Sequence[Cell]], format: Format, note: str
-) -> Table:
-    columns = Column(""), *(Column(group, format) for group in groups)
-    return Table(title, columns, tuple((name, *cells) for name, cells in rows.items()), note)
-
-
 def _exposure(shown: ShownSafety) -> Table:
-    received = shown.safety.received
-    groups = {arm: received[arm] for arm in shown.cohort.arms}
-    groups[POOLED_ARM] = np.logical_or.reduce(list(groups.values()))
+    groups = treated_groups(shown.cohort, shown.safety)
     found = {group: exposure(shown.safety, members) for group, members in groups.items()}
     reached = [index for index, count in enumerate(found[POOLED_ARM].at_least) if count][-3:]
     columns = [Column("Treatment received"), Column("Treated", "count"), Column("Patient-years", "0.0")]
@@ -207,26 +198,12 @@ def _currency(shown: ShownSafety) -> Table:
 
 
 def _news(shown: ShownSafety, news: News) -> Table:
-    groups, events = groups_of(shown.cohort), shown.safety.events
-    late = f"{INDENT}Dated before then, but reported late"
-
-    def patients(chosen: Bools) -> list[int]:
-        return [int((chosen & members).sum()) for members in groups.values()]
-
-    rows: list[tuple[Cell, ...]] = [
-        ("Patients randomised", *patients(news.patients)),
-        ("Deaths", *patients(news.deaths)),
-    ]
-    if news.late_deaths is not None:
-        rows.append((late, *patients(news.late_deaths)))
-    if events is not None and events.serious is not None:
-        for name, chosen in (("Serious events", news.serious), (late, news.late_serious)):
-            if chosen is not None:
-                rows.append(
-                    (name, *(int(members[events.patient[chosen]].sum()) for members in groups.values()))
-                )
+    groups, late = groups_of(shown.cohort), f"{INDENT}Dated before then, but reported late"
+    names = "Patients randomised", "Deaths", late, "Serious events", late
+    counts = (astuple(news_counts(shown.safety, news, members)) for members in groups.values())
+    rows = tuple(row for row in zip(names, *counts, strict=True) if row[1] is not None)
     note = "As randomised."
     if news.late_deaths is None:
         note += " These go by date alone. Without the last look's data, late reports cannot be told."
     columns = Column(""), *(Column(group, "count") for group in groups)
-    return Table(f"New since the last look, cut off on {news.since}", columns, tuple(rows), note)
+    return Table(f"New since the last look, cut off on {news.since}", columns, rows, note)

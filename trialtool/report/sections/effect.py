@@ -12,14 +12,7 @@ from trialtool.report.sections.augmented import (
     ratio_sentence,
 )
 from trialtool.report.sections.contact_lag import lag_tables, lag_warnings
-from trialtool.report.sections.effect_charts import (
-    deaths_chart,
-    imputed_chart,
-    observed_chart,
-    spread_chart,
-    tipping_charts,
-)
-from trialtool.report.sections.effect_difference import difference_blocks, differences_of
+from trialtool.report.sections.effect_charts import deaths_chart, observed_chart, spread_chart
 from trialtool.report.sections.milestones import medians_sentence, milestone_tables
 from trialtool.report.sections.model import fit_warnings
 from trialtool.report.sections.phrases import forest_row, p_value
@@ -39,16 +32,11 @@ def effect_section(shown: Presentation) -> Section:
         lead = "All patients are shown as one group, so the arms are not compared."
         return Section(_TITLE, lead, (observed_chart(cohort, observed), *milestones))
     blocks: list[Block] = [*lag_tables(result), _forest(result), observed_chart(cohort, observed)]
-    for block in difference_blocks(differences_of(result)):
-        blocks += [block] if isinstance(block, Forest) else as_details([block])
-    blocks += [imputed_chart(observed, each) for each in result.imputations if each.curves]
     plain = [tables.hazard_ratios(result), *as_details([tables.logrank(result, observed)])]
     augmented = augmented_tables(cohort, observed)
     blocks += augmented + plain if is_formal(observed) else plain + augmented
     blocks += milestones
     blocks += as_details([tables.rmst(result, observed, result.imputations), *_imputation_details(result)])
-    for contrast, tipping in (result.tipping or {}).items():
-        blocks += tipping_charts(contrast, tipping)
     for key, other in result.other_endpoints.items():
         if key != PFS:  # which has a section of its own
             axis = f"Proportion free of {other.endpoint.name}"
@@ -71,7 +59,7 @@ def _imputation_details(result: Analysis) -> list[Block]:
 
 def _lead(result: Analysis) -> str:
     sentences = []
-    supportive = next((each for each in result.imputations if each.gives_hazard_ratio), None)
+    supportive = result.main_imputation
     for contrast in result.contrasts:
         sentence = ratio_sentence(result.observed, contrast, "hazard ratio", "observed death")
         if supportive:

@@ -53,7 +53,9 @@ def imputed_chart(observed: Observed, imputation: Imputation) -> Chart:
         series.append(Series(f"{arm}, observed", seen.time, seen.survival, "step", colour, dashed=True))
     title = f"Survival with {imputation.title.lower()} imputation"
     note = f"Pooled over {imputation.m:,} completed data sets, to {duration(imputation.horizon)}; pointwise 95% bands."
-    return Chart(title, YEARS_AXIS, ALIVE, tuple(series), y_range=(0, 1), note=note)
+    # The twin curves lie close together, so the axis stops where they do.
+    lowest = min((each.y if each.low is None else each.low).min() for each in series)
+    return Chart(title, YEARS_AXIS, ALIVE, tuple(series), y_range=(np.floor(10 * lowest) / 10, 1), note=note)
 
 
 def deaths_chart(imputation: Imputation) -> Chart:

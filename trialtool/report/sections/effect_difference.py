@@ -8,7 +8,7 @@ import numpy as np
 from trialtool.analysis import comparer_for
 from trialtool.imputation.result import Imputation
 from trialtool.registry import FRAILTY
-from trialtool.report.content import NEUTRAL, Block, Chart, Forest, Series
+from trialtool.report.content import NEUTRAL, Chart, Forest, Series
 from trialtool.report.sections.phrases import forest_row, method_colour
 from trialtool.report.times import duration
 from trialtool.results import Analysis
@@ -33,7 +33,7 @@ class Difference:
 
 def differences_of(result: Analysis) -> list[Difference]:
     """For the first method that gives a hazard ratio, in each contrast that has both and has living patients."""
-    imputation = next((each for each in result.imputations if each.gives_hazard_ratio), None)
+    imputation = result.main_imputation
     if imputation is None:
         return []
     cohort, found = result.cohort, []
@@ -94,23 +94,13 @@ def difference_sentence(difference: Difference) -> str:
     return " ".join(sentences)
 
 
-def difference_blocks(differences: list[Difference]) -> list[Block]:
-    if not differences:
-        return []
-    blocks: list[Block] = [_periods_forest(each) for each in differences]
-    living = differences[0].living
-    if any(each.relapsed for each in living.values()):
-        blocks.append(_living_chart(living))
-    return blocks
-
-
 def _favoured(contrast: Contrast, excess_in_arm: float, least: float) -> str | None:
     if abs(excess_in_arm) < least:
         return None
     return contrast.reference if excess_in_arm > 0 else contrast.arm
 
 
-def _periods_forest(difference: Difference) -> Forest:
+def periods_forest(difference: Difference) -> Forest:
     periods, imputation = difference.periods, difference.imputation
     rows = (
         forest_row(f"Observed, up to {duration(periods.split, 1)}", periods.early, NEUTRAL),
@@ -123,14 +113,13 @@ def _periods_forest(difference: Difference) -> Forest:
         ),
     )
     return Forest(
-        f"Why the ratios differ: the effect over time, {difference.contrast}",
+        f"The observed and imputed hazard ratios, {difference.contrast}",
         "Hazard ratio, with 95% interval (log scale)",
         rows,
-        note=difference_sentence(difference),
     )
 
 
-def _living_chart(living: ByArm[Living]) -> Chart:
+def living_chart(living: ByArm[Living]) -> Chart:
     shares = np.array([100 * each.share_relapsed for each in living.values()])
     series = (Series("", np.arange(len(living), dtype=float), shares, "bars", NEUTRAL),)
     counts = "; ".join(f"{arm}: {each.relapsed:,} of {each.patients:,}" for arm, each in living.items())
@@ -144,4 +133,5 @@ def _living_chart(living: ByArm[Living]) -> Chart:
             f"{counts}. These are the living who have not yet been followed to the horizon. The observed ratio takes "
             "no account of their relapses."
         ),
+        is_detail=True,
     )

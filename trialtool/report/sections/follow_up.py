@@ -1,12 +1,10 @@
 """Accrual, the length and completeness of follow-up, and relapses and deaths in detail."""
 
-from dataclasses import replace
-
 from trialtool.blinding.presentation import Presentation
 from trialtool.report.content import Cell, Column, Section, Table
+from trialtool.report.sections.phrases import tally_table
 from trialtool.report.times import duration, time_value, unit_name
 from trialtool.summaries.follow_up import (
-    Tally,
     entries_by_year,
     follow_up,
     last_contacts,
@@ -22,11 +20,11 @@ def follow_up_section(shown: Presentation) -> Section:
     cohort = shown.result.cohort
     tables = [_lengths(cohort)]
     if cohort.entry is not None:
-        tables.insert(0, replace(_counts("Accrual", entries_by_year(cohort)), is_detail=True))
-        tables.append(_counts("When living patients were last known to be alive", last_contacts(cohort)))
+        tables.insert(0, tally_table("Accrual", entries_by_year(cohort), is_detail=True))
+        tables.append(tally_table("When living patients were last known to be alive", last_contacts(cohort)))
     if cohort.lost is not None:
-        tables.append(_counts("Lost to follow-up", losses(cohort)))
-    tables.append(replace(_counts("Relapses and deaths", relapses_and_deaths(cohort)), is_detail=True))
+        tables.append(tally_table("Lost to follow-up", losses(cohort)))
+    tables.append(tally_table("Relapses and deaths", relapses_and_deaths(cohort), is_detail=True))
     return Section("Follow-up", follow_up_sentence(cohort), tuple(tables))
 
 
@@ -50,9 +48,3 @@ def _lengths(cohort: Cohort) -> Table:
     )
     note = "The median is by reverse Kaplan-Meier, which treats a death as censoring the follow-up."
     return Table("Follow-up", (Column(""), *(Column(group, "0.00") for group in groups)), rows, note)
-
-
-def _counts(title: str, tally: Tally) -> Table:
-    groups = next(iter(tally.values()))
-    rows: list[tuple[Cell, ...]] = [(kind, *counts.values()) for kind, counts in tally.items()]
-    return Table(title, (Column(""), *(Column(group, "count") for group in groups)), tuple(rows))

@@ -39,7 +39,7 @@ from trialtool.report.sections.monitoring_phrases import (
     supposing,
 )
 from trialtool.report.sections.monitoring_record import amendments_table, dropped_tables
-from trialtool.report.sections.monitoring_verdicts import alerts, status_sentences, stopped_ratios
+from trialtool.report.sections.monitoring_verdicts import alerts, status_paragraph, stopped_ratios
 from trialtool.summaries.counts import RunningTotal, events_so_far
 
 
@@ -52,7 +52,7 @@ def monitoring_section(shown: Presentation) -> Section:
     leads, dates, blocks = list[str](), list[str](), amendments_table(monitoring)
     blocks += lag_tables(shown.result)
     for subject in subjects(monitoring):
-        leads += status_sentences(shown, subject)
+        leads.append(status_paragraph(shown, subject))
         contrast = subject.contrast
         if contrast:
             blocks += _comparison_blocks(shown, subject)

@@ -6,7 +6,7 @@ from scipy.special import ndtr
 from trialtool.blinding.presentation import Reading
 from trialtool.monitoring.boundaries import UNREACHABLE
 from trialtool.monitoring.looks import Look
-from trialtool.report.content import NEUTRAL, Cell, Chart, Column, Series, Table
+from trialtool.report.content import Cell, Chart, Column, Series, Table
 from trialtool.report.sections.monitoring_phrases import Subject
 
 _IF_PASSED = "Efficacy, if alpha is passed"
@@ -120,7 +120,7 @@ def boundary_chart(subject: Subject, reading: Reading, suffix: str) -> Chart:
     title = "Boundaries"
     if seen:
         x, y = np.array([(0, 0), *seen], dtype=float).T
-        series += [Series("", x, y, colour=NEUTRAL), Series("Observed", x[1:], y[1:], "points")]
+        series += [Series("", x, y), Series("Observed", x[1:], y[1:], "points")]
         title = "Boundaries and the path so far"
     if (now := reading.progress.now) and now.presumed_z is not None:
         x, y = np.array([[now.deaths], [reading.z_sign(now) * now.presumed_z]])

@@ -8,6 +8,8 @@ from trialtool.monitoring.progress import AfterStopping, Progress
 from trialtool.report.sections.monitoring_phrases import Subject, if_experimental, subjects, supposing
 from trialtool.report.sections.phrases import p_value
 
+_UNRECORDED = "the final analysis is past, and its result is not recorded."
+
 
 def alerts(shown: Presentation) -> tuple[str, ...]:
     """A line for each boundary that stands crossed."""
@@ -27,25 +29,41 @@ def alerts(shown: Presentation) -> tuple[str, ...]:
     return tuple(lines)
 
 
-def status_sentences(shown: Presentation, subject: Subject) -> list[str]:
-    progress, contrast = subject.progress, subject.contrast
-    now = progress.now
-    events = now.deaths if now else progress.deaths
-    share = f"{events:,} of {progress.target:,} {subject.events} ({events / progress.target:.0%} of the information)"
+def status_paragraph(shown: Presentation, subject: Subject) -> str:
+    contrast, now = subject.contrast, subject.progress.now
+    share = _share(subject)
     if contrast is None or now is None:
-        return [f"{subject.label}: {share}."]
+        return f"{subject.label}: {share}."
     if now.z is None:
-        return [f"{subject.label}: {share}. This look has no test statistic, and so no verdict."]
+        return f"{subject.label}: {share}. This look has no test statistic, and so no verdict."
     readings = subject.readings(shown)
     if not shown.roles_hidden:
-        return [f"{subject.label}: at {share}, {_verdict(readings[0], with_z=True)}"]
+        return f"{subject.label}: at {share}, {_verdict(readings[0], with_z=True)}"
     opening = f"{subject.label}: {share}."
     if not now.margin:
         opening = (
             f"{subject.label}: at {share}, {_statistic(now)} = {now.z:z.2f}. "
             f"A z above 0 favours {contrast.arm}, and one below 0 favours {contrast.reference}."
         )
-    return [opening, *(f"{supposing(each)}, {_verdict(each, with_z=False)}" for each in readings)]
+    return " ".join([opening, *(f"{supposing(each)}, {_verdict(each, with_z=False)}" for each in readings)])
+
+
+def status_in_brief(shown: Presentation, subject: Subject) -> str:
+    """Where there are two readings, it leaves z and the boundaries to the Monitoring section."""
+    now = subject.progress.now
+    if not shown.roles_hidden or now is None or now.z is None:
+        return status_paragraph(shown, subject)
+    findings = {supposing(each): _finding_in_brief(each.progress) for each in subject.readings(shown)}
+    if len(alike := set(findings.values())) == 1:
+        findings = {"Whichever is the experimental arm": alike.pop()}
+    sentences = (f"{opening}, {finding}" for opening, finding in findings.items())
+    return " ".join([f"{subject.prefix}At {_share(subject)}.", *sentences])
+
+
+def _share(subject: Subject) -> str:
+    progress = subject.progress
+    events = progress.now.deaths if progress.now else progress.deaths
+    return f"{events:,} of {progress.target:,} {subject.events} ({events / progress.target:.0%} of the information)"
 
 
 def stopping_sentences(shown: Presentation, subject: Subject) -> list[str]:
@@ -73,25 +91,34 @@ def _verdict(reading: Reading, with_z: bool) -> str:
     progress = reading.progress
     look = progress.deciding
     if look is None or look.verdict is None or look.z is None:
-        return "the final analysis is past, and its result is not recorded."
+        return _UNRECORDED
     if look.verdict == "withheld" and look.presumed:
         return _no_verdict(reading, replace(look, presumed_z=None), look.presumed)
-    when = _when(progress, look)
-    if look.verdict == "continue":
-        finding = "no boundary is crossed"
-    elif look.verdict == "not significant":
-        finding = (
-            f"the final analysis {'did' if when else 'does'} not cross the {_efficacy_name(look)} boundary"
-        )
-    else:
-        name = "non-binding futility" if look.verdict == "futility" else _boundary_name(look)
-        finding = f"the {name} boundary {'was' if when else 'is'} crossed{when}"
     details = [_needed(reading, look)]
-    if with_z or when or look.margin:
+    if with_z or _when(progress, look) or look.margin:
         details.insert(0, f"{_statistic(look)} = {reading.z_sign(look) * look.z:z.2f}")
     if look.alpha_passed:
         details.append("with alpha passed on by the other endpoint")
-    return f"{finding} ({'; '.join(details)}).{_earlier_crossing(progress, look)}"
+    return f"{_finding(progress, look)} ({'; '.join(details)}).{_earlier_crossing(progress, look)}"
+
+
+def _finding_in_brief(progress: Progress) -> str:
+    look = progress.deciding
+    if look is None or look.verdict is None or look.z is None:
+        return _UNRECORDED
+    if look.verdict == "withheld":
+        return "there is no verdict, since two readings of follow-up disagree."
+    return f"{_finding(progress, look)}.{_earlier_crossing(progress, look)}"
+
+
+def _finding(progress: Progress, look: Look) -> str:
+    when = _when(progress, look)
+    if look.verdict == "continue":
+        return "no boundary is crossed"
+    if look.verdict == "not significant":
+        return f"the final analysis {'did' if when else 'does'} not cross the {_efficacy_name(look)} boundary"
+    name = "non-binding futility" if look.verdict == "futility" else _boundary_name(look)
+    return f"the {name} boundary {'was' if when else 'is'} crossed{when}"
 
 
 def _no_verdict(reading: Reading, as_recorded: Look, presumed: Look) -> str:

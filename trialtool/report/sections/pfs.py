@@ -1,7 +1,7 @@
 """Progression-free survival: its curves, medians, hazard ratio, test and subgroups."""
 
 from trialtool.blinding.presentation import Presentation
-from trialtool.report.content import Block, Column, Section, Table, as_details
+from trialtool.report.content import Block, Section, as_details
 from trialtool.report.sections import effect_tables as tables
 from trialtool.report.sections.augmented import (
     augmented_sentence,
@@ -12,6 +12,7 @@ from trialtool.report.sections.augmented import (
 from trialtool.report.sections.effect import ratio_warnings
 from trialtool.report.sections.effect_charts import observed_chart
 from trialtool.report.sections.milestones import medians_sentence, milestone_tables
+from trialtool.report.sections.phrases import tally_table
 from trialtool.report.sections.subgroups import subgroup_blocks
 from trialtool.results import Analysis
 from trialtool.summaries.follow_up import pfs_outcomes
@@ -36,7 +37,8 @@ def pfs_section(shown: Presentation) -> Section:
         augmented = augmented_tables(cohort, pfs)
         blocks += [*augmented, *plain] if is_formal(pfs) else [*plain, *as_details(augmented)]
         blocks += as_details([tables.rmst(result, pfs)])
-    blocks += as_details([_outcomes(cohort, pfs), *subgroup_blocks(result, pfs.endpoint, "events")])
+    outcomes = tally_table("Events and censoring", pfs_outcomes(cohort, pfs.endpoint))
+    blocks += as_details([outcomes, *subgroup_blocks(result, pfs.endpoint, "events")])
     lead = [
         ratio_sentence(pfs, each, f"hazard ratio for {RELAPSE_OR_DEATH}", "event")
         for each in result.contrasts
@@ -50,7 +52,7 @@ def pfs_section(shown: Presentation) -> Section:
 
 def pfs_definition(cohort: Cohort) -> str:
     if cohort.given_pfs:
-        return f"{TITLE} keeps the events and censoring of ADTTE, up to the cut-off."
+        return f"{TITLE} keeps the events and censoring that the data give for it, up to the cut-off."
     return (
         f"{TITLE} ends at the earlier of relapse and death. The living are censored where relapse follow-up "
         "stops. A death after that is an event, however much later."
@@ -74,11 +76,3 @@ def _notes(result: Analysis) -> tuple[str, ...]:
             "dated when it is found, so the comparison needs both arms to be assessed equally often."
         )
     return tuple(notes)
-
-
-def _outcomes(cohort: Cohort, pfs: Observed) -> Table:
-    tally = pfs_outcomes(cohort, pfs.endpoint)
-    columns = Column(""), *(Column(group, "count") for group in next(iter(tally.values())))
-    return Table(
-        "Events and censoring", columns, tuple((kind, *each.values()) for kind, each in tally.items())
-    )

@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 
 from trialtool.registry import METHODS
-from trialtool.report.content import NEUTRAL, Cell, Column, ForestRow, as_text
+from trialtool.report.content import NEUTRAL, Cell, Column, ForestRow, Table, as_text
+from trialtool.summaries.groups import Tally
 from trialtool.survival.estimates import NOT_ESTIMABLE, Estimate, ratio
 
 YEARS_AXIS = "Years since entry"
@@ -27,6 +28,12 @@ def chance(value: float) -> str:
     if value < 0.01:
         return "under 1%"
     return "over 99%" if value > 0.99 else f"{value:.0%}"
+
+
+def tally_table(title: str, tally: Tally, note: str = "", is_detail: bool = False) -> Table:
+    columns = Column(""), *(Column(group, "count") for group in next(iter(tally.values())))
+    rows: list[tuple[Cell, ...]] = [(kind, *counts.values()) for kind, counts in tally.items()]
+    return Table(title, columns, tuple(rows), note, is_detail=is_detail)
 
 
 def ratio_columns(title: str) -> tuple[Column, ...]:

@@ -26,21 +26,18 @@ def replay_section(replay: Replay) -> Section:
         name for name in dict.fromkeys(first.plan.imputation.methods) if gives_hazard_ratio(name)
     ]
     blocks: list[Block] = []
-    leads = []
+    leads: list[str] = []
     for contrast in first.contrasts:
-        ratios, deaths = _tables(replay, contrast, methods)
+        ratios, deaths = replay_tables(replay, contrast, methods)
         blocks += [
-            _ratio_chart(replay, contrast, methods),
+            replay_chart(replay, contrast, methods),
             ratios,
             _deaths_chart(replay, contrast, methods[:1]),
             deaths,
         ]
-        leads += [
-            f"{contrast}: {verdict}" for method in methods if (verdict := _verdict(replay, contrast, method))
-        ]
+        leads += filter(None, (replay_verdict(replay, contrast, method) for method in methods))
     notes = [
-        f"Later means the same patients, followed to the same horizon in the data up to {replay.until}. The looks "
-        "share their patients, so this is one trial's experience and no test of a method.",
+        meaning_of_later(replay),
         *(
             f"{look.result.cohort.cutoff}: {look.result.problem}"
             for look in replay.looks
@@ -51,13 +48,20 @@ def replay_section(replay: Replay) -> Section:
     return Section("Replay", lead, tuple(blocks), notes=tuple(notes))
 
 
-def _verdict(replay: Replay, contrast: Contrast, method: str) -> str:
+def meaning_of_later(replay: Replay) -> str:
+    return (
+        f"Later means the same patients, followed to the same horizon in the data up to {replay.until}. The looks "
+        "share their patients, so this is one trial's experience and no test of a method."
+    )
+
+
+def replay_verdict(replay: Replay, contrast: Contrast, method: str) -> str:
     accuracy = replay.accuracy(contrast, method)
     if accuracy is None:
         return ""
     return (
-        f"{_title(method).lower()} imputation came closer than the observed data to the later hazard ratio "
-        f"at {accuracy.closer} of {counted(accuracy.looks, 'look')} (mean distance in log hazard ratio "
+        f"{contrast}: {_title(method).lower()} imputation came closer than the observed data to the later hazard "
+        f"ratio at {accuracy.closer} of {counted(accuracy.looks, 'look')} (mean distance in log hazard ratio "
         f"{accuracy.distance:.3f} against {accuracy.observed_distance:.3f}), with intervals "
         f"{abs(accuracy.width - 1):.0%} {'wider' if accuracy.width > 1 else 'narrower'} on average."
     )
@@ -71,7 +75,7 @@ def _dates(replay: Replay) -> Floats:
     return np.array([look.result.cohort.cutoff for look in replay.looks], "datetime64[D]").astype(float)
 
 
-def _ratio_chart(replay: Replay, contrast: Contrast, methods: list[str]) -> Chart:
+def replay_chart(replay: Replay, contrast: Contrast, methods: list[str]) -> Chart:
     x, series = _dates(replay), []
     nudge = 0.012 * max(np.ptp(x), 30)
     for position, method in enumerate(["observed", *methods]):
@@ -151,7 +155,7 @@ def _deaths_chart(replay: Replay, contrast: Contrast, methods: list[str]) -> Cha
     )
 
 
-def _tables(replay: Replay, contrast: Contrast, methods: list[str]) -> tuple[Table, Table]:
+def replay_tables(replay: Replay, contrast: Contrast, methods: list[str]) -> tuple[Table, Table]:
     """Of the hazard ratios, and of the deaths."""
     ratios: list[tuple[Cell, ...]] = []
     counts: list[tuple[Cell, ...]] = []

@@ -1,6 +1,7 @@
 """Adverse events: the Safety section, its appendix, and its three lines in the Summary."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -108,11 +109,16 @@ def summary_lines(shown: ShownSafety) -> list[str]:
     return [_serious_line(shown, overview, events), worst, _terms_line(tables)]
 
 
-def concern_sentence(shown: ShownSafety) -> str:
-    """Whether the arms clearly differ in the graver kinds of event. Empty if no two can be compared."""
+class Screen(NamedTuple):
+    finds_excess: bool
+    sentence: str
+
+
+def screen_of_harms(shown: ShownSafety) -> Screen | None:
+    """Whether the arms clearly differ in the graver kinds of event. None if no two can be compared."""
     events, contrasts = shown.safety.events, contrasts_of(shown.cohort.arms)
     if events is None or not contrasts:
-        return ""
+        return None
     overview = event_tables(shown.cohort, shown.safety).overview
     kinds = [kind for kind in _GRAVE_KINDS if kind in overview.names] or ["any"]
     words = _GRAVE_KINDS | {"any": "adverse events"}
@@ -132,10 +138,11 @@ def concern_sentence(shown: ShownSafety) -> str:
             if names := [words[kind] for kind in kinds if is_clear[overview.names.index(kind)]]:
                 excesses.append(f"{_listed(names)} are commoner on {worse} than on {better}")
     if len(uncompared) == len(contrasts):
-        return ""
+        return None
     if excesses:
+        listed = "; ".join(excesses)
         sentence = (
-            f"Possibly: {'; '.join(excesses)} (a screen: the 95% CI for the difference excludes 0, with no "
+            f"{listed[0].upper()}{listed[1:]} (a screen: the 95% CI for the difference excludes 0, with no "
             "allowance for many comparisons or for time on treatment)."
         )
     else:
@@ -145,7 +152,7 @@ def concern_sentence(shown: ShownSafety) -> str:
         )
     if uncompared:
         sentence += f" An arm has no treated patient, so this leaves out {_listed(uncompared)}."
-    return sentence
+    return Screen(bool(excesses), sentence)
 
 
 def conventions(shown: ShownSafety) -> tuple[str, ...]:

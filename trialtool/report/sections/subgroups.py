@@ -1,21 +1,17 @@
 """The observed hazard ratio within subgroups."""
 
-from collections.abc import Mapping
-
 import numpy as np
 
 from trialtool.blinding.presentation import Presentation
+from trialtool.descriptions import subgroup_splits
 from trialtool.report.content import NEUTRAL, Block, Cell, Column, Forest, Section, Table
-from trialtool.report.sections.baseline import baseline_columns, named_columns
 from trialtool.report.sections.phrases import forest_row
 from trialtool.results import Analysis
-from trialtool.summaries.subgroups import interaction_p, split, subgroup, unplanned_factors
-from trialtool.support.arrays import Bools
+from trialtool.summaries.subgroups import Splits, by_subgroup, interaction_p, subgroup
 from trialtool.survival.comparison import Comparer
 from trialtool.trial.arms import Contrast
 from trialtool.trial.endpoints import Endpoint
 from trialtool.trial.terms import Factors
-from trialtool.trial.trial import Covariate
 
 
 def subgroups_section(shown: Presentation) -> Section:
@@ -32,8 +28,10 @@ def subgroups_section(shown: Presentation) -> Section:
 
 def subgroup_blocks(result: Analysis, endpoint: Endpoint, events: str) -> list[Block]:
     """A forest and a table for each contrast. `events` is what the table calls the endpoint's."""
-    splits = {name: split(column) for name, column in _factors(result).items()}
-    splits = {name: levels for name, levels in splits.items() if len(levels) > 1}
+    splits = {
+        result.cohort.label(name): levels
+        for name, levels in subgroup_splits(result.cohort, result.plan).items()
+    }
     if not splits:
         return []
     comparer = Comparer.of(result.cohort, Factors(result.plan.strata))
@@ -44,32 +42,21 @@ def subgroup_blocks(result: Analysis, endpoint: Endpoint, events: str) -> list[B
     ]
 
 
-def _factors(result: Analysis) -> dict[str, Covariate]:
-    cohort, plan = result.cohort, result.plan
-    if plan.report.subgroups is not None:
-        return named_columns(cohort, plan, plan.report.subgroups)
-    return named_columns(cohort, plan, plan.analysed_columns) or unplanned_factors(
-        baseline_columns(cohort, plan)
-    )
-
-
 def _blocks(
     comparer: Comparer,
     endpoint: Endpoint,
     events: str,
     contrast: Contrast,
-    splits: Mapping[str, Mapping[str, Bools]],
+    splits: Splits,
 ) -> list[Block]:
     arms = contrast.arm, contrast.reference
     everyone = subgroup(comparer, endpoint, contrast, np.ones(len(comparer.arm), bool))
     forest = [forest_row("All patients", everyone.log_hr, NEUTRAL)]
     table: list[tuple[Cell, ...]] = []
-    for name, levels in splits.items():
-        subgroups = {
-            f"{name}: {level}": subgroup(comparer, endpoint, contrast, rows) for level, rows in levels.items()
-        }
+    for name, subgroups in by_subgroup(comparer, endpoint, contrast, splits).items():
         p = interaction_p(list(subgroups.values()))
-        for position, (label, each) in enumerate(subgroups.items()):
+        for position, (level, each) in enumerate(subgroups.items()):
+            label = f"{name}: {level}"
             forest.append(forest_row(label, each.log_hr, 0))
             counts = (count for arm in arms for count in (each.patients[arm], each.events[arm]))
             table.append((label, *counts, None if position else p))

@@ -3,7 +3,6 @@
 from datetime import date
 
 from trialtool.blinding.presentation import Presentation
-from trialtool.imputation.result import Imputation
 from trialtool.monitoring.forecast import QUANTILES, Forecast
 from trialtool.monitoring.interim import Monitoring
 from trialtool.report.content import NEUTRAL, Block, Column, Forest, Section, Table
@@ -12,6 +11,7 @@ from trialtool.report.sections.contact_lag import lag_warnings
 from trialtool.report.sections.data import totals_sentence
 from trialtool.report.sections.follow_up import follow_up_sentence
 from trialtool.report.sections.harm_margin import harm_margin_sentences
+from trialtool.report.sections.later import later_sentences
 from trialtool.report.sections.milestones import medians_sentence
 from trialtool.report.sections.model import fit_warnings
 from trialtool.report.sections.monitoring_phrases import (
@@ -21,20 +21,22 @@ from trialtool.report.sections.monitoring_phrases import (
     monitoring_warnings,
     subjects,
 )
-from trialtool.report.sections.monitoring_verdicts import alerts, status_sentences, stopping_sentences
+from trialtool.report.sections.monitoring_verdicts import alerts, status_in_brief, stopping_sentences
 from trialtool.report.sections.phrases import chance, forest_row, p_value
-from trialtool.report.sections.safety import concern_sentence, summary_lines
-from trialtool.report.times import duration, time_number
+from trialtool.report.sections.safety import screen_of_harms, summary_lines
 from trialtool.results import Analysis
 from trialtool.support.words import counted
-from trialtool.survival.estimates import NOT_ESTIMABLE, ratio_phrase
+from trialtool.survival.estimates import ratio_phrase
 from trialtool.survival.observed import Observed
 from trialtool.trial.arms import Contrast
 from trialtool.trial.cautions import patient_cautions
 from trialtool.trial.endpoints import DEATH, PFS
 
+# The first line of each of these answers can be read alone.
+_CROSSED, _CONCERN, _END = "Is a boundary crossed?", "Is there a safety concern?", "When will the trial end?"
 _NO_EVENTS = "No adverse events were supplied, so this report cannot speak of them."
 _NOMINAL = "(the 95% CI excludes 1, with no allowance for interim looks)"
+_BY_THE_MODEL = "by the joint model of deaths and relapses"
 _RESTS_ON_THE_MODEL = (
     "A chance from the joint model rests on its assumptions, and is no ground for stopping by itself: compare "
     "it with conditional power."
@@ -44,11 +46,14 @@ _RESTS_ON_THE_MODEL = (
 def summary_section(shown: Presentation) -> Section:
     """The answers that a board needs most come first, so that they stay on the first page."""
     result, monitoring = shown.result, shown.result.monitoring
-    is_pooled, monitored = not result.contrasts, subjects(monitoring) if monitoring else []
-    answers = {
-        "How far along is the trial?" if is_pooled else "Is a boundary crossed?": _boundaries(shown),
-        "What are the harms?" if is_pooled else "Is there a safety concern?": _safety(shown),
-        "When will the trial end?": _dates(monitoring, is_crossed=bool(alerts(shown))),
+    is_pooled, monitored, crossings = not result.contrasts, _monitored(shown), alerts(shown)
+    statuses = [status_in_brief(shown, subject) for subject in monitored]
+    if is_pooled:
+        answers = {"How far along is the trial?": statuses, "What are the harms?": _harms(shown)}
+    else:
+        answers = {_CROSSED: [_crossing(shown), *statuses], _CONCERN: _safety(shown)}
+    answers |= {
+        _END: _dates(monitoring, is_crossed=bool(crossings)),
         "Is it worth going on?": _chances(shown),
         "What is the estimate on stopping?": [
             sentence for each in monitored for sentence in stopping_sentences(shown, each)
@@ -69,34 +74,57 @@ def summary_section(shown: Presentation) -> Section:
         for question, lines in answers.items()
         for position, line in enumerate(lines)
     )
-    blocks: list[Block] = [Table("In brief", (Column(""), Column("")), rows)]
+    bold_rows = tuple(index for index, row in enumerate(rows) if row[0] in (_CROSSED, _CONCERN, _END))
+    blocks: list[Block] = [Table("In brief", (Column(""), Column("")), rows, bold_rows=bold_rows)]
     if result.contrasts:
         blocks.append(_forest(result))
     lead = f"{totals_sentence(result.cohort)} {follow_up_sentence(result.cohort)}"
-    return Section("Summary", lead, tuple(blocks), warnings, alerts=alerts(shown), answers_first=True)
+    return Section("Summary", lead, tuple(blocks), warnings, alerts=crossings, answers_first=True)
 
 
-def _boundaries(shown: Presentation) -> list[str]:
-    monitoring = shown.result.monitoring
-    if monitoring is None:
-        return ["This analysis has no stopping boundaries."] if shown.result.contrasts else []
-    return [" ".join(status_sentences(shown, subject)) for subject in subjects(monitoring)]
+def _monitored(shown: Presentation) -> list[Subject]:
+    return subjects(shown.result.monitoring) if shown.result.monitoring else []
+
+
+def _crossing(shown: Presentation) -> str:
+    """One answer for all comparisons and endpoints."""
+    if shown.result.monitoring is None:
+        return "This analysis has no stopping boundaries."
+    verdicts = [
+        (reading.experimental, reading.progress.deciding.verdict if reading.progress.deciding else None)
+        for subject in _monitored(shown)
+        for reading in subject.readings(shown)
+    ]
+    crossed = {arm for arm, verdict in verdicts if verdict in ("efficacy", "harm", "futility")}
+    if shown.roles_hidden and len(crossed) == 1:
+        return f"Yes, if {crossed.pop()} is the experimental arm."
+    if crossed:
+        return "Yes."
+    return (
+        "No." if all(verdict in ("continue", "not significant") for _, verdict in verdicts) else "No verdict."
+    )
 
 
 def _safety(shown: Presentation) -> list[str]:
-    lines = [
-        *_harm_crossings(shown),
-        *_excess_deaths(shown),
-        concern_sentence(shown.safety),
-        *(summary_lines(shown.safety) or [_NO_EVENTS]),
-    ]
-    return [line for line in lines if line]
+    lines, deaths, screen = _harm_crossings(shown), _excess_deaths(shown), screen_of_harms(shown.safety)
+    if not lines and (deaths or (screen and screen.finds_excess)):
+        lines.append("Possibly.")
+    elif not lines:
+        lines.append("No clear signal." if screen else "Not known.")
+    lines += deaths
+    if screen:
+        lines.append(screen.sentence)
+    return lines + _harms(shown)
+
+
+def _harms(shown: Presentation) -> list[str]:
+    return summary_lines(shown.safety) or [_NO_EVENTS]
 
 
 def _harm_crossings(shown: Presentation) -> list[str]:
     """A harm boundary can be crossed while every 95% interval still includes no difference."""
     lines = []
-    for subject in subjects(shown.result.monitoring) if shown.result.monitoring else ():
+    for subject in _monitored(shown):
         for reading in subject.readings(shown):
             look = reading.progress.deciding
             if look and look.verdict == "harm":
@@ -116,12 +144,10 @@ def _excess_deaths(shown: Presentation) -> list[str]:
         worse = contrast.arm if log_hr.value > 0 else contrast.reference
         if shown.roles_hidden:
             lines.append(
-                f"Possibly, if {worse} is the experimental arm: its death rate is the higher {_NOMINAL}."
+                f"The death rate is higher on {worse} {_NOMINAL}: a concern if it is the experimental arm."
             )
         elif worse == contrast.arm:
-            lines.append(
-                f"Possibly: the death rate is higher on {worse} than on {contrast.reference} {_NOMINAL}."
-            )
+            lines.append(f"The death rate is higher on {worse} than on {contrast.reference} {_NOMINAL}.")
     return lines
 
 
@@ -159,9 +185,9 @@ def _target(subject: Subject, forecast: Forecast) -> str:
 
 def _chances(shown: Presentation) -> list[str]:
     """One measure: the predictive probability. The conditional powers are under Monitoring."""
-    lines, is_modelled = [], False
-    for subject in subjects(shown.result.monitoring) if shown.result.monitoring else ():
-        readings, parts = subject.readings(shown), []
+    lines, bases = [], []
+    for subject in _monitored(shown):
+        readings, parts = subject.readings(shown), list[str]()
         successes = forecast_successes(readings)
         for position, reading in enumerate(readings):
             power = reading.progress.conditional_power
@@ -169,22 +195,27 @@ def _chances(shown: Presentation) -> list[str]:
                 continue
             part = chance(successes[position] if successes else power.averaged)
             if shown.roles_hidden:
-                part += f" if {reading.experimental} is the experimental arm"
+                part += f" if {reading.experimental} is" + ("" if parts else " the experimental arm")
             if reading.progress.alpha == 0:
                 part += ", supposing that the other endpoint succeeds"
             parts.append(part)
         if parts:
-            is_modelled = is_modelled or bool(successes)
-            basis = (
-                "by the joint model of deaths and relapses" if successes else f"from the {subject.evidence}"
-            )
+            bases.append(_BY_THE_MODEL if successes else f"from the {subject.evidence}")
             crossed = [each.experimental for each in readings if each.progress.has_succeeded]
             lines.append(
-                f"{subject.prefix}The chance that the final analysis succeeds is {', and '.join(parts)} "
-                f"(the predictive probability, {basis})."
+                f"{subject.prefix}The chance that the final analysis succeeds is {', and '.join(parts)}."
                 + "".join(f" If {arm} is the experimental arm, it has succeeded already." for arm in crossed)
             )
-    if is_modelled:
+    if len(set(bases)) == 1:
+        lines[-1] += (
+            f" {'Each chance' if len(lines) > 1 else 'This'} is the predictive probability, {bases[0]}."
+        )
+    else:
+        lines = [
+            f"{line} This is the predictive probability, {basis}."
+            for line, basis in zip(lines, bases, strict=True)
+        ]
+    if _BY_THE_MODEL in bases:
         lines[-1] += f" {_RESTS_ON_THE_MODEL}"
     return lines
 
@@ -209,27 +240,8 @@ def _observed(observed: Observed, contrast: Contrast) -> str:
 
 
 def _imputed(result: Analysis) -> list[str]:
-    if not result.imputations:
-        return [f"No deaths were imputed. {result.problem or ''}".strip()]
-    main = next((each for each in result.imputations if each.gives_hazard_ratio), result.imputations[0])
-    lines = [_imputed_finding(main, contrast) for contrast in result.contrasts]
-    if result.plan.preset == "published":
-        return [
-            *lines,
-            "These are the methods as published, for comparison only: base no recommendation on them.",
-        ]
-    lines[-1] += " Imputation estimates a later result, and is not a second test."
-    return [*lines, result.problem] if result.problem else lines
-
-
-def _imputed_finding(imputation: Imputation, contrast: Contrast) -> str:
-    years, finding = imputation.horizon, f"hazard ratio {ratio_phrase(imputation.log_hr[contrast])}"
-    if not imputation.gives_hazard_ratio:
-        gap, numbers = imputation.rmst_difference[contrast], NOT_ESTIMABLE
-        if gap:
-            numbers = f"{duration(gap.value)}, 95% CI {' to '.join(map(time_number, gap.interval))}"
-        years, finding = imputation.rmst_time, f"difference in mean survival {numbers}"
-    return f"{contrast}, with {imputation.title.lower()} imputation to {duration(years, 1)}: {finding}."
+    lines = later_sentences(result)
+    return [*lines, result.problem] if result.imputations and result.problem else lines
 
 
 def _forest(result: Analysis) -> Forest:

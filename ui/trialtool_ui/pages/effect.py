@@ -23,6 +23,17 @@ def add_methods(options: Options) -> None:
     )
 
 
+def add_imputation(options: Options) -> None:
+    options.group("Imputation")
+    add_methods(options)
+    options.entry(
+        "imputation.horizon",
+        "Horizon (years from entry)",
+        "Longest follow-up",
+        "Each living patient is followed by imputation to this time.",
+    )
+
+
 def add_wording(options: Options) -> None:
     options.group("On pages and reports")
     options.choice("report.time_unit", "Show times in", {"years": "Years", "months": "Months"})
@@ -51,14 +62,7 @@ class EffectPage(AnalysisPage):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace)
         options = self.options
-        options.group("Imputation")
-        add_methods(options)
-        options.entry(
-            "imputation.horizon",
-            "Horizon (years from entry)",
-            "Longest follow-up",
-            "Each living patient is followed by imputation to this time.",
-        )
+        add_imputation(options)
 
         options.group("Comparison")
         options.ticks("strata", "Stratify by", covariates, "For the Cox model and the log-rank test.")
@@ -82,17 +86,6 @@ class EffectPage(AnalysisPage):
             "The formal test",
             {"logrank": "Log-rank", "augmented": "Augmented"},
             "As the charter says. The first recorded look fixes it, with its covariates.",
-        )
-        options.group("Sensitivity")
-        options.choice(
-            "imputation.tipping_point",
-            "Tipping point",
-            {
-                None: "Do not look for it",
-                "arm": "Vary the experimental arm",
-                "control": "Vary the control arm",
-            },
-            "Multiplies the imputed hazard of death in one arm until a 95% limit of the imputed ratio reaches 1.",
         )
 
         options.group("More options", folded=True)

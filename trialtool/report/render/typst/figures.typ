@@ -5,14 +5,20 @@
 
 // Each colour has a dash, a shape and a fill of its own too, so that a grey copy can be read.
 #let main-dashes = (none, (6pt, 2pt), (6pt, 1.6pt, 1.4pt, 1.6pt), (1.4pt, 1.4pt), (10pt, 2pt, 3pt, 2pt), (3pt, 3pt))
-#let minor-dashes = ((2.6pt, 2pt), (1.2pt, 1.3pt), (2.6pt, 1.6pt, 0.8pt, 1.6pt), (5pt, 4pt))
+#let minor-dashes = ((2.6pt, 2pt), (7pt, 3pt), (5pt, 1.6pt, 1pt, 1.6pt), (1.2pt, 1.3pt))
 #let guide-dashes = ((1pt, 2pt), (5pt, 2pt, 1pt, 2pt), (9pt, 3pt))
 #let cycled(choices, rank) = choices.at(calc.rem(rank, choices.len()))
 
+// The palette's yellow and sky blue would fade in grey.
+#let strong-paint(colour) = {
+  let (lightness, ..rest) = oklch(rgb(colour)).components()
+  if lightness > 65% and lightness < 95% { rgb(oklch(62%, ..rest)) } else { rgb(colour) }
+}
+
 #let line-stroke(mark) = stroke(
-  paint: rgb(mark.colour).darken(if mark.dashed { 15% } else { 0% }),
+  paint: strong-paint(mark.colour),
   thickness: if mark.dashed { 1.1pt } else { 1.4pt },
-  dash: cycled(if mark.dashed { minor-dashes } else { main-dashes }, mark.rank),
+  dash: cycled(if mark.dashed { minor-dashes } else { main-dashes }, mark.dash),
   join: "round",
 )
 
@@ -26,7 +32,7 @@
 
 // Centred on the place where it is put.
 #let marker(colour, rank, size: 6pt) = {
-  let paint = rgb(colour)
+  let paint = strong-paint(colour)
   let (fill, stroke) = (if calc.even(rank) { paint } else { white }, 0.9pt + paint)
   let shape = cycled(
     (
@@ -68,16 +74,28 @@
 }
 
 #let key(sample, label) = box(inset: (right: 11pt), {
-  box(width: 22pt, height: 0.65em, align(center + horizon, sample))
+  box(width: 26pt, height: 0.65em, sample)
   h(4pt)
   plain(label)
 })
 
+#let line-sample(stroke) = path(((0, 0.5), (1, 0.5)), stroke: stroke)
+
+#let shape-size(mark) = if mark.at("dashed", default: false) { 4.5pt } else { 6.5pt }
+
 #let sample(mark) = {
-  if mark.kind == "line" { line(length: 100%, stroke: line-stroke(mark)) }
-  if "shapes" in mark { place(center + horizon, marker(mark.colour, mark.rank)) }
-  if mark.kind == "markers" { marker(mark.colour, mark.rank) }
-  if mark.kind == "bars" { rect(width: 14pt, height: 8pt, fill: bar-fill(mark), stroke: 0.6pt + rgb(mark.colour)) }
+  if mark.kind == "line" { line-sample(line-stroke(mark)) }
+  if mark.kind == "markers" or "shapes" in mark { at(0.5, 0.5, marker(mark.colour, mark.rank, size: shape-size(mark))) }
+  if mark.kind == "bars" {
+    place(center + horizon, rect(width: 14pt, height: 8pt, fill: bar-fill(mark), stroke: 0.6pt + rgb(mark.colour)))
+  }
+}
+
+// A line and its points are two marks of one colour, of which one is named.
+#let key-to(mark, marks) = {
+  let partner = marks.find(each => each.label == "" and each.colour == mark.colour and each.kind != mark.kind)
+  let parts = if partner == none { (mark,) } else if mark.kind == "line" { (mark, partner) } else { (partner, mark) }
+  key(parts.map(sample).join(), mark.label)
 }
 
 // Ticks, their labels and the axis's own, to stand under a plot of this width.
@@ -106,12 +124,12 @@
     let ticks-width = widest(data.y.ticks.map(tick => tick.label)) + 6pt
     let names-width = calc.min(widest(data.at_risk.map(row => row.label)) + 14pt, 120pt)
     let margin = calc.max(ticks-width + 26pt, names-width)
-    let (width, height) = (room - margin - 20pt, if data.at_risk.len() > 0 { 175pt } else { 135pt })
-    let keys = data.marks.filter(mark => mark.label != "").map(mark => key(sample(mark), mark.label))
+    let (width, height) = (room - margin - 20pt, if data.tall { 175pt } else { 135pt })
+    let keys = data.marks.filter(mark => mark.label != "").map(mark => key-to(mark, data.marks))
     for (rank, guide) in data.guides.enumerate() {
-      if guide.label != "" { keys.push(key(line(length: 100%, stroke: guide-stroke(rank)), guide.label)) }
+      if guide.label != "" { keys.push(key(line-sample(guide-stroke(rank)), guide.label)) }
     }
-    if keys.len() > 0 { block(inset: (left: margin), below: 8pt, keys.join(h(0pt))) }
+    if keys.len() > 0 { block(inset: (left: margin), below: 8pt, keys.join(h(0pt))) } else { v(5pt) }
     let plot = block(width: width, height: height, stroke: (left: axis-stroke), {
       for tick in data.y.ticks {
         path(((0, tick.at), (1, tick.at)), stroke: 0.4pt + luma(225))
@@ -128,10 +146,13 @@
             curve.move((x * 100%, (1 - y) * 100% - 2.4pt)),
             curve.line((0pt, 4.8pt), relative: true),
           ))
-          place(top + left, curve(stroke: 0.35pt + rgb(each.colour), ..ticks.flatten()))
+          place(top + left, curve(stroke: 0.3pt + rgb(each.colour), ..ticks.flatten()))
         }
         for mark in data.marks {
-          for (x, y) in mark.at("shapes", default: ()) { at(x, y, marker(mark.colour, mark.rank)) }
+          for (x, y) in mark.at("shapes", default: ()) {
+            at(x, y, marker("#FFFFFF", mark.rank, size: shape-size(mark) + 2.6pt))
+            at(x, y, marker(mark.colour, mark.rank, size: shape-size(mark)))
+          }
         }
       }))
     })
@@ -167,7 +188,7 @@
 }
 
 // Labels, plots and numbers side by side. It is a table, so it can run on, with its axes on each page.
-#let rows-figure(data, room, heading, panels) = display(data.rows.len() <= 16, {
+#let rows-figure(data, room, heading, panels) = display(data.rows.len() <= most-whole-rows, {
   caption(data.title)
   set text(small, number-width: "tabular")
   set par(leading: 0.45em)
@@ -214,7 +235,7 @@
   if data.differences != none {
     panels.push((..data.differences, draw: (row, width) => interval(row.difference, width)))
   }
-  let keys = data.keys.map(each => key(marker(each.colour, each.rank), each.label))
+  let keys = data.keys.map(each => key(at(0.7, 0.5, marker(each.colour, each.rank)), each.label))
   rows-figure(data, room, keys.join(h(0pt)), panels)
 }
 
@@ -230,10 +251,7 @@
   })
   let boxed(each) = grid.cell(fill: rgb("#F3F6FA"), stroke: axis-stroke, inset: 5pt, {
     strong(plain(each.heading))
-    for words in each.lines {
-      let bare = words.trim(" ", at: start)
-      block(above: 0.45em, inset: (left: 2.5pt * (words.len() - bare.len())), plain(bare))
-    }
+    for words in each.lines { block(above: 0.45em, indented(words)) }
   })
   let (gap, width) = (10pt, calc.min(room, 260pt * count))
   set block(spacing: 0pt)

@@ -4,8 +4,10 @@
 #import "figures.typ": chart, dots, flow, forest
 
 #let report = json(bytes(sys.inputs.report))
-#let (margin, foot) = (54pt, 56pt)
+#let (margin, head, foot) = (54pt, 62pt, 56pt)
 #let room = report.paper.width * 1pt - 2 * margin
+#let half-page = (report.paper.height * 1pt - head - foot) / 2
+#let heading-height = 45pt
 #let drawers = (table: data-table, chart: chart, forest: forest, dots: dots, flow: flow)
 
 #set document(title: report.title, author: "trialtool", keywords: report.stamp)
@@ -14,7 +16,7 @@
 #set page(
   width: report.paper.width * 1pt,
   height: report.paper.height * 1pt,
-  margin: (x: margin, top: 62pt, bottom: foot),
+  margin: (x: margin, top: head, bottom: foot),
   numbering: "i",
   header: text(small, fill: muted, grid(
     columns: (1fr, auto),
@@ -42,32 +44,53 @@
   words.split("\n").map(plain).join(parbreak())
 })
 
+#let banner(alerts) = block(width: 100%, fill: rgb("#8C1D18"), inset: 8pt, below: 9pt, sticky: true, {
+  set text(12pt, white, weight: "bold")
+  alerts.map(plain).join(parbreak())
+})
+
+// Nothing may push the Summary's answers off its first page. They shrink to keep their cautions there too.
+#let answers(table, cautions) = {
+  block(spacing: 0pt, [#metadata(none) <answers>])
+  context {
+    let top = query(selector(<answers>).before(here())).last().location().position().y
+    let left = report.paper.height * 1pt - foot - top - measure([#cautions], width: room).height - 28pt
+    data-table(table, room, height: left)
+  }
+  cautions
+}
+
+// A heading stays with its first words and its first display. Where all that does not fit, the page before ends
+// early, so words that would make it taller than half a page follow the figure instead.
+#let opening(alerts, paragraphs, first, is-figure) = context {
+  let height(body) = measure([#body], width: room).height
+  let spare = half-page - heading-height - height(alerts + first)
+  let spare = calc.min(calc.max(spare, 30pt), 130pt) // from two lines to nine
+  let held = range(paragraphs.len()).filter(last => height(paragraphs.slice(0, last + 1).join()) <= spare).len()
+  let before = if is-figure { calc.max(held, calc.min(1, paragraphs.len())) } else { paragraphs.len() }
+  for each in paragraphs.slice(0, before) { block(spacing: 0.8em, sticky: is-figure or held == before, each) }
+  first
+  for each in paragraphs.slice(before) { block(spacing: 0.8em, each) }
+}
+
 #let section(data) = {
-  heading(plain(data.title))
-  if data.alerts.len() > 0 {
-    block(width: 100%, fill: rgb("#8C1D18"), inset: 8pt, below: 9pt, {
-      set text(12pt, white, weight: "bold")
-      data.alerts.map(plain).join(parbreak())
-    })
-  }
-  // A lead stays with rows. To hold it to a tall figure could leave half a page empty.
-  let opens-with-rows = data.blocks.len() > 0 and "rows" in data.blocks.first()
-  for line in data.lead { block(spacing: 0.8em, sticky: data.lead.len() == 1 and opens-with-rows, plain(line)) }
-  let warnings = for warning in data.warnings { aside("Caution.", warning, rgb("#FFF3DC"), rgb("#7A3E00")) }
+  let alerts = if data.alerts.len() > 0 { banner(data.alerts) }
+  let lead = data.lead.map(line => block(spacing: 0.8em, plain(line)))
+  let cautions = data.warnings.map(each => aside("Caution.", each, rgb("#FFF3DC"), rgb("#7A3E00")))
+  let own-words = data.own_words.map(((title, words)) => aside(title + ".", words, rgb("#F3F6FA"), ink))
   let blocks = data.blocks.map(each => drawers.at(each.kind)(each, room))
-  // Nothing may push the Summary's answers off its first page. They shrink to keep their cautions there too.
-  if data.answers_first and blocks.len() > 0 {
-    blocks = blocks.slice(1)
-    block(spacing: 0pt, [#metadata(none) <answers>])
-    context {
-      let top = query(selector(<answers>).before(here())).last().location().position().y
-      let left = report.paper.height * 1pt - foot - top - measure([#warnings], width: room).height - 28pt
-      data-table(data.blocks.first(), room, height: left)
-    }
+  heading(plain(data.title))
+  alerts
+  if blocks.len() == 0 {
+    (lead + cautions + own-words).join()
+  } else if data.answers_first {
+    lead.join() + answers(data.blocks.first(), cautions.join()) + own-words.join()
+  } else {
+    let first = data.blocks.first()
+    let is-figure = first.kind != "table" and first.at("rows", default: ()).len() <= most-whole-rows
+    opening(alerts, lead + cautions + own-words, blocks.first(), is-figure)
   }
-  warnings
-  for (title, words) in data.own_words { aside(title + ".", words, rgb("#F3F6FA"), ink) }
-  blocks.join()
+  for each in blocks.slice(calc.min(1, blocks.len())) { each }
   for words in data.notes { note(words) }
 }
 

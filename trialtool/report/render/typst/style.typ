@@ -3,6 +3,7 @@
 #let ink = rgb("#1F3864")
 #let muted = luma(70)
 #let small = 9.5pt
+#let most-whole-rows = 16 // of a forest or dot plot that stays on one page
 #let hairline = 0.4pt + luma(205)
 
 // A word too long for a line may break anywhere.
@@ -11,6 +12,12 @@
   if words.len() < 32 or not words.contains(long) { return words }
   show long: word => word.text.clusters().chunks(8).map(chunk => box(chunk.join())).join()
   words
+}
+
+// By the spaces that it begins with.
+#let indented(words) = {
+  let bare = words.trim(" ", at: start)
+  if bare == words { plain(words) } else { pad(left: 2.5pt * (words.len() - bare.len()), plain(bare)) }
 }
 
 #let note(words) = if words != "" {

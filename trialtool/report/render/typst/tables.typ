@@ -1,11 +1,14 @@
 #import "style.typ": *
 
-#let padding = 4pt
+// A table of many columns is set closer, so that it is seldom split.
+#let is-crowded(data) = data.columns.len() > 10
+#let padding-of(data) = if is-crowded(data) { 2.5pt } else { 4pt }
 
 // A column's widths, from the least that holds its words to the most that it could use.
-#let widths-of(column) = {
-  let least = calc.max(widest(column.words, style: strong), widest(column.title_words, style: strong))
-  let cells = widest(column.longest, style: if column.bold { strong } else { it => it })
+#let widths-of(column, padding) = {
+  let style = if column.bold { strong } else { it => it }
+  let least = calc.max(widest(column.words, style: style), widest(column.title_words, style: strong))
+  let cells = widest(column.longest, style: style)
   let cells = calc.max(least, if column.bold { calc.min(cells, 100pt) } else { cells })
   let whole = calc.max(cells, widest((column.title,), style: strong))
   let up-to(limit) = calc.max(least, calc.min(cells, limit))
@@ -35,50 +38,56 @@
   parts
 }
 
-#let cell-text(words) = {
-  let bare = words.trim(" ", at: start)
-  if bare == words { plain(words) } else { pad(left: 2.5pt * (words.len() - bare.len()), plain(bare)) }
-}
+// Such a column is set further in, since the number ends where it would begin.
+#let follows-number(columns, index) = index > 0 and columns.at(index - 1).numeric and not columns.at(index).numeric
 
 #let part(data, indices, widths) = {
   let columns = indices.map(index => data.columns.at(index))
+  let padding = padding-of(data)
   let headed = columns.any(column => column.title != "")
   let header = table.header(..columns.map(column => table.cell(fill: rgb("#E4EAF3"), align: bottom, strong(plain(column.title)))))
   set table.cell(breakable: data.has_paragraphs)
   table(
     columns: widths,
     align: columns.map(column => if column.numeric { right } else { left }),
-    inset: (x: padding, y: 3.4pt),
+    inset: (x, _) => (x: padding, y: 3.4pt, left: padding + if follows-number(columns, x) { padding } else { 0pt }),
     stroke: none,
     table.hline(stroke: 0.7pt + ink),
     ..if headed { (header,) },
-    ..for row in data.rows {
-      if row.first() != "" { (table.hline(stroke: hairline),) }
-      indices.map(index => {
-        let words = cell-text(row.at(index))
-        if data.columns.at(index).bold { strong(words) } else { words }
+    ..for (number, row) in data.rows.enumerate() {
+      if row.first() != "" and (headed or number > 0) { (table.hline(stroke: hairline),) }
+      let cells = indices.map(index => {
+        let words = indented(row.at(index))
+        if data.columns.at(index).bold or number in data.bold_rows { strong(words) } else { words }
       })
+      // A bold heading may hang down beside the rows that follow it, each of which is a line high at the least.
+      if columns.first().bold and row.first() != "" {
+        let is-headed = data.rows.slice(number + 1).map(each => each.first() != "") + (true,)
+        cells.first() = pad(bottom: -1.1em * is-headed.position(each => each), cells.first())
+      }
+      cells
     },
     table.hline(stroke: 0.7pt + ink),
-    ..if data.note != "" and indices.last() == data.columns.len() - 1 {
-      (table.footer(repeat: false, table.cell(colspan: indices.len(), inset: (x: 0pt, top: 5pt, bottom: 0pt), note(data.note))),)
-    },
   )
 }
 
 // With a `height`, its type is the largest that fits in it, or else the smallest allowed.
 #let data-table(data, room, height: none) = context {
-  let sizes = if data.columns.first().bold { (10pt, small, 9pt) } else { (small,) }
+  let sizes = if data.columns.first().bold { (10pt, small, 9pt) } else if is-crowded(data) { (9pt,) } else { (small,) }
+  let padding = padding-of(data)
   let set-at(size) = {
     caption(data.title)
     set text(size, number-width: "tabular")
     set par(leading: 0.45em)
     context {
-      let widths = data.columns.map(widths-of)
+      let widths = for (index, column) in data.columns.enumerate() {
+        (widths-of(column, padding).map(width => width + if follows-number(data.columns, index) { padding } else { 0pt }),)
+      }
       for indices in parts-of(widths, room) {
-        block(above: 6pt, part(data, indices, fitted(indices.map(index => widths.at(index)), room)))
+        block(above: 6pt, below: 5pt, part(data, indices, fitted(indices.map(index => widths.at(index)), room)))
       }
     }
+    note(data.note)
   }
   let fits(size) = height == none or size == sizes.last() or measure(set-at(size), width: room).height <= height
   let body = set-at(sizes.find(fits))

@@ -1,0 +1,708 @@
+"""Each table of numbers in the body of the PDF is the JSON's, cell by cell.
+
+For each caption a function below lays the table out again from the JSON alone, as rows of {heading: value}. A new
+table of numbers fails until it has one. tests/report/test_pack.py sets the PDF beside the workbook.
+"""
+
+import json
+import math
+import re
+from dataclasses import replace
+from datetime import date
+from functools import cache
+
+import numpy as np
+import pytest
+
+from trialtool import Plan, analyse, load
+from trialtool.blinding.pooled import blinded
+from trialtool.blinding.presentation import present
+from trialtool.project.looks import amend_design, record_look, with_looks
+from trialtool.report.content import Column, Section, Table
+from trialtool.report.document import report_of
+from trialtool.report.render.pdf import typescript
+from trialtool.support.output_kinds import OutputKind
+from trialtool.trial.trial import Covariate
+from trialtool_resources import EXAMPLE_PLAN, EXAMPLE_TRIAL
+
+ALL = "All patients"
+NUMBER = r"-?[\d,]+(?:\.\d+)?"
+NUMERIC_CELL = re.compile(rf"<?{NUMBER}%?(\(.*\))?|\d{{4}}-\d\d-\d\d")
+KINDS = {
+    "any": "Any event",
+    "serious": "Serious event",
+    "related": "Related event",
+    "severe": "Grade 3 to 5 event",
+    "fatal": "Fatal event",
+    "stopped_treatment": "Event that stopped treatment",
+}
+PLAN = Plan.read(EXAMPLE_PLAN).changed(
+    {"imputation.m": 4, "monitoring.forecast_draws": 100, "milestones": [1, 2, 3, 4, 5]}
+)
+
+
+# Simulated trials that have between them every kind of table.
+
+
+@cache
+def example():
+    return load(EXAMPLE_TRIAL)
+
+
+def after_a_look(trial, plan):
+    earlier = analyse(trial, plan.changed({"cutoff": "2024-06-30", "imputation.methods": []}))
+    return record_look((), earlier)
+
+
+def two_endpoints():
+    """Progression-free survival crosses at the second look, after an amendment."""
+    rules = {
+        "monitoring.pfs": {"target_events": 400, "share": 0.4},
+        "monitoring.harm_margin": {"margin": 1.3, "plausible": 0.8},
+        "monitoring.harm_alpha": 0.05,
+        "monitoring.later_looks": [250],
+    }
+    plan = PLAN.changed(rules)
+    amended = plan.changed({"monitoring.futility_spending": "obrien-fleming"})
+    looks = amend_design(after_a_look(example(), plan), amended, "A new charter")
+    return analyse(example(), with_looks(amended, looks))
+
+
+def three_arms():
+    """Of four: one was dropped after the first look."""
+    trial = example()
+    values = np.where(trial.arm.values == trial.arm.levels.index(PLAN.control), 0, 1 + np.arange(900) % 3)
+    arm = Covariate(values.astype(float), (PLAN.control, "Low", "High", "Middle"))
+    trial = replace(trial, arm=arm, disposition=replace(trial.disposition, received=None))
+    plan = PLAN.changed({"monitoring.target_deaths": 200, "imputation.methods": ["neighbours"]})
+    return analyse(trial, with_looks(plan.changed({"arms": ["Low", "High"]}), after_a_look(trial, plan)))
+
+
+def contact_lag():
+    """The living of one arm were last seen a year ago."""
+    trial = example()
+    to_cutoff = (np.datetime64(PLAN.cutoff) - trial.entry).astype(float)
+    unseen = (trial.arm.values == 0) & ~(trial.died & (trial.follow_up <= to_cutoff))
+    follow_up = np.where(unseen, np.minimum(trial.follow_up, np.maximum(to_cutoff - 365, 1)), trial.follow_up)
+    kept = trial.relapse_day <= follow_up[trial.relapse_patient]
+    trial = replace(
+        trial,
+        follow_up=follow_up,
+        died=trial.died & ~unseen,
+        relapse_patient=trial.relapse_patient[kept],
+        relapse_day=trial.relapse_day[kept],
+        relapse_follow_up=None,
+    )
+    return analyse(trial, PLAN.changed({"imputation.methods": [], "report.sections": ["effect"]}))
+
+
+def pooled():
+    return analyse(*blinded(example(), PLAN))
+
+
+TRIALS = two_endpoints, three_arms, contact_lag, pooled
+
+
+@pytest.fixture(scope="module")
+def printed(tmp_path_factory, read_pdf):
+    def typeset(report):
+        body = [
+            replace(each, blocks=tuple(block for block in each.blocks if not block.is_detail))
+            for each in report.body
+        ]
+        path = tmp_path_factory.mktemp("body") / "a.pdf"
+        path.write_bytes(typescript(replace(report, body=tuple(body), appendices=())).pdf())
+        return read_pdf(path)
+
+    @cache
+    def of(trial, added=None):
+        result = trial()
+        kind = OutputKind.CLOSED_REPORT if result.contrasts else OutputKind.OPEN_REPORT
+        report = report_of(present(result), kind)
+        if added:
+            report = replace(report, body=(Section("New", "", (added,)),))
+        return typeset(report), json.loads(json.dumps(result.to_dict(), allow_nan=False))
+
+    return of
+
+
+# Reading the JSON.
+
+
+def groups(values):
+    return {arm["name"]: arm for arm in values["arms"]} | {ALL: values}
+
+
+def name_of(comparison):
+    return f"{comparison['arm']} against {comparison['control']}"
+
+
+def comparison_named(values, name):
+    [found] = [each for each in values["comparisons"] if name_of(each) == name]
+    return found
+
+
+def subjects(values):
+    """Each monitored endpoint of each comparison, by its label."""
+    found = {}
+    for each in values["comparisons"] or [values]:
+        name = name_of(each) if values["comparisons"] else ALL
+        if pfs := each["pfs"]["monitoring"]:
+            found[f"{name}, progression-free survival"] = pfs
+            found[f"{name}, overall survival"] = each["monitoring"]
+        else:
+            found[name] = each["monitoring"]
+    return found
+
+
+def subject_named(values, name):
+    [found] = [each for label, each in subjects(values).items() if (name or "") in label]
+    return found
+
+
+def events_title(name):
+    return "Events" if "progression" in (name or "") else "Deaths"
+
+
+def ratio(estimate):
+    return [math.exp(each) for each in (estimate["log_hr"], *estimate["interval"])]
+
+
+def ratio_cells(estimate):
+    return dict(zip(("Hazard ratio", "Lower 95%", "Upper 95%"), ratio(estimate), strict=True))
+
+
+def cox_cells(estimate, p):
+    return ratio_cells(estimate) | {"Wald p": p, "Log HR": estimate["log_hr"], "SE": estimate["se"]}
+
+
+def forest(estimates):
+    return [{"": label, "Estimate (95% CI)": ratio(each)} for label, each in estimates]
+
+
+def by_group(rows, columns):
+    return [{"": label} | {name: get(each) for name, each in columns.items()} for label, get in rows.items()]
+
+
+def look_names(monitoring):
+    statuses = {"current": "this look"}
+    return [
+        f"{'Final' if look['final'] else number} ({statuses.get(look['status'], look['status'])})"
+        for number, look in enumerate(monitoring["looks"], 1)
+    ]
+
+
+def exp(value):
+    return None if value is None else math.exp(value)
+
+
+# The tables.
+
+LAYOUTS = {}
+
+
+def table(caption):
+    """The function is given the JSON, and the groups of this pattern."""
+    return lambda function: LAYOUTS.setdefault(caption, function)
+
+
+@table("Hazard ratio for death")
+def summary_forest(values):
+    titles = {"parametric": "parametric", "neighbours": "nearest-neighbour"}
+    return forest(
+        (f"{name_of(each)}, {titles.get(method, method)}", estimate)
+        for each in values["comparisons"]
+        for method, estimate in {"observed": each["observed"], **each["imputed"]}.items()
+    )
+
+
+@table("Patients and events")
+def counts(values):
+    keys = {
+        "Patients": "patients",
+        "Deaths": "deaths",
+        "Relapses": "relapses",
+        "Patients who relapsed": "relapsed",
+        "Alive after relapse": "alive_after_relapse",
+        "Alive, no relapse": "alive_without_relapse",
+        "Patient-years": "patient_years",
+    }
+    total = "All" if values["comparisons"] else ALL
+    return [
+        {"Arm": total if name == ALL else name} | {title: each[key] for title, key in keys.items()}
+        for name, each in groups(values).items()
+    ]
+
+
+@table("Follow-up")
+def follow_up(values):
+    rows = {
+        "Median follow-up, years": lambda each: each["follow_up"]["median"],
+        "Longest follow-up, years": lambda each: each["follow_up"]["longest"],
+        "Deaths for each 100 patient-years": lambda each: 100 * each["follow_up"]["deaths_a_year"],
+    }
+    return by_group(rows, groups(values))
+
+
+@table("When living patients were last known to be alive")
+def last_contacts(values):
+    rows = {
+        "Within 3 months of the cut-off": lambda each: each["follow_up"]["last_contact"]["within_3_months"],
+        "3 to 12 months before": lambda each: each["follow_up"]["last_contact"]["3_to_12_months"],
+        "Over 12 months before": lambda each: each["follow_up"]["last_contact"]["over_12_months"],
+    }
+    return by_group(rows, groups(values))
+
+
+@table("Lost to follow-up")
+def lost(values):
+    return by_group({"Recorded as lost or withdrawn": lambda each: each["follow_up"]["lost"]}, groups(values))
+
+
+@table("New since the last look, cut off on (.*)")
+def news(values, since):
+    assert values["conduct"][ALL]["new"]["since"] == since
+    rows = {
+        "Patients randomised": lambda each: each["new"]["patients"],
+        "Deaths": lambda each: each["new"]["deaths"],
+        "Serious events": lambda each: each["new"]["serious_events"],
+    }
+    return by_group(rows, values["conduct"])
+
+
+@table("Exposure")
+def exposure(values):
+    found = {name: each["exposure"] for name, each in values["conduct"].items()}
+    reached = [months for months, count in found[ALL]["at_least"].items() if count][-3:]
+    return [
+        {"Treatment received": name, "Treated": each["patients"], "Patient-years": each["patient_years"]}
+        | {f"{key.title()}, months": each[key] for key in ("mean", "median", "shortest", "longest")}
+        | {f"At least {key} {'month' if key == '1' else 'months'}": each["at_least"][key] for key in reached}
+        for name, each in found.items()
+    ]
+
+
+@table("How current the data are")
+def currency(values):
+    keys = {
+        "In follow-up": "patients",
+        "Median, days": "median",
+        "90th centile, days": "ninetieth_centile",
+        "Seen within 90 days": "recent_share",
+    }
+    return [
+        {"Arm": name} | {title: each["currency"][key] for title, key in keys.items()}
+        for name, each in values["conduct"].items()
+    ]
+
+
+@table("Categories")
+def categories(values):
+    def row(label, counts):
+        cells = {"Characteristic": label}
+        for name, each in counts.items():
+            cells |= {f"{name}, n": each["patients"], ("%", name): each.get("share")}
+        return cells
+
+    return [row("Patients", groups(values))] + [
+        row(f"{name}: {level}", counts)
+        for name, column in values["baseline"].items()
+        for level, counts in column.get("levels", {}).items()
+    ]
+
+
+@table("Measurements")
+def measurements(values):
+    titles = "Recorded", "Blank", "Mean", "SD", "Median", "Lower quartile", "Upper quartile"
+    return [
+        {"Measurement": "" if position else name}
+        | ({"Arm": group} if values["comparisons"] else {})
+        | {title: each[title.lower().replace(" ", "_")] for title in titles}
+        for name, column in values["baseline"].items()
+        for position, (group, each) in enumerate(column.get("measurement", {}).items())
+    ]
+
+
+def analyses(values):
+    """Each row's name, its comparison and its estimate."""
+    titles = {"parametric": "Parametric imputation", "neighbours": "Nearest-neighbour imputation"}
+    for each in values["comparisons"]:
+        opening = f"{each['arm']}: " if len(values["comparisons"]) > 1 else ""
+        yield f"{opening}Observed data", each, each["observed"]
+        for method, estimate in each["imputed"].items():
+            yield opening + titles[method], each, estimate
+
+
+@table("Hazard ratio for death, .*")
+def effect_forest(values):
+    return forest((name, estimate) for name, _, estimate in analyses(values))
+
+
+@table("Hazard ratios, .*")
+def hazard_ratios(values):
+    rows = []
+    for name, each, estimate in analyses(values):
+        seen = sum(groups(values)[each[side]]["deaths"] for side in ("arm", "control"))
+        cells = cox_cells(estimate, estimate["p"] if estimate is each["observed"] else None)
+        more = {"Deaths": estimate.get("deaths", seen), "Horizon, years": estimate.get("horizon")}
+        rows.append({"Analysis": name} | cells | more)
+    return rows
+
+
+@table("Two readings of follow-up")
+def readings(values):
+    [each] = values["comparisons"]
+    observed, presumed = each["observed"], each["contact_lag"]["presumed_alive"]
+    return [
+        {"Comparison": name_of(each), "The living are": name}
+        | ratio_cells(estimate)
+        | {"Log-rank z": z, "p": math.erfc(abs(z) / math.sqrt(2))}
+        for name, estimate, z in (
+            ("Censored at last contact", observed, observed["logrank_z"]),
+            ("Alive at the cut-off", presumed, presumed["z"]),
+        )
+    ]
+
+
+@table("Augmented log-rank test")
+def augmented(values):
+    return [
+        {"Comparison": name}
+        | ratio_cells(test)
+        | {"z": test["z"], "p": test["p"], "Variance, of log-rank's": test["variance_ratio"]}
+        | {"Worth, more deaths": test["worth"]["events"], "Worth, more months": test["worth"]["months"]}
+        for name, test in ((name_of(each), each["augmented"]) for each in values["comparisons"])
+    ]
+
+
+@table("Median (progression-free )?survival, in years")
+def medians(values, is_pfs):
+    keys = {"Median": "estimate", "Lower 95%": "lower", "Upper 95%": "upper"}
+    return [
+        {"Arm": arm["name"], "Patients": arm["patients"]}
+        | ({"Events": arm["pfs"]["events"]} if is_pfs else {"Deaths": arm["deaths"]})
+        | {
+            title: (arm["pfs"] if is_pfs else arm)["median"][key] or "not reached"
+            for title, key in keys.items()
+        }
+        for arm in values["arms"]
+    ]
+
+
+@table("([^:,]* against [^:,]*)")
+def subgroups(values, name):
+    found = comparison_named(values, name)["subgroups"]
+    levels = [
+        (f"{column}: {level}", each)
+        for column, factor in found["factors"].items()
+        for level, each in factor["levels"].items()
+    ]
+    return forest([(ALL, found["all"]), *levels])
+
+
+@table("Hazard ratios for relapse or death")
+def pfs_ratios(values):
+    return [
+        {"Comparison": name} | cox_cells(pfs["observed"], pfs["observed"]["p"]) | {"Events": pfs["events"]}
+        for name, pfs in ((name_of(each), each["pfs"]) for each in values["comparisons"])
+    ]
+
+
+@table("Amendments")
+def amendments(values):
+    keys = {"Change": "change", "Reason": "reason", "Made on": "made", "After the look of": "look"}
+    return [{title: each[key] for title, key in keys.items()} for each in values["amendments"]]
+
+
+def crossed(look):
+    return "none" if look["verdict"] == "continue" else look["verdict"]
+
+
+@table("Looks(?:: (.*))?")
+def looks(values, name):
+    monitoring, rows = subject_named(values, name), []
+    every = monitoring["looks"]
+    kinds = [kind for kind in ("efficacy", "futility", "harm") if every[-1][f"{kind}_boundary"] is not None]
+    for title, look in zip(look_names(monitoring), every, strict=True):
+        rows.append(
+            {"Look": title, "Cut-off": look["cutoff"], events_title(name): look["events"]}
+            | {"Information": look["information_fraction"], "Log-rank z": look["z"]}
+            | {f"{kind.title()} boundary": look[f"{kind}_boundary"] for kind in kinds}
+            | {"One-sided p to cross": look["nominal_p"], "Alpha spent": look["alpha_spent"]}
+            | {"Crossed": crossed(look)}
+        )
+    return rows
+
+
+@table("Estimate after stopping(?:: (.*))?")
+def after_stopping(values, name):
+    monitoring = subject_named(values, name)
+    keys = {"Hazard ratio": "hazard_ratio", "Lower": "lower", "Upper": "upper", "One-sided p": "p"}
+    cells = {title: monitoring["after_stopping"][key] for title, key in keys.items()}
+    return [{"Stopping at": look_names(monitoring)[monitoring["deciding_look"] - 1]} | cells]
+
+
+@table(r"Repeated ([\d.]+)% confidence intervals(?:: (.*))?")
+def repeated_intervals(values, level, name):
+    monitoring = subject_named(values, name)
+    assert shows(f"{level}%", 1 - 2 * monitoring["alpha"])
+    return [
+        {"Look": title, "Hazard ratio": exp(look["log_hr"])}
+        | dict(zip(("Lower", "Upper"), look["repeated_interval"], strict=True))
+        for title, look in zip(look_names(monitoring), monitoring["looks"], strict=True)
+        if look["log_hr"] is not None
+    ]
+
+
+@table("Chance of crossing from here on(?:: (.*))?")
+def chances(values, name):
+    monitoring = subject_named(values, name)
+    power = monitoring["conditional_power"]
+    rows = {
+        "Conditional power, design effect": "not set" if power["design"] is None else power["design"],
+        "Conditional power, current trend": power["trend"],
+        "Conditional power, no effect": power["null"],
+        f"Predictive probability, {events_title(name).lower()} alone": power["averaged"],
+        "Predictive probability, joint model": monitoring["predictive_probability"],
+    }
+    return [{"Measure": title, "Chance": value} for title, value in rows.items() if value is not None]
+
+
+@table("Ruling out harm on survival: (.*)")
+def harm_margin(values, name):
+    monitoring = comparison_named(values, name)["monitoring"]
+    return [
+        {"Look": title, "Deaths": look["deaths"], "Hazard ratio": exp(look["log_hr"])}
+        | {"Threshold": look["threshold"], "False-positive chance": look["false_positive"]}
+        | {"Power": look["power"], "Met": {True: "yes", False: "no", None: ""}[look["excluded"]]}
+        for title, look in zip(look_names(monitoring), monitoring["harm_margin"]["looks"], strict=True)
+    ]
+
+
+@table("When the target is reached")
+def target_dates(values):
+    found, rows = subjects(values), []
+    events = "Events" if any("progression" in label for label in found) else "Deaths"
+    titles = {"5%": "5% chance by", "25%": "25% by", "50%": "50% by", "75%": "75% by", "95%": "95% by"}
+    for label, each in found.items():
+        forecasts = [(label, each["target_events"], each["target_date"])]
+        if look := each["next_look"]:
+            forecasts.insert(0, (f"{label}: next look", look["events"], look["date"]))
+        rows += [
+            {"": name, events: each["events"], "Target": target}
+            | {title: dates[level] or "not reached" for level, title in titles.items()}
+            for name, target, dates in forecasts
+        ]
+    return rows
+
+
+@table("Recorded looks at an arm no longer analysed: (.*), overall survival")
+def dropped_arm(values, name):
+    [arm] = [each for each in values["dropped_arms"] if each["name"] == name]
+    return [
+        {"Cut-off": look["cutoff"], "Deaths": look["events"], "Hazard ratio": exp(look["log_hr"])}
+        | {"z": look["z"], "Crossed": crossed(look)}
+        for look in arm["looks"]["os"]
+    ]
+
+
+def difference(row, arm):
+    return [100 * row["risk_difference"][arm][key] for key in ("estimate", "lower", "upper")]
+
+
+@table("Benefit and harm: (.*)")
+def benefit_and_harm(values, name):
+    each = comparison_named(values, name)
+    rows = {
+        f"{event} by {found['months']} months": [100 * x for x in (found["difference"], *found["interval"])]
+        for event, found in (("Death", each["landmark"]), ("Relapse or death", each["pfs"]["landmark"]))
+    }
+    for kind in ("serious", "severe", "fatal", "stopped_treatment"):
+        rows[KINDS[kind]] = difference(values["safety"]["kinds"][kind], each["arm"])
+    return [{"": label, "Difference (95% CI)": numbers} for label, numbers in rows.items()]
+
+
+def risks(values, patients):
+    return {arm: count / values["safety"]["overview"][arm]["treated"] for arm, count in patients.items()}
+
+
+def common_terms(values):
+    return [
+        each for each in values["safety"]["terms"] if max(risks(values, each["patients"]).values()) >= 0.05
+    ]
+
+
+@table("Common events(?:: (.*))?")
+def common_events(values, name):
+    if name is None:
+        return [
+            {"": each["term"], "Patients": risks(values, each["patients"])[ALL]}
+            for each in common_terms(values)
+        ]
+    arm = comparison_named(values, name)["arm"]
+    rows = [{"": each["term"], "Difference (95% CI)": difference(each, arm)} for each in common_terms(values)]
+    return sorted(rows, key=lambda row: -row["Difference (95% CI)"][0])
+
+
+def patients_row(values, first, label, counts, with_shares=True):
+    cells = {first: label}
+    for arm, share in risks(values, counts).items():
+        titles = ("Patients", "%") if arm == ALL else (f"{arm}, patients", f"{arm}, %")
+        cells |= dict(zip(titles, (counts[arm], share if with_shares else None), strict=True))
+    return cells
+
+
+@table("Overview")
+def overview(values):
+    def row(label, key):
+        counts = {arm: each[key] for arm, each in values["safety"]["overview"].items()}
+        return patients_row(values, "", label, counts, with_shares=key in KINDS)
+
+    kinds = (row(label, kind) for kind, label in KINDS.items())
+    return [row("Treated patients", "treated"), *kinds, row("Number of events", "events")]
+
+
+@table("(Events|Serious events) by organ class and term")
+def terms(values, which):
+    kind, found, shown = "any", values["safety"], common_terms(values)
+    if which != "Events":
+        kind, found, shown = "serious", found["serious"], found["serious"]["terms"]
+    rows = [("Any term", values["safety"]["kinds"][kind])]
+    for each in found["organ_classes"]:
+        rows.append((each["organ_class"], each))
+        rows += [(term["term"], term) for term in shown if term["organ_class"] == each["organ_class"]]
+    return [patients_row(values, "Organ class and term", label, each["patients"]) for label, each in rows]
+
+
+@table("The observed and imputed hazard ratios, (.*)")
+def periods(values, name):
+    each = comparison_named(values, name)
+    found, [imputed] = each["still_to_come"], each["imputed"].values()
+    rows = {
+        f"Observed, up to {found['split']:.1f} years": found["early"],
+        f"Observed, after {found['split']:.1f} years": found["late"],
+        "Observed, in all": each["observed"],
+        f"Imputed, to {imputed['horizon']:.1f} years": imputed,
+    }
+    return forest(rows.items())
+
+
+# The comparison.
+
+
+def squeezed(text):
+    return "".join(text.split())
+
+
+def shows(text, value):
+    """Whether a cell's text is the value, to the digits that it has."""
+    if value is None or isinstance(value, str):
+        return text == squeezed(value or "")
+    if isinstance(value, list):
+        parts = re.fullmatch(rf"({NUMBER})\(({NUMBER})to({NUMBER})\)", text)
+        return bool(parts) and all(map(shows, parts.groups(), value))
+    if text == "<0.0001":
+        return 0 <= value < 0.0001
+    if not (number := re.fullmatch(f"({NUMBER})(%?)", text)):
+        return False
+    half_a_digit = 0.5 / 10 ** len(number[1].partition(".")[2])
+    return (
+        abs(float(number[1].replace(",", "")) - (100 * value if number[2] else value)) <= half_a_digit + 1e-9
+    )
+
+
+def layouts_for(caption):
+    matches = ((pattern, re.fullmatch(pattern, caption)) for pattern in LAYOUTS)
+    return [(pattern, match.groups()) for pattern, match in matches if match][:1]
+
+
+def check(printed_table, values):
+    caption, rows = printed_table.caption, printed_table.texts
+    if not any(NUMERIC_CELL.fullmatch(cell) for row in rows for cell in row):
+        return
+    assert layouts_for(caption), f"Add '{caption}' to the JSON, and its layout to this file."
+    [(pattern, names)] = layouts_for(caption)
+    expected = LAYOUTS[pattern](values, *names)
+    if rows[-1][0] == "" and len(rows[0]) == 2 < len(
+        rows[1]
+    ):  # a plot, with its keys above and its axes below
+        rows = [["", rows[0][-1]], *([row[0], row[-1]] for row in rows[1:-1])]
+    headings, *rows = rows
+    assert headings == [squeezed(key if isinstance(key, str) else key[0]) for key in expected[0]], caption
+    assert len(rows) == len(expected), caption
+    for row, wanted in zip(rows, expected, strict=True):
+        for text, (heading, value) in zip(row, wanted.items(), strict=True):
+            assert shows(text, value), (caption, row[0], heading, text, value)
+
+
+@pytest.mark.parametrize("trial", TRIALS)
+def test_every_table_of_numbers_in_the_body_is_the_json_s(printed, trial):
+    pdf, values = printed(trial)
+    for each in pdf.tables:
+        check(each, values)
+
+
+def test_every_layout_is_met(printed):
+    captions = [each.caption for trial in TRIALS for each in printed(trial)[0].tables]
+    assert {pattern for caption in captions for pattern, _ in layouts_for(caption)} == set(LAYOUTS)
+
+
+def test_a_new_table_or_a_number_out_of_place_fails(printed):
+    pdf, values = printed(pooled, Table("Doses", (Column("Arm"), Column("Doses", "count")), ((ALL, 3),)))
+    with pytest.raises(AssertionError, match="Add 'Doses' to the JSON"):
+        check(pdf.tables[0], values)
+    pdf, values = printed(pooled)
+    [found] = [each for each in pdf.tables if each.caption == "Patients and events"]
+    with pytest.raises(AssertionError, match="'Deaths'"):
+        check(found, values | {"deaths": values["relapses"], "relapses": values["deaths"]})
+
+
+def test_the_numbers_at_risk_and_the_consort_diagram_are_the_json_s(printed):
+    """They are drawn, and no tables, so their place is their order."""
+    pdf, values = printed(three_arms)
+    wanted = [
+        " ".join(
+            f"{arm['name']} {arm['patients']} "
+            + " ".join(str(each["at_risk"]) for each in curve(arm)["milestones"])
+            for arm in values["arms"]
+        )
+        for curve in (lambda arm: arm, lambda arm: arm["pfs"])
+    ]
+    assert re.findall("At risk (.*?) Kaplan-Meier", pdf.text) == wanted
+    flows = [values["conduct"][arm["name"]] for arm in values["arms"]]
+    diagram = re.search("CONSORT diagram (.*?) As randomised", pdf.text)[1]
+    lines = {
+        "Treated": lambda flow: flow["treated"],
+        "Not treated": lambda flow: flow["randomised"] - flow["treated"],
+        "On treatment": lambda flow: flow["on_treatment"],
+        "Off treatment": lambda flow: sum(flow["stop_reasons"].values()),
+        "Adverse event": lambda flow: flow["stop_reasons"]["Adverse event"],
+        "In follow-up": lambda flow: flow["in_follow_up"],
+        "Withdrawn": lambda flow: sum(flow["withdrawal_reasons"].values()),
+        "Lost to follow-up": lambda flow: flow["lost"],
+        "Dead": lambda flow: flow["dead"],
+    }
+    for line, count in lines.items():
+        assert re.findall(rf"{line}: (\d+)", diagram) == [str(count(flow)) for flow in flows], line
+
+
+def test_page_1_s_sentences_have_the_json_s_numbers(printed):
+    pdf, values = printed(two_endpoints)
+    [each], answers = values["comparisons"], "".join(row[1] for row in pdf.tables[0].texts)
+    monitoring, stopped = each["monitoring"], each["pfs"]["monitoring"]["after_stopping"]
+
+    def phrase(estimate):
+        return "{:.2f}, 95% CI {:.2f} to {:.2f}".format(*ratio(estimate))
+
+    for words in (
+        f"overall survival: at {monitoring['events']} of {monitoring['target_events']} deaths",
+        f"(log-rank z = {monitoring['z']:.2f}; efficacy needs a z of {monitoring['efficacy_boundary']:.2f}",
+        f"is expected in {date.fromisoformat(monitoring['target_date']['50%']):%B %Y}",
+        f"the final analysis succeeds is {monitoring['predictive_probability']:.0%}",
+        f"allowing for the looks, the hazard ratio is {stopped['hazard_ratio']:.2f}",
+        f"it must be below {monitoring['harm_margin']['threshold']:.3f}",
+        f"for death is {phrase(each['observed'])} ({values['deaths']} deaths",
+        f"for relapse or death is {phrase(each['pfs']['observed'])} ({each['pfs']['events']} events",
+        f"years: hazard ratio {phrase(each['imputed']['parametric'])}",
+    ):
+        assert squeezed(words) in answers
