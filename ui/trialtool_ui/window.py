@@ -45,7 +45,7 @@ from trialtool_ui.widgets import Notice, button, frame, preferences
 from trialtool_ui.worker import Worker
 from trialtool_ui.workspace import Workspace
 
-_ENDPOINTS = {
+_EFFECT = {
     "Overall survival": EffectPage,
     "Progression-free survival": PfsPage,
     "Later follow-up": LaterPage,
@@ -76,7 +76,7 @@ class MainWindow(QMainWindow):
             "Start": ("start", lambda workspace: StartPage(self.opening)),
             "Data": ("data", DataPage),
             "Model": ("model", ModelPage),
-            "Treatment effect": ("effect", partial(self._tabs, "Analysis", _ENDPOINTS)),
+            "Treatment effect": ("effect", partial(self._tabs, "Analysis", _EFFECT)),
             "Monitoring": ("monitoring", MonitoringPage),
             "Safety": ("safety", partial(self._tabs, "Part of safety", _SAFETY)),
             "Prognosis": ("prognosis", PrognosisPage),
