@@ -8,6 +8,7 @@ import pytest
 import trialtool
 from trialtool.importing.problems import DataError
 
+from ..conftest import Truth
 from .conftest import answered, asked, died, refused
 
 
@@ -201,3 +202,11 @@ def test_words_need_no_count_of_the_living(truth):
     (table,) = truth.wide()
     table.loc[table.index[~died(truth)][2:], "death_date"] = table["last_contact_date"]
     assert "Does 'zq' say who died?" in asked(table.assign(zq=marking(died(truth), "Dead", "Alive")))
+
+
+def test_a_fatal_complication_of_some_patients_is_no_status():
+    truth = Truth(200, seed=5)
+    number = np.arange(200)
+    rejected = marking(died(truth) & (number % 3 > 0))
+    assert "Does 'zq' say who died?" in asked(truth.wide()[0].assign(zq=rejected))
+    truth.check(trialtool.load(truth.wide()[0].assign(zq=np.where(number < 130, rejected, ""))), extra=["zq"])

@@ -55,7 +55,7 @@ def check_marks(column: Unused) -> bool:
         return False
 
     said = sorted(labels[code] for code in dead)
-    if not _is_like_death(name, list(compress(labels, telling)), split):
+    if not _is_like_death(name, list(compress(labels, telling)), split, len(died)):
         return False
     if _is_explained(column, said, marked, lacking):
         return False
@@ -95,7 +95,7 @@ def _likest_split(codes: Ints, died: Bools, telling: Bools) -> tuple[Ints, Split
     return deadlier[: best + 1], Splits.of(both[best : best + 1], totals)
 
 
-def _is_like_death(name: str, labels: list[str], split: Splits) -> bool:
+def _is_like_death(name: str, labels: list[str], split: Splits, patients: int) -> bool:
     """A near copy of the deaths is asked about whatever its name. A looser likeness is, unless the name is known."""
     (extra, agreed), (living, dead) = split.both[0], split.in_group
     is_near = extra + dead - agreed <= _FEW * min(living, dead)
@@ -113,8 +113,9 @@ def _is_like_death(name: str, labels: list[str], split: Splits) -> bool:
     least_odds_ratio = odds_ratio / np.exp(np.sqrt((1 / table).sum()))  # less one standard error
     is_close = least_odds_ratio > _PROGNOSTIC_ODDS and split.r_squared[0, 1] > _PROGNOSTIC_R_SQUARED
     is_most_of_the_dead = not extra and 2 * agreed > dead
-    is_known = names_baseline(name) or names_later_news(name)
-    return named or bool((is_close or is_most_of_the_dead) and not is_known)
+    is_of_some = split.patients < (1 - _FEW) * patients  # as a graft's rejection is of those who had one
+    is_other = is_of_some or names_baseline(name) or names_later_news(name)
+    return named or bool((is_close or is_most_of_the_dead) and not is_other)
 
 
 def _is_explained(column: Unused, said: list[str], marked: Bools, lacking: Bools) -> bool:
