@@ -125,7 +125,10 @@ SOME_DEATHS = (
     ".*(cause|specific|related|cancer|tumou?r|ofdisease|cardi|hospital|discharg|operat|autops|early|toxic|fatal|place).*"
     "|(cv|icu|dss|b?css|nrm|trm|cod)(death|dth|died|mortality|event|status|flag|fl)?"
 )
-NO_CONTACT = f"{DISPOSITION}|.*(birth|next|duedate|datedue|visitdue|planned|expect|schedul|cutoff|export|entered|updated|modified).*"
+NO_CONTACT = (
+    f"{DISPOSITION}|.*(birth|next|duedate|datedue|visitdue|planned|expect|schedul).*"
+    "|.*(cutoff|export|entered|updated|modified).*"
+)
 OTHER_POPULATION = "(fas|rand|mitt)fl|itt(pop|set)|(in|included?(in)?)(itt|analysis)"
 SURVIVAL_TIME = f"(os|overallsurvival|surv|survival){_TIME}"
 ANOTHER_DEATH_DATE = r".*(deathdate|dateofdeath)\d*"
