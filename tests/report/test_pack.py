@@ -20,6 +20,7 @@ from pypdf import PdfReader, PdfWriter
 from trialtool import InputError, Plan, analyse, load
 from trialtool.blinding.codes import ArmCodes
 from trialtool.blinding.pooled import blinded
+from trialtool.blinding.presentation import present
 from trialtool.cli import main
 from trialtool.project import Project, open_project, save_project
 from trialtool.report.books import (
@@ -33,6 +34,8 @@ from trialtool.report.books import (
 from trialtool.report.catalogue import SECTIONS
 from trialtool.report.render.text import section_text
 from trialtool.support.output_kinds import OutputKind, recognise
+from trialtool.survival.estimates import Estimate
+from trialtool.trial.arms import ByContrast
 from trialtool.trial.trial import Covariate
 from trialtool_resources import EXAMPLE_PLAN, EXAMPLE_TRIAL
 
@@ -316,6 +319,19 @@ def test_what_to_set_is_said_to_the_statistician_alone(example):
     assert "'monitoring.target_patients'" in early.monitoring.forecast_problem
     text = " ".join(" ".join(map(section_text, closed_report(early, None).sections[:-1])).split())
     assert "how many more will" in text and "target_patients" not in text
+
+
+def test_no_setting_reaches_a_lead_or_the_summary_s_answers(example):
+    """So few imputations that their noise could explain the move, and a problem with a remedy."""
+    [imputation] = example[1].imputations
+    noisy = ByContrast(ARMS[0], {ARMS[1]: Estimate(-0.6, 0.2, monte_carlo_error=0.2)})
+    problem = "The model is withheld. Try another 'model.kind'."
+    result = replace(example[1], imputations=(replace(imputation, log_hr=noisy),), problem=problem)
+    for key, setting in (("later", "imputation.m"), ("summary", "model.kind")):
+        assert setting in section_text(SECTIONS[key].build(present(result)))
+    text = " ".join(" ".join(map(section_text, closed_report(result, None).body)).split())
+    assert "within the imputation's Monte Carlo error." in text and "The model is withheld." in text
+    assert "imputation.m" not in text and "model.kind" not in text
 
 
 def test_the_sections_can_be_chosen_but_the_summary_stays(example):

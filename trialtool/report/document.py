@@ -1,6 +1,7 @@
 """A whole report as plain data: the chosen sections with the statistician's words, for any renderer."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from datetime import date
 from functools import cache
@@ -9,7 +10,7 @@ from typing import TYPE_CHECKING
 from trialtool.jobs import Job
 from trialtool.plan import Plan
 from trialtool.report.catalogue import SECTIONS, SUMMARY, chosen_sections
-from trialtool.report.content import Column, Section, Table
+from trialtool.report.content import Block, Column, Section, Table
 from trialtool.settings.report import OwnWords, Paper, look_order
 from trialtool.support.output_kinds import OutputKind
 from trialtool.support.words import quoted
@@ -120,11 +121,25 @@ def _setting() -> re.Pattern[str]:
 def _without_settings(section: Section) -> Section:
     """A sentence that names a setting tells the statistician what to do. The window and the terminal keep it."""
 
-    def for_board(texts: tuple[str, ...]) -> tuple[str, ...]:
-        kept = (
-            " ".join(each for each in re.split(r"(?<=\.) (?=[A-Z])", text) if not _setting().search(each))
-            for text in texts
-        )
-        return tuple(text for text in kept if text)
+    def for_board(text: str) -> str:
+        return " ".join(each for each in re.split(r"(?<=\.) (?=[A-Z])", text) if not _setting().search(each))
 
-    return replace(section, warnings=for_board(section.warnings), notes=for_board(section.notes))
+    def paragraphs(texts: Iterable[str]) -> tuple[str, ...]:
+        return tuple(filter(None, map(for_board, texts)))
+
+    def prose(block: Block) -> Block:
+        """A table with no headings holds sentences, as the Summary's does."""
+        if not isinstance(block, Table) or any(column.title for column in block.columns):
+            return block
+        rows = (
+            tuple(for_board(cell) if isinstance(cell, str) else cell for cell in row) for row in block.rows
+        )
+        return replace(block, rows=tuple(rows))
+
+    return replace(
+        section,
+        lead="\n".join(paragraphs(section.lead.split("\n"))),
+        blocks=tuple(map(prose, section.blocks)),
+        warnings=paragraphs(section.warnings),
+        notes=paragraphs(section.notes),
+    )

@@ -57,7 +57,9 @@ def difference_sentence(difference: Difference) -> str:
         f"With the deaths still to come the ratio {move}, from {math.exp(observed):.2f} to {math.exp(imputed):.2f}."
     ]
     if toward and abs(imputed - observed) < 2 * (difference.imputed.monte_carlo_error or 0):
-        sentences.append("That move is within the imputation's Monte Carlo error: raise 'imputation.m'.")
+        sentences.append(
+            "That move is within the imputation's Monte Carlo error. Raise 'imputation.m' to tell."
+        )
         toward = None
     signs = []
     if own.relapsed or other.relapsed:
