@@ -12,6 +12,7 @@ from trialtool.blinding.presentation import present
 from trialtool.cli import main
 from trialtool.project import Project, open_project, save_project
 from trialtool.project.looks import LookFile, amend_design, record_look, with_looks
+from trialtool.settings.record import RecordedLook, changes_since
 
 SIZE, RANDOM = 120, np.random.default_rng(1)
 ENTRY = pd.Timestamp("2020-01-01") + pd.to_timedelta(RANDOM.integers(300, size=SIZE), "D")
@@ -164,3 +165,67 @@ def test_the_choices_last_through_a_project_and_a_file_of_looks(looks, tmp_path,
     assert main(line) == 2 and capsys.readouterr().err.count("from itt to per_protocol") == 2
     assert main([*line, "--amend", "Charter 2"]) == main(line) == 0
     assert "from itt to per_protocol" in capsys.readouterr().out
+
+
+def changes(before, after, design=None):
+    """Each is a transfer and its keys."""
+    design = {"monitoring.pfs.target_events": 110} if design is None else design
+    then, now = (load(data, mapping=keys).choices for data, keys in (before, after))
+    look = {"control": "Placebo", "comparisons": [{"arm": "Zorbex", "deaths": 9}], "design": design}
+    return changes_since([RecordedLook.from_dict(look | {"data": then})], design, now)
+
+
+PFS = {"relapse_parameters": ["PFS"]}
+
+
+def test_a_standard_flag_that_first_leaves_a_row_out_needs_none():
+    idle = [ADSL, ADTTE.assign(ANL01FL="Y")]
+    at_work = [ADSL, pd.concat([idle[1], idle[1][:1].assign(ANL01FL="")])]
+    assert load(at_work, mapping=PFS).choices.chosen["analysis_flag"] == ("ANL01FL",)
+    assert not changes((idle, PFS), (at_work, PFS)) and not changes((at_work, PFS), (idle, PFS))
+    assert changes(([ADSL, ADTTE], PFS), (at_work, PFS)) == ["data.analysis_flag from none to ANL01FL"]
+
+
+def test_nor_does_an_itt_flag_of_adtte_but_another_population_does():
+    adsl = ADSL.drop(columns="ITTFL")
+    idle = [adsl.assign(PPROTFL="Y"), ADTTE.assign(ITTFL="Y")]
+    later = [adsl.assign(PPROTFL="Y"), ADTTE.assign(ITTFL=SHEET.itt)]
+    assert len(load(later, mapping=PFS).ids) == SIZE - 3
+    assert not changes((idle, PFS), (later, PFS))
+    assert changes((idle, PFS), (idle, PFS | {"population": "PPROTFL"})) == [
+        "data.population from none to PPROTFL"
+    ]
+
+
+def test_a_second_reader_of_the_scans_cannot_take_the_place_of_the_only_one():
+    readers = ADTTE.PARAMCD.map({"OS": "LOCAL", "PFS": "CENTRAL", "PFSINV": "LOCAL"}).to_numpy()
+    both = ADTTE.assign(PARQUAL=readers).replace("PFSINV", "PFS")
+    first = [ADSL, both[ADTTE.PARAMCD != "PFSINV"]], PFS
+    assert not changes(first, ([ADSL, both], PFS | {"qualifier": "CENTRAL"}))
+    assert changes(first, ([ADSL, both], PFS | {"qualifier": "LOCAL"})) == [
+        "data.qualifier from CENTRAL to LOCAL"
+    ]
+
+
+def test_the_table_that_holds_the_deaths_is_fixed_though_pfs_is_not_tested(tmp_path):
+    for name, table in {"adsl": ADSL, "adtte": ADTTE, "adtte2": ADTTE.assign(CNSR=0)}.items():
+        table.to_csv(tmp_path / f"{name}.csv", index=False)
+    files = sorted(tmp_path.iterdir())
+    before, after = ((files, PFS | {"relapse_sheet": name}) for name in ("adtte.csv", "adtte2.csv"))
+    assert changes(before, after, {}) == ["data.relapse_sheet from adtte.csv to adtte2.csv"]
+
+
+def test_a_code_for_a_blank_cannot_move_between_strata():
+    data = SHEET.assign(site=one_in(2, "North", "X"), stage=one_in(5, "Early", "X"))
+    before, after = ((data, KEYS | {"missing": [f"{name}=X"]}) for name in ("site", "stage"))
+    assert changes(before, after, {"strata": ("site", "stage")}) == ["data.missing from site=X to stage=X"]
+
+
+def test_a_coded_reader_is_not_told_the_drug_where_the_arm_s_name_is_longer():
+    data = SHEET.replace("Zorbex", "Zorbex 20 mg").assign(ZORBEXFL=SHEET.per_protocol)
+    keys = KEYS | {"population": "ZORBEXFL"}
+    amended = amend_design(first_look(data, KEYS), plan_at("2022-06-30", keys), "Zorbex was mislabelled.")
+    shown = present(run(data, keys, amended), ArmCodes(codes={"Placebo": "A", "Zorbex 20 mg": "B"}))
+    [amendment] = shown.result.monitoring.amendments
+    assert amendment.change == "The design was changed: data.population from itt to [arm]."
+    assert amendment.reason == "[arm] was mislabelled."

@@ -1,5 +1,7 @@
 from datetime import date
 
+from PySide6.QtWidgets import QLabel
+
 from trialtool.report.render.text import section_text
 from trialtool_ui.amendment_dialog import AmendmentDialog
 
@@ -72,3 +74,17 @@ def test_a_change_of_design_and_a_withdrawal_each_need_a_reason(user, example, a
         user.settle()
         assert reason in section_text(page.view.section)
     assert len(workspace.state.result.monitoring.amendments) == 2 and workspace.state.looks[0].withdrawn
+
+
+def test_the_dialog_names_no_arm_on_a_coded_screen(user, example, agree):
+    workspace = example.workspace
+    user.run()
+    page = user.look("Monitoring")
+    user.click(page.record)
+    user.settle()
+    workspace.change({"strata": [f"{workspace.state.trial.arms[0]} dose"]})
+    for arms, stratum in (("coded", "[arm]"), ("named", workspace.state.trial.arms[0].casefold())):
+        workspace.show_arms(arms)
+        dialog = AmendmentDialog(page, workspace.state, print)
+        assert any(f"to [{stratum} dose]" in each.text() for each in dialog.findChildren(QLabel))
+        dialog.reject()

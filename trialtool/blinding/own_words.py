@@ -1,5 +1,6 @@
 """The statistician's own words, and the columns' labels, for a reader who must not see the arms' names."""
 
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any
@@ -7,12 +8,24 @@ from typing import Any
 from trialtool.blinding.codes import without_names
 from trialtool.plan import Plan
 from trialtool.settings.record import recorded_arms
+from trialtool.trial.column_names import ArmWords
 from trialtool.trial.trial import Covariate
 
 
 def arms_ever(plan: Plan, arms: Iterable[str]) -> list[str]:
     """With those that only the recorded looks still name."""
     return [*arms, *recorded_arms(plan.monitoring.looks if plan.monitoring else ())]
+
+
+def without_arm_words(text: str, arms: Iterable[str]) -> str:
+    """Without the arms' names, nor a word that tells one from another, as a drug's does."""
+    arms = list(arms)
+    telling = ArmWords(arms)
+    return re.sub(
+        r"[^\W_]+",
+        lambda word: "[arm]" if telling.word_among([word[0]]) else word[0],
+        without_names(text, arms),
+    )
 
 
 def redacted_words(plan: Plan, arms: Iterable[str]) -> dict[str, Any]:

@@ -12,7 +12,7 @@ from typing import Any, TypeVar, cast
 import numpy as np
 
 from trialtool.blinding.codes import ArmCodes, redacted
-from trialtool.blinding.own_words import arms_ever, redacted_labels, redacted_words
+from trialtool.blinding.own_words import arms_ever, redacted_labels, redacted_words, without_arm_words
 from trialtool.blinding.safety import without_telling_names
 from trialtool.imputation.tipping import Tipping
 from trialtool.models.summary import ModelSummary
@@ -179,7 +179,7 @@ def _without_names(result: Analysis, codes: ArmCodes) -> Analysis:
 
 def _record_without_names(monitoring: Monitoring, plan: Plan, codes: ArmCodes) -> Monitoring:
     """An amendment's reason may use any name that an arm has had."""
-    every_name = codes.covering(arms_ever(plan, ()))
+    arms = arms_ever(plan, codes.codes)
     dropped = (
         replace(arm, name=codes.label(arm.name) if codes.letter(arm.name) else "An arm with no letter")
         for arm in monitoring.dropped
@@ -187,7 +187,9 @@ def _record_without_names(monitoring: Monitoring, plan: Plan, codes: ArmCodes) -
     return replace(
         monitoring,
         amendments=tuple(
-            replace(each, change=redacted(each.change, every_name), reason=redacted(each.reason, every_name))
+            replace(
+                each, change=without_arm_words(each.change, arms), reason=without_arm_words(each.reason, arms)
+            )
             for each in monitoring.amendments
         ),
         dropped=tuple(sorted(dropped, key=lambda arm: arm.name)),

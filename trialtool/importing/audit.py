@@ -2,10 +2,11 @@
 
 from trialtool.importing.masking import Mask
 from trialtool.importing.roles.proposal import DESCRIPTIONS, columns_of
-from trialtool.importing.roles.propose_adam import adam_column
+from trialtool.importing.roles.propose_adam import QUALIFIER, RECORD_FLAG, adam_column, analysed_rows
 from trialtool.importing.safety_vocabulary import DISPOSITION_ROLES, EVENT_FLAGS, EVENT_ROLES
 from trialtool.importing.tables import TABLES
 from trialtool.settings.data_choices import DataChoices
+from trialtool.support.names import matches
 from trialtool.support.words import quoted
 
 _VALUES = {"status": "dead", "relapse_status": "relapsed", "population": "included"}
@@ -26,7 +27,17 @@ def choices_made(mask: Mask) -> DataChoices:
     sheets = {TABLES[table].sheet: sheet for table, sheet in mask.tables.items() if table != "adverse_events"}
     keys |= {key: sheet.name for key, sheet in sheets.items()}  # the mapping leaves out an obvious one
     columns = [name for sheet in sheets.values() for name in sheet.columns]
-    return DataChoices.of(keys, columns, [sheet.name for sheet in mask.sheets])
+    idle_flags = []
+    if mask.mapping.layout == "adam":  # a flag or a qualifier is proposed only once it makes a difference
+        adtte = mask.tables.get("relapses", mask.tables["patients"])
+        for role, pattern in (("population", "ittf[ln]"), ("analysis_flag", RECORD_FLAG)):
+            if role not in keys:
+                idle_flags += [name for name in adtte.columns if matches(pattern, name)]
+        if not mask.mapping.qualifier and (name := adam_column(adtte, (), QUALIFIER)):
+            code = (mask.mapping.relapse_parameters or [mask.mapping.death_parameter or ""])[0]
+            rows = analysed_rows(adtte, mask.mapping, code)
+            keys["qualifier"] = list(adtte.columns[name].take(rows).filled)
+    return DataChoices.of(keys, columns, [sheet.name for sheet in mask.sheets], idle_flags)
 
 
 def _entry_and_times(mask: Mask) -> tuple[str | None, str]:

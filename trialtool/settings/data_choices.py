@@ -30,9 +30,16 @@ class DataChoices(Settings):
     chosen: dict[str, tuple[str, ...]]  # by key of [data]
     other_columns: tuple[str, ...] = ()
     other_sheets: tuple[str, ...] = ()
+    idle_flags: tuple[str, ...] = ()  # standard ones that leave nothing out, and are proposed once they do
 
     @classmethod
-    def of(cls, keys: Mapping[str, Any], columns: Iterable[str] = (), sheets: Iterable[str] = ()) -> Self:
+    def of(
+        cls,
+        keys: Mapping[str, Any],
+        columns: Iterable[str] = (),
+        sheets: Iterable[str] = (),
+        idle_flags: Iterable[str] = (),
+    ) -> Self:
         """`keys` are those of a completed mapping. `columns` and `sheets` are all that there were."""
         chosen = {
             role: (value,) if isinstance(value, str) else tuple(value)
@@ -44,14 +51,20 @@ class DataChoices(Settings):
             return tuple(sorted(set(names) - {name for role in roles for name in chosen.get(role, ())}))
 
         return cls(
-            chosen=chosen, other_columns=others(columns, _COLUMNS), other_sheets=others(sheets, _SHEETS)
+            chosen=chosen,
+            other_columns=others(columns, _COLUMNS),
+            other_sheets=others(sheets, _SHEETS),
+            idle_flags=tuple(idle_flags),
         )
 
     def with_keys(self, keys: Mapping[str, Any]) -> Self:
         """The same transfer, read with these keys of [data] instead."""
         columns, sheets = self._names(_COLUMNS), self._names(_SHEETS)
         return self.of(
-            {**self.chosen, **keys}, (*self.other_columns, *columns), (*self.other_sheets, *sheets)
+            {**self.chosen, **keys},
+            (*self.other_columns, *columns),
+            (*self.other_sheets, *sheets),
+            self.idle_flags,
         )
 
     def _names(self, roles: Iterable[str]) -> list[str]:
@@ -68,10 +81,7 @@ class DataChoices(Settings):
         changed = [
             role for role in _SHEETS if self._exchanged(role, now, self.other_sheets, now.other_sheets)
         ]
-        changed += [
-            role for role in _COLUMNS if self._exchanged(role, now, self.other_columns, now.other_columns)
-        ]
-        changed += [role for role in _FILTERS if (role in self.chosen) != (role in now.chosen)]
+        changed += [role for role in _COLUMNS if self._other_column(role, now)]
         changed += [role for role in _PARAMETERS if self._other_parameter(role, now)]
         for column, (yes, no) in _SIDES.items():
             moved = self._values(yes) & now._values(no) or self._values(no) & now._values(yes)
@@ -86,7 +96,16 @@ class DataChoices(Settings):
         ]
         if self._blank_codes(covariates) != now._blank_codes(covariates):
             changed.append("missing")
-        return [role for role in dict.fromkeys(changed) if uses_relapses or "relapse" not in role]
+        if not uses_relapses:
+            holds_deaths = ("relapse_sheet",) if "death_parameter" in now.chosen else ()  # as ADTTE does
+            changed = [role for role in changed if "relapse" not in role or role in holds_deaths]
+        return changed
+
+    def _other_column(self, role: str, now: "DataChoices") -> bool:
+        before, after = self._plain(role), now._plain(role)
+        if role in _FILTERS and not (before and after):
+            return bool(after - set(map(key, self.idle_flags)) or before - set(map(key, now.idle_flags)))
+        return self._exchanged(role, now, self.other_columns, now.other_columns)
 
     def _exchanged(
         self, role: str, now: "DataChoices", others_then: Iterable[str], others_now: Iterable[str]
@@ -106,11 +125,12 @@ class DataChoices(Settings):
             return not before <= after or set(map(_series, before)) != set(map(_series, after))
         return before != after
 
-    def _blank_codes(self, covariates: Collection[str]) -> set[str]:
-        """Those that can apply to a column that is analysed."""
-        analysed = {"", *map(key, (*self._names(_COLUMNS), *covariates))}
+    def _blank_codes(self, covariates: Collection[str]) -> set[tuple[str, str]]:
+        """Those that can apply to a column that is analysed, each with its role or covariate."""
+        use = {name: name for name in ("", *map(key, covariates))}
+        use |= {name: role for role in _COLUMNS for name in self._plain(role)}
         entries = (entry.rpartition("=") for entry in self._names(["missing"]))
-        return {level_key(code) for column, _, code in entries if key(column) in analysed}
+        return {(use[key(column)], level_key(code)) for column, _, code in entries if key(column) in use}
 
 
 def _series(name: str) -> str:
