@@ -14,6 +14,7 @@ from trialtool.project import Project, open_project, save_project
 from trialtool.project.looks import record_look
 from trialtool.report.catalogue import SECTIONS
 from trialtool.report.render.text import section_text
+from trialtool.report.sections.contact_lag import lag_tables
 from trialtool.trial.cut import cut
 from trialtool.trial.trial import Covariate, Trial
 
@@ -167,3 +168,16 @@ def test_the_worst_simulated_case(shared_data):
     assert (values["z"], values["presumed_z"]) == pytest.approx((4.16, 1.26), abs=0.005)
     assert (values["verdict"], complete.contact_lag) == ("withheld", None)
     assert monitoring_of(complete)["z"] == pytest.approx(values["presumed_z"])
+
+
+def test_the_two_readings_are_of_the_augmented_test_where_it_is_formal():
+    trial = simulated()
+    trial = replace(trial, covariates={"x": Covariate(np.random.default_rng(3).normal(size=1200))})
+    plan = PLAN.changed({"test": {"formal": "augmented", "covariates": ["x"]}})
+    recorded, swept = (
+        analyse(trial, plan.changed({"survival_sweep": sweep})).to_dict()["comparisons"][0]["augmented"]
+        for sweep in ("none", CUTOFF)
+    )
+    [table] = lag_tables(analyse(trial, plan))
+    for row, each in zip(table.rows, (recorded, swept), strict=True):
+        assert (row[2], row[5]) == pytest.approx((np.exp(each["log_hr"]), each["z"]))

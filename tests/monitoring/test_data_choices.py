@@ -12,6 +12,7 @@ from trialtool.blinding.presentation import present
 from trialtool.cli import main
 from trialtool.project import Project, open_project, save_project
 from trialtool.project.looks import LookFile, amend_design, record_look, with_looks
+from trialtool.settings.data_choices import DataChoices
 from trialtool.settings.record import RecordedLook, changes_since
 
 SIZE, RANDOM = 120, np.random.default_rng(1)
@@ -229,3 +230,28 @@ def test_a_coded_reader_is_not_told_the_drug_where_the_arm_s_name_is_longer():
     [amendment] = shown.result.monitoring.amendments
     assert amendment.change == "The design was changed: data.population from itt to [arm]."
     assert amendment.reason == "[arm] was mislabelled."
+
+
+def test_relapses_are_fixed_where_the_formal_test_uses_them():
+    before, after = (SHEET, KEYS), (SHEET, KEYS | {"relapses": ["central_date"]})
+    assert changes(before, after, {"test.relapses": True}) == [
+        "data.relapses from relapse_1_date to central_date"
+    ]
+    assert not changes(before, after, {"test.relapses": False})
+
+
+def test_a_rule_may_be_given_for_the_first_time_but_not_changed():
+    data = SHEET.assign(entry_date=["2020-01", *SHEET.entry_date[1:]])
+    first, middle = ((data, KEYS | {"partial_dates": rule}) for rule in ("first", "middle"))
+    assert not changes((SHEET, KEYS), first)
+    assert changes(first, middle) == ["data.partial_dates from first to middle"]
+
+
+def test_the_next_of_a_series_needs_none():
+    def change(role, before, after):
+        then = DataChoices.of({role: before}, columns=[*before, *after])
+        return then.changes_to(then.with_keys({role: after}), (), uses_relapses=True)
+
+    for role in ("relapses", "relapse_parameters"):
+        assert not change(role, ["REL1"], ["REL1", "REL2"])
+        assert change(role, ["REL1", "REL2"], ["REL1"]) == change(role, ["REL1"], ["REL1", "DFS"]) == [role]

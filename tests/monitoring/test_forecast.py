@@ -9,10 +9,13 @@ import pytest
 from trialtool import Plan, analyse
 from trialtool.analysis import comparer_for, cut_for
 from trialtool.models.frailty.outcome import FrailtyModel
+from trialtool.monitoring.assessments import Assessments
+from trialtool.monitoring.assumptions import Rate
 from trialtool.simulation.generator import CONTRAST, CONTROL, date_after, simulate_trial
 from trialtool.simulation.scenarios import scenario
 from trialtool.support.errors import ModelError
 from trialtool.trial.cut import cut
+from trialtool.trial.durations import years_to_cutoff
 from trialtool.trial.endpoints import PFS, SURVIVAL, overall_survival, progression_free_survival
 from trialtool.trial.trial import GivenEndpoint, Trial
 
@@ -142,3 +145,43 @@ def test_the_pfs_date_is_right_for_a_large_trial_whose_scans_stop(is_cut_back):
     plan = Plan.from_dict({"cutoff": cutoff, "monitoring": monitoring | {"pfs": {"target_events": target}}})
     result = analyse(delivered("2030-01-01" if is_cut_back else cutoff), plan)
     assert abs(result.monitoring.pfs_pooled.forecast.dates[2] - then) < timedelta(21)
+
+
+def test_scans_far_apart_have_not_stopped_and_a_dropout_is_not_counted_twice():
+    """Scans are 300 days apart. They stop at 0.04 a year, beside a dropout of 0.04 a year. One patient relapses."""
+    random, patients, cutoff = np.random.default_rng(1), 20_000, date(2030, 1, 1)
+    watched = random.integers(1200, 2400, patients)
+    leaves, stops = np.ceil(random.exponential(365.25 / 0.04, (2, patients)))
+    seen = np.minimum(watched, leaves)
+    assessed = np.maximum(np.minimum(seen, stops) // 300 * 300, 1)
+    trial = Trial(
+        name="Simulated",
+        ids=np.arange(patients).astype(str).astype(object),
+        arm=None,
+        entry=np.datetime64(cutoff) - (watched - 1),
+        follow_up=seen,
+        died=np.zeros(patients, bool),
+        relapse_patient=np.array([0]),
+        relapse_day=assessed[:1],
+        relapse_follow_up=assessed,
+    )
+    cohort = cut(trial, cutoff)
+    found, with_dropouts = (
+        Assessments.of(cohort, years_to_cutoff(cohort), Rate(dropout), PLAN.monitoring)
+        for dropout in (0.04, 0)
+    )
+    assert found.stopping.value == pytest.approx(with_dropouts.stopping.value - 0.04)
+    still_assessed = (np.minimum(leaves, stops) >= watched).sum()
+    assert found.going_on.sum() == pytest.approx(still_assessed, rel=0.1)
+
+
+def test_the_other_reading_s_chance_is_of_the_alpha_that_it_would_hold():
+    """PFS crosses, and passes its alpha on, only with the treated arm as the experimental one."""
+    pfs = {"target_events": 900, "share": 0.999, "spending": "pocock"}
+    changes = {"cutoff": date_after(5), "monitoring.pfs": pfs, "model.kind": "illness-death"}
+    direct, turned = (
+        analyse(TRIAL, PLAN.changed(changes | {"control": control})).monitoring.by_contrast[contrast]
+        for control, contrast in ((CONTROL, CONTRAST), (CONTRAST.arm, CONTRAST.reversed()))
+    )
+    assert direct.now.efficacy_boundary < turned.now.efficacy_boundary - 2
+    assert turned.forecast.success_reversed == pytest.approx(direct.forecast.success, abs=0.1)

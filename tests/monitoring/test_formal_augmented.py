@@ -149,6 +149,7 @@ def test_the_harm_margin_stays_on_cox_s_estimate():
     first, second = (each.to_dict()["comparisons"][0]["monitoring"] for each in (augmented, plain))
     assert abs(first["log_hr"] - second["log_hr"]) > 0.1
     assert first["harm_margin"] == second["harm_margin"]
+    assert f"(Cox's hazard ratio {np.exp(second['log_hr']):.3f};" in words_of("monitoring", augmented)
     for codes in (None, ArmCodes(codes={"Control": "B", "Treated": "A"})):
         assert harm_margin_tables(present(augmented, codes)) == harm_margin_tables(present(plain, codes))
 

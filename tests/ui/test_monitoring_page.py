@@ -1,7 +1,9 @@
+from dataclasses import replace
 from datetime import date
 
 from PySide6.QtWidgets import QLabel
 
+from trialtool.blinding.codes import ArmCodes
 from trialtool.report.render.text import section_text
 from trialtool_ui.amendment_dialog import AmendmentDialog
 
@@ -88,3 +90,5 @@ def test_the_dialog_names_no_arm_on_a_coded_screen(user, example, agree):
         dialog = AmendmentDialog(page, workspace.state, print)
         assert any(f"to [{stratum} dose]" in each.text() for each in dialog.findChildren(QLabel))
         dialog.reject()
+    coded = replace(workspace.state, arms="coded", codes=ArmCodes(codes={"Zorbex 20 mg": "A", "Sham": "B"}))
+    assert coded.shown_error(ValueError("from ITTFL to ZORBEXFL")) == "from ITTFL to [arm]"

@@ -52,8 +52,9 @@ def _finding(
         return f"there is no hazard ratio yet, so nothing is known about {harm}."
     if now.excluded is None:
         return f"there is no verdict on {harm}, since the two readings of follow-up disagree."
+    ratio = "Cox's hazard ratio" if now.look.is_augmented else "hazard ratio"
     numbers = (
-        f"hazard ratio {math.exp(reading.sign * now.log_hr):.3f}; it must be {_better_side(reading)} "
+        f"{ratio} {math.exp(reading.sign * now.log_hr):.3f}; it must be {_better_side(reading)} "
         f"{now.threshold**reading.sign:.3f}"
     )
     if now.look.final:
