@@ -333,4 +333,4 @@ def test_a_replay_is_coded_like_the_closed_report(tmp_path, capsys):
     (named,) = json.loads((tmp_path / "a.json").read_text())["looks"][0]["comparisons"]
     row = next(row for row in rows(tmp_path / "a.xlsx", "Replay") if "Observed data" in row)
     reversed_ratios = np.exp([-named["observed"]["log_hr"], -named["later"]["observed"]["log_hr"]])
-    assert [row[4], row[8]] == pytest.approx(reversed_ratios)
+    assert [row[3], row[7]] == pytest.approx(reversed_ratios)
