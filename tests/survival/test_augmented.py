@@ -14,6 +14,7 @@ from trialtool.report.catalogue import SECTIONS
 from trialtool.simulation.generator import date_after, simulate_trial
 from trialtool.simulation.scenarios import scenario
 from trialtool.survival.augmented import AugmentedTest
+from trialtool.survival.cox import cox
 from trialtool.survival.logrank import logrank
 from trialtool.trial.trial import Covariate
 
@@ -75,9 +76,32 @@ def test_with_covariates_alone_it_is_ye_shao_and_yi_s(seed, covariates, strata, 
     found = AugmentedTest(**data).with_estimate()
     (u, _, tied, _), (a, c) = by_matrix(data, 0), ye_shao_yi(data, 0)
     assert found.z == pytest.approx(-(u - a) / np.sqrt(tied - c))
+    data = made_up(seed, 200, covariates, strata, share, days=400) | {"first_relapse": None}  # with few ties
+    found = AugmentedTest(**data).with_estimate()
     a, c = ye_shao_yi(data, brentq(lambda b: by_matrix(data, b)[0], -3, 3))
     u, v, _, _ = by_matrix(data, found.log_hr.value)
     assert (u, found.log_hr.se) == pytest.approx((a, np.sqrt(v - c) / v), abs=1e-6)
+
+
+@pytest.mark.parametrize("covariates, relapses", [(1, False), (5, False), (1, True)])
+def test_with_events_dated_at_scans_the_estimate_tells_what_z_tells(covariates, relapses):
+    """Breslow's ties would give a slope of 0.84, and an interval that holds 1 though a boundary is crossed."""
+    found = []
+    for seed in range(100):
+        data = made_up(seed, 400, covariates, days=2)
+        data["first_relapse"] = data["first_relapse"] if relapses else None
+        test = AugmentedTest(**data).with_estimate()
+        found.append((test.z, -test.log_hr.value / test.log_hr.se))
+    z, wald = np.array(found).T
+    assert wald @ z / (z @ z) == pytest.approx(1, abs=0.06)
+    assert np.corrcoef(z, wald)[0, 1] > 0.99
+
+
+def test_with_many_ties_and_nothing_to_draw_on_the_estimate_is_cox_s():
+    data = made_up(1, 300, 0, days=2) | {"first_relapse": None}
+    found = AugmentedTest(**data).with_estimate().log_hr
+    efron = cox(data["time"], data["event"], data["in_arm"][None] - 0.5, data["strata"]).estimate()
+    assert (found.value, found.se) == pytest.approx((efron.value, efron.se))
 
 
 def history_terms(data, risk_score):

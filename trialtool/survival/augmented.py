@@ -12,12 +12,13 @@ import numpy as np
 
 from trialtool.support.arrays import Bools, Floats, Ints
 from trialtool.survival.augmented_kernels import HISTORY_TERMS, pooled_adjustment, score
-from trialtool.survival.cox import by_stratum_and_time
+from trialtool.survival.cox import by_stratum_and_time, cox
 from trialtool.survival.estimates import Estimate
 from trialtool.survival.logrank import LogRank
 
 EVENTS_A_TERM = 4  # with fewer, the test is not made
 _PATIENTS_A_SLOPE = 100  # with fewer for each covariate, slopes by arm understate the variance by over 2%
+_LEAST_SHARE_UNTIED = 0.98  # of the variance; with less, Breslow's ties draw an estimate toward 1 by over 1%
 _MOST_STEPS, _WIDEST_LOG_HR = 50, 10
 
 
@@ -100,10 +101,13 @@ class AugmentedTest:
 
     def _estimate(self) -> Estimate | None:
         """The root of U = chance, with the residuals taken at the root of U."""
+        _, v, v_tied = self._score(0.0)
         unadjusted = self._root(0.0, 0.0)
         if unadjusted is None:
             return None
         information = self._score(unadjusted)[1]
+        if v_tied < _LEAST_SHARE_UNTIED * v:
+            return self._estimate_with_many_ties(information * v_tied / v)
         adjustment = self._adjustment(information, information)
         log_hr = self._root(adjustment.chance, unadjusted)
         if log_hr is None:
@@ -113,6 +117,18 @@ class AugmentedTest:
             Estimate(log_hr, math.sqrt(information - removed) / information)
             if information > removed
             else None
+        )
+
+    def _estimate_with_many_ties(self, variance: float) -> Estimate | None:
+        """Efron's estimate, moved by as many standard errors as chance moves the score, whose variance is given."""
+        stratum = np.repeat(np.arange(len(self._edges) - 1), np.diff(self._edges))
+        plain = cox(self._time, self._event, self._arm[None] - 0.5, stratum).estimate()
+        if plain is None or variance <= 0:
+            return None
+        adjustment = self._adjustment(variance, variance)
+        return Estimate(
+            plain.value - plain.se * adjustment.chance / math.sqrt(variance),
+            plain.se * math.sqrt(adjustment.score_variance / variance),
         )
 
     def _score(self, log_hr: float) -> tuple[float, float, float]:

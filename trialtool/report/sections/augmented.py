@@ -44,12 +44,9 @@ def augmented_tables(cohort: Cohort, observed: Observed) -> list[Block]:
         Column(f"Worth, more {events}", "count"),
         Column("Worth, more months", "0.0"),
     )
-    ties = ""
-    if observed.endpoint.name != DEATH:
-        ties = " Its ties are Breslow's, which draw the ratio toward 1 where events are dated at scans."
     note = (
         f"It takes out chance differences between the arms in {_sources(cohort, augmentation)}, and estimates the "
-        f"unadjusted hazard ratio.{ties} The p-value is two-sided, with no allowance for interim looks. Its worth is "
+        f"unadjusted hazard ratio. The p-value is two-sided, with no allowance for interim looks. Its worth is "
         f"the {events} that the log-rank test would need besides to be as precise, and the time that they would take "
         f"at the rate of the last {RECENT_MONTHS} months. {_standing(augmentation)} {augmentation.problem or ''}"
     )
