@@ -3,6 +3,6 @@ rem run opens the app on the simulated example; run test runs the tests; anythin
 rem The arguments stay outside any brackets, since a name such as data(1).xlsx would close them.
 setlocal
 set "trialtool_python=py -3"
-where py >nul 2>nul
+py -3 --version >nul 2>nul
 if errorlevel 1 set "trialtool_python=python"
 %trialtool_python% "%~dp0scripts\run.py" %*

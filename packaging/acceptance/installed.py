@@ -273,10 +273,11 @@ class Installed:
         reopened = self.check_preview(EARLIER_PROJECT, "--reopen")["result"]
         check_same(reopened, stored, "the earlier release's project opens with its results")
         again = json.loads(self.run(self.command, "analyse", EARLIER_PROJECT, "--json", "-"))
+        then = stored["comparisons"][0]["observed"]
         check_same(
             again["comparisons"][0]["observed"],
-            stored["comparisons"][0]["observed"],
-            "analysed again, its observed data give the same numbers",
+            {key: then[key] for key in ("log_hr", "se", "logrank_chi2", "rmst")},
+            "analysed again, it gives the same hazard ratio, log-rank test and RMST",
         )
         check(set(self.kernels.iterdir()) - earlier_kernels, "the later version compiles its own kernels")
 

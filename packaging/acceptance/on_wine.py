@@ -1,7 +1,6 @@
 """The Windows installer, under wine. What wine 8 lacks is made up for here, never in the product."""
 
 import os
-import re
 import shutil
 import subprocess
 from collections.abc import Iterator
@@ -102,16 +101,18 @@ def windows(reference: dict[str, Any], earlier: Path | None) -> None:
         _restart()
         _add_random_numbers_library()
         emptied(app.documents)
-        app.run(
-            "reg", "add", r"HKCU\Environment", "/v", "Path", "/t", "REG_EXPAND_SZ", "/d", _LONG_PATH, "/f"
-        )
         app.install(setup)
         _restart()
         _use(app, setup, reference)
         _check_windows_habits(app)
+        # Only now, since wine's own cmd finds nothing on so long a PATH.
+        path = f"{_LONG_PATH};{app.seen(folder / 'bin')}"
+        app.run("reg", "add", r"HKCU\Environment", "/v", "Path", "/t", "REG_EXPAND_SZ", "/d", path, "/f")
         _remove(app)
         if earlier:
             app.check_upgrade(built("setup.exe", earlier), setup, app.install)
+            is_whole = app.registry(r"HKCU\Environment", "Path") == path
+            check(is_whole, "a long PATH is kept whole, with one entry for trialtool")
             _remove(app)
     finally:
         _shut_down()
@@ -154,10 +155,6 @@ def _check_windows_habits(app: _UnderWine) -> None:
 
 
 def _remove(app: _UnderWine) -> None:
-    check(
-        re.fullmatch(re.escape(_LONG_PATH) + r";[^;]*\\bin", app.registry(r"HKCU\Environment", "Path")),
-        "a long PATH was kept whole, with one entry for trialtool",
-    )
     beside = app.folder / "examples/my report.xlsx"
     beside.write_text("The user saved this among the program's files.")
     files = app.users_files()
