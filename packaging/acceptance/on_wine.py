@@ -111,7 +111,8 @@ def windows(reference: dict[str, Any], earlier: Path | None) -> None:
         _remove(app)
         if earlier:
             app.check_upgrade(built("setup.exe", earlier), setup, app.install)
-            is_whole = app.registry(r"HKCU\Environment", "Path") == path
+            kept, _, added = app.registry(r"HKCU\Environment", "Path").rpartition(";")
+            is_whole = kept == _LONG_PATH and added.endswith(r"\trialtool\bin")  # reg garbles the accents
             check(is_whole, "a long PATH is kept whole, with one entry for trialtool")
             _remove(app)
     finally:
