@@ -1,4 +1,4 @@
-"""How often the forecast's 90% interval holds the date of the target PFS events: docs/monitoring.md's tables.
+"""How often the forecast's 90% interval holds the date of the target PFS events: docs/validation.md's tables.
 
     python benchmarks/pfs_forecast.py [simulated] [real] [--trials 200] [--repeats 20] [--shared ../shared] [--seed 1]
 

@@ -3,6 +3,20 @@
     python benchmarks/validation.py [PART ...] [--trials 1000] [--seed 1]
 
 A figure that misses its target by more than two Monte Carlo errors is marked "short", and the exit status is 1.
+
+The part `published` prints each figure as ours / that of the thesis's Tables 1 and 2. They differ in four ways:
+
+- Bias and power of the late and early analyses. The thesis's deaths and true values move with the relapse ratio
+  (scenarios 2 and 3), which its stated model does not allow, so its generator must differ from that model. Ours do
+  not move. Its truth is the late analysis's value for every row; ours is each row's own horizon.
+- Parametric deaths: 531 against its 663 in scenario 1. The model implies 530 by year 6. The thesis's count is above
+  even its final 596, which suggests a longer horizon than it states. More imputed deaths would also explain its
+  smaller standard errors.
+- Mean: 999 deaths against its 668. By the published rule every imputed time is a death. Both versions are biased
+  toward no effect, and both cover too seldom.
+- Neighbours: a type I error of 0.10 against its 0.30. Both are too high, because the same few donors decide
+  everyone's tail and Rubin's rules do not see it. The size of its excess is not reproduced: it does not say when a
+  donor's risk is judged, or how ties are broken.
 """
 
 import argparse
@@ -145,7 +159,7 @@ if __name__ == "__main__":
     parts = {
         part.__name__: part for part in (parametric, first_relapses, bootstrap, others, stress, published)
     }
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("parts", nargs="*", metavar="PART", help=", ".join(parts))
     parser.add_argument("--trials", type=int, default=1000)
     parser.add_argument("--seed", type=int, default=1)
