@@ -56,6 +56,8 @@ def deb(tree: Path, version: str, output: Path) -> None:
     (emptied(root / "DEBIAN") / "control").write_text(
         control.substitute(version=version, kilobytes=_kilobytes(tree))
     )
+    for script in ("postinst", "prerm"):
+        shutil.copyfile(HERE / "linux" / script, root / "DEBIAN" / script).chmod(0o755)
     run("dpkg-deb", "--root-owner-group", "-Zxz", "-z1", "--build", root, output)
 
 

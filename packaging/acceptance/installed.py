@@ -106,10 +106,14 @@ class Installed:
     name: str
     folder: Path
     documents: Path
-    kernels: Path
+    users_kernels: Path
     become: list[str]
     command: str
     python: str  # the one that runs the window
+
+    @property
+    def installed_kernels(self) -> list[Path]:
+        return list(self.folder.glob("runtime/trialtool-cache/kernels/*"))
 
     def seen(self, path: Path) -> str:
         """A path as the installation knows it."""
@@ -207,10 +211,11 @@ class Installed:
 
     def check_work(self, reference: dict[str, Any], first_result_limit: float = math.inf) -> None:
         """`reference` holds the portable archive's results."""
-        check(not self.kernels.exists(), "no kernel is compiled yet")
+        check(self.installed_kernels and not self.users_kernels.exists(), "only the installer has compiled")
         first = self.drive_window(PROJECT)
         timed(f"{self.name}, first launch to first result", first["seconds"], first_result_limit)
-        check(first["compiled"] and first["help_pages"] > 1, "the window analyses, and has its help")
+        check(not first["compiled"], "the first launch compiles nothing")
+        check(first["help_pages"] > 1, "the window analyses, and has its help")
         self.run(self.python, "-I", "-c", _IMPORT_EVERYTHING)
         self.self_check()
         reports, study = self.write_reports(), self.simulate()
@@ -260,8 +265,9 @@ class Installed:
         """From an earlier release's installer, with a project that its window saved."""
         install(earlier)
         check(self.version() == version_of(earlier), f"release {version_of(earlier)} is installed")
-        stored = self.drive_window(EARLIER_PROJECT)["result"]
-        earlier_files, earlier_kernels = self._listed_files(), set(self.kernels.iterdir())
+        first = self.drive_window(EARLIER_PROJECT)
+        timed(f"{self.name}, release {version_of(earlier)}'s first launch to first result", first["seconds"])
+        earlier_files = self._listed_files()
         install(later)
         check(self.version() == version_of(later), "the upgrade replaces the program")
         self.check_contents()
@@ -271,6 +277,7 @@ class Installed:
             f"it leaves none of the {len(dropped)} files that were dropped",
         )
         reopened = self.check_preview(EARLIER_PROJECT, "--reopen")["result"]
+        stored = first["result"]
         check_same(reopened, stored, "the earlier release's project opens with its results")
         again = json.loads(self.run(self.command, "analyse", EARLIER_PROJECT, "--json", "-"))
         then = stored["comparisons"][0]["observed"]
@@ -279,7 +286,7 @@ class Installed:
             {key: then[key] for key in ("log_hr", "se", "logrank_chi2", "rmst")},
             "analysed again, it gives the same hazard ratio, log-rank test and RMST",
         )
-        check(set(self.kernels.iterdir()) - earlier_kernels, "the later version compiles its own kernels")
+        check(self.installed_kernels, "the later version compiles its own kernels")
 
     def _listed_files(self) -> set[Path]:
         lines = (self.folder / "SHA256SUMS").read_text("utf-8").splitlines()

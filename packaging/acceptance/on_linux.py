@@ -104,9 +104,9 @@ def _use(app: Installed, reference: dict[str, Any]) -> None:
 
 
 def _spoil_cache(app: Installed, reference: dict[str, Any]) -> None:
-    for path in app.kernels.iterdir():
+    for path in [*app.installed_kernels, *app.users_kernels.iterdir()]:
         content = path.read_bytes()
         path.write_bytes(content[:2000] + bytes(2000) + content[4000:])
-    app.kernels.chmod(0o555)
+    app.users_kernels.chmod(0o555)
     check_same(app.analyse(), reference["example"], "a damaged, unwritable cache changes no number")
-    app.kernels.chmod(0o755)
+    app.users_kernels.chmod(0o755)

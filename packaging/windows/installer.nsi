@@ -87,6 +87,10 @@ Section
     !insertmacro Refuse 5 "Some files could not be written to $INSTDIR. Free some space, or choose another folder."
   ${EndIf}
   !insertmacro EditPath add
+  ; Should this fail, the first launch does it.
+  DetailPrint "Compiling the numerical kernels for this processor"
+  nsExec::ExecToLog '"$INSTDIR\runtime\python.exe" -I -X utf8 -m trialtool.warm_up'
+  Pop $0
 
   SetOutPath $PROFILE ; the shortcut's working folder
   CreateShortcut "$SMPROGRAMS\trialtool.lnk" "${WINDOW}" "${OPEN}" "${ICON}"

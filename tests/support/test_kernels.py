@@ -61,6 +61,16 @@ def test_another_kernels_file_is_not_run(cache):
     assert [start(x)[0] for x in (2, 0.5)] == [6, 1.5]
 
 
+def test_what_the_installer_compiled_serves_a_user_until_it_is_damaged(cache, tmp_path, monkeypatch):
+    start()
+    installed = cache.parent.rename(tmp_path / "installed")
+    monkeypatch.setattr("trialtool.support.kernels.INSTALLED_CACHE", installed)
+    assert start() == (6, False) and not cache.exists()
+    [path] = installed.glob("kernels/*")
+    path.write_bytes(path.read_bytes()[:-10])
+    assert [start(), start()] == [(6, True), (6, False)]
+
+
 def test_an_unwritable_cache_costs_time_only(cache):
     cache.parent.write_text("a file where the folder should be")
     assert [start(), start()] == [(6, True), (6, True)]

@@ -27,6 +27,8 @@ _ON_WINDOWS = sys.platform == "win32"
 _PATIENCE_SECONDS = 5.0
 _DAY = 24 * 3600
 _LOCK_SECONDS = 60  # a lock is held for a moment, so an older one was left by a crash
+# Where an installer leaves the kernels that it compiled for this machine.
+INSTALLED_CACHE = Path(sys.prefix) / "trialtool-cache"
 
 
 def cache_folder() -> Path:

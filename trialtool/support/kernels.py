@@ -26,7 +26,7 @@ from numba.core.serialize import dumps
 
 from trialtool.support import sources
 from trialtool.support.errors import InputError
-from trialtool.support.files import cache_folder, replacing
+from trialtool.support.files import INSTALLED_CACHE, cache_folder, replacing
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -49,22 +49,15 @@ class _CheckedCache(NullCache):  # type: ignore[misc]
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         context.refresh()
-        path = self._path(signature, context.codegen())
-        try:
-            stored = path.read_bytes()
-        except OSError:
-            return None
-        checksum, content = stored[:_CHECKSUM_BYTES], stored[_CHECKSUM_BYTES:]
-        if checksum != _checksum(path, content):
-            return None
-        with suppress(OSError):
-            os.utime(path)  # marks it as in use
-        return CompileResult._rebuild(context, *pickle.loads(content))
+        for folder in (cache_folder(), INSTALLED_CACHE):
+            if content := _sound_content(self._path(folder, signature, context.codegen())):
+                return CompileResult._rebuild(context, *pickle.loads(content))
+        return None
 
     def save_overload(self, signature: Any, compiled: Any) -> None:
         if compiled.library.has_dynamic_globals:  # addresses that hold in this process alone
             return
-        path, content = self._path(signature, compiled.codegen), dumps(compiled._reduce())
+        path, content = self._path(cache_folder(), signature, compiled.codegen), dumps(compiled._reduce())
         with suppress(OSError, InputError):
             if sources.digest_on_disk() != sources.DIGEST:  # it may have been compiled from the later code
                 return
@@ -73,11 +66,24 @@ class _CheckedCache(NullCache):  # type: ignore[misc]
             with replacing(path) as stream:
                 stream.write(_checksum(path, content) + content)
 
-    def _path(self, signature: Any, codegen: Any) -> Path:
+    def _path(self, folder: Path, signature: Any, codegen: Any) -> Path:
         processor = codegen.magic_tuple()
         versions = sys.version_info[:2], numba.__version__, np.__version__
         form = hashlib.sha256(repr((signature, processor, versions)).encode()).hexdigest()[:16]
-        return cache_folder() / "kernels" / f"{self._name}-{sources.DIGEST}-{form}"
+        return folder / "kernels" / f"{self._name}-{sources.DIGEST}-{form}"
+
+
+def _sound_content(path: Path) -> bytes | None:
+    try:
+        stored = path.read_bytes()
+    except OSError:
+        return None
+    checksum, content = stored[:_CHECKSUM_BYTES], stored[_CHECKSUM_BYTES:]
+    if checksum != _checksum(path, content):
+        return None
+    with suppress(OSError):
+        os.utime(path)  # marks it as in use
+    return content
 
 
 def _checksum(path: Path, content: bytes) -> bytes:

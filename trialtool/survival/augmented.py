@@ -122,7 +122,7 @@ class AugmentedTest:
     def _estimate_with_many_ties(self, variance: float) -> Estimate | None:
         """Efron's estimate, moved by as many standard errors as chance moves the score, whose variance is given."""
         stratum = np.repeat(np.arange(len(self._edges) - 1), np.diff(self._edges))
-        plain = cox(self._time, self._event, self._arm[None] - 0.5, stratum).estimate()
+        plain = cox(self._time, self._event, self._arm[None].astype(float) - 0.5, stratum).estimate()
         if plain is None or variance <= 0:
             return None
         adjustment = self._adjustment(variance, variance)

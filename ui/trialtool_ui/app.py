@@ -15,12 +15,11 @@ from PySide6.QtCore import QLibraryInfo, QTimer
 from PySide6.QtGui import QIcon
 from PySide6.QtWidgets import QApplication
 
-import trialtool
 from trialtool.jobs import Job
 from trialtool.plan import Plan
 from trialtool.support.errors import Cancelled, InputError
 from trialtool.support.qt_libraries import why_no_window
-from trialtool_resources import EXAMPLE_PLAN, EXAMPLE_TRIAL
+from trialtool.warm_up import analyse_example
 from trialtool_ui import theme
 from trialtool_ui.support.unexpected import UnexpectedErrors
 from trialtool_ui.widgets import preferences
@@ -82,8 +81,7 @@ def _collect_on_this_thread(application: QApplication) -> None:
 def _warm_up(job: Job) -> None:
     """Compile or load the kernels, so that the first Run does not wait for them."""
     with suppress(Cancelled):
-        plan = Plan.read(EXAMPLE_PLAN).changed({"imputation.m": 2})
-        trialtool.analyse(trialtool.load(EXAMPLE_TRIAL), plan, job)
+        analyse_example(job)
     gc.freeze()  # numba's objects live for ever, and would make each full collection stall the window
 
 
