@@ -74,6 +74,7 @@ class Draws:
 
 def _unstable() -> ModelError:
     return ModelError(
-        "The model is too unstable to impute from: it failed on too many bootstrap samples. Turn on the weak "
-        "priors and the relapse effect, use fewer covariates or the Weibull baseline, or try a later cut-off."
+        "The model is too unstable to impute from: it failed on too many bootstrap samples. Use fewer covariates or "
+        "a later cut-off. With the frailty model, keep the weak priors and the relapse effect on, or try the "
+        "Weibull baseline."
     )

@@ -93,7 +93,7 @@ def monte_carlo_limits(
                 drawn.append(risks(parameters))
         if len(drawn) < len(draws) or not np.isfinite(drawn).all():
             raise ModelError(
-                "The model's parameters are too uncertain to draw bands from. Turn on the weak priors, use "
+                "The model's parameters are too uncertain to draw bands from. Keep the weak priors on, use "
                 "fewer covariates, or try a later cut-off."
             )
         percentiles: Floats = np.quantile(drawn, [0.025, 0.975], axis=0)

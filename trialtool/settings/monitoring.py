@@ -106,9 +106,10 @@ class BoundarySettings(Settings):
             if parameter is None:
                 continue
             if name not in ("power", "hwang-shih-decani", "haybittle-peto"):
-                raise ValueError(
-                    f"{self._key(key)} is for 'power', 'hwang-shih-decani' and 'haybittle-peto' only. Remove it."
-                )
+                families = "'power' and 'hwang-shih-decani'"
+                if key == "spending_parameter":
+                    families = "'power', 'hwang-shih-decani' and 'haybittle-peto'"
+                raise ValueError(f"{self._key(key)} is for {families} only. Remove it.")
             if name == "power" and parameter <= 0:
                 raise ValueError(f"{self._key(key)} must be above 0 for power spending.")
             if name == "haybittle-peto" and parameter < 2:
