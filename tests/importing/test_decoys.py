@@ -159,6 +159,16 @@ class Files:
             table.loc[rows, "Relapse1_Date"] = table["entry_date"]
             table.loc[rows, name] = self.pick(["Toxicity", "Second primary cancer"])
 
+    def relapses_left_out(self, name):
+        if self.layout in ("wide", "status", "two_tables"):
+            count = self.fact("relapses").map(len)
+            rows, yes = self.some(count == 1, 2), self.pick([(1, 0), ("Y", ""), ("Liver", "")])
+            self.table[name] = np.where(count > 0, *yes)
+            if self.layout == "two_tables":
+                self.tables[1] = self.tables[1][~self.tables[1]["id"].isin(self.ids[rows])]
+            else:
+                self.table.loc[rows, self.column("Relapse1_Date", "relapse 1 date")] = None
+
     def decoy(self):
         days, relapses = self.fact("days"), self.fact("relapses").map(len, na_action="ignore")
         return self.pick(
@@ -186,6 +196,7 @@ FAULTS = [
     Files.later_news_of_the_living,
     Files.treatment_received_in_the_arms_place,
     Files.other_events_among_relapses,
+    Files.relapses_left_out,
 ]
 
 

@@ -88,7 +88,11 @@ class Inspection:
     def counts(self) -> str:
         if (trial := self.draft) is None:
             return ""
-        events = f"{counted(int(trial.died.sum()), 'death')}, {counted(len(trial.relapse_day), 'relapse')}"
+        owner = trial.relapse_patient
+        with_death = int((trial.died[owner] & (trial.relapse_day == trial.follow_up[owner])).sum())
+        events = f"{counted(int(trial.died.sum()), 'death')}, {counted(len(owner) - with_death, 'relapse')}"
+        if with_death:
+            events += f" (and {with_death:,} on the day of death)"
         if trial.adverse_events is not None:
             events += f", {counted(len(trial.adverse_events), 'adverse event')}"
         return f"{counted(len(trial.ids), 'patient')}: {events}"

@@ -9,6 +9,7 @@ import numpy as np
 from trialtool.importing.files.sheets import Sheet
 from trialtool.importing.problems import Findings
 from trialtool.importing.values.cells import MISSING, NO_DATE, PLAIN_BLANKS
+from trialtool.importing.values.numbers import parse_numbers
 from trialtool.importing.vocabulary import ROLES
 from trialtool.settings.data import DataMapping
 from trialtool.support.arrays import Bools, Floats
@@ -74,8 +75,12 @@ def _fill_their_blanks(sheet: Sheet, name: str, rows: Bools) -> bool:
 
 
 def ask_about_codes(sheet: Sheet, trial: Trial, mapping: DataMapping, findings: Findings) -> None:
-    """Of the covariates that an analysis may use: is -99 a number, and is NA a blank?"""
+    """Of the follow-up, and the covariates that an analysis may use: is -99 a number, and is NA a blank?"""
     entries = []
+    if name := mapping.time:
+        times = parse_numbers(sheet.columns[name], ".")[sheet.columns[name].codes]
+        settled = _codes(mapping.not_missing, name) | _codes(mapping.missing, name)
+        entries += [f"{name}={code}" for code in _outlying_codes(times) if code not in settled]
     for name, column in trial.usable_covariates.items():
         settled = _codes(mapping.not_missing, name) | _codes(mapping.missing, name)
         if column.levels is not None:

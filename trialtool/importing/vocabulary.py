@@ -117,24 +117,26 @@ PLANNED_ARM = "trt(01)?pn?|(rand|randomi[sz](ed|ation)|allocated|assigned|planne
 ACTUAL_ARM = r"trt\d*ag?\d*n?|actarm.*|.*(actual|received|given|taken|astreated|crossover|current).*"
 LEFT = (
     ".*(withdr|discon|drop(ped)?out|off(study|trial|treat|trt|protocol)|endof(study|trial|treat)|exit|lost|reason).*"
-    "|eo[st](stt|status|flag|fl|date|dt)?|dc(decod|[st]?reas.*)|disposition|ltfu"
+    "|(study|trial|treatment)end.*|eo[st](stt|status|flag|fl|date|dt)?|dc(decod|[st]?reas.*)|disposition|ltfu"
 )
 STAYED = r".*(complet|on(study|trial|treat|trt)|ongoing).*|comp\d*fl|active|in(study|trial|followup)"
 DISPOSITION = f"{LEFT}|{STAYED}"
 SOME_DEATHS = (
     ".*(cause|specific|related|cancer|tumou?r|ofdisease|cardi|hospital|discharg|operat|autops|early|toxic|fatal|place).*"
-    "|(cv|icu|dss|b?css|nrm|trm|cod)(death|dth|died|mortality|event|status|flag|fl)?"
+    "|(cv|icu|dss|b?css|[bp]?csm|nrm|trm|cod|dod)(death|dth|died|mortality|event|status|flag|fl)?"
 )
+SOMEONE_ELSE = ".*(donor|mother|father|parent|sibling|spouse|partner).*"
 NO_CONTACT = (
     f"{DISPOSITION}|.*(birth|next|duedate|datedue|visitdue|planned|expect|schedul).*"
     "|.*(cutoff|export|entered|updated|modified).*"
 )
-OTHER_POPULATION = "(fas|rand|mitt)fl|itt(pop|set)|(in|included?(in)?)(itt|analysis)"
+OTHER_POPULATION = "(fas|rand|mitt)f[ln]|randomi[sz]ed|itt(pop|set)|(in|included?(in)?)(itt|analysis)"
 SURVIVAL_TIME = f"(os|overallsurvival|surv|survival){_TIME}"
 ANOTHER_DEATH_DATE = r".*(deathdate|dateofdeath)\d*"
 ABOUT_A_RELAPSE = rf"(event|{_RELAPSE})?\d*(type|kind|confirmed)\d*"
 KIND_OF_RELAPSE = f".+{_RELAPSE}{_DATE}?"  # such as distant_recurrence_date
 RELAPSE_COUNT = f"(n|num|no|number|total|any|had)(of)?{_RELAPSE}|{_RELAPSE}(count|n)"
+SAYS_WHO_RELAPSED = f"{RELAPSE_FLAG}|{RELAPSE_COUNT}|progressed|recurred"
 # In a table of relapses, a column that describes each one and does not say what kind of event it is.
 RELAPSE_SITE = (
     ".*(local|distant|regional|lateral|liver|lung|bone|brain|node|nodal|marrow|cns|periton|skin).*|other|both"

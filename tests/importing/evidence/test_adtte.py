@@ -113,3 +113,19 @@ def test_no_guess_stands_against_a_stated_unit(truth):
     weekly = adtte["PARAMCD"] != "OS"
     adtte = adtte.assign(AVAL=adtte["AVAL"] / np.where(weekly, 7, 1), AVALU=np.where(weekly, "wk", "d"))
     truth.check(trialtool.load([adsl, adtte]))
+
+
+def test_only_the_events_have_a_description_of_censoring(truth):
+    adtte = truth.adam()[1].query("PARAMCD == 'OS'")
+    adtte = adtte.assign(CNSDTDSC=np.where(adtte["CNSR"] > 0, "Last known alive", ""))
+    assert trialtool.load(adtte).died.sum() == sum(row["died"] for row in truth.rows)
+    errors = refused(adtte.assign(CNSR=(adtte["CNSR"] == 0) * 1)).errors
+    assert {error.patient for error in errors} == {row["id"] for row in truth.rows if not row["died"]}
+
+
+def test_a_flag_that_would_leave_patients_with_no_pfs(truth):
+    adsl, adtte = truth.adam()
+    adtte = adtte[adtte["PARAMCD"].isin(["OS", "REL1"])].replace({"PARAMCD": {"REL1": "PFS"}})
+    adtte["ANL02FL"] = np.where((adtte["PARAMCD"] == "PFS") & (adtte["USUBJID"] < "P010"), "", "Y")
+    trial = answered([adsl, adtte], {"analysis_flag": ""})
+    assert len(trial.relapse_day) == sum(bool(row["relapses"]) for row in truth.rows)

@@ -91,3 +91,10 @@ def test_two_planned_arms_that_differ(truth):
     adsl["ARM"] = adsl["TRT01P"]
     adsl.loc[:3, "TRT01P"] = adsl["ARM"].map(OTHER)
     truth.check(answered([adsl, adtte], {"arm": "ARM"}), extra=["TRT01P"])
+
+
+def test_a_population_flag_that_is_blank_for_those_left_out(truth):
+    (table,) = truth.wide()
+    truth.check(trialtool.load(table.assign(FASFL="Y")), ["FASFL"])
+    table["FASFL"] = np.where(table.index < 3, "", "Y")
+    assert len(answered([table], {"population": "FASFL"}).ids) == len(table) - 3

@@ -1,6 +1,6 @@
 """Who died."""
 
-from datetime import timedelta
+from datetime import date, timedelta
 
 import numpy as np
 import pytest
@@ -210,3 +210,49 @@ def test_a_fatal_complication_of_some_patients_is_no_status():
     rejected = marking(died(truth) & (number % 3 > 0))
     assert "Does 'zq' say who died?" in asked(truth.wide()[0].assign(zq=rejected))
     truth.check(trialtool.load(truth.wide()[0].assign(zq=np.where(number < 130, rejected, ""))), extra=["zq"])
+
+
+def test_a_measurement_that_only_the_dead_have(truth):
+    (table,) = truth.wide()
+    table["zq"] = np.where(died(truth), np.arange(len(table)) + 0.5, np.nan)
+    truth.check(trialtool.load(table), ["zq"])
+    table.loc[died(truth).argmax(), "death_date"] = None
+    assert [error.patient for error in refused(table).errors] == [table["id"][died(truth).argmax()]]
+
+
+def test_a_cause_of_death_shows_a_status_to_be_reversed(truth):
+    (table,) = truth.durations()
+    table = table.assign(os_event=1 - table["os_event"], cause_of_death=np.where(died(truth), "Cancer", ""))
+    assert {error.patient for error in refused(table).errors} == set(table["id"][died(truth)])
+
+
+@pytest.mark.parametrize("every", [2, 3, 5])
+def test_the_death_of_a_donor(truth, every):
+    (table,) = truth.wide()
+    table["donor_type"] = np.where(table.index % every, "Living", "Deceased")
+    truth.check(trialtool.load(table), ["donor_type"])
+
+
+def test_clean_columns_whose_names_fit_their_tie_to_death(truth):
+    (table,) = truth.wide()
+    serious, of_disease = died(truth).copy(), died(truth).copy()
+    serious[np.flatnonzero(~serious)[:4]], of_disease[np.flatnonzero(of_disease)[:4]] = True, False
+    end = table["death_date"].fillna(table["last_contact_date"].max())
+    columns = {"sae": serious * 1, "dod": of_disease * 1, "study_end_date": end}
+    truth.check(trialtool.load(table.assign(**columns)), columns)
+
+
+@pytest.mark.parametrize("name", ["zq", "status"])
+def test_a_date_of_death_for_all_but_two_of_the_living(truth, name):
+    table, living = truth.patients(), np.flatnonzero(~died(truth))
+    table.loc[living, "last_contact_date"] = [date(2023, 1, 1 + at % 28) for at in living]
+    table["death_date"], table[name] = table["last_contact_date"], died(truth) * 1
+    table.loc[living[:2], "death_date"] = None
+    assert {"status": name, "dead": ["1"], "alive": ["0"]} in refused(table).questions[0].answers
+
+
+def test_a_far_date_that_stands_for_no_death(truth):
+    (table,) = truth.wide()
+    table["death_date"] = table["death_date"].fillna(date(2099, 12, 31))
+    assert {error.patient for error in refused(table).errors} == set(table["id"][~died(truth)])
+    truth.check(trialtool.load(table, mapping={"missing": ["death_date=2099-12-31"]}))

@@ -76,3 +76,10 @@ def test_a_special_code_among_dashes(truth):
     row = table.index[died(truth)][0]
     table.loc[row, "death_date"] = ".U"
     assert [error.patient for error in refused(table).errors] == [table["id"][row]]
+
+
+def test_a_code_in_the_length_of_follow_up(truth):
+    (table,) = truth.durations()
+    table.loc[:1, "os_months"] = 999
+    assert "does 999 mean missing" in str(refused(table))
+    assert [error.patient for error in refused(table, missing=["os_months=999"]).errors] == ["P000", "P001"]

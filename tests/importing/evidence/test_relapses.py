@@ -7,6 +7,8 @@ import pandas as pd
 import pytest
 
 import trialtool
+from trialtool.importing.files.reading import read
+from trialtool.importing.loading import inspect
 
 from .conftest import answered, asked, died, refused
 
@@ -133,3 +135,80 @@ def test_codes_beside_a_column_that_is_named_for_relapses_describe_them(truth):
     intervals = truth.start_stop()[0].rename(columns={"event": "relapse"})
     intervals = with_sites(intervals, intervals["relapse"] == 1)
     truth.check(trialtool.load(intervals, mapping={"unit": "days"}), extra=["site"])
+
+
+def relapsed(truth):
+    return np.array([bool(row["relapses"]) for row in truth.rows])
+
+
+@pytest.mark.parametrize("values", [["Y"], ["Liver", "Lung"], range(100, 200)])
+def test_a_column_of_any_name_that_marks_one_more_relapse(truth, values):
+    (table,) = truth.wide()
+    table["zq"] = pd.Series(np.resize(values, len(table))).where(relapsed(truth))
+    truth.check(trialtool.load(table), ["zq"])
+    row = next(at for at, each in enumerate(truth.rows) if len(each["relapses"]) == 1)
+    table.loc[row, "Relapse1_Date"] = None
+    assert [error.patient for error in refused(table).errors] == [table["id"][row]]
+
+
+def test_other_columns_that_mark_all_who_relapsed(truth):
+    (table,) = truth.wide()
+    one_more = relapsed(truth).copy()
+    one_more[np.argmin(one_more | died(truth))] = True
+    columns = {"off_treatment": one_more * 1, "zq": (one_more | died(truth)) * 1}
+    truth.check(trialtool.load(table.assign(**columns)), columns)
+
+
+def test_a_flag_that_denies_a_relapse(truth):
+    (table,) = truth.wide()
+    table["progressed"], row = relapsed(truth) * 1, relapsed(truth).argmax()
+    table.loc[row, "progressed"] = 0
+    assert [error.patient for error in refused(table).errors] == [table["id"][row]]
+
+
+def test_a_date_of_relapse_filled_in_for_nearly_everyone(truth):
+    (table,) = truth.wide()
+    first = table["Relapse1_Date"].fillna(table["last_contact_date"])
+    table = truth.patients().assign(relapse_date=first, zq=relapsed(truth) * 1)
+    table.loc[relapsed(truth).argmin(), "relapse_date"] = None
+    assert "Nearly every patient has a value in 'relapse_date'" in asked(table)
+    trial = trialtool.load(table, mapping={"relapse_status": ["zq"], "relapsed": ["1"]})
+    assert len(trial.relapse_day) == relapsed(truth).sum()
+
+
+def with_pfs(truth):
+    return pd.DataFrame(
+        {"id": row["id"], "os_days": row["days"], "os_status": int(row["died"])}
+        | {
+            "pfs_time": min([row["days"], *row["relapses"]]),
+            "pfs_status": int(row["died"] or any(row["relapses"])),
+        }
+        for row in truth.rows
+    )
+
+
+@pytest.mark.parametrize(("name", "choice"), [("pfs_status", 0), ("os_status", 1)])
+def test_an_indicator_that_is_coded_the_other_way_round(truth, name, choice):
+    table = with_pfs(truth)
+    assert len(trialtool.load(table).relapse_day) == relapsed(truth).sum()
+    table[name] = 1 - table[name]
+    (question,) = refused(table).questions
+    trial = trialtool.load(table, mapping=question.choices[choice])
+    assert (trial.died.sum(), len(trial.relapse_day)) == (died(truth).sum(), relapsed(truth).sum())
+    trialtool.load(table, mapping=question.choices[-1])  # the user's word stands
+
+
+def test_a_time_of_relapse_in_another_unit_than_survival(truth):
+    table = with_pfs(truth)
+    table["pfs_time"] /= 365.25
+    assert "seem to be in years" in str(refused(table))
+    trial = trialtool.load(table.rename(columns={"pfs_time": "pfs_time_years"}))
+    assert trial.relapse_day.tolist() == [row["relapses"][0] for row in truth.rows if row["relapses"]]
+
+
+def test_the_counts_set_apart_a_relapse_on_the_day_of_death(truth):
+    (table,) = truth.wide()
+    row = (died(truth) & ~relapsed(truth)).argmax()
+    table.loc[row, "Relapse1_Date"] = table["death_date"][row]
+    count = sum(len(row["relapses"]) for row in truth.rows)
+    assert inspect(read([table])).counts.endswith(f" {count} relapses (and 1 on the day of death)")

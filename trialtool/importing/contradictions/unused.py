@@ -9,6 +9,9 @@ from trialtool.settings.data import DataMapping
 from trialtool.support.arrays import Bools, Floats
 from trialtool.trial.trial import Trial
 
+FEW = 0.25  # of those with an event or of those without, whichever are fewer
+FEWEST = 10  # patients, for a pattern among them to count
+
 
 @dataclass(frozen=True, eq=False)
 class Unused:

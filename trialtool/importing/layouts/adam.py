@@ -186,11 +186,16 @@ def _survival(patients: Patients, found: _Parameter, entry: Floats) -> FollowUp:
 def _check_descriptions(found: _Parameter) -> None:
     """CNSR must agree with the words beside it, unless every row has the same."""
     rows = found.rows
-    name = adam_column(rows.sheet, rows.mapping.ignore, "evntdesc")
-    if name and len((cells := rows.sheet.columns[name]).texts) > 1:
+    for pattern in ("evntdesc", "cnsdtdsc"):
+        name = adam_column(rows.sheet, rows.mapping.ignore, pattern)
+        if not name or len((cells := rows.sheet.columns[name]).texts) < 2:
+            continue
         text = (
             "This and CNSR disagree on the patient's death: CNSR = 0 is the event. Correct one of them, or list "
             "this column under [data] in ignore."
         )
-        wrong = np.where(found.event, cells.where(says_alive), cells.where(says_dead))
+        if pattern == "evntdesc":
+            wrong = np.where(found.event, cells.where(says_alive), cells.where(says_dead))
+        else:  # it describes the date of censoring, so the events cannot be the only rows with one
+            wrong = ~cells.blank & cells.blank[~found.event].all() & ~cells.where(says_dead)
         rows.flag(wrong, name, text, setting="ignore")

@@ -14,6 +14,7 @@ from trialtool.support.arrays import Bools, Floats
 from trialtool.support.names import matches
 
 _HABIT = 5  # patients
+_FAR = 3_650  # days
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,6 +75,13 @@ def follow_up(patients: Patients, entry: Floats, covered: Bools | None = None) -
         )
         columns.flag(rows[death > LONGEST], mapping.death, "Death is over 100 years after entry. Correct it.")
         columns.flag(
+            rows[_share_a_far_day(entry + death, entry + last)],
+            mapping.death,
+            "Several deaths have this date, years after all the others. If it is a code for no death, say so "
+            'under [data]: missing = ["COLUMN=CODE"].',
+            setting="missing",
+        )
+        columns.flag(
             rows[(death > 0) & (last > death)],
             mapping.death,
             lambda row: (
@@ -99,6 +107,14 @@ def follow_up(patients: Patients, entry: Floats, covered: Bools | None = None) -
         patients.require(name, "The end of follow-up is missing. Enter the last day known alive.", unless)
     days = np.where(dated, death, last)
     return FollowUp(entry, np.where(days > 0, days, np.nan), died, lost_by_status(patients, last_rows))
+
+
+def _share_a_far_day(death: Floats, contact: Floats) -> Bools:
+    """Those who die on a day such as 2099-12-31. Both are days of the calendar."""
+    latest = np.nanmax(death, initial=-np.inf)
+    who, days = death == latest, np.concatenate([death, contact])
+    others = days[days < latest]
+    return np.asarray(who & (who.sum() > 1 and len(others) > 0 and latest > others.max() + _FAR))
 
 
 def _filled_for_the_living(patients: Patients, name: str, status: Floats) -> Bools:

@@ -5,19 +5,23 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from trialtool.importing.files import formats
-from trialtool.importing.layouts.columns import Columns
+from trialtool.importing.layouts.columns import Columns, unlike_days
 from trialtool.importing.layouts.follow_up import FollowUp
 from trialtool.importing.layouts.patients import Patients
-from trialtool.importing.roles.proposal import column_like
+from trialtool.importing.problems import Problem
+from trialtool.importing.roles.proposal import column_like, is_dates
 from trialtool.importing.roles.propose_relapses import on_relapse_form
 from trialtool.importing.roles.propose_sheets import INSTRUMENT
+from trialtool.importing.roles.units import DAYS_IN
 from trialtool.importing.values.indicators import RELAPSE
-from trialtool.importing.vocabulary import COMPOSITE, says_dead
+from trialtool.importing.values.numbers import last_place
+from trialtool.importing.vocabulary import COMPOSITE, named_unit, says_dead
 from trialtool.support.arrays import Bools, Floats, Ints
 from trialtool.support.names import matches
 from trialtool.trial.trial import GivenEndpoint
 
 _FEWEST_DEATHS = 10  # for it to be no chance that each has a relapse on the same day
+_FEWEST_CENSORED = 5  # for their times to show a unit
 
 
 @dataclass(eq=False)
@@ -140,3 +144,22 @@ def _use_censored(
         events.flag(timed, name, f"'{indicator}' says that the patient did not relapse. Correct one of them.")
     elif len(events.mapping.relapses or ()) == 1:
         relapses.censor(events, name, owner, day, timed)
+        _check_unit(events.take(timed), name, relapses.times.days[owner[timed]])
+
+
+def _check_unit(censored: Columns, name: str, follow_up: Floats) -> None:
+    """A time that names no unit is read in that of survival. Its censoring times show whether that is right."""
+    if len(follow_up) < _FEWEST_CENSORED or named_unit(name) or is_dates(censored.sheet, name):
+        return
+    cells = censored.sheet.columns[name]
+    numbers, read = censored.quiet().numbers(name)[cells.codes], censored.unit_days(name)[0]
+    fits = {
+        unit: 1 - unlike_days(numbers, days, last_place(cells), follow_up).mean()
+        for unit, days in DAYS_IN.items()
+    }
+    unit = max(fits, key=fits.__getitem__)
+    if fits[unit] > 0.5 and DAYS_IN[unit] > read and np.median(numbers * read / follow_up) < 0.5:
+        text = (
+            f"These times seem to be in {unit}, unlike the follow-up. End the column's name with '_{unit}'."
+        )
+        censored.findings.problems.append(Problem(text, sheet=censored.sheet.name, column=name))

@@ -244,7 +244,25 @@ def _propose_flag(proposal: Proposal, adtte: Sheet, codes: list[str]) -> None:
         flags = list(selections.values())
         proposal.ask_which(f"Which of {quoted(flags)} marks the rows to be analysed?", "analysis_flag", flags)
     elif selections and selection("") not in selections:
-        keys["analysis_flag"] = next(iter(selections.values()))
+        flag = next(iter(selections.values()))
+        if bare := _left_without_a_row(proposal, adtte, mapping, flag):
+            text = f"'{flag}' marks no {bare} row for some patients, who would be censored at entry. Is it to be used?"
+            proposal.ask_which(text, "analysis_flag", [flag, ""])
+        else:
+            keys["analysis_flag"] = flag
+
+
+def _left_without_a_row(proposal: Proposal, adtte: Sheet, mapping: DataMapping, flag: str) -> str:
+    """An endpoint such as PFS, which the flag takes away from a patient whose survival it keeps."""
+    owners = adtte.columns[proposal.keys.get("relapse_id") or proposal.keys["id"]].codes
+    flagged = mapping.changed({"analysis_flag": flag})
+    for code in mapping.relapse_parameters or ():
+        lost = np.setdiff1d(*(owners[analysed_rows(adtte, each, code)] for each in (mapping, flagged)))
+        if mapping.death_parameter:
+            lost = np.intersect1d(lost, owners[analysed_rows(adtte, flagged, mapping.death_parameter)])
+        if len(lost) and is_composite(adtte, code):
+            return code
+    return ""
 
 
 def _propose_descriptions(proposal: Proposal, adtte: Sheet, mapping: DataMapping) -> None:

@@ -125,7 +125,7 @@ def _dated_for_all(proposal: Proposal, sheet: Sheet, dated: Bools, names: list[s
     names = [
         name
         for name in names
-        if dated[~sheet.columns[name].blank].all()
+        if (dated[~sheet.columns[name].blank].all() or _dates_settle_no_code(sheet, name, dated))
         and not all(map(says_dead, sheet.columns[name].filled))  # the dead differ in their cause of death too
     ]
     named = best_names(ROLES["status"][:2], names) or names
@@ -141,12 +141,20 @@ def _dated_for_all(proposal: Proposal, sheet: Sheet, dated: Bools, names: list[s
             ]
             if dead
         ]
-        death = proposal.keys["death"]
+        death, who = proposal.keys["death"], "Every" if dated.all() else "Nearly every"
         text = (
-            f"Every patient has a value in '{death}'. Does {quoted(named)} say who died, and by which values?"
+            f"{who} patient has a value in '{death}'. Does {quoted(named)} say who died, and by which values?"
         )
         proposal.ask(text, *choices, {"status": ""})
     return bool(names)
+
+
+def _dates_settle_no_code(sheet: Sheet, name: str, dated: Bools) -> bool:
+    """Of a column that is named for the status: whether most patients have a date of death, whatever their code."""
+    if not best_names(ROLES["status"][:2], [name]) or _said_dead(sheet, name):
+        return False
+    cells = sheet.columns[name]
+    return bool((np.bincount(cells.codes, dated) / np.bincount(cells.codes) > 0.5)[~cells.missing].all())
 
 
 def _codes_of_the_dated(cells: Cells, owner: NDArray[np.int32], dated: Bools) -> list[str]:
@@ -220,13 +228,22 @@ def propose_groups(proposal: Proposal, sheet: Sheet) -> None:
         flags = [
             name
             for name in proposal.candidates(sheet, "population")
-            if matches(vocabulary.OTHER_POPULATION, name) and "no" in map(meaning, sheet.columns[name].filled)
+            if matches(vocabulary.OTHER_POPULATION, name) and _leaves_out(sheet, keys["id"], name)
         ]
         if flags:
             text = f"There is no intention-to-treat flag. Is the analysis limited to the patients of {quoted(flags)}?"
             proposal.ask_which(text, "population", [*flags, ""])
     if population := keys.get("population"):
         proposal.sort_indicator(POPULATION, sheet, [population], True)
+
+
+def _leaves_out(sheet: Sheet, identifier: str, name: str) -> bool:
+    """By a no, or by a blank where others have a yes."""
+    cells = sheet.columns[name]
+    meanings, yes = {*map(meaning, cells.filled)}, cells.where(lambda text: meaning(text) == "yes")
+    return "no" in meanings or (
+        meanings == {"yes"} and not np.bincount(sheet.columns[identifier].codes, yes).all()
+    )
 
 
 def _propose_arm(proposal: Proposal, sheet: Sheet) -> None:

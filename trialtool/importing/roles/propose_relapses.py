@@ -3,6 +3,8 @@
 import difflib
 import re
 
+import numpy as np
+
 from trialtool.importing import vocabulary
 from trialtool.importing.files.sheets import Sheet
 from trialtool.importing.roles.proposal import (
@@ -15,11 +17,14 @@ from trialtool.importing.roles.proposal import (
 )
 from trialtool.importing.roles.propose_kinds import kind_in_table, kind_of_interval, kind_on_form, varies
 from trialtool.importing.roles.propose_sheets import INSTRUMENT
+from trialtool.importing.values.cells import positions
 from trialtool.importing.values.indicators import RELAPSE
-from trialtool.importing.vocabulary import ROLES
+from trialtool.importing.vocabulary import ROLES, meaning
 from trialtool.support.arrays import Bools
 from trialtool.support.names import best_names, key, matches
 from trialtool.support.words import quoted
+
+_FEWEST = 5  # patients
 
 
 def series_of(name: str) -> str:
@@ -50,6 +55,48 @@ def propose_relapses(proposal: Proposal, patients: Sheet, table: Sheet | None) -
     elif named := [name for name in indicators if name]:
         plain = all(matches(f"{vocabulary.RELAPSE_FLAG}|event|confirmed", name) for name in named)
         proposal.sort_indicator(RELAPSE, sheet, named, True if plain else None)
+        if keys["layout"] == "patients" and not table and len(indicators) == 1:
+            _check_directions(proposal, sheet, keys["relapses"][0], named[0])
+
+
+def _at_the_end(proposal: Proposal, sheet: Sheet, time: str) -> Bools:
+    """The rows on which this time is the end of follow-up."""
+    end = proposal.keys.get("time") or proposal.keys.get("last_contact")
+    if not end:
+        return np.zeros(len(sheet), bool)
+    cells, ends = sheet.columns[time], sheet.columns[end]
+    return np.asarray(~cells.blank & (positions(cells.texts, ends.texts)[cells.codes] == ends.codes))
+
+
+def _check_directions(proposal: Proposal, sheet: Sheet, time: str, indicator: str) -> None:
+    """A name gave 0 and 1 their meaning. One is reversed if, on the last day, only the living have an event."""
+    keys = proposal.keys
+    given = proposal.given
+    if proposal.findings.questions or (given.relapsed and (given.dead or not keys.get("status"))):
+        return
+
+    def says(name: str, values: list[str]) -> Bools:
+        return sheet.columns[name].where(lambda text: meaning(text) in map(meaning, values))
+
+    if status := keys.get("status"):
+        died = says(status, keys.get("dead", []))
+    elif keys.get("death"):
+        died = ~sheet.columns[keys["death"]].blank
+    else:
+        return
+    last, event = _at_the_end(proposal, sheet, time), says(indicator, keys["relapsed"])
+    opposed = last & (event != died)
+    if min((opposed & died).sum(), (opposed & event).sum()) < _FEWEST or opposed.sum() < 0.9 * last.sum():
+        return
+    as_read = {key: keys[key] for key in ("dead", "alive", "relapsed", "not_relapsed") if key in keys}
+    choices = [as_read | {"relapsed": keys["not_relapsed"], "not_relapsed": keys["relapsed"]}]
+    if not keys.get("death"):
+        choices.append(as_read | {"dead": keys["alive"], "alive": keys["dead"]})
+    text = (
+        f"Where '{time}' is the end of follow-up, '{indicator}' gives an event to the living and none to the "
+        "dead. Is a column coded the other way round?"
+    )
+    proposal.ask(text, *choices, as_read)
 
 
 def _drop_vanished_form(proposal: Proposal, sheet: Sheet) -> None:
@@ -190,7 +237,7 @@ def _pair_indicators(proposal: Proposal, sheet: Sheet) -> None:
         proposal.keys["relapse_status"] = indicators
     elif len(times) == 1 and column_like(sheet, INSTRUMENT):
         kind_on_form(proposal, sheet, times[0])
-    elif len(times) == 1 and len(sheet) > 1 and not sheet.columns[times[0]].blank.any():
+    elif len(times) == 1 and len(sheet) > 1 and _is_given_for_all(proposal, sheet, times[0]):
         flags = [
             name for name in proposal.candidates(sheet, "relapse_status") if is_flag(sheet.columns[name])
         ]
@@ -198,12 +245,19 @@ def _pair_indicators(proposal: Proposal, sheet: Sheet) -> None:
             guess = [
                 name for name in flags if matches(f"{vocabulary.RELAPSE_WORD}|{vocabulary.EVENT_KIND}", name)
             ]
+            who = "Nearly every" if sheet.columns[times[0]].blank.any() else "Every"
             proposal.ask_which(
-                f"Every patient has a value in '{times[0]}'. Which column says who relapsed? Name none if "
+                f"{who} patient has a value in '{times[0]}'. Which column says who relapsed? Name none if "
                 "they all did.",
                 "relapse_status",
                 [guess[:1], *([name] for name in flags), []],
             )
+
+
+def _is_given_for_all(proposal: Proposal, sheet: Sheet, time: str) -> bool:
+    """A few blanks make no difference where many of the times are just the end of follow-up."""
+    blanks = sheet.columns[time].blank.sum()
+    return bool(blanks == 0 or max(4 * blanks, 2 * _FEWEST) <= _at_the_end(proposal, sheet, time).sum())
 
 
 def _propose_intervals(proposal: Proposal, sheet: Sheet) -> None:
