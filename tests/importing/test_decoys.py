@@ -162,7 +162,10 @@ class Files:
     def relapses_left_out(self, name):
         if self.layout in ("wide", "status", "two_tables"):
             count = self.fact("relapses").map(len)
-            rows, yes = self.some(count == 1, 2), self.pick([(1, 0), ("Y", ""), ("Liver", "")])
+            rows, yes = (
+                self.some((count == 1) & (self.alive | (name != "pfs")), 2),
+                self.pick([(1, 0), ("Y", ""), ("Liver", "")]),
+            )
             self.table[name] = np.where(count > 0, *yes)
             if self.layout == "two_tables":
                 self.tables[1] = self.tables[1][~self.tables[1]["id"].isin(self.ids[rows])]

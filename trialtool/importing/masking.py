@@ -241,7 +241,10 @@ class Mask:
             return True
         if alike[0].column in self.dosing_columns:
             return True
-        if self._is_in_unused_dates(alike[0]):  # only one arm may have them, as with a crossover
+        contradicts = alike[0].setting == "ignore" and alike[0].sheet == self._patients.name
+        if contradicts or self._is_in_unused_dates(
+            alike[0]
+        ):  # one arm alone may fill it, as with a crossover
             sheet, name = self._patients, alike[0].column
             ids = sheet.columns[self.mapping.id or ""].take(~sheet.columns[name].blank).texts
             if self._is_revealing(sheet, name) or self._singles_out_an_arm(self._positions(ids)):
@@ -284,4 +287,5 @@ def _counted(alike: Sequence[Problem]) -> Problem:
         f" This holds for {counted(len(alike), 'row')}, not listed here since the list could tell their arms. "
         "The import page lists them while the arms are named."
     )
-    return Problem(message, first.blocks, first.sheet, column=first.column)
+    setting = first.setting if first.setting == "ignore" else ""  # the other remedies need a cell
+    return Problem(message, first.blocks, first.sheet, column=first.column, setting=setting)

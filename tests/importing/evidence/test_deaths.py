@@ -6,6 +6,8 @@ import numpy as np
 import pytest
 
 import trialtool
+from trialtool.importing.files.reading import read
+from trialtool.importing.loading import inspect
 from trialtool.importing.problems import DataError
 
 from ..conftest import Truth
@@ -38,7 +40,7 @@ def test_a_date_of_death_filled_in_for_everyone(truth, name, dead, alive):
 )
 def test_the_dead_without_a_date_are_named(truth, name, labels):
     table, lost = without_six_dates(truth)
-    table[name] = np.array(labels)[died(truth) * (1 + np.arange(80) % 2)]
+    table[name] = np.array(labels)[died(truth) * (1 + np.arange(80) // 2 % 2)]  # not by arm
     assert {error.patient for error in refused(table).errors} == lost
 
 
@@ -256,3 +258,14 @@ def test_a_far_date_that_stands_for_no_death(truth):
     table["death_date"] = table["death_date"].fillna(date(2099, 12, 31))
     assert {error.patient for error in refused(table).errors} == set(table["id"][~died(truth)])
     truth.check(trialtool.load(table, mapping={"missing": ["death_date=2099-12-31"]}))
+
+
+def test_a_death_in_a_column_of_one_arm_names_no_patient_to_blinded_staff(truth):
+    (table,) = truth.wide()
+    controls = table["arm"] == "Placebo"
+    table["zq"] = np.where(controls, np.where(died(truth), "Died", "Alive"), "")
+    row = (controls & died(truth)).argmax()
+    table.loc[row, "death_date"] = None
+    found = inspect(read([table]))
+    for problems, patient in ((found.unblinded_problems, table["id"][row]), (found.problems, "")):
+        assert [(each.patient, each.setting) for each in problems if each.blocks] == [(patient, "ignore")]

@@ -141,7 +141,7 @@ def relapsed(truth):
     return np.array([bool(row["relapses"]) for row in truth.rows])
 
 
-@pytest.mark.parametrize("values", [["Y"], ["Liver", "Lung"], range(100, 200)])
+@pytest.mark.parametrize("values", [["Y"], ["Liver", "Lung", "Bone"], range(100, 200)])
 def test_a_column_of_any_name_that_marks_one_more_relapse(truth, values):
     (table,) = truth.wide()
     table["zq"] = pd.Series(np.resize(values, len(table))).where(relapsed(truth))
@@ -212,3 +212,9 @@ def test_the_counts_set_apart_a_relapse_on_the_day_of_death(truth):
     table.loc[row, "Relapse1_Date"] = table["death_date"][row]
     count = sum(len(row["relapses"]) for row in truth.rows)
     assert inspect(read([table])).counts.endswith(f" {count} relapses (and 1 on the day of death)")
+
+
+def test_a_column_may_know_of_progression_after_censoring(truth):
+    table, row = with_pfs(truth), (relapsed(truth) & ~died(truth)).argmax()
+    table["zq"], table.loc[row, "pfs_status"] = relapsed(truth) * 1, 0
+    assert len(trialtool.load(table).relapse_day) == relapsed(truth).sum() - 1

@@ -40,10 +40,15 @@ def check_relapse_marks(column: Unused) -> bool:
     marked = patients.having(rows)
     if not marked[relapsed].all() or not _are_few(marked & ~relapsed, relapsed):
         return False
-    if marked[column.trial.died].all() and (column.trial.died & ~relapsed).any():
+    died = column.trial.died
+    if marked[died].all() and (died & ~relapsed).any():
         return False  # it marks relapse or death
-    if _is_composite(column) or matches(vocabulary.DISPOSITION, column.name):
+    if matches(vocabulary.LEFT, column.name):
         return False
+    if _is_composite(column):  # death is an event too, or may hide a relapse of the same day
+        rows = rows & ~died[patients.owner]
+    if (end := column.trial.relapse_follow_up) is not None:  # it may know of a relapse after censoring
+        rows = rows & (end >= column.trial.follow_up)[patients.owner]
     text = "This patient has no relapse, yet this column marks all who relapsed and hardly anyone else."
     return column.flag(rows & ~relapsed[patients.owner], text)
 

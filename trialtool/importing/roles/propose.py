@@ -119,7 +119,10 @@ def _with_implied_columns(proposal: Proposal, patients: Sheet, table: Sheet | No
             implied[REDCAP_ARM] = arms
     if not implied:
         return patients
-    letters = patients.letters | dict.fromkeys(implied, "(added)")
+    letters = patients.letters | {
+        name: f"{table.letters[name]} of ADTTE" if table and name in table.columns else "(added)"
+        for name in implied
+    }
     return replace(patients, columns=patients.columns | implied, letters=letters)
 
 

@@ -257,7 +257,8 @@ def _left_without_a_row(proposal: Proposal, adtte: Sheet, mapping: DataMapping, 
     owners = adtte.columns[proposal.keys.get("relapse_id") or proposal.keys["id"]].codes
     flagged = mapping.changed({"analysis_flag": flag})
     for code in mapping.relapse_parameters or ():
-        lost = np.setdiff1d(*(owners[analysed_rows(adtte, each, code)] for each in (mapping, flagged)))
+        every, kept = (owners[analysed_rows(adtte, each, code)] for each in (mapping, flagged))
+        lost = np.setdiff1d(every, kept)
         if mapping.death_parameter:
             lost = np.intersect1d(lost, owners[analysed_rows(adtte, flagged, mapping.death_parameter)])
         if len(lost) and is_composite(adtte, code):

@@ -7,6 +7,7 @@ import numpy as np
 
 from trialtool.importing import vocabulary
 from trialtool.importing.files.sheets import Sheet
+from trialtool.importing.problems import Answer
 from trialtool.importing.roles.proposal import (
     DESCRIPTIONS,
     Proposal,
@@ -88,13 +89,13 @@ def _check_directions(proposal: Proposal, sheet: Sheet, time: str, indicator: st
     opposed = last & (event != died)
     if min((opposed & died).sum(), (opposed & event).sum()) < _FEWEST or opposed.sum() < 0.9 * last.sum():
         return
-    as_read = {key: keys[key] for key in ("dead", "alive", "relapsed", "not_relapsed") if key in keys}
+    as_read: Answer = {key: keys[key] for key in ("dead", "alive", "relapsed", "not_relapsed") if key in keys}
     choices = [as_read | {"relapsed": keys["not_relapsed"], "not_relapsed": keys["relapsed"]}]
     if not keys.get("death"):
         choices.append(as_read | {"dead": keys["alive"], "alive": keys["dead"]})
     text = (
         f"Where '{time}' is the end of follow-up, '{indicator}' gives an event to the living and none to the "
-        "dead. Is a column coded the other way round?"
+        "dead. Is a column coded the other way round? The last answer keeps both as they are."
     )
     proposal.ask(text, *choices, as_read)
 
