@@ -129,3 +129,9 @@ def test_a_flag_that_would_leave_patients_with_no_pfs(truth):
     adtte["ANL02FL"] = np.where((adtte["PARAMCD"] == "PFS") & (adtte["USUBJID"] < "P010"), "", "Y")
     trial = answered([adsl, adtte], {"analysis_flag": ""})
     assert len(trial.relapse_day) == sum(bool(row["relapses"]) for row in truth.rows)
+
+
+def test_the_second_progression_is_no_rival_reading(truth):
+    adsl, adtte = truth.adam()
+    adtte = adtte.query("PARAMCD != 'REL3'").replace({"PARAMCD": {"REL1": "PFS", "REL2": "PFS2"}})
+    assert len(trialtool.load(adsl, adtte).relapse_day) == sum(bool(row["relapses"]) for row in truth.rows)

@@ -269,3 +269,19 @@ def test_a_death_in_a_column_of_one_arm_names_no_patient_to_blinded_staff(truth)
     found = inspect(read([table]))
     for problems, patient in ((found.unblinded_problems, table["id"][row]), (found.problems, "")):
         assert [(each.patient, each.setting) for each in problems if each.blocks] == [(patient, "ignore")]
+
+
+def test_many_codes_in_a_small_trial_match_the_deaths_by_chance():
+    truth = Truth(40)
+    (table,) = truth.wide()
+    codes = np.minimum(table.groupby(died(truth)).cumcount(), 13) + 14 * died(truth)
+    codes[died(truth).argmin()] = 27
+    truth.check(trialtool.load(table.assign(zq=[f"c{code}" for code in codes])), ["zq"])
+
+
+def test_a_digit_in_the_name_excuses_only_the_earliest_deaths(truth):
+    (table,) = truth.wide()
+    table["zq2"] = died(truth) * 1
+    row = min(np.flatnonzero(~died(truth)), key=lambda at: truth.rows[at]["days"])
+    table.loc[row, "death_date"] = table["last_contact_date"][row]
+    assert "Does 'zq2' say who died?" in asked(table)

@@ -94,3 +94,16 @@ def test_a_late_date_that_one_arm_alone_has_names_no_patient_to_blinded_staff(tr
     found = inspect(read([table]))
     for problems, patient in ((found.unblinded_problems, table["id"][row]), (found.problems, "")):
         assert [each.patient for each in problems if "after the end" in each.message] == [patient]
+
+
+def test_a_date_agrees_with_a_duration_that_was_rounded(truth):
+    (table,) = truth.durations()
+    table = table.filter(regex="^(?!relapse)").round({"os_months": 1})
+    table["zq"] = truth.patients()["last_contact_date"]
+    assert trialtool.load(table, mapping={"relapses": []}).died.sum() == died(truth).sum()
+
+
+def test_an_unused_date_has_its_own_order_of_day_and_month(truth):
+    (table,) = truth.wide()
+    table["zq"] = [f"{day:%m/%d/%Y}" for day in table["last_contact_date"]]
+    truth.check(trialtool.load(table))

@@ -218,3 +218,22 @@ def test_a_column_may_know_of_progression_after_censoring(truth):
     table, row = with_pfs(truth), (relapsed(truth) & ~died(truth)).argmax()
     table["zq"], table.loc[row, "pfs_status"] = relapsed(truth) * 1, 0
     assert len(trialtool.load(table).relapse_day) == relapsed(truth).sum() - 1
+
+
+def test_a_flag_of_a_later_relapse_denies_no_earlier_one(truth):
+    (table,) = truth.wide()
+    table["progression_2"] = [int(len(row["relapses"]) > 1) for row in truth.rows]
+    truth.check(trialtool.load(table), ["progression_2"])
+
+
+def test_pfs_cannot_show_a_progression_on_the_day_of_death(truth):
+    table = with_pfs(truth).assign(zq=relapsed(truth) * 1)
+    table.loc[(died(truth) & ~relapsed(truth)).argmax(), "zq"] = 1
+    assert len(trialtool.load(table).relapse_day) == relapsed(truth).sum()
+
+
+def test_a_relapse_that_was_not_adjudicated_as_one(truth):
+    (table,) = truth.wide()
+    table["adjudicated"], row = np.where(relapsed(truth), "Yes", ""), relapsed(truth).argmax()
+    table.loc[row, "adjudicated"] = "No"
+    assert [error.patient for error in refused(table).errors] == [table["id"][row]]

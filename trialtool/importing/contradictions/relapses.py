@@ -71,6 +71,6 @@ def check_kind(column: Unused) -> bool:
     if not (describes or matches(vocabulary.ABOUT_A_RELAPSE, column.name)):
         return False
     rows = cells.where(lambda text: matches(vocabulary.OTHER_EVENT, text))
-    if matches(".*confirmed.*", column.name):
+    if matches(".*(confirmed|adjudicated).*", column.name):
         rows |= cells.where(lambda text: meaning(text) == "no")
     return column.flag(rows, "This says that the event may not be a relapse, but it was read as one.")
