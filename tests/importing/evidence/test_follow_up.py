@@ -9,6 +9,7 @@ import pytest
 import trialtool
 from trialtool.importing.files.reading import read
 from trialtool.importing.loading import inspect
+from trialtool.settings.data import DataMapping
 
 from .conftest import answered, asked, died, refused
 
@@ -99,11 +100,13 @@ def test_a_late_date_that_one_arm_alone_has_names_no_patient_to_blinded_staff(tr
 def test_a_date_agrees_with_a_duration_that_was_rounded(truth):
     (table,) = truth.durations()
     table = table.filter(regex="^(?!relapse)").round({"os_months": 1})
-    table["zq"] = truth.patients()["last_contact_date"]
-    assert trialtool.load(table, mapping={"relapses": []}).died.sum() == died(truth).sum()
+    table["zq"] = truth.patients()["last_contact_date"].where(~died(truth))
+    found = inspect(read([table]), DataMapping(relapses=()))
+    assert not found.questions and "zq" not in {problem.column for problem in found.problems}
 
 
 def test_an_unused_date_has_its_own_order_of_day_and_month(truth):
     (table,) = truth.wide()
     table["zq"] = [f"{day:%m/%d/%Y}" for day in table["last_contact_date"]]
-    truth.check(trialtool.load(table))
+    found = inspect(read([table.assign(zq=table["zq"].where(~died(truth)))]))
+    assert not found.questions and "zq" not in {problem.column for problem in found.problems}
