@@ -98,3 +98,11 @@ def test_a_population_flag_that_is_blank_for_those_left_out(truth):
     truth.check(trialtool.load(table.assign(FASFL="Y")), ["FASFL"])
     table["FASFL"] = np.where(table.index < 3, "", "Y")
     assert len(answered([table], {"population": "FASFL"}).ids) == len(table) - 3
+
+
+@pytest.mark.parametrize("word", ["UNK", "Unknown", "not known"])
+def test_an_unknown_arm_is_missing_and_not_a_third_arm(truth, word):
+    (table,) = truth.wide()
+    table.loc[:2, "arm"] = word
+    assert [each.message for each in refused(table).errors] == ["The arm is missing. Enter it."] * 3
+    assert trialtool.load(table.assign(arm=word)).arms == (word,)

@@ -1,6 +1,7 @@
 """The arm, and the columns that have no other role."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -32,7 +33,10 @@ def arm(patients: Patients, entry: Floats) -> Covariate | None:
     ]
     errors = cells.errors
     columns.flag(errors[cells.codes], name, "This cell holds a spreadsheet error. Enter the arm.")
-    columns.flag(patients.first_rows[~patients.having(~cells.blank)], name, "The arm is missing. Enter it.")
+    is_named = ~cells.blank & ~cells.where(partial(matches, vocabulary.UNKNOWN_ARM))
+    if not is_named.any():  # blinded data may call every arm unknown
+        is_named = ~cells.blank
+    columns.flag(patients.first_rows[~patients.having(is_named)], name, "The arm is missing. Enter it.")
     commonest_first = np.lexsort((np.array(spelt, object), -_early_uses(cells, spelt, entry[patients.owner])))
     levels, codes = merge_spellings(spelt, cells.missing | errors, commonest_first.tolist())
     return Covariate(patients.single_value(name, codes[cells.codes])[0], levels)
