@@ -11,10 +11,13 @@ from pydantic import Field, model_validator
 
 from trialtool.settings.base import Settings
 from trialtool.support.names import level_key
+from trialtool.trial.column_names import ArmWords
 
 _SHORTEST_REDACTED = 3  # an arm called "1" or "B" would match ordinary text
 # A file's name may run its words together, as in "ObsVsDrug2025".
 _WORD_EDGE = r"(?:(?<![^\W_])|(?![^\W_])|(?<=[a-z])(?=[A-Z])|(?<=\D)(?=\d)|(?<=\d)(?=\D))"
+_WORD, _CAPITALISED_PART = r"[^\W\d_]+", r"[A-Z][a-z]+"
+_DRUG_NUMBER = r"\b(?:[A-Z]+-?\d{2,}|\d-?[A-Z]{2,})\b"
 
 
 class ArmCodes(Settings):
@@ -58,8 +61,28 @@ def redacted(text: str, codes: ArmCodes) -> str:
 
 
 def without_names(text: str, arms: Iterable[str]) -> str:
+    """Without the arms' names, nor a word or a drug's number that tells one arm from another."""
+    arms = list(arms)
+    telling = ArmWords(arms)
+
+    def redact(word: re.Match[str]) -> str:
+        return "[arm]" if telling.word_among([word[0]]) else word[0]
+
+    text = without_whole_names(text, [*arms, *_drug_numbers(arms)])
+    # First the parts of a word such as "LevData", and then the whole of one such as "mFOLFOX".
+    return re.sub(_WORD, redact, re.sub(_CAPITALISED_PART, redact, text))
+
+
+def without_whole_names(text: str, arms: Iterable[str]) -> str:
+    """Enough for the title that the statistician typed, whose drug every reader knows."""
     for name in sorted(arms, key=len, reverse=True):
         if len(name) >= _SHORTEST_REDACTED:
             spelling = r"[\W_]*".join(map(re.escape, re.findall(r"[^\W_]+", name) or [name]))
             text = re.sub(f"{_WORD_EDGE}(?i:{spelling}){_WORD_EDGE}", "[arm]", text)
     return text
+
+
+def _drug_numbers(arms: list[str]) -> list[str]:
+    """Such as MK-3475 or 5FU, unless every arm has it."""
+    by_arm = [set(re.findall(_DRUG_NUMBER, arm.upper())) for arm in arms]
+    return sorted({number for each in by_arm for number in each if not all(number in one for one in by_arm)})

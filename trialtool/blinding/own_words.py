@@ -1,14 +1,12 @@
 """The statistician's own words, and the columns' labels, for a reader who must not see the arms' names."""
 
-import re
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any
 
-from trialtool.blinding.codes import without_names
+from trialtool.blinding.codes import without_names, without_whole_names
 from trialtool.plan import Plan
 from trialtool.settings.record import recorded_arms
-from trialtool.trial.column_names import ArmWords
 from trialtool.trial.trial import Covariate
 
 
@@ -17,15 +15,12 @@ def arms_ever(plan: Plan, arms: Iterable[str]) -> list[str]:
     return [*arms, *recorded_arms(plan.monitoring.looks if plan.monitoring else ())]
 
 
-def without_arm_words(text: str, arms: Iterable[str]) -> str:
-    """Without the arms' names, nor a word that tells one from another, as a drug's does."""
-    arms = list(arms)
-    telling = ArmWords(arms)
-    return re.sub(
-        r"[^\W_]+",
-        lambda word: "[arm]" if telling.word_among([word[0]]) else word[0],
-        without_names(text, arms),
-    )
+def shown_title(plan: Plan, data_name: str, arms: Iterable[str]) -> str:
+    """The plan's title or else the data's, which may be a file's name."""
+    arms = arms_ever(plan, arms)
+    if plan.report.title:
+        return without_whole_names(plan.report.title, arms)
+    return without_names(data_name, arms)
 
 
 def redacted_words(plan: Plan, arms: Iterable[str]) -> dict[str, Any]:
@@ -38,8 +33,11 @@ def redacted_words(plan: Plan, arms: Iterable[str]) -> dict[str, Any]:
         return without_names(value, arms)
 
     given = plan.report.to_dict()
-    keys = "title", "author", "labels", "open", "closed"
-    return {f"report.{key}": redact(given[key]) for key in keys if key in given}
+    keys = "author", "labels", "open", "closed"
+    changes = {f"report.{key}": redact(given[key]) for key in keys if key in given}
+    if plan.report.title:
+        changes["report.title"] = without_whole_names(plan.report.title, arms)
+    return changes
 
 
 def redacted_labels(covariates: Mapping[str, Covariate], arms: Iterable[str]) -> dict[str, Covariate]:

@@ -20,6 +20,8 @@ def blinded(trial: Trial, plan: Plan) -> tuple[Trial, Plan]:
     changes |= redacted_words(plan, trial.arms) | {"report.closed": None}
     if settings := plan.monitoring:
         changes |= {"monitoring.looks": None, "monitoring.earlier_looks": None}
+        # Beside a coded report's arms, the allocation would tell which is the control.
+        changes["monitoring.allocation"] = None
         if settings.pfs:
             changes["monitoring.pfs.earlier_looks"] = None
         if settings.looks:  # of the recorded looks, only the last one's date is kept

@@ -11,8 +11,8 @@ from typing import Any, TypeVar, cast
 
 import numpy as np
 
-from trialtool.blinding.codes import ArmCodes, redacted
-from trialtool.blinding.own_words import arms_ever, redacted_labels, redacted_words, without_arm_words
+from trialtool.blinding.codes import ArmCodes, redacted, without_names
+from trialtool.blinding.own_words import arms_ever, redacted_labels, redacted_words, shown_title
 from trialtool.blinding.safety import without_telling_names
 from trialtool.imputation.tipping import Tipping
 from trialtool.models.summary import ModelSummary
@@ -165,7 +165,7 @@ def _without_names(result: Analysis, codes: ArmCodes) -> Analysis:
         changes |= dict.fromkeys(["monitoring.looks", "monitoring.allocation"])
     return replace(
         result,
-        trial_name=redacted(result.trial_name, codes),
+        trial_name=shown_title(plan, result.trial_name, codes.codes),
         sources=tuple(replace(each, path=redacted(each.name, codes)) for each in result.sources),
         roles=tuple((role, redacted(column, codes)) for role, column in result.roles),
         file_notes=tuple(redacted(note, codes) for note in result.file_notes),
@@ -187,9 +187,7 @@ def _record_without_names(monitoring: Monitoring, plan: Plan, codes: ArmCodes) -
     return replace(
         monitoring,
         amendments=tuple(
-            replace(
-                each, change=without_arm_words(each.change, arms), reason=without_arm_words(each.reason, arms)
-            )
+            replace(each, change=without_names(each.change, arms), reason=without_names(each.reason, arms))
             for each in monitoring.amendments
         ),
         dropped=tuple(sorted(dropped, key=lambda arm: arm.name)),

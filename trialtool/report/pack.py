@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from trialtool.blinding.codes import without_names
+from trialtool.blinding.own_words import shown_title
 from trialtool.plan import Plan
 from trialtool.support.output_kinds import OutputKind
 from trialtool.trial.trial import Trial
@@ -13,7 +13,7 @@ _LONGEST_TITLE = 60
 
 def pack_files(folder: str | Path, trial: Trial, plan: Plan) -> dict[Path, OutputKind]:
     """They carry the trial and the cut-off, so that one meeting's pack does not replace another's."""
-    title = without_names(plan.report.title or trial.name, trial.arms)
+    title = shown_title(plan, trial.name, trial.arms)
     words = re.sub(r"[^\w.+-]+", " ", title)[:_LONGEST_TITLE].strip(" ."), plan.cutoff or trial.last_date
     stem = " ".join(str(word) for word in words if word)
     return {

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from PySide6.QtWidgets import QDialog, QDialogButtonBox, QFormLayout, QLineEdit, QWidget
 
-from trialtool.blinding.own_words import without_arm_words
+from trialtool.blinding.codes import without_names
 from trialtool.project.looks import Looks, all_looks, amend_design, redate_look, rename_arm, withdraw_look
 from trialtool.settings.record import changes_since, design_in_force, standing
 from trialtool.support.errors import InputError
@@ -88,7 +88,7 @@ class AmendmentDialog(QDialog):
             plan, trial = self._state.plan, self._state.trial
             if changes := changes_since(self._looks, plan.design, trial.choices if trial else None):
                 if trial and not self._state.named:
-                    changes = [without_arm_words(change, trial.arms) for change in changes]
+                    changes = [without_names(change, trial.arms) for change in changes]
                 return "\n".join(["The recorded looks keep their boundaries. From now on:", *changes])
             return "The design on screen is the recorded one. Change the options first."
         looks = standing(self._looks)

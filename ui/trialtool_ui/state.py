@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Self, TypeVar
 
 from trialtool.blinding.codes import ArmCodes, without_names
-from trialtool.blinding.own_words import arms_ever, without_arm_words
+from trialtool.blinding.own_words import arms_ever
 from trialtool.blinding.pooled import blinded
 from trialtool.job_inputs import ANALYSIS
 from trialtool.plan import Plan
@@ -129,7 +129,7 @@ class State:
 
     def shown_error(self, error: Exception) -> str:
         """On a coded screen, an arm's name in a message could be matched with its letter."""
-        return without_arm_words(str(error), self.codes.codes) if self.shown_codes else str(error)
+        return without_names(str(error), self.codes.codes) if self.shown_codes else str(error)
 
     @cached_property
     def _shown(self) -> tuple[Trial | None, Plan]:
