@@ -13,7 +13,7 @@ from trialtool.plan import Plan
 from trialtool.summaries.baseline import default_columns, level_counts, measurement, tabulated
 from trialtool.summaries.benefit import risk_at_landmark
 from trialtool.summaries.counts import event_counts
-from trialtool.summaries.follow_up import follow_up, last_contacts, losses
+from trialtool.summaries.follow_up import follow_up, last_contacts, losses, pfs_outcomes
 from trialtool.summaries.groups import groups_of
 from trialtool.summaries.still_to_come import early_and_late, living_by_arm
 from trialtool.summaries.subgroups import (
@@ -24,6 +24,7 @@ from trialtool.summaries.subgroups import (
     subgroup,
     unplanned_factors,
 )
+from trialtool.support.arrays import Dates
 from trialtool.survival.comparison import Comparer
 from trialtool.survival.estimates import estimate_dict
 from trialtool.trial.arms import Contrast
@@ -33,6 +34,7 @@ from trialtool.trial.terms import Factors, usable_columns
 from trialtool.trial.trial import Covariate
 
 _LAST_CONTACTS = "within_3_months", "3_to_12_months", "over_12_months"
+_PFS_OUTCOMES = "relapse", "death", "death_after_gap", "censored_alive", "censored_dead"
 
 
 def baseline_columns(cohort: Cohort, plan: Plan) -> dict[str, Covariate]:
@@ -75,8 +77,24 @@ def group_dicts(cohort: Cohort) -> dict[str, dict[str, Any]]:
             "last_contact": {key: each[group] for key, each in contacts.items()} if contacts else None,
             "lost": None if cohort.lost is None else lost[group],
         }
-        found[group] = asdict(counts[group]) | {"follow_up": asdict(follow_up(cohort, members)) | details}
+        relapses = cohort.relapse_counts[members]
+        found[group] = asdict(counts[group]) | {
+            "patients_by_relapses": np.bincount(relapses).tolist(),
+            "deaths_after_relapse": int(cohort.died[members][relapses > 0].sum()),
+            "entered": None if cohort.entry is None else _entered(cohort.entry[members]),
+            "follow_up": asdict(follow_up(cohort, members)) | details,
+        }
     return found
+
+
+def _entered(entry: Dates) -> dict[str, int]:
+    years, counts = np.unique(entry.astype("datetime64[Y]"), return_counts=True)
+    return dict(zip(map(str, years), counts.tolist(), strict=True))
+
+
+def pfs_outcomes_dict(cohort: Cohort, pfs: Endpoint, arm: str) -> dict[str, int]:
+    counts = [each[arm] for each in pfs_outcomes(cohort, pfs).values()]
+    return dict.fromkeys(_PFS_OUTCOMES, 0) | dict(zip(_PFS_OUTCOMES, counts, strict=False))
 
 
 def baseline_dict(cohort: Cohort, plan: Plan) -> dict[str, Any]:

@@ -9,6 +9,7 @@ from trialtool.descriptions import (
     baseline_dict,
     group_dicts,
     landmark_dict,
+    pfs_outcomes_dict,
     still_to_come_dict,
     subgroups_dict,
 )
@@ -141,6 +142,12 @@ class Analysis:
         values, member = self._curve(self.observed, arm), self.cohort.arm == self.cohort.arms.index(arm)
         for key, each in self.other_endpoints.items():
             values[key] = {"events": int(each.endpoint.event[member].sum()), **self._curve(each, arm)}
+        if pfs := self.endpoints.get(PFS):
+            values[PFS]["outcomes"] = pfs_outcomes_dict(self.cohort, pfs.endpoint, arm)
+        if self.checks:
+            values["model_fit"] = self.checks.arm_dict(arm)
+        if self.effect_check:
+            values["implied_deaths"] = self.effect_check.deaths[arm].expected
         return values
 
     def _curve(self, observed: Observed, arm: str) -> dict[str, Any]:
@@ -235,6 +242,14 @@ def _imputed(imputation: Imputation, contrast: Contrast) -> dict[str, Any]:
         | estimate_dict(imputation.rmst_difference[contrast], "difference"),
         "horizon": imputation.horizon,
         "deaths": imputation.deaths_in(contrast),
+        "arms": {
+            arm: {
+                "observed_deaths": imputation.observed_deaths[arm],
+                "imputed_deaths": imputation.imputed_deaths[arm],
+                "rmst": estimate_dict(imputation.rmst[arm], "estimate"),
+            }
+            for arm in (contrast.reference, contrast.arm)
+        },
         "m": imputation.m,
         "bootstraps": imputation.bootstraps,
     }

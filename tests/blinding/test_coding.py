@@ -171,8 +171,8 @@ def test_a_coded_report_has_one_direction_and_both_readings(everything):
         f"The futility boundary was crossed at look 1, on {date_after(5)}."
     )
     assert monitoring.alerts == (
-        "Efficacy boundary crossed: Arm B against Arm A, if Arm A is the experimental arm.",
-        "Harm boundary crossed: Arm B against Arm A, if Arm B is the experimental arm.",
+        "Efficacy boundary crossed, if Arm A is the experimental arm.",
+        "Harm boundary crossed, if Arm B is the experimental arm.",
     )
     tables = [block for block in monitoring.blocks if isinstance(block, Table)]
     if_a, scales, stopped, if_b, _, intervals, chances, *_ = (table.rows for table in tables)
@@ -366,3 +366,17 @@ def test_names_are_taken_out_of_titles_as_whole_words():
     codes = ArmCodes(codes={"Obs": "A", "New drug": "B"})
     assert redacted("new_drug_v_OBS observed.xlsx", codes) == "[arm]_v_[arm] observed.xlsx"
     assert redacted("NewDrugVsObs2025 jobs", codes) == "[arm]Vs[arm]2025 jobs"
+
+
+@pytest.mark.parametrize(
+    ("arms", "text", "shown"),
+    [
+        (("Placebo + chemo", "Xanomab 200 mg + chemo"), "xanomab_chemo_2025.csv", "[arm]_chemo_2025.csv"),
+        (("Obs", "Lev 50 mg"), "LevData lev2 level", "[arm]Data [arm]2 level"),
+        (("Surgery", "mFOLFOX6 and surgery"), "mFOLFOX.csv", "[arm].csv"),
+        (("Control", "MK-3475 200 mg"), "mk3475_200.csv", "[arm]_200.csv"),
+        (("Xanomab (XN-12) low", "Xanomab (XN-12) high"), "xanomab_xn12.csv", "xanomab_xn12.csv"),
+    ],
+)
+def test_a_part_of_a_name_is_taken_out_unless_every_arm_has_it(arms, text, shown):
+    assert redacted(text, ArmCodes().covering(arms)) == shown

@@ -139,12 +139,14 @@ def test_the_difference_is_explained_in_the_direction_shown():
     assert abs(excess) > 0.1
     toward = CONTROL if excess > 0 else TREATED
     words = f"{treated:.0%} in Treated and {control:.0%} in Control have relapsed: a ratio of {treated / control:.2f}"
-    assert f"{words}, which pulls it toward {toward}" in later_words(named)
+    assert f"{words}, which pulls the hazard ratio toward {toward}" in later_words(named)
     words = (
         f"{control:.0%} in Arm B and {treated:.0%} in Arm A have relapsed: a ratio of {control / treated:.2f}"
     )
     for result in (named, swapped):
-        assert f"{words}, which pulls it toward {CODES.label(toward)}" in later_words(result, CODES)
+        assert f"{words}, which pulls the hazard ratio toward {CODES.label(toward)}" in later_words(
+            result, CODES
+        )
 
 
 @pytest.mark.parametrize(
@@ -207,7 +209,7 @@ def test_the_final_ratio_is_drawn_and_says_when_it_falls_short_of_the_target():
 def test_a_trend_that_the_model_cannot_follow_is_pointed_out(trial, said):
     [difference] = differences_of(analyse(trial, PLAN))
     crossing = replace(difference, periods=EarlyAndLate(1.0, Estimate(-1.0, 0.2), Estimate(0.6, 0.2)))
-    assert ("does not follow such a trend" in difference_sentence(crossing)) == said
+    assert ("does not follow the trend" in difference_sentence(crossing)) == said
 
 
 def test_a_delayed_effect_shows_in_the_later_period():

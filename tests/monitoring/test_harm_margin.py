@@ -72,6 +72,5 @@ def test_a_coded_report_gives_both_readings_in_one_direction(constant_hazards, c
         title = f"Ruling out harm on survival: Arm B against Arm A, if Arm {arm} is the experimental arm"
         row = rows[rows.index([title]) + 2]
         assert (row[2:4], row[-1]) == (pytest.approx([ratio, shown]), met)
-    summary = str(report.rows("Summary"))
-    assert f"is met (hazard ratio {ratio:.3f}; it must be above {1 / threshold:.3f})" in summary
-    assert f"is not met (hazard ratio {ratio:.3f}; it must be below {threshold:.3f})" in summary
+    assert f"is met (hazard ratio {ratio:.3f}; it must be above {1 / threshold:.3f})" in str(rows)
+    assert f"is not met (hazard ratio {ratio:.3f}; it must be below {threshold:.3f})" in str(rows)

@@ -1,7 +1,8 @@
-"""Each table of numbers in the body of the PDF is the JSON's, cell by cell.
+"""Each table of numbers in the PDF is the JSON's, cell by cell, but for the listings of patients and the Audit.
 
 For each caption a function below lays the table out again from the JSON alone, as rows of {heading: value}. A new
-table of numbers fails until it has one. tests/report/test_pack.py sets the PDF beside the workbook.
+table of numbers fails until it has one. tests/report/test_pack.py sets the PDF beside the workbook, and the replays
+beside their own JSON.
 """
 
 import json
@@ -10,6 +11,8 @@ import re
 from dataclasses import replace
 from datetime import date
 from functools import cache
+from inspect import signature
+from itertools import pairwise
 
 import numpy as np
 import pytest
@@ -27,7 +30,7 @@ from trialtool_resources import EXAMPLE_PLAN, EXAMPLE_TRIAL
 
 ALL = "All patients"
 NUMBER = r"-?[\d,]+(?:\.\d+)?"
-NUMERIC_CELL = re.compile(rf"<?{NUMBER}%?(\(.*\))?|\d{{4}}-\d\d-\d\d")
+NUMERIC_CELL = re.compile(rf"<?{NUMBER}%?(\(.*\)|/.*)?|\d{{4}}-\d\d-\d\d")
 KINDS = {
     "any": "Any event",
     "serious": "Serious event",
@@ -74,7 +77,9 @@ def three_arms():
     values = np.where(trial.arm.values == trial.arm.levels.index(PLAN.control), 0, 1 + np.arange(900) % 3)
     arm = Covariate(values.astype(float), (PLAN.control, "Low", "High", "Middle"))
     trial = replace(trial, arm=arm, disposition=replace(trial.disposition, received=None))
-    plan = PLAN.changed({"monitoring.target_deaths": 200, "imputation.methods": ["neighbours"]})
+    plan = PLAN.changed(
+        {"monitoring.target_deaths": 200, "imputation.methods": ["neighbours"], "model.kind": "illness-death"}
+    )
     return analyse(trial, with_looks(plan.changed({"arms": ["Low", "High"]}), after_a_look(trial, plan)))
 
 
@@ -106,12 +111,9 @@ TRIALS = two_endpoints, three_arms, contact_lag, pooled
 @pytest.fixture(scope="module")
 def printed(tmp_path_factory, read_pdf):
     def typeset(report):
-        body = [
-            replace(each, blocks=tuple(block for block in each.blocks if not block.is_detail))
-            for each in report.body
-        ]
-        path = tmp_path_factory.mktemp("body") / "a.pdf"
-        path.write_bytes(typescript(replace(report, body=tuple(body), appendices=())).pdf())
+        results = tuple(each for each in report.appendices if each.title not in ("Listings", "Audit"))
+        path = tmp_path_factory.mktemp("report") / "a.pdf"
+        path.write_bytes(typescript(replace(report, appendices=results)).pdf())
         return read_pdf(path)
 
     @cache
@@ -120,7 +122,7 @@ def printed(tmp_path_factory, read_pdf):
         kind = OutputKind.CLOSED_REPORT if result.contrasts else OutputKind.OPEN_REPORT
         report = report_of(present(result), kind)
         if added:
-            report = replace(report, body=(Section("New", "", (added,)),))
+            report = replace(report, body=(Section("New", "", (added,)),), appendices=())
         return typeset(report), json.loads(json.dumps(result.to_dict(), allow_nan=False))
 
     return of
@@ -131,6 +133,11 @@ def printed(tmp_path_factory, read_pdf):
 
 def groups(values):
     return {arm["name"]: arm for arm in values["arms"]} | {ALL: values}
+
+
+def endpoint_of(values, is_pfs):
+    """Of an arm or a comparison. A caption that comes a second time is of progression-free survival."""
+    return values["pfs"] if is_pfs else values
 
 
 def name_of(comparison):
@@ -202,7 +209,7 @@ LAYOUTS = {}
 
 
 def table(caption):
-    """The function is given the JSON, and the groups of this pattern."""
+    """The function is given the JSON, the groups of this pattern and, if it asks, whether the caption is a `repeat`."""
     return lambda function: LAYOUTS.setdefault(caption, function)
 
 
@@ -323,6 +330,16 @@ def measurements(values):
     ]
 
 
+@table("Characteristics at entry")
+def baseline_figure(values):
+    return [
+        {"": f"{name}: {level}"}
+        | {"Patients": " / ".join(f"{counts[arm['name']]['share']:.1%}" for arm in values["arms"])}
+        for name in ("sex", "stage")
+        for level, counts in values["baseline"][name]["levels"].items()
+    ]
+
+
 def analyses(values):
     """Each row's name, its comparison and its estimate."""
     titles = {"parametric": "Parametric imputation", "neighbours": "Nearest-neighbour imputation"}
@@ -365,13 +382,16 @@ def readings(values):
 
 
 @table("Augmented log-rank test")
-def augmented(values):
+def augmented(values, repeat):
+    events = "events" if repeat else "deaths"
     return [
         {"Comparison": name}
         | ratio_cells(test)
         | {"z": test["z"], "p": test["p"], "Variance, of log-rank's": test["variance_ratio"]}
-        | {"Worth, more deaths": test["worth"]["events"], "Worth, more months": test["worth"]["months"]}
-        for name, test in ((name_of(each), each["augmented"]) for each in values["comparisons"])
+        | {f"Worth, more {events}": test["worth"]["events"], "Worth, more months": test["worth"]["months"]}
+        for name, test in (
+            (name_of(each), endpoint_of(each, repeat)["augmented"]) for each in values["comparisons"]
+        )
     ]
 
 
@@ -389,9 +409,9 @@ def medians(values, is_pfs):
     ]
 
 
-@table("([^:,]* against [^:,]*)")
-def subgroups(values, name):
-    found = comparison_named(values, name)["subgroups"]
+@table("(?!Observed)([^:,]* against [^:,]*)")
+def subgroups(values, name, repeat):
+    found = endpoint_of(comparison_named(values, name), repeat)["subgroups"]
     levels = [
         (f"{column}: {level}", each)
         for column, factor in found["factors"].items()
@@ -428,7 +448,7 @@ def looks(values, name):
             {"Look": title, "Cut-off": look["cutoff"], events_title(name): look["events"]}
             | {"Information": look["information_fraction"], "Log-rank z": look["z"]}
             | {f"{kind.title()} boundary": look[f"{kind}_boundary"] for kind in kinds}
-            | {"One-sided p to cross": look["nominal_p"], "Alpha spent": look["alpha_spent"]}
+            | {"One-sided p to cross": look["nominal_p"], "Alpha spent": look["alpha_spent"] or "none"}
             | {"Crossed": crossed(look)}
         )
     return rows
@@ -587,6 +607,303 @@ def periods(values, name):
     return forest(rows.items())
 
 
+# The appendices' tables.
+
+
+@table("Accrual")
+def accrual(values):
+    rows = {
+        f"Entered in {year}": lambda each, year=year: each["entered"].get(year, 0)
+        for year in values["entered"]
+    }
+    return by_group(rows | {"In all": lambda each: each["patients"]}, groups(values))
+
+
+@table("Relapses and deaths")
+def relapses_and_deaths(values):
+    rows = {
+        "Patients with no relapse": lambda each: each["patients_by_relapses"][0],
+        "Patients with 1 relapse": lambda each: each["patients_by_relapses"][1],
+        "Patients with 2 relapses": lambda each: each["patients_by_relapses"][2],
+        "Patients with 3 or more": lambda each: sum(each["patients_by_relapses"][3:]),
+        "Deaths after a relapse": lambda each: each["deaths_after_relapse"],
+        "Deaths with no relapse before": lambda each: each["deaths"] - each["deaths_after_relapse"],
+    }
+    return by_group(rows, groups(values))
+
+
+@table("Accrual by site")
+def sites(values):
+    keys = {"Site": "name", "Patients": "patients", "First entry": "first_entry", "Last entry": "last_entry"}
+    return [{title: each[key] for title, key in keys.items()} for each in values["conduct"][ALL]["sites"]]
+
+
+@table("Reasons for (stopping treatment|leaving the study)")
+def reasons(values, what):
+    key = "stop_reasons" if what == "stopping treatment" else "leave_reasons"
+    return [
+        {"": reason} | {name: each[key].get(reason, 0) for name, each in values["conduct"].items()}
+        for reason in values["conduct"][ALL][key]
+    ]
+
+
+@table("Log-rank test")
+def logrank(values, repeat):
+    keys = {
+        "Chi-square": "logrank_chi2",
+        "Log-rank p": "logrank_p",
+        "Proportional hazards p": "proportional_hazards_p",
+    }
+    return [
+        {"Comparison": name_of(each)}
+        | {title: endpoint_of(each, repeat)["observed"][key] for title, key in keys.items()}
+        for each in values["comparisons"]
+    ]
+
+
+@table("Rates of (progression-free )?survival")
+def milestones(values, is_pfs):
+    keys = {"At risk": "at_risk", "Rate": "estimate", "Lower 95%": "lower", "Upper 95%": "upper"}
+    rows = [
+        {"At": f"{each['time']:g} year{'' if each['time'] == 1 else 's'}", "Arm": arm["name"]}
+        | {title: each[key] for title, key in keys.items()}
+        for arm in values["arms"]
+        for each in endpoint_of(arm, is_pfs)["milestones"]
+    ]
+    return sorted(rows, key=lambda row: row["At"])
+
+
+@table(r"Restricted mean survival time \(RMST\), in years")
+def restricted_means(values, repeat):
+    rows = []
+    for name, each, estimate in analyses(values):
+        is_observed = estimate is each["observed"]
+        if repeat and not is_observed:
+            continue
+        gap, arms = estimate["rmst"], estimate.get("arms")
+        if is_observed:
+            gap = endpoint_of(each, repeat)["observed"]["rmst"]
+            arms = {arm["name"]: endpoint_of(arm, repeat) for arm in values["arms"]}
+        own, control = (arms[each[side]]["rmst"]["estimate"] for side in ("arm", "control"))
+        rows.append(
+            {"Analysis": name, "Up to, years": gap["time"]}
+            | {"Arm" if values["comparisons"][1:] else each["arm"]: own, each["control"]: control}
+            | {
+                "Difference": gap["difference"],
+                "Lower 95%": gap["interval"][0],
+                "Upper 95%": gap["interval"][1],
+            }
+            | {"SE": gap["se"], "p": gap["p"] if is_observed else None}
+        )
+    return rows
+
+
+def imputed_analyses(values):
+    return [(name, each, found) for name, each, found in analyses(values) if found is not each["observed"]]
+
+
+@table("Deaths up to the horizon")
+def imputed_deaths(values):
+    rows = {
+        arm: {"Method": name.split(": ")[-1], "Arm": arm, "Horizon, years": found["horizon"]}
+        | {"Observed": each["observed_deaths"], "Imputed": each["imputed_deaths"]}
+        | {"Total": each["observed_deaths"] + each["imputed_deaths"]}
+        for name, _, found in imputed_analyses(values)
+        for arm, each in found["arms"].items()
+    }
+    return list(rows.values())
+
+
+@table("Pooling")
+def pooling(values):
+    return [
+        {"Method": name, "Of": "Log HR"}
+        | {"Variance": f"Bootstrap ({found['bootstraps']})" if found["bootstraps"] else "Rubin"}
+        | {"Data sets": found["m"], "Degrees of freedom": found["df"] or "infinite"}
+        | {"Missing information": found["missing_information"]}
+        | {"Monte Carlo error, of SE": found["monte_carlo_error"] / found["se"]}
+        | {"SE, of observed SE": found["se"] / each["observed"]["se"]}
+        for name, each, found in imputed_analyses(values)
+    ]
+
+
+@table("Patients and (deaths|events) in each subgroup: (.*)")
+def subgroup_counts(values, events, name):
+    comparison, rows = comparison_named(values, name), []
+    for column, factor in endpoint_of(comparison, events == "events")["subgroups"]["factors"].items():
+        for position, (level, each) in enumerate(factor["levels"].items()):
+            row = {"Subgroup": f"{column}: {level}"}
+            for arm in (comparison["arm"], comparison["control"]):
+                row |= {f"{arm}, patients": each["patients"][arm], f"{arm}, {events}": each["events"][arm]}
+            rows.append(row | {"Interaction p": None if position else factor["interaction_p"]})
+    return rows
+
+
+@table("Events and censoring")
+def pfs_outcomes(values):
+    keys = {
+        "Event: relapse": "relapse",
+        "Event: death": "death",
+        "Of those deaths, over 6 months after relapse follow-up stopped": "death_after_gap",
+        "Censored, alive": "censored_alive",
+    }
+    rows = {
+        title: {arm["name"]: arm["pfs"]["outcomes"][key] for arm in values["arms"]}
+        for title, key in keys.items()
+    }
+    return [{"": title} | counts | {ALL: sum(counts.values())} for title, counts in rows.items()]
+
+
+@table("Boundaries as z, p and hazard ratio(?:: (.*))?")
+def scales(values, name):
+    monitoring, rows = subject_named(values, name), []
+    for title, look in zip(look_names(monitoring), monitoring["looks"], strict=True):
+        if look["status"] not in ("current", "planned"):
+            continue
+        for kind, each in look["boundaries"].items():
+            is_needless = monitoring["verdict"] == "efficacy" or each == look["boundaries"].get("efficacy")
+            if (kind == "futility" and look["final"]) or (kind == "efficacy_with_all_alpha" and is_needless):
+                continue
+            p = math.erfc((-each["z"] if kind == "harm" else each["z"]) / math.sqrt(2)) / 2
+            rows.append(
+                {
+                    "Look": title,
+                    "Boundary": kind.replace("_with_all_alpha", ", if alpha is passed").capitalize(),
+                }
+                | {events_title(name): look["events"], "z": each["z"], "One-sided p": p}
+                | {"Hazard ratio": each["hazard_ratio"]}
+            )
+    return rows
+
+
+def named_terms(values, every):
+    return [(each["term"], each) for each in (values["safety"]["terms"] if every else common_terms(values))]
+
+
+@table("Worst grade( for every term)?")
+def worst_grades(values, every):
+    return [
+        {"Term": label}
+        | ({"Arm": arm} if values["comparisons"] else {})
+        | {f"Grade {grade}": grades[grade] for grade in "12345"}
+        | {"Not graded": grades["blank"]}
+        for label, each in [("Any term", values["safety"]["kinds"]["any"]), *named_terms(values, every)]
+        for arm, grades in each["worst_grade"].items()
+    ]
+
+
+@table("Rates( for every term)?")
+def event_rates(values, every):
+    years = {arm: each["patient_years"] for arm, each in values["safety"]["overview"].items()}
+
+    def row(label, pair):
+        cells = {"": label}
+        for arm in years:
+            titles = ("Events", "Rate") if arm == ALL else (f"{arm}, events", f"{arm}, rate")
+            cells |= dict(zip(titles, pair(arm), strict=True))
+        return cells
+
+    kinds = [(label, values["safety"]["kinds"][kind]) for kind, label in KINDS.items()]
+    return [row("Patient-years of exposure", lambda arm: (None, years[arm]))] + [
+        row(label, lambda arm, events=each["events"]: (events[arm], 100 * events[arm] / years[arm]))
+        for label, each in kinds + named_terms(values, every)
+    ]
+
+
+@table("Every term")
+def every_term(values):
+    rows = []
+    for each in values["safety"]["terms"]:
+        row = patients_row(values, "Term", each["term"], each["patients"])
+        for arm, found in each["risk_difference"].items():
+            title = f"{arm}, difference" if values["comparisons"][1:] else "Difference"
+            row |= {
+                title: found["estimate"],
+                ("Lower 95%", arm): found["lower"],
+                ("Upper 95%", arm): found["upper"],
+            }
+        rows.append(row | {"Organ class": each["organ_class"]})
+    return rows
+
+
+@table("Coefficients")
+def coefficients(values):
+    model, rows = values["model"], []
+    parts = {"relapse": "Relapse", "death": "Death"}
+    if model["kind"] == "illness-death":
+        parts = {
+            "relapse": "First relapse",
+            "death": "Death before relapse",
+            "death_after_relapse": "Death after relapse",
+        }
+    labels = {f"arm={each['arm']}": name_of(each) for each in values["comparisons"]} | {
+        "age": "age, for each unit",
+        "stage=IIIA": "stage: IIIA against II",
+        "stage=IIIB": "stage: IIIB against II",
+        "after relapse": "After a first relapse",
+        "log time to relapse": "Time to relapse, for each doubling",
+    }
+    for key, part in parts.items():
+        for term, each in model[key].items():
+            scale = math.log(2) if term == "log time to relapse" else 1
+            ratios = (math.exp(scale * x) for x in (each["estimate"], *each["interval"]))
+            rows.append(
+                {"Part": part, "Term": labels[term]}
+                | dict(zip(("Ratio", "Lower 95%", "Upper 95%"), ratios, strict=True))
+                | {"Log ratio": scale * each["estimate"], "SE": scale * each["se"], "p": each["p"]}
+            )
+    return rows
+
+
+@table("Frailty")
+def frailty(values):
+    model, titles, steps = values["model"], ("Estimate", "Lower 95%", "Upper 95%"), (0, -1.959964, 1.959964)
+    theta = (model["theta"] * math.exp(step * model["log_theta_se"]) for step in steps)
+    alpha = (model["alpha"] + step * model["alpha_se"] for step in steps)
+    meanings = {
+        "theta": "Variance of frailty: 0 would make all patients alike",
+        "alpha": f"Twice the proneness to relapse means {2 ** model['alpha']:.2f} times the death hazard",
+    }
+    return [
+        {"Parameter": name} | dict(zip(titles, numbers, strict=True)) | {"Meaning": meanings[name]}
+        for name, numbers in (("theta", theta), ("alpha", alpha))
+    ]
+
+
+@table("Check of the treatment effect")
+def effect_check(values):
+    rows = []
+    for each in values["comparisons"]:
+        found = each["effect_check"]
+        shifts = {"Observed hazard ratio": 0, "The model's": -found["gap"]}
+        shifts |= {"Allowed from": -found["limit"], "Allowed to": found["limit"]}
+        ratios = {title: math.exp(each["observed"]["log_hr"] + shift) for title, shift in shifts.items()}
+        rows.append(
+            {"Comparison": name_of(each)} | ratios | {"Check": "passed" if found["passed"] else "failed"}
+        )
+    return rows
+
+
+@table("Deaths by arm, observed and implied")
+def implied_deaths(values):
+    return [
+        {"Arm": arm["name"], "Observed": arm["deaths"], "Implied by the model": arm["implied_deaths"]}
+        for arm in values["arms"]
+    ]
+
+
+@table("Observed against expected events")
+def model_fit(values):
+    titles = "Relapses", "Relapses expected", "Deaths", "Deaths expected"
+    return [
+        {"Arm": arm["name"], "Years since entry": f"{before['until']:.1f} to {each['until']:.1f}"}
+        | {title: each[title.lower().replace(" ", "_")] for title in titles}
+        | {"Fit": "poor" if each["poor"] else "within chance"}
+        for arm in values["arms"]
+        for before, each in pairwise([{"until": 0}, *arm["model_fit"]])
+    ]
+
+
 # The comparison.
 
 
@@ -616,12 +933,26 @@ def layouts_for(caption):
     return [(pattern, match.groups()) for pattern, match in matches if match][:1]
 
 
-def check(printed_table, values):
-    caption, rows = printed_table.caption, printed_table.texts
+def whole_tables(pdf):
+    """Captions and rows, with the parts of a table that is too wide for the page side by side."""
+    found = []
+    for each in pdf.tables:
+        if found and not each.caption and [row[0] for row in each.texts] == [row[0] for row in found[-1][1]]:
+            assert not each.texts[0][1].startswith(("Lower", "Upper"))
+            caption, rows = found.pop()
+            found.append((caption, [[*row, *more[1:]] for row, more in zip(rows, each.texts, strict=True)]))
+        else:
+            found.append((each.caption, each.texts))
+    return found
+
+
+def check(caption, rows, values, repeat=False):
     if not any(NUMERIC_CELL.fullmatch(cell) for row in rows for cell in row):
         return
     assert layouts_for(caption), f"Add '{caption}' to the JSON, and its layout to this file."
     [(pattern, names)] = layouts_for(caption)
+    if "repeat" in signature(LAYOUTS[pattern]).parameters:
+        names += (repeat,)
     expected = LAYOUTS[pattern](values, *names)
     if rows[-1][0] == "" and len(rows[0]) == 2 < len(
         rows[1]
@@ -636,10 +967,12 @@ def check(printed_table, values):
 
 
 @pytest.mark.parametrize("trial", TRIALS)
-def test_every_table_of_numbers_in_the_body_is_the_json_s(printed, trial):
+def test_every_table_of_numbers_is_the_json_s(printed, trial):
     pdf, values = printed(trial)
-    for each in pdf.tables:
-        check(each, values)
+    seen = set()
+    for caption, rows in whole_tables(pdf):
+        check(caption, rows, values, caption in seen)
+        seen.add(caption)
 
 
 def test_every_layout_is_met(printed):
@@ -650,11 +983,13 @@ def test_every_layout_is_met(printed):
 def test_a_new_table_or_a_number_out_of_place_fails(printed):
     pdf, values = printed(pooled, Table("Doses", (Column("Arm"), Column("Doses", "count")), ((ALL, 3),)))
     with pytest.raises(AssertionError, match="Add 'Doses' to the JSON"):
-        check(pdf.tables[0], values)
+        check(*whole_tables(pdf)[0], values)
     pdf, values = printed(pooled)
     [found] = [each for each in pdf.tables if each.caption == "Patients and events"]
     with pytest.raises(AssertionError, match="'Deaths'"):
-        check(found, values | {"deaths": values["relapses"], "relapses": values["deaths"]})
+        check(
+            found.caption, found.texts, values | {"deaths": values["relapses"], "relapses": values["deaths"]}
+        )
 
 
 def test_the_numbers_at_risk_and_the_consort_diagram_are_the_json_s(printed):
@@ -668,7 +1003,7 @@ def test_the_numbers_at_risk_and_the_consort_diagram_are_the_json_s(printed):
         )
         for curve in (lambda arm: arm, lambda arm: arm["pfs"])
     ]
-    assert re.findall("At risk (.*?) Kaplan-Meier", pdf.text) == wanted
+    assert re.findall("At risk (?!Rate)(.*?) Kaplan-Meier", pdf.text) == wanted
     flows = [values["conduct"][arm["name"]] for arm in values["arms"]]
     diagram = re.search("CONSORT diagram (.*?) As randomised", pdf.text)[1]
     lines = {

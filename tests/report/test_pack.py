@@ -23,6 +23,7 @@ from trialtool.blinding.pooled import blinded
 from trialtool.blinding.presentation import present
 from trialtool.cli import main
 from trialtool.project import Project, open_project, save_project
+from trialtool.project.looks import record_look, with_looks
 from trialtool.report.books import (
     closed_report,
     open_report,
@@ -33,6 +34,7 @@ from trialtool.report.books import (
 )
 from trialtool.report.catalogue import SECTIONS
 from trialtool.report.render.text import section_text
+from trialtool.report.sections.effect_difference import difference_sentence, differences_of
 from trialtool.support.output_kinds import OutputKind, recognise
 from trialtool.survival.estimates import Estimate
 from trialtool.trial.arms import ByContrast
@@ -168,7 +170,7 @@ def test_the_replays_in_the_pdf_are_those_of_the_replay_command(packs, pdfs):
         closer += imputed < observed
     columns = [headings.index(title) for title in ("Cut-off", "Hazardratio", "Laterhazardratio")]
     assert [[row[column] for column in columns] for row in rows] == wanted and len(cutoffs) == 3
-    assert f"to the later hazard ratio at {closer} of 3 looks" in pdfs["named"].text
+    assert f"to the later hazard ratio at {closer} of 3 cut-offs" in pdfs["named"].text
 
 
 def test_a_coded_report_s_replays_do_not_tell_the_control(example):
@@ -241,10 +243,12 @@ def test_an_arm_s_name_in_a_file_s_name_reaches_no_open_or_coded_report(
     outputs, tmp_path, monkeypatch, capsys, constant_hazards, read_pdf
 ):
     data = tmp_path / "XanomabVsPlacebo2025.xlsx"
-    table = constant_hazards({"Placebo": 0.3, "Xanomab": 0.3}, 200).rename(columns={"id": "Xanomab id"})
+    table = constant_hazards({"Placebo + chemo": 0.3, "Xanomab 200 mg + chemo": 0.3}, 200).rename(
+        columns={"id": "Xanomab id"}
+    )
     table.to_excel(data, sheet_name="Xanomab trial", index=False)
     (tmp_path / "plan.toml").write_text(
-        'control = "Placebo"\ndata.id = "Xanomab id"\nimputation.methods = []'
+        'control = "Placebo + chemo"\ndata.id = "Xanomab id"\nimputation.methods = []'
     )
     monkeypatch.chdir(tmp_path)
     assert main(["analyse", data.name, "--plan", "plan.toml", *outputs]) == 0
@@ -265,6 +269,91 @@ def test_a_blinded_run_loses_the_title_s_arm_and_still_protects_its_data(example
     trial, plan = blinded(example[0], PLAN.changed({"report.title": "New treatment in cancer"}))
     assert plan.report.title == "[arm] in cancer"
     assert [each.path for each in trial.sources] == [str(Path(EXAMPLE_TRIAL).resolve())]
+
+
+def test_a_typed_title_keeps_its_drug_and_the_other_words_lose_it(constant_hazards):
+    trial = load(constant_hazards({"Chemo": 0.3, "Xanomab 200 mg + chemo": 0.3}, 200))
+    words = {"synopsis": "More rash on xanomab."}
+    report = {"title": "Xanomab in lung cancer", "open": words, "closed": words, "sections": []}
+    plan = Plan.from_dict({"control": "Chemo", "imputation": {"methods": []}, "report": report})
+    for each in (
+        open_report(trial, plan),
+        closed_report(analyse(trial, plan), ArmCodes().covering(trial.arms)),
+    ):
+        assert each.heading.trial == "Xanomab in lung cancer"
+        assert each.body[0].synopsis == "More rash on [arm]." and "name an arm" in " ".join(each.advice)
+
+
+def test_only_a_forecast_by_arm_speaks_of_an_arm_s_effect(example):
+    plan = PLAN.changed({"model.kind": "illness-death", "imputation.methods": []})
+    closed, pooled = (
+        " ".join(" ".join(map(section_text, report.sections)).split())
+        for report in (closed_report(analyse(example[0], plan), None), open_report(example[0], plan))
+    )
+    assert "effect of an arm may drift" in closed
+    assert "illness-death" in pooled and "drift" not in pooled
+
+
+def test_neither_report_of_a_coded_pack_gives_the_allocation(example):
+    trial, result = example
+    plan = PLAN.changed({"monitoring.allocation": 2})
+    named, coded = (closed_report(replace(result, plan=plan), codes) for codes in (None, CODES))
+    assert "allocation" in section_text(named.sections[-1])
+    for report in (coded, open_report(trial, plan)):
+        assert "allocation" not in section_text(report.sections[-1])
+
+
+def test_the_audit_gives_each_recorded_look_a_row(example):
+    trial, result = example
+    earlier = analyse(trial, PLAN.changed({"cutoff": "2024-06-30", "imputation.methods": []}))
+    plan = with_looks(PLAN, record_look((), earlier))
+    audit = closed_report(replace(result, plan=plan), None).sections[-1]
+    [table] = [each for each in audit.blocks if each.title == "Recorded looks"]
+    [found] = earlier.to_dict()["comparisons"]
+    look, observed = found["monitoring"], found["observed"]
+    [row] = table.rows
+    assert row[:3] == ("1", earlier.cohort.cutoff, "New treatment against Standard care")
+    assert row[3:] == (
+        look["events"],
+        look["z"],
+        look["efficacy_boundary"],
+        observed["log_hr"],
+        observed["se"],
+    )
+    assert "monitoring.looks" not in section_text(audit)
+
+
+@pytest.mark.parametrize(
+    ("observed", "imputed", "words"),
+    [
+        (0.621, 0.619, "is expected to stay at 0.62"),
+        (0.62, 0.63, "is expected to change little, from 0.62 to 0.63"),
+        (0.7, 0.6, "in favour of New treatment, from 0.70 to 0.60"),
+        (0.7, 0.8, "the advantage of New treatment is expected to shrink"),
+        (1.4, 1.2, "the advantage of Standard care is expected to shrink"),
+        (0.9, 1.1, "in favour of Standard care, from 0.90 to 1.10"),
+    ],
+)
+def test_the_expected_move_favours_no_arm_that_stays_behind(example, observed, imputed, words):
+    [found] = differences_of(example[1])
+    before, after = (Estimate(math.log(each), 0.1) for each in (observed, imputed))
+    assert words in difference_sentence(replace(found, observed=before, imputed=after))
+
+
+def test_a_trend_that_the_imputation_cannot_follow_does_not_explain_its_move(example):
+    """The example's ratio falls from 0.91 to 0.51, and its relapses are in line with the overall one."""
+    [found] = differences_of(example[1])
+    found = replace(found, imputed=Estimate(math.log(0.6), 0.1))
+    assert "Nothing here explains" in difference_sentence(replace(found, effect_is_fixed=True))
+    assert "Nothing here explains" not in difference_sentence(replace(found, effect_is_fixed=False))
+
+
+def test_baseline_opens_with_a_figure_and_safety_with_its_screen(pdfs):
+    for pdf in pdfs.values():
+        assert re.search(
+            r"patients(, by arm)?\.[^.]*\.[^.]*\. Figure \d+\. Characteristics at entry", pdf.text
+        )
+    assert "Safety Grade 3 to 5 events and events that stop treatment are commoner" in pdfs["named"].text
 
 
 def drawings(path):

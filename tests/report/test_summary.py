@@ -81,8 +81,7 @@ def test_a_crossed_harm_boundary_is_a_safety_concern(trial, result):
     first, second = (answers(each, coded(WORSE, BETTER))[CROSSED] for each in (harmful, helpful))
     assert first == second and first[0] == "Yes, if Arm A is the experimental arm."
     assert first[1].endswith(
-        "If Arm A is the experimental arm, the harm boundary is crossed. "
-        "If Arm B is the experimental arm, no boundary is crossed."
+        "If Arm A is the experimental arm, the harm boundary is crossed. If Arm B is, no boundary is crossed."
     )
     assert answers(harmful)["When will the trial end?"][0].startswith("If the trial goes on, the final")
     assert answers(result)["When will the trial end?"][0].startswith("The final analysis")
@@ -120,3 +119,24 @@ def test_two_readings_that_agree_are_said_once(result):
 def test_with_no_adverse_events_safety_is_not_known(trial):
     result = analyse(replace(trial, adverse_events=None), PLAN.changed({"monitoring": None}))
     assert answers(result)[SAFETY][0] == "Not known."
+
+
+def test_two_endpoints_under_two_readings_leave_their_numbers_to_monitoring(trial):
+    rules = {
+        "monitoring.pfs": {"target_events": 400, "share": 1},
+        "monitoring.harm_margin": {"margin": 1.3, "plausible": 0.8},
+    }
+    result = analyse(trial, PLAN.changed(rules))
+    stopping, harm = "What is the estimate on stopping?", "Is harm to survival ruled out?"
+    assert stopping in answers(result)
+    for codes, verdicts in (
+        (coded(WORSE, BETTER), ("not met", "met")),
+        (coded(BETTER, WORSE), ("met", "not met")),
+    ):
+        found = answers(result, codes)
+        assert stopping not in found
+        assert found[harm] == [
+            f"If Arm {letter} is the experimental arm, the interim threshold against a 30% rise in the hazard of "
+            f"death is {verdict}."
+            for letter, verdict in zip("AB", verdicts, strict=True)
+        ]

@@ -4,6 +4,7 @@ from datetime import date
 from PySide6.QtWidgets import QLabel
 
 from trialtool.blinding.codes import ArmCodes
+from trialtool.project.looks import record_look
 from trialtool.report.render.text import section_text
 from trialtool_ui.amendment_dialog import AmendmentDialog
 
@@ -92,3 +93,15 @@ def test_the_dialog_names_no_arm_on_a_coded_screen(user, example, agree):
         dialog.reject()
     coded = replace(workspace.state, arms="coded", codes=ArmCodes(codes={"Zorbex 20 mg": "A", "Sham": "B"}))
     assert coded.shown_error(ValueError("from ITTFL to ZORBEXFL")) == "from ITTFL to [arm]"
+
+
+def test_a_recorded_look_is_not_shown_as_planned_before_the_next_run(user, example):
+    user.run()
+    state = example.workspace.state
+    example.workspace.set_state(replace(state, looks=record_look((), state.result), by_arm=None))
+    page = user.look("Monitoring")
+    assert not page.view.isVisible() or "(planned)" not in section_text(page.view.section)
+    assert page.design_only.isVisible()
+    page.design_only.click()
+    user.settle()
+    assert "No data or recorded look is used" in " ".join(section_text(page.view.section).split())

@@ -38,6 +38,21 @@ class ModelChecks:
         poor: Bools = np.abs(z) > -ndtri(_FALSE_ALARMS / 2 / (z.size * len(self.arms)))
         return poor
 
+    def arm_dict(self, arm: str) -> list[dict[str, float | bool]]:
+        """For the JSON: each period."""
+        check = self.arms[arm]
+        return [
+            {
+                "until": end,
+                "relapses": int(check.observed[0, period]),
+                "relapses_expected": float(check.expected[0, period]),
+                "deaths": int(check.observed[1, period]),
+                "deaths_expected": float(check.expected[1, period]),
+                "poor": bool(self.poor(arm)[:, period].any()),
+            }
+            for period, end in enumerate(self.period_ends.tolist())
+        ]
+
     @property
     def passed(self) -> bool:
         return not any(self.poor(arm).any() for arm in self.arms)

@@ -219,12 +219,23 @@ class Progress:
 
     def _look_dict(self, look: Look) -> dict[str, Any]:
         interval = look.repeated_interval
+        bounds = {
+            "efficacy": look.efficacy_boundary,
+            "efficacy_with_all_alpha": look.whole_boundary,
+            "futility": look.futility_boundary,
+            "harm": look.harm_boundary,
+        }
         return {key: value for key, value in asdict(look).items() if key not in _WORKING_FIELDS} | {
             "events": look.deaths,
             "cutoff": look.cutoff.isoformat() if look.cutoff else None,
             "verdict": look.verdict,
             "nominal_p": look.nominal_p,
             "efficacy_hazard_ratio": self.hazard_ratio_at(look.efficacy_boundary, look),
+            "boundaries": {
+                kind: {"z": z, "hazard_ratio": self.hazard_ratio_at(z, look)}
+                for kind, z in bounds.items()
+                if z is not None and abs(z) < UNREACHABLE
+            },
             "repeated_interval": list(interval) if interval else None,
         }
 

@@ -107,13 +107,14 @@ class DotRow:
 
 @dataclass(frozen=True)
 class DotPlot(Display):
-    """Two arms' risks beside their difference, or one group's risks alone."""
+    """Two arms' risks beside their difference, or any groups' shares alone."""
 
     title: str
     arms: tuple[str, ...]
     colours: tuple[int, ...]
     rows: tuple[DotRow, ...]
     note: str = ""
+    with_differences: bool = True  # where there are two arms
 
 
 @dataclass(frozen=True)

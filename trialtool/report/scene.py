@@ -306,8 +306,8 @@ def dot_scene(plot: DotPlot) -> DotScene:
     axis = roomy_axis("Patients, %", *extent([risks.ravel(), np.zeros(1)]))
     keys = tuple(DotKey(arm, plot.colours[place], place == 0) for place, arm in enumerate(plot.arms))
     differences = None
-    if len(plot.arms) == 1:
-        texts = [as_text(row.risks[0], "percent") for row in plot.rows]
+    if len(plot.arms) == 1 or not plot.with_differences:
+        texts = [" / ".join(as_text(risk, "percent") for risk in row.risks) for row in plot.rows]
     else:
         points = 100 * np.array([(row.difference, row.low, row.high) for row in plot.rows], np.float64)
         across = roomy_axis("Difference, % points", *extent([points.ravel(), np.zeros(1)]))

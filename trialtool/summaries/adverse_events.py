@@ -203,6 +203,7 @@ def safety_dict(cohort: Cohort, safety: SafetyCohort) -> dict[str, Any]:
             **dict.fromkeys(["any", "serious", "related", "severe", "fatal", "stopped_treatment"]),
             **patients,
             "events": int(tables.overview.events[0, code]),
+            "patient_years": float(population.years[code]),
             "exposure_years": None if safety.exposure is None else float(population.years[code]),
         }
     values: dict[str, Any] = {

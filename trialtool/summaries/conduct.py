@@ -218,4 +218,12 @@ def conduct_dict(cohort: Cohort, safety: SafetyCohort) -> dict[str, Any]:
         if news := safety.news:
             values["new"] = {"since": news.since.isoformat()} | asdict(news_counts(safety, news, members))
         found[group] = values
+    if safety.centre:
+        found[POOLED_ARM]["sites"] = [
+            {
+                key: value.isoformat() if isinstance(value, date) else value
+                for key, value in vars(site).items()
+            }
+            for site in sites(cohort, safety.centre)
+        ]
     return found

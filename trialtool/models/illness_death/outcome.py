@@ -39,7 +39,7 @@ class IllnessDeathModel(OutcomeModel):
     forecast_method = (
         "It uses the illness-death model, with a draw from its posterior. Past the observed follow-up each hazard "
         "follows on from its recent trend, with a growing uncertainty; those of relapse and of death after it are "
-        "expected to bend downward. Any effect of an arm may drift."
+        "expected to bend downward."
     )
 
     @classmethod

@@ -229,6 +229,12 @@ def draw_forest(
     return _without_frame(drawing)
 
 
+def dot_shape(place: int) -> tuple[str, Any]:
+    """An arm's character in the key, and Excel's name for its marker."""
+    shapes = ("●", "circle"), ("◆", "diamond"), ("▲", "triangle"), ("■", "square")
+    return shapes[place % len(shapes)]
+
+
 def draw_dots(scene: DotScene, heights: Sequence[float], axis_height: float, data: ChartData) -> Any:
     """Each arm's risks, level with sheet rows of these heights."""
     drawing, levels = _beside_rows(scene.axis, heights, axis_height, data)
@@ -237,8 +243,9 @@ def draw_dots(scene: DotScene, heights: Sequence[float], axis_height: float, dat
         known = ~np.isnan(risks)
         points = _path(data, key.label, risks[known], levels[known], _no_line())
         _mark_points(points, colour, 7)
-        if not key.filled:
-            points.marker = Marker("diamond", 8, GraphicalProperties(solidFill=colour, ln=_line(colour, 0.5)))
+        if place:
+            _, shape = dot_shape(place)
+            points.marker = Marker(shape, 8, GraphicalProperties(solidFill=colour, ln=_line(colour, 0.5)))
         _append(drawing, points, key.label)
     return _without_frame(drawing)
 

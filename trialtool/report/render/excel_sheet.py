@@ -30,7 +30,7 @@ from trialtool.report.content import (
 )
 from trialtool.report.flow_scene import flow_scene
 from trialtool.report.render.excel_cells import Align, CellStyle, put, text_height, text_width
-from trialtool.report.render.excel_charts import ChartData, draw_chart, draw_dots, draw_forest
+from trialtool.report.render.excel_charts import ChartData, dot_shape, draw_chart, draw_dots, draw_forest
 from trialtool.report.scene import chart_scene, dot_scene, forest_scene
 
 _LABEL_WIDTH, _COLUMN_WIDTH, _FEWEST_COLUMNS = 24.0, 11.0, 9
@@ -269,7 +269,7 @@ class SheetLayout:
         scene = dot_scene(plot)
         room = len(self.widths) - 4
         panels = [room - room // 2, room // 2] if scene.differences else [room]
-        legend = "   ".join(f"{'●' if key.filled else '◆'} {key.label}" for key in scene.keys)
+        legend = "   ".join(f"{dot_shape(place)[0]} {key.label}" for place, key in enumerate(scene.keys))
         titles = ["", legend, "Difference (95% CI)" if scene.differences else "Patients"]
         table = Table(plot.title, (Column(titles[0]), Column(titles[1]), Column(titles[2], "0.0")), ())
         spans, rows = (2, room, 2), [(line.label, None, line.text) for line in scene.lines]

@@ -62,6 +62,7 @@ def _table(table: Table) -> Drawn:
             {
                 "title": column.title,
                 "numeric": index > 0 and column.format != "text",
+                "is_limit": column.title.startswith(("Lower", "Upper")),
                 "bold": index == 0 and not is_headed,
                 "longest": _longest(cells),
                 "words": _longest(_words(cells)),

@@ -5,11 +5,15 @@ from dataclasses import astuple
 
 from trialtool.blinding.presentation import Presentation
 from trialtool.descriptions import baseline_columns
-from trialtool.report.content import Cell, Column, Section, Table
+from trialtool.report.content import Block, Cell, Column, DotPlot, DotRow, Section, Table
+from trialtool.report.sections.phrases import arm_colours
 from trialtool.summaries.baseline import level_counts, measurement
 from trialtool.summaries.groups import groups_of
 from trialtool.support.arrays import Bools
+from trialtool.trial.cut import Cohort
 from trialtool.trial.trial import Covariate
+
+_MOST_LEVELS_DRAWN, _MOST_ROWS_DRAWN = 5, 16
 
 
 def baseline_section(shown: Presentation) -> Section:
@@ -17,18 +21,34 @@ def baseline_section(shown: Presentation) -> Section:
     groups, columns = groups_of(cohort), baseline_columns(cohort, shown.result.plan)
     factors = {cohort.label(name): column for name, column in columns.items() if column.levels is not None}
     numbers = {cohort.label(name): column for name, column in columns.items() if column.levels is None}
-    tables = []
+    blocks: list[Block] = _figure(cohort, columns)
     if factors:
-        tables.append(_categories(factors, groups))
+        blocks.append(_categories(factors, groups))
     if numbers:
-        tables.append(_measurements(numbers, groups))
-    if not tables:
+        blocks.append(_measurements(numbers, groups))
+    if not blocks:
         return Section("Baseline", "There are no characteristics to show.")
     lead = f"Characteristics of the {len(cohort):,} patients"
     if not shown.result.contrasts:
-        return Section("Baseline", f"{lead}.", tuple(tables))
+        return Section("Baseline", f"{lead}.", tuple(blocks))
     note = "The arms are not tested for balance: after randomisation, any difference is chance."
-    return Section("Baseline", f"{lead}, by arm.", tuple(tables), notes=(note,))
+    return Section("Baseline", f"{lead}, by arm.", tuple(blocks), notes=(note,))
+
+
+def _figure(cohort: Cohort, columns: Mapping[str, Covariate]) -> list[Block]:
+    """Of as many factors with few levels as can be taken in at a glance."""
+    groups, rows = groups_of(cohort), list[DotRow]()
+    for name, column in columns.items():
+        levels = [] if column.levels is None else level_counts(column, groups)
+        if 1 < len(levels) <= min(_MOST_LEVELS_DRAWN, _MOST_ROWS_DRAWN - len(rows)):
+            rows += [
+                DotRow(f"{cohort.label(name)}: {level}", tuple(counts[arm].share for arm in cohort.arms))
+                for level, counts in levels
+            ]
+    if not rows:
+        return []
+    colours = tuple(arm_colours(cohort.arms).values())
+    return [DotPlot("Characteristics at entry", cohort.arms, colours, tuple(rows), with_differences=False)]
 
 
 def _categories(factors: Mapping[str, Covariate], groups: Mapping[str, Bools]) -> Table:

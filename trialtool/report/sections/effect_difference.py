@@ -52,10 +52,7 @@ def difference_sentence(difference: Difference) -> str:
     own, other = difference.living[contrast.arm], difference.living[contrast.reference]
     observed, imputed = difference.observed.value, difference.imputed.value
     toward = _favoured(contrast, imputed - observed, _LEAST_MOVE)
-    move = f"becomes more favourable to {toward}" if toward else "changes little"
-    sentences = [
-        f"With the deaths still to come the ratio {move}, from {math.exp(observed):.2f} to {math.exp(imputed):.2f}."
-    ]
+    sentences = [f"With the deaths still to come, {_move(contrast, observed, imputed)}."]
     if toward and abs(imputed - observed) < 2 * (difference.imputed.monte_carlo_error or 0):
         sentences.append(
             "That move is within the imputation's Monte Carlo error. Raise 'imputation.m' to tell."
@@ -71,29 +68,46 @@ def difference_sentence(difference: Difference) -> str:
             # They die soonest, so they pull the hazard ratio toward their own ratio.
             relative = own.share_relapsed / other.share_relapsed
             signs.append(_favoured(contrast, math.log(relative) - observed, _LEAST_CHANGE))
-            pull = f"pulls it toward {signs[-1]}" if signs[-1] else "is in line with it"
+            pull = (
+                f"pulls the hazard ratio toward {signs[-1]}" if signs[-1] else "is close to the hazard ratio"
+            )
             shares += f": a ratio of {relative:.2f}, which {pull}"
         else:
             signs.append(contrast.reference if own.relapsed else contrast.arm)
         sentences.append(f"{shares}.")
     if periods.early and periods.late and ratio(periods.early) and ratio(periods.late):
-        signs.append(_favoured(contrast, periods.late.value - periods.early.value, _LEAST_CHANGE))
-        trend = (
-            f"which pulls it toward {signs[-1]} as follow-up lengthens" if signs[-1] else "so it is steady"
-        )
+        drift = _favoured(contrast, periods.late.value - periods.early.value, _LEAST_CHANGE)
+        trend = f"a trend toward {drift}" if drift else "so it is steady"
         sentences.append(
-            f"The observed ratio is {math.exp(periods.early.value):.2f} up to {duration(periods.split, 1)} from entry "
-            f"and {math.exp(periods.late.value):.2f} after, {trend}. Each period has half the deaths, "
-            "so chance alone can part the two."
+            f"The observed hazard ratio is {math.exp(periods.early.value):.2f} up to {duration(periods.split, 1)} "
+            f"from entry and {math.exp(periods.late.value):.2f} after, {trend}."
         )
-        if signs[-1] and difference.effect_is_fixed:
-            sentences.append("The frailty model's effect does not drift, so it does not follow such a trend.")
+        if drift:
+            sentences.append("Each period has only half the deaths, so that may be chance.")
+        if drift and difference.effect_is_fixed:
+            sentences.append("The imputation takes the effect to be constant, and does not follow the trend.")
+        else:
+            signs.append(drift)
     if toward and toward not in signs:
-        caution = "Nothing here explains the move, so it rests on the imputation's assumptions."
+        caution = "Nothing here explains the expected move, so it rests on the imputation's assumptions."
         if abs(imputed) < abs(observed) and difference.imputation.declared.rests_on_model:
             caution += " Imputing from the model tends to shrink an effect toward none."
         sentences.append(caution)
     return " ".join(sentences)
+
+
+def _move(contrast: Contrast, observed: float, imputed: float) -> str:
+    """An arm whose lead only shrinks must not be called favoured."""
+    before, after = f"{math.exp(observed):.2f}", f"{math.exp(imputed):.2f}"
+    toward = _favoured(contrast, imputed - observed, _LEAST_MOVE)
+    if before == after:
+        return f"the hazard ratio is expected to stay at {after}"
+    if toward is None:
+        return f"the hazard ratio is expected to change little, from {before} to {after}"
+    if toward == _favoured(contrast, imputed, 0):
+        return f"the hazard ratio is expected to move in favour of {toward}, from {before} to {after}"
+    leader = _favoured(contrast, observed, 0)
+    return f"the advantage of {leader} is expected to shrink, from a hazard ratio of {before} to {after}"
 
 
 def _favoured(contrast: Contrast, excess_in_arm: float, least: float) -> str | None:
@@ -126,7 +140,7 @@ def living_chart(living: ByArm[Living]) -> Chart:
     series = (Series("", np.arange(len(living), dtype=float), shares, "bars", NEUTRAL),)
     counts = "; ".join(f"{arm}: {each.relapsed:,} of {each.patients:,}" for arm, each in living.items())
     return Chart(
-        "Why the ratios differ: relapsed and still alive",
+        "Living patients who relapsed",
         "Arm",
         "Per cent of living patients",
         series,

@@ -6,7 +6,7 @@ from trialtool.blinding.presentation import Presentation, Reading
 from trialtool.monitoring.harm_margin import HarmMargin, MarginLook, harm_margin
 from trialtool.report.content import Block, Cell, Column, Table
 from trialtool.report.sections.monitoring_boundaries import look_name
-from trialtool.report.sections.monitoring_phrases import if_experimental
+from trialtool.report.sections.monitoring_phrases import if_experimental, supposing
 from trialtool.report.sections.phrases import chance
 from trialtool.settings.harm_margin import HarmMarginSettings
 from trialtool.trial.arms import Contrast
@@ -19,6 +19,17 @@ def harm_margin_sentences(shown: Presentation) -> list[str]:
             finding = _finding(settings, reading, found.now, found.predictive_probability)
             sentences.append(f"{contrast}{if_experimental(shown, reading)}: {finding}")
     return sentences
+
+
+def harm_margin_in_brief(shown: Presentation) -> list[str]:
+    """Where there are two readings, it leaves their numbers to the Monitoring section."""
+    if not shown.roles_hidden:
+        return harm_margin_sentences(shown)
+    return [
+        f"{supposing(reading)}, {_verdict(settings, found.now)}."
+        for settings, _, reading, found in _assessed(shown)
+        if found.now
+    ]
 
 
 def harm_margin_tables(shown: Presentation) -> list[Block]:
@@ -44,22 +55,30 @@ def _better_side(reading: Reading) -> str:
     return "below" if reading.sign > 0 else "above"
 
 
+def _verdict(settings: HarmMarginSettings, now: MarginLook) -> str:
+    harm = f"a {settings.margin - 1:.0%} rise in the hazard of death"
+    if now.log_hr is None:
+        return f"there is no hazard ratio yet, so nothing is known about {harm}"
+    if now.excluded is None:
+        return f"there is no verdict on {harm}, since the two readings of follow-up disagree"
+    if now.look.final:
+        return f"at the final analysis, {harm} is {'' if now.excluded else 'not '}ruled out"
+    return f"the interim threshold against {harm} is {'' if now.excluded else 'not '}met"
+
+
 def _finding(
     settings: HarmMarginSettings, reading: Reading, now: MarginLook, predictive: float | None
 ) -> str:
-    harm = f"a {settings.margin - 1:.0%} rise in the hazard of death"
-    if now.log_hr is None:
-        return f"there is no hazard ratio yet, so nothing is known about {harm}."
-    if now.excluded is None:
-        return f"there is no verdict on {harm}, since the two readings of follow-up disagree."
+    if now.log_hr is None or now.excluded is None:
+        return f"{_verdict(settings, now)}."
     ratio = "Cox's hazard ratio" if now.look.is_augmented else "hazard ratio"
     numbers = (
         f"{ratio} {math.exp(reading.sign * now.log_hr):.3f}; it must be {_better_side(reading)} "
         f"{now.threshold**reading.sign:.3f}"
     )
+    text = f"{_verdict(settings, now)} ({numbers})."
     if now.look.final:
-        return f"at the final analysis, {harm} is {'' if now.excluded else 'not '}ruled out ({numbers})."
-    text = f"the interim threshold against {harm} is {'' if now.excluded else 'not '}met ({numbers})."
+        return text
     if now.excluded:
         text += f" A treatment that harmful would meet it with a chance of {chance(now.false_positive)}."
     if predictive is not None:

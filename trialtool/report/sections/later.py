@@ -81,8 +81,8 @@ def _replayed(replay: Replay, contrasts: tuple[Contrast, ...], method: str) -> t
     for contrast in verdicts:
         followed = min(look.later[method][contrast].followed for look in replay.looks if method in look.later)
         note = (
-            f"{meaning_of_later(replay)} The later ratio is an estimate too: at each look the status at the "
-            f"horizon is known by now for {followed:.0%} of the patients or more."
+            f"{meaning_of_later(replay)} The later ratio is an estimate too: as few as {followed:.0%} of a "
+            "replay's patients have yet died or been followed to its horizon."
         )
         chart = replay_chart(replay, contrast, [method])
         blocks.append(replace(chart, title=f"Imputation at earlier cut-offs, {contrast}", note=note))

@@ -49,7 +49,7 @@ def looks_table(subject: Subject, reading: Reading, suffix: str) -> Table:
             _z_cell(reading, look, look.z),
             *(_z_cell(reading, look, _boundaries(reading, look)[kind]) for kind in kinds),
             look.nominal_p if look.can_stop else "none",
-            look.alpha_spent,
+            "none" if look.alpha_spent == 0 else look.alpha_spent,
             crossed_cell(look),
         )
         for name, look in _named_looks(reading)

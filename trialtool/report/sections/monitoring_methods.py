@@ -3,7 +3,7 @@
 from trialtool.monitoring.boundaries import Spending
 from trialtool.monitoring.design import SpendingDesign, monitored_endpoints
 from trialtool.monitoring.interim import Monitoring
-from trialtool.registry import FRAILTY, MODELS
+from trialtool.registry import FRAILTY, ILLNESS_DEATH, MODELS
 from trialtool.report.sections.monitoring_phrases import endpoint_name, events_word, subjects
 from trialtool.settings.monitoring import BoundarySettings
 from trialtool.support.words import counted
@@ -146,6 +146,8 @@ def assumptions_text(monitoring: Monitoring, model_kind: str) -> str:
     method = MODELS[model_kind].load().forecast_method
     if monitoring.by_contrast and model_kind == FRAILTY:
         method += " The arms' effects in the model last to the end."
+    elif monitoring.by_contrast and model_kind == ILLNESS_DEATH:
+        method += " Any effect of an arm may drift."
     return (
         f"The forecast simulates the rest of the trial {draws:,} times, given each living patient's relapses. "
         f"{method} {accrual} {dropout}"

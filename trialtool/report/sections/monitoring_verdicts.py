@@ -22,10 +22,13 @@ def alerts(shown: Presentation) -> tuple[str, ...]:
             if look is None or look.verdict not in ("efficacy", "harm", "futility", "withheld"):
                 continue
             name = _boundary_name(look).capitalize()
-            line = f"{name} boundary crossed{_when(reading.progress, look)}: {subject.label}"
+            finding = f"{name} boundary crossed{_when(reading.progress, look)}"
             if look.verdict == "withheld":
-                line = f"No verdict, since two readings of follow-up disagree: {subject.label}"
-            lines.append(f"{line}{if_experimental(shown, reading)}.")
+                finding = "No verdict, since two readings of follow-up disagree"
+            if shown.roles_hidden:  # "Arm B against Arm A" would read as a finding for Arm B
+                lines.append(f"{finding}{subject.suffix}{if_experimental(shown, reading)}.")
+            else:
+                lines.append(f"{finding}: {subject.label}.")
     return tuple(lines)
 
 
@@ -56,7 +59,8 @@ def status_in_brief(shown: Presentation, subject: Subject) -> str:
     findings = {supposing(each): _finding_in_brief(each.progress) for each in subject.readings(shown)}
     if len(alike := set(findings.values())) == 1:
         findings = {"Whichever is the experimental arm": alike.pop()}
-    sentences = (f"{opening}, {finding}" for opening, finding in findings.items())
+    sentences = [f"{opening}, {finding}" for opening, finding in findings.items()]
+    sentences[1:] = [each.replace(" is the experimental arm,", " is,", 1) for each in sentences[1:]]
     return " ".join([f"{subject.prefix}At {_share(subject)}.", *sentences])
 
 

@@ -50,7 +50,7 @@ def replay_section(replay: Replay) -> Section:
 
 def meaning_of_later(replay: Replay) -> str:
     return (
-        f"Later means the same patients, followed to the same horizon in the data up to {replay.until}. The looks "
+        f"Later means the same patients, followed to the same horizon in the data up to {replay.until}. The replays "
         "share their patients, so this is one trial's experience and no test of a method."
     )
 
@@ -61,7 +61,7 @@ def replay_verdict(replay: Replay, contrast: Contrast, method: str) -> str:
         return ""
     return (
         f"{contrast}: {_title(method).lower()} imputation came closer than the observed data to the later hazard "
-        f"ratio at {accuracy.closer} of {counted(accuracy.looks, 'look')} (mean distance in log hazard ratio "
+        f"ratio at {accuracy.closer} of {counted(accuracy.looks, 'cut-off')} (mean distance in log hazard ratio "
         f"{accuracy.distance:.3f} against {accuracy.observed_distance:.3f}), with intervals "
         f"{abs(accuracy.width - 1):.0%} {'wider' if accuracy.width > 1 else 'narrower'} on average."
     )

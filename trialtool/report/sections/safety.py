@@ -70,6 +70,8 @@ def events_section(shown: ShownSafety) -> Section:
             blocks += as_details([grades_table("Worst grade", tables, common, events)])
         blocks += as_details([rates_table("Rates", tables, common, events, _time_at_risk(shown))])
     lead = _serious_line(shown, tables.overview, events)
+    if screen := screen_of_harms(shown):
+        lead = f"{screen.sentence} {lead}"
     return Section("Safety", lead, tuple(blocks), _warnings(shown, tables), conventions(shown))
 
 

@@ -10,7 +10,7 @@ from trialtool.report.sections.augmented import formal_estimate
 from trialtool.report.sections.contact_lag import lag_warnings
 from trialtool.report.sections.data import totals_sentence
 from trialtool.report.sections.follow_up import follow_up_sentence
-from trialtool.report.sections.harm_margin import harm_margin_sentences
+from trialtool.report.sections.harm_margin import harm_margin_in_brief
 from trialtool.report.sections.later import later_sentences
 from trialtool.report.sections.milestones import medians_sentence
 from trialtool.report.sections.model import fit_warnings
@@ -55,10 +55,8 @@ def summary_section(shown: Presentation) -> Section:
     answers |= {
         _END: _dates(monitoring, is_crossed=bool(crossings)),
         "Is it worth going on?": _chances(shown),
-        "What is the estimate on stopping?": [
-            sentence for each in monitored for sentence in stopping_sentences(shown, each)
-        ],
-        "Is harm to survival ruled out?": harm_margin_sentences(shown),
+        "What is the estimate on stopping?": _on_stopping(shown),
+        "Is harm to survival ruled out?": harm_margin_in_brief(shown),
     }
     warnings = lag_warnings(result) + patient_cautions(result.cohort)
     if result.contrasts:
@@ -84,6 +82,14 @@ def summary_section(shown: Presentation) -> Section:
 
 def _monitored(shown: Presentation) -> list[Subject]:
     return subjects(shown.result.monitoring) if shown.result.monitoring else []
+
+
+def _on_stopping(shown: Presentation) -> list[str]:
+    """With two endpoints under two readings there is no room, and Monitoring's tables give the estimates."""
+    monitored = _monitored(shown)
+    if shown.roles_hidden and len(monitored) > 1:
+        return []
+    return [sentence for each in monitored for sentence in stopping_sentences(shown, each)]
 
 
 def _crossing(shown: Presentation) -> str:

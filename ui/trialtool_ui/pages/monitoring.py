@@ -32,6 +32,11 @@ def _has_run(state: State) -> bool:
     return state.run is not None and state.run.plan.monitoring is not None
 
 
+def _has_begun(state: State) -> bool:
+    """Whether there is more to show than the design, whose table knows no recorded look."""
+    return _has_run(state) or (state.trial is not None and bool(all_looks(state.plan, state.looks)))
+
+
 def _shares_among_arms(state: State) -> bool:
     return state.trial is not None and len(state.trial.arms) > 2
 
@@ -79,7 +84,7 @@ class MonitoringPage(AnalysisPage):
         return super().command()
 
     def _shows_design(self, state: State) -> bool:
-        return self.design_only.isChecked() or not _has_run(state)
+        return self.design_only.isChecked() or not _has_begun(state)
 
     def _design(self, state: State, arms: int) -> Section:
         """Runs off the window's thread."""
@@ -111,7 +116,7 @@ class MonitoringPage(AnalysisPage):
         )
         self.design_only = options.add(
             QCheckBox("Show the design as planned"),
-            when=lambda state: _is_monitored(state) and _has_run(state),
+            when=lambda state: _is_monitored(state) and _has_begun(state),
         )
         self.design_only.clicked.connect(self.update_page)
         options.entry(

@@ -28,11 +28,17 @@
 }
 
 // The columns of each part of a table that is too wide for the page. The first column is in them all.
-#let parts-of(widths, room) = {
+// Confidence limits stay with their estimate.
+#let parts-of(columns, widths, room) = {
   let parts = ((0,),)
   for index in range(1, widths.len()) {
     let used = parts.last().map(each => widths.at(each).first()).sum()
-    if used + widths.at(index).first() > room and parts.last().len() > 1 { parts.push((0,)) }
+    if used + widths.at(index).first() > room and parts.last().len() > 1 {
+      let start = parts.last().slice(2).filter(each => not columns.at(each).is_limit).at(-1, default: index)
+      if not columns.at(index).is_limit { start = index }
+      parts.last() = parts.last().filter(each => each < start)
+      parts.push((0, ..range(start, index)))
+    }
     parts.last().push(index)
   }
   parts
@@ -83,7 +89,7 @@
       let widths = for (index, column) in data.columns.enumerate() {
         (widths-of(column, padding).map(width => width + if follows-number(data.columns, index) { padding } else { 0pt }),)
       }
-      for indices in parts-of(widths, room) {
+      for indices in parts-of(data.columns, widths, room) {
         block(above: 6pt, below: 5pt, part(data, indices, fitted(indices.map(index => widths.at(index)), room)))
       }
     }
