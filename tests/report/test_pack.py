@@ -158,7 +158,7 @@ def test_the_replays_in_the_pdf_are_those_of_the_replay_command(packs, pdfs):
     cutoffs = sorted({row[0] for row in rows})
     words = ["replay", EXAMPLE_TRIAL, "--plan", packs / "plan.toml", "--json", packs / "replay.json"]
     assert main(list(map(str, [*words, "--cutoffs", *cutoffs]))) == 0
-    wanted, closer = [], 0
+    wanted, closer, distances, widths = [], 0, [], []
     for look in json.loads((packs / "replay.json").read_text())["looks"]:
         [found] = look["comparisons"]
         pairs = (
@@ -168,9 +168,28 @@ def test_the_replays_in_the_pdf_are_those_of_the_replay_command(packs, pdfs):
         wanted += [[look["cutoff"], *(f"{math.exp(each['log_hr']):.3f}" for each in pair)] for pair in pairs]
         observed, imputed = (abs(then["log_hr"] - later["log_hr"]) for then, later in pairs)
         closer += imputed < observed
+        distances.append((imputed, observed))
+        widths.append(found["imputed"]["parametric"]["se"] / found["observed"]["se"])
     columns = [headings.index(title) for title in ("Cut-off", "Hazardratio", "Laterhazardratio")]
     assert [[row[column] for column in columns] for row in rows] == wanted and len(cutoffs) == 3
     assert f"to the later hazard ratio at {closer} of 3 cut-offs" in pdfs["named"].text
+    (imputed, observed), change = np.mean(distances, axis=0), np.mean(widths) - 1
+    width = f"{change:.0%} wider" if change > 0 else f"{-change:.0%} narrower"
+    assert f"ratio {imputed:.3f} against {observed:.3f}), with intervals {width}" in pdfs["named"].text
+
+
+def test_later_follow_up_s_sentences_and_bars_are_the_json_s(packs, pdfs, example):
+    [found] = json.loads((packs / "a.json").read_text())["comparisons"]
+    later = found["still_to_come"]
+    early, late = (math.exp(later[period]["log_hr"]) for period in ("early", "late"))
+    shares = [later["living"][arm]["relapsed"] / later["living"][arm]["patients"] for arm in ARMS]
+    for words in (
+        f"is {early:.2f} up to {later['split']:.1f} years from entry and {late:.2f} after, a trend toward New",
+        f"{shares[1]:.0%} in New treatment and {shares[0]:.0%} in Standard care have relapsed",
+    ):
+        assert words in pdfs["named"].text
+    [bars] = [each for each in SECTIONS["later"].build(present(example[1])).blocks if each.is_detail]
+    assert bars.x_names == ARMS and bars.series[0].y / 100 == pytest.approx(shares)
 
 
 def test_a_coded_report_s_replays_do_not_tell_the_control(example):
