@@ -105,5 +105,6 @@ def test_a_population_flag_that_is_blank_for_those_left_out(truth):
 def test_an_unknown_arm_is_missing_and_not_a_third_arm(truth, word):
     (table,) = truth.wide()
     table.loc[:2, "arm"] = word
-    assert [each.message for each in refused(table).errors] == ["The arm is missing. Enter it."] * 3
+    (error,) = refused(table).errors
+    assert error.message.startswith("The arm is missing. Enter it. This holds for 3 rows")
     assert trialtool.load(table.assign(arm=word)).arms == (word,)
