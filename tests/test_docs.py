@@ -63,8 +63,8 @@ def test_the_tutorials_commands_work(tmp_path, monkeypatch):
     assert main(["example"]) == 2  # it overwrites nothing
 
 
-def test_the_plan_pages_examples_run(capsys):
-    exec(blocks("plan.md", "python")[0])
+def test_the_examples_of_python_and_of_a_plan_run(capsys):
+    exec(blocks("results.md", "python")[0])
     assert -1 < float(capsys.readouterr().out) < 0
     assert Plan.from_dict(tomllib.loads(blocks("plan.md", "toml")[0])).strata == ("stage",)
 
