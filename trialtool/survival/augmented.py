@@ -69,15 +69,13 @@ class AugmentedTest:
         first_relapse: Floats | None,
         in_order: bool = False,  # of stratum and then time, already
     ) -> None:
-        order: Ints | slice = slice(None)
-        if in_order:
-            self._stratum = np.zeros(len(time), np.int64) if strata is None else strata
-        else:
-            order, self._stratum = by_stratum_and_time(time, strata)
-        self._time, self._event, self._arm = time[order], event[order], in_arm[order].astype(np.int64)
-        self._covariates = covariates[:, order]
-        self._relapse = None if first_relapse is None else first_relapse[order]
-        changes = () if strata is None else np.flatnonzero(np.diff(self._stratum)) + 1
+        if not in_order:
+            order, strata = by_stratum_and_time(time, strata)
+            time, event, in_arm, covariates = time[order], event[order], in_arm[order], covariates[:, order]
+            first_relapse = None if first_relapse is None else first_relapse[order]
+        self._time, self._event, self._arm = time, event, in_arm.astype(np.int64)
+        self._covariates, self._relapse = covariates, first_relapse
+        changes = () if strata is None else np.flatnonzero(np.diff(strata)) + 1
         self._edges = np.array([0, *changes, len(time)])
         self._events, self._residual = int(np.count_nonzero(event)), np.empty(len(time))
         self._scored_at, self._last_score = math.nan, (0.0, 0.0, 0.0)
@@ -133,9 +131,7 @@ class AugmentedTest:
 
     def _score(self, log_hr: float) -> tuple[float, float, float]:
         if log_hr != self._scored_at:
-            self._last_score = score(
-                self._time, self._event, self._arm, self._stratum, log_hr, self._residual
-            )
+            self._last_score = score(self._time, self._event, self._arm, self._edges, log_hr, self._residual)
             self._scored_at = log_hr
         return self._last_score
 

@@ -43,10 +43,11 @@ class FrailtyDisease(Disease):
             frailty = np.maximum(random.gamma(1 / self.theta, self.theta, count), 1e-25)
         else:
             frailty = np.exp(random.normal(0, math.sqrt(self.theta), count))
-        relapse_risk = frailty * self.relapse_risk[arm, profile]
+        cell = arm * self.profiles + profile
+        relapse_risk = frailty * self.relapse_risk.take(cell)
         first = np.minimum(self.relapse.inverse(random.standard_exponential(count) / relapse_risk), 1e6)
         # The cumulative baseline hazard at death were relapse harmless, and the part of it before the first relapse.
-        at_death = random.standard_exponential(count) / (frailty**self.alpha * self.death_risk[arm, profile])
+        at_death = random.standard_exponential(count) / (frailty**self.alpha * self.death_risk.take(cell))
         before = np.minimum(self.death.cumulative(first), at_death)
         death = self.death.inverse(before + (at_death - before) / self.relapse_effect[arm])
         return Lives(death, partial(self._relapses, first, relapse_risk), first)

@@ -1,4 +1,7 @@
-"""The cut-off for simulated trials. Times are whole days, so counting sorts them."""
+"""The cut-off for simulated trials. Times are whole days, so counting sorts them.
+
+Unsigned indices spare numba a check of their sign.
+"""
 
 import numpy as np
 
@@ -10,14 +13,15 @@ from trialtool.support.kernels import helper, kernel
 def _sort_by(key: Ints, rows: Ints, starts: Ints, ordered: Ints) -> None:
     """`ordered` receives `rows`, stably sorted. `starts` is zeros, two more than the largest key."""
     for row in rows:
-        starts[key[row] + 1] += 1
+        starts[np.uint64(key[np.uint64(row)] + 1)] += 1
     total = 0
     for value in range(len(starts)):
         total += starts[value]
         starts[value] = total
     for row in rows:
-        ordered[starts[key[row]]] = row
-        starts[key[row]] += 1
+        own = np.uint64(key[np.uint64(row)])
+        ordered[np.uint64(starts[own])] = row
+        starts[own] += 1
 
 
 @kernel
@@ -29,7 +33,8 @@ def cut_in_order(
     for i in range(len(day)):
         time[i] = min(day[i], cutoff - entry[i] + 1)
         longest = max(longest, time[i])
-        entered[count] = i
+    for i in range(len(day)):
+        entered[np.uint64(count)] = i
         count += time[i] >= 1
     rows = np.empty(count, np.int64)
     _sort_by(time, entered[:count], np.zeros(longest + 2, np.int64), rows)
@@ -38,6 +43,7 @@ def cut_in_order(
         _sort_by(stratum, by_time, np.zeros(strata + 1, np.int64), rows)
     times, events = np.empty(count), np.empty(count, np.bool_)
     for i in range(count):
-        times[i] = time[rows[i]]
-        events[i] = event[rows[i]] & (day[rows[i]] == times[i])
+        row = np.uint64(rows[i])
+        times[i] = time[row]
+        events[i] = event[row] & (day[row] == times[i])
     return rows, times, events

@@ -165,7 +165,8 @@ class _DrawnTrials:
 
     def _look(self, trial: int, key: str, cutoff: float) -> tuple[float, ...]:
         """The fields of `LookData`."""
-        patients, (day, had_event) = self.patients, (each[trial] for each in self.endpoints[key])
+        patients, (days, had_events) = self.patients, self.endpoints[key]
+        day, had_event = days[trial], had_events[trial]
         if key == PFS and self.relapses_end_early:  # one who dies after this look is censored at that end
             last_day = patients.follow_up[trial]
             has_died = patients.died[trial] & (patients.entry[trial] - 1 + last_day <= cutoff)
