@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -58,6 +58,8 @@ class _Imputer:
     def _analyse_sets(self, first: int, m: int, job: Job) -> list[Statistics]:
         """In batches, each small enough for Cancel to answer."""
         data_set = self.sets.numbered(self.sets.completion, m, job)
+        if len(self.sets.everyone) < self.sets.method.patients_worth_threads:
+            job = replace(job, threads=1)
         size = max(_PATIENTS_IN_A_BATCH // len(self.sets.everyone), 1)
 
         def analysed(start: int) -> list[Statistics]:

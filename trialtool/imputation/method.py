@@ -35,6 +35,7 @@ class Method(ABC):
     estimands: ClassVar[tuple[Estimand, ...]] = ("log_hr", "rmst", "survival")  # those it is valid for
     is_random: ClassVar[bool] = True  # whether two data sets from one draw can differ
     rests_on_model: ClassVar[bool] = True  # whether the arms' deaths come from the model's treatment effect
+    patients_worth_threads: ClassVar[int] = 0  # with fewer, threads spend longer waiting for each other
     caution: ClassVar[str] = ""  # for the reader of its results
 
     def __init__(self, fit: Fit, request: ImputationRequest) -> None:

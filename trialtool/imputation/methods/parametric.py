@@ -9,6 +9,8 @@ from trialtool.support.arrays import Ints
 
 
 class Parametric(Method):
+    patients_worth_threads = 3000
+
     @property
     def parameters(self) -> ParameterSource:
         source = super().parameters

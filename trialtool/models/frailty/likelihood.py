@@ -116,6 +116,6 @@ def _part_size(exposure: Rows) -> int:
 def cumulative_hazards(exposure: Rows, part: Floats, weibull: bool, units: int) -> Floats:
     """Each unit's cumulative hazard at a frailty of one."""
     totals = np.zeros(units)
-    work = np.empty((JACOBIAN + len(part), int(np.diff(exposure.blocks).max(initial=0))))
+    work = np.empty((JACOBIAN + len(part), int((exposure.blocks[1:] - exposure.blocks[:-1]).max(initial=0))))
     sum_exposure(exposure, part, weibull, work, totals)
     return totals
