@@ -148,7 +148,7 @@ def test_a_failure_that_arrives_after_the_arms_are_hidden_names_none(user, examp
     example.run()
     example.workspace.show_arms("hidden")
     user.settle()
-    assert example.problem.message.text() == "Analysing failed. Show the arms and try again to see why."
+    assert example.problem.message.text() == "Analysing failed. Name the arms and try again to see why."
 
 
 def test_the_arms_can_be_hidden_when_the_plan_names_a_missing_column(user, example):

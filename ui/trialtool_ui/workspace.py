@@ -86,7 +86,7 @@ class Workspace(QObject):
 
         def complain(error: TrialtoolError) -> None:
             if self.state.blinded and not began_hidden:  # the message may name an arm
-                self.problem.emit(f"{title} failed. Show the arms and try again to see why.")
+                self.problem.emit(f"{title} failed. Name the arms and try again to see why.")
             else:
                 self.complain(error)
 
