@@ -86,7 +86,7 @@ OTHER = {
             "conduct": {"planned_patients": 500, "planned_end": date_after(9), "since": date_after(3)},
             "imputation": {
                 **{"methods": ["mean"], "m": 3, "horizon": 2, "variance": "bootstrap", "bootstraps": 20},
-                **{"tipping_point": "arm", "neighbours": 5},
+                **{"tipping_point": "arm", "neighbours": 5, "refits": True},
             },
             "monitoring": {
                 **{"target_deaths": 200, "alpha": 0.01, "spending": "power", "spending_parameter": 2},

@@ -184,7 +184,7 @@ def test_replay_of_colon_finds_what_came_later_in_r(shared_data):
     assert (later.deaths, later.log_hr.value, later.log_hr.se) == pytest.approx(
         (247, -0.32101, 0.12862), abs=1e-5
     )
-    assert "of 1 look " in replay_section(result).lead
+    assert "of 1 cut-off " in replay_section(result).lead
 
 
 def test_replay_sees_nothing_past_the_plans_cutoff(trial, plan):

@@ -92,7 +92,7 @@ def test_help_shows_every_page_and_follows_links(window):
     for row in range(help.contents.count()):
         help.contents.setCurrentRow(row)
         assert help.page.toPlainText().startswith(help.contents.item(row).text())
-    help.page.anchorClicked.emit(QUrl("install.md#building"))
+    help.page.anchorClicked.emit(QUrl("install.md#the-self-check"))
     assert help.page.toPlainText().startswith("Installing")
     assert help.page.verticalScrollBar().value() > 0
     assert show_help(window) is help
