@@ -91,3 +91,12 @@ def test_conditional_power_equals_the_b_value_formula(z, t, final_mean):
     assert conditional_power(z, 400 * t, LooksAhead((400,), (2.0,)), final_mean / 20) == pytest.approx(
         expected, abs=1e-12
     )
+
+
+def test_a_futility_boundary_does_not_depend_on_the_looks_after_it():
+    information, spending, efficacy = [50, 100, 150, 200], Spending("pocock", 0.2), [4.3, 3.0, 2.4, 2.0]
+    fractions = [each / 200 for each in information]
+    whole = futility_boundaries(information, fractions, spending, 0.2, efficacy)
+    for looks in (1, 2, 3):
+        so_far = futility_boundaries(information[:looks], fractions[:looks], spending, 0.2, efficacy[:looks])
+        assert so_far == pytest.approx(whole[:looks], abs=1e-5)
