@@ -10,6 +10,7 @@ import pytest
 from trialtool.cli import main
 from trialtool.jobs import Job
 from trialtool.models.frailty import penalty
+from trialtool.models.frailty.model import JointModel
 from trialtool.models.frailty.prediction import FrailtyPrediction
 from trialtool.models.illness_death import prior
 from trialtool.models.illness_death.prediction import IllnessDeathPrediction
@@ -37,8 +38,8 @@ def test_passes_and_files_a_dated_report(tmp_path, monkeypatch, capsys):
     outcome = json.loads(capsys.readouterr().out)
     [report] = tmp_path.glob(f"trialtool-qualification-{date.fromisoformat(outcome['when'][:10])}-*.txt")
     text = report.read_text()
-    assert "PASS: all 115 values" in text
-    assert text.count(" pass\n") == len(outcome["checks"]) == 115
+    assert "PASS: all 118 values" in text
+    assert text.count(" pass\n") == len(outcome["checks"]) == 118
     assert all(outcome["versions"][part] in text for part in ("trialtool", "Platform", "numba"))
 
 
@@ -48,7 +49,7 @@ def test_a_wrong_reference_fails_the_command(tmp_path, monkeypatch):
     monkeypatch.setattr(qualification, "EXPECTED", changed)
     assert main(["selfcheck", "--report", str(tmp_path / "report.txt")]) == 1
     text = (tmp_path / "report.txt").read_text()
-    assert "FAIL: 1 of 115" in text
+    assert "FAIL: 1 of 118" in text
     [row] = [line for line in text.splitlines() if line.endswith("FAIL")]
     assert "Stratified log hazard ratio" in row
 
@@ -73,6 +74,14 @@ def test_finds_a_fault_in_the_default_imputation(monkeypatch):
     draw = IllnessDeathPrediction.draw_deaths
     monkeypatch.setattr(IllnessDeathPrediction, "draw_deaths", lambda *arguments: draw(*arguments) + 0.4)
     assert failed_analyses() == {"Default analysis, first relapses"}
+
+
+def test_finds_a_fault_in_the_frailty_model_s_draws(monkeypatch):
+    draw = JointModel.normal_draw
+    monkeypatch.setattr(
+        JointModel, "normal_draw", lambda model, random: (model.parameters + draw(model, random)) / 2
+    )
+    assert failed_analyses() == {"Imputation with normal draws"}
 
 
 def altered(change):

@@ -40,6 +40,15 @@ def imputation_with_refits(reference: ReferenceTrial) -> Values:
     return _imputed(reference.run(_REFITS))
 
 
+def imputation_with_normal_draws(reference: ReferenceTrial) -> Values:
+    """The default where relapses recur, but for its baselines: R's data sets are from Weibull's."""
+    imputed = _imputed(reference.run(_REFITS | {"model": {"covariates": ["age"], "baseline": "weibull"}}))
+    model, random = _model(reference.run(_SPLINES)), np.random.default_rng(1)
+    draws = (replace(model, parameters=model.normal_draw(random)) for _ in range(2000))
+    spread = np.std([each.death_terms["arm=Treated"].value for each in draws])
+    return imputed | {"Treatment on death, SD of its draws": float(spread)}
+
+
 def predictions(reference: ReferenceTrial) -> Values:
     cohort, model = reference.result.cohort, _model(reference.result)
     rows = np.flatnonzero(~cohort.died)

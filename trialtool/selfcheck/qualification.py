@@ -34,6 +34,7 @@ ANALYSES = {  # by their names in that file
     "Imputation": models.imputation,
     "Illness-death model": models.illness_death,
     "Default analysis, first relapses": models.default_on_first_relapses,
+    "Imputation with normal draws": models.imputation_with_normal_draws,
     "Imputation with refits": models.imputation_with_refits,
     "Rubin's rules": models.pooling,
     "O'Brien-Fleming spending": monitoring.boundaries,

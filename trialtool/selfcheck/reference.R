@@ -240,7 +240,15 @@ expect("Default analysis, first relapses", "2,000 data sets drawn in R", signif(
   "Log hazard ratio" = mean(drawn[1, ]), "Deaths, observed and imputed" = mean(drawn[2, ]), "Log hazard ratio, SE" = se
 ))
 
-## The frailty model's default imputation refits it for each data set, which moves the means little.
+## The priors and normal draws of the frailty model's default move the means little.
+expect("Imputation with normal draws", "4,000 data sets drawn in R", c(0.04, 4), c(
+  "Log hazard ratio" = mean(completed[1, ]), "Deaths, observed and imputed" = mean(completed[2, ])
+))
+spread <- with(expected, expected[grepl("splines", analysis) & quantity == "Treatment on death, SE"])
+expect("Imputation with normal draws", "likelihood written in R, with nlminb",
+       signif(4 * spread / sqrt(2 * 2000), 2), c("Treatment on death, SD of its draws" = spread))
+
+## So does refitting it for each data set.
 expect("Imputation with refits", "4,000 data sets drawn in R", c(0.04, 4), c(
   "Log hazard ratio" = mean(completed[1, ]), "Deaths, observed and imputed" = mean(completed[2, ])
 ))
