@@ -30,7 +30,7 @@ from trialtool.survival.estimates import estimate_dict
 from trialtool.trial.arms import Contrast
 from trialtool.trial.cut import Cohort
 from trialtool.trial.endpoints import Endpoint
-from trialtool.trial.terms import Factors, usable_columns
+from trialtool.trial.factors import Factors, usable_columns
 from trialtool.trial.trial import Covariate
 
 _LAST_CONTACTS = "within_3_months", "3_to_12_months", "over_12_months"

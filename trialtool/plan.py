@@ -22,7 +22,7 @@ from trialtool.settings.record import RecordedDesign, standing
 from trialtool.settings.report import ReportSettings
 from trialtool.settings.safety import ConductSettings, SafetySettings
 from trialtool.settings.test import AugmentedSettings
-from trialtool.trial.terms import Factors
+from trialtool.trial.factors import Factors
 
 _PUBLISHED = {
     "model": {"relapse_effect": False, "prior": False},

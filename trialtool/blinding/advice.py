@@ -11,7 +11,7 @@ from trialtool.plan import Plan
 from trialtool.settings.report import OwnWords
 from trialtool.support.words import counted
 from trialtool.trial.cut import Cohort
-from trialtool.trial.terms import is_withheld
+from trialtool.trial.factors import is_withheld
 
 if TYPE_CHECKING:
     from trialtool.results import Analysis

@@ -26,9 +26,9 @@ from trialtool.support.names import typed_key
 from trialtool.trial.arms import ByArm, ByContrast, Contrast, contrasts_of
 from trialtool.trial.cut import Cohort
 from trialtool.trial.endpoints import SURVIVAL
+from trialtool.trial.factors import is_withheld
 from trialtool.trial.safety_cut import SafetyCohort
 from trialtool.trial.standard_labels import standard_label
-from trialtool.trial.terms import is_withheld
 from trialtool.trial.trial import Covariate
 
 Shown = TypeVar("Shown")

@@ -11,7 +11,8 @@ from trialtool.settings.model import ModelSettings
 from trialtool.support.arrays import Ints
 from trialtool.support.errors import ModelError
 from trialtool.trial.cut import Cohort
-from trialtool.trial.terms import Factors, Term, arm_terms, covariate_terms, with_test_columns
+from trialtool.trial.factors import Factors
+from trialtool.trial.terms import Term, arm_terms, covariate_terms, with_test_columns
 
 
 @dataclass(frozen=True, eq=False)

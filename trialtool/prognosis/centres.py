@@ -20,7 +20,7 @@ from trialtool.prognosis.windows import well_followed
 from trialtool.support.arrays import Floats, Ints
 from trialtool.support.errors import InputError, ModelError
 from trialtool.survival.cox import cox
-from trialtool.trial.terms import as_factor
+from trialtool.trial.factors import as_factor
 
 NO_CENTRE = "(blank)"
 

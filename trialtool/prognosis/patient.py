@@ -10,7 +10,8 @@ from trialtool.models.histories import Histories
 from trialtool.prognosis.study import PrognosticStudy, known_levels
 from trialtool.support.errors import InputError
 from trialtool.support.names import find_name, is_number
-from trialtool.trial.terms import Term, as_factor
+from trialtool.trial.factors import as_factor
+from trialtool.trial.terms import Term
 
 ARM = "arm"
 

@@ -20,7 +20,8 @@ from trialtool.support.errors import InputError
 from trialtool.support.streams import Stream, generator
 from trialtool.trial.columns import with_confirmed
 from trialtool.trial.cut import Cohort, cut
-from trialtool.trial.terms import Term, as_factor, blank_notes, merging_notes
+from trialtool.trial.factors import as_factor
+from trialtool.trial.terms import Term, blank_notes, merging_notes
 from trialtool.trial.trial import Covariate, Source, Trial
 
 _RELAPSED_TO_JUDGE = 30  # patients: with fewer, nobody need have had a second relapse

@@ -8,7 +8,7 @@ import numpy as np
 from trialtool.importing.vocabulary import ROLES
 from trialtool.support.arrays import Bools, Floats
 from trialtool.support.names import best_names, typed_key
-from trialtool.trial.terms import as_factor
+from trialtool.trial.factors import as_factor
 from trialtool.trial.trial import Covariate
 
 _MOST_LEVELS = 20

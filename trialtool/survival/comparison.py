@@ -15,16 +15,8 @@ from trialtool.survival.proportional import hazard_ratio_trend
 from trialtool.trial.arms import ByArm, ByContrast, Contrast
 from trialtool.trial.cut import Cohort
 from trialtool.trial.endpoints import Endpoint
-from trialtool.trial.terms import (
-    Factors,
-    arm_terms,
-    blank_notes,
-    covariate_terms,
-    refuse_collinear,
-    refuse_measured_strata,
-    strata_codes,
-    term_matrix,
-)
+from trialtool.trial.factors import Factors, refuse_measured_strata, strata_codes
+from trialtool.trial.terms import arm_terms, blank_notes, covariate_terms, refuse_collinear, term_matrix
 
 _DEATHS_A_TERM = 5
 

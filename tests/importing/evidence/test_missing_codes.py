@@ -8,7 +8,7 @@ import trialtool
 from trialtool.support.errors import InputError
 from trialtool.survival.comparison import Comparer
 from trialtool.trial.cut import cut
-from trialtool.trial.terms import Factors
+from trialtool.trial.factors import Factors
 
 from .conftest import answered, died, refused
 

@@ -10,7 +10,7 @@ from trialtool.report.sections.pfs import pfs_definition
 from trialtool.report.sections.safety import conventions
 from trialtool.report.times import duration, unit_name
 from trialtool.results import Analysis
-from trialtool.trial.terms import usable_columns
+from trialtool.trial.factors import usable_columns
 
 
 def methods_section(shown: Presentation) -> Section:

@@ -11,7 +11,7 @@ from trialtool.summaries.subgroups import Splits, by_subgroup, interaction_p, su
 from trialtool.survival.comparison import Comparer
 from trialtool.trial.arms import Contrast
 from trialtool.trial.endpoints import Endpoint
-from trialtool.trial.terms import Factors
+from trialtool.trial.factors import Factors
 
 
 def subgroups_section(shown: Presentation) -> Section:
