@@ -36,7 +36,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     _print_any_character()
     words = list(sys.argv[1:] if argv is None else argv) or ["gui"]
     if words == ["--version"]:
-        print("trialtool", import_module("importlib.metadata").version("trialtool"))
+        from importlib.metadata import version
+
+        print("trialtool", version("trialtool"))
         return 0
     parser = argparse.ArgumentParser(
         prog="trialtool", description="Interim survival analysis for data and safety monitoring boards."

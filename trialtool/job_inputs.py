@@ -9,7 +9,7 @@ from typing import Any, Self
 
 from trialtool.plan import Plan
 from trialtool.settings.base import flattened
-from trialtool.settings.safety_columns import SafetyColumns
+from trialtool.settings.data import CLASS_LISTS, DataMapping
 
 
 @dataclass(frozen=True)
@@ -41,17 +41,7 @@ class JobInputs:
 
 # These have done their work once the file is read, and a job is handed the trial that they gave. The columns'
 # classes are not among them, since a plan can change those of a trial that is already read.
-_READING = tuple(
-    f"data.{key}"
-    for key in (
-        *("layout", "sheet", "relapse_sheet", "id", "arm", "entry", "last_contact", "time", "start", "stop"),
-        *("death", "status", "dead", "alive", "death_parameter", "relapse_parameters"),
-        *("relapse_id", "relapses", "relapse_status", "relapsed", "not_relapsed", "relapse_end"),
-        *("centre", "population", "included", "excluded", "ignore"),
-        *("unit", "date_order", "partial_dates", "decimal"),
-        *SafetyColumns.model_fields,
-    )
-)
+_READING = tuple(f"data.{key}" for key in DataMapping.model_fields if key not in CLASS_LISTS)
 
 # These change only how the safety data are shown, or bear on no job but the analysis.
 _SHOWING = ("safety.threshold", "conduct.planned_patients", "conduct.planned_end")

@@ -38,9 +38,8 @@ class ArmCodes(Settings):
 
     def letter(self, arm: str) -> str | None:
         """A later export may spell the arm in another case, or with other spaces."""
-        return self.codes.get(arm) or {level_key(name): code for name, code in self.codes.items()}.get(
-            level_key(arm)
-        )
+        by_key = {level_key(name): code for name, code in self.codes.items()}
+        return self.codes.get(arm) or by_key.get(level_key(arm))
 
     def label(self, arm: str) -> str:
         letter = self.letter(arm)

@@ -11,15 +11,9 @@ from trialtool.blinding.pooled import blinded
 from trialtool.blinding.safety import safety_advice
 from trialtool.commands.amendments import add_amendment_arguments, amended_looks
 from trialtool.commands.arm_key import add_report_arguments, report_codes
-from trialtool.commands.common import (
-    add_input_arguments,
-    check_outputs,
-    input_paths,
-    read_inputs,
-    terminal_job,
-    wants_closed_report,
-    write_json,
-)
+from trialtool.commands.inputs import add_input_arguments, input_paths, read_inputs
+from trialtool.commands.outputs import check_outputs, wants_closed_report, write_json
+from trialtool.commands.terminal import terminal_job
 from trialtool.jobs import Job
 from trialtool.plan import Plan
 from trialtool.project.looks import LookFile, all_looks, record_look, with_looks
@@ -62,9 +56,8 @@ def run(arguments: Namespace) -> None:
         raise InputError("--record needs a file to record the look in. Add --looks LOOKS.toml.")
     check_outputs(arguments)
     version = FileVersion.of(arguments.looks) if arguments.looks else None
-    is_first = (
-        arguments.looks and (arguments.record or arguments.amend) and not Path(arguments.looks).exists()
-    )
+    adds_to_record = arguments.record or arguments.amend
+    is_first = arguments.looks and adds_to_record and not Path(arguments.looks).exists()
     looks = LookFile.read(arguments.looks).looks if arguments.looks and not is_first else ()
     messages: list[str] = []
     with terminal_job(arguments) as job:
@@ -80,13 +73,7 @@ def run(arguments: Namespace) -> None:
         if arguments.since:
             trial = _with_last_look(trial, plan, arguments.since, job)
         _check_reports(arguments, trial, plan)
-        wants_arms = (
-            wants_closed_report(arguments)
-            or arguments.json
-            or arguments.completed
-            or arguments.record
-            or arguments.amend
-        )
+        wants_arms = wants_closed_report(arguments) or arguments.json or arguments.completed or adds_to_record
         if arguments.open_report and not wants_arms:  # so the terminal stays blind too
             messages += words_advice(plan.report.open, trial.arms, "open")
             trial, plan = blinded(trial, plan)
@@ -129,7 +116,7 @@ def _with_last_look(trial: "Trial", plan: Plan, paths: list[str], job: Job) -> "
 
     cutoff = plan.cutoff or trial.last_date
     if is_project(paths[0]):
-        earlier = open_project(paths[0]).baseline()
+        earlier = open_project(paths[0], with_results=False).baseline()
         old, since = earlier.trial, plan.conduct.since or earlier.cutoff
     else:
         try:
@@ -176,19 +163,14 @@ def _write_files(
     from trialtool.report.books import write_closed, write_open, write_pack
 
     messages: list[str] = []
+    inputs, force = input_paths(arguments), arguments.force
     if arguments.pack:
-        messages += write_pack(
-            arguments.pack, trial, result, codes, job, input_paths(arguments), arguments.force
-        )
+        messages += write_pack(arguments.pack, trial, result, codes, job, inputs, force)
         messages += [f"Wrote {path}." for path in pack_files(arguments.pack, trial, result.plan)]
     if arguments.report:
-        messages += write_closed(
-            arguments.report, trial, result, codes, job, input_paths(arguments), arguments.force
-        )
+        messages += write_closed(arguments.report, trial, result, codes, job, inputs, force)
     if arguments.open_report:
-        messages += write_open(
-            arguments.open_report, trial, result.plan, job, input_paths(arguments), arguments.force
-        )
+        messages += write_open(arguments.open_report, trial, result.plan, job, inputs, force)
     return messages
 
 

@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from trialtool.blinding.codes import ArmCodes
-from trialtool.commands.common import input_paths, key_folder, keys_in, wants_closed_report
+from trialtool.commands.inputs import input_paths, key_folder, keys_in
+from trialtool.commands.outputs import wants_closed_report
 from trialtool.support.errors import InputError
 from trialtool.support.files import FileVersion
 

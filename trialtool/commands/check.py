@@ -4,14 +4,9 @@ from argparse import ArgumentParser, Namespace
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
-from trialtool.commands.common import (
-    add_input_arguments,
-    check_outputs,
-    input_paths,
-    print_warnings,
-    terminal_job,
-    write_json,
-)
+from trialtool.commands.inputs import add_input_arguments, input_paths
+from trialtool.commands.outputs import check_outputs, write_json
+from trialtool.commands.terminal import print_warnings, terminal_job
 from trialtool.support.errors import InputError
 
 if TYPE_CHECKING:
@@ -44,7 +39,7 @@ def run(arguments: Namespace) -> None:
 
     check_outputs(arguments)
     project = open_project(arguments.since[0]) if arguments.since and is_project(arguments.since[0]) else None
-    plan = project.plan if project else Plan.from_dict({})
+    plan = project.plan if project else Plan()
     if arguments.plan:
         plan = Plan.read(arguments.plan)
     with terminal_job(arguments) as job:

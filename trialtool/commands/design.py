@@ -2,7 +2,8 @@
 
 from argparse import ArgumentParser, Namespace
 
-from trialtool.commands.common import print_warnings, write_json
+from trialtool.commands.outputs import write_json
+from trialtool.commands.terminal import print_warnings
 
 
 def add_arguments(parser: ArgumentParser) -> None:

@@ -4,7 +4,7 @@ from argparse import ArgumentParser, Namespace
 from contextlib import suppress
 from pathlib import Path
 
-from trialtool.commands.common import add_force_argument
+from trialtool.commands.inputs import add_force_argument
 from trialtool.support.output_kinds import OutputKind
 from trialtool.support.outputs import NeedsForce, check_output, writing
 from trialtool_resources import EXAMPLE_PLAN, EXAMPLE_TRIAL

@@ -3,7 +3,9 @@
 from argparse import ArgumentParser, Namespace
 from typing import TYPE_CHECKING
 
-from trialtool.commands.common import add_input_arguments, check_outputs, publish, read_inputs, terminal_job
+from trialtool.commands.inputs import add_input_arguments, read_inputs
+from trialtool.commands.outputs import check_outputs, publish
+from trialtool.commands.terminal import terminal_job
 from trialtool.jobs import Job
 from trialtool.support.errors import InputError
 
@@ -43,7 +45,10 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> None:
     check_outputs(arguments)
-    (_run_from_today if arguments.from_today else _run_from_a_time)(arguments)
+    if arguments.from_today:
+        _run_from_today(arguments)
+    else:
+        _run_from_a_time(arguments)
 
 
 def _run_from_today(arguments: Namespace) -> None:

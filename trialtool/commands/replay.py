@@ -6,7 +6,9 @@ from datetime import date
 
 from trialtool.blinding.codes import redacted
 from trialtool.commands.arm_key import add_report_arguments, report_codes
-from trialtool.commands.common import add_input_arguments, check_outputs, publish, read_inputs, terminal_job
+from trialtool.commands.inputs import add_input_arguments, read_inputs
+from trialtool.commands.outputs import check_outputs, publish
+from trialtool.commands.terminal import terminal_job
 
 
 def add_arguments(parser: ArgumentParser) -> None:

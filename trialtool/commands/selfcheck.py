@@ -3,13 +3,9 @@
 import sys
 from argparse import ArgumentParser, Namespace
 
-from trialtool.commands.common import (
-    add_force_argument,
-    add_json_argument,
-    check_outputs,
-    terminal_job,
-    write_json,
-)
+from trialtool.commands.inputs import add_force_argument, add_json_argument
+from trialtool.commands.outputs import check_outputs, write_json
+from trialtool.commands.terminal import terminal_job
 
 
 def add_arguments(parser: ArgumentParser) -> None:

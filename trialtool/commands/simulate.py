@@ -3,7 +3,9 @@
 from argparse import ArgumentParser, Namespace
 from typing import TYPE_CHECKING, Any
 
-from trialtool.commands.common import add_input_arguments, check_outputs, publish, read_inputs, terminal_job
+from trialtool.commands.inputs import add_input_arguments, read_inputs
+from trialtool.commands.outputs import check_outputs, publish
+from trialtool.commands.terminal import terminal_job
 from trialtool.jobs import Job
 from trialtool.support.errors import InputError
 
@@ -48,7 +50,10 @@ def run(arguments: Namespace) -> None:
     if arguments.resample and not (arguments.file and arguments.charter):
         raise InputError("--resample needs --charter, and the file of the trial whose patients it draws.")
     check_outputs(arguments)
-    (_run_charter if arguments.charter else _run_study)(arguments)
+    if arguments.charter:
+        _run_charter(arguments)
+    else:
+        _run_study(arguments)
 
 
 def _run_study(arguments: Namespace) -> None:

@@ -2,8 +2,10 @@
 
 from argparse import ArgumentParser, Namespace
 
-from trialtool.commands.common import check_outputs, input_paths, publish, terminal_job
+from trialtool.commands.inputs import input_paths
+from trialtool.commands.outputs import check_outputs, publish
 from trialtool.commands.predict import add_prognosis_arguments, read_prognosis_inputs
+from trialtool.commands.terminal import terminal_job
 
 
 def add_arguments(parser: ArgumentParser) -> None:

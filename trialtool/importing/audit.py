@@ -1,8 +1,15 @@
 """The column behind each role, for the reports' audit and the record of a look."""
 
 from trialtool.importing.masking import Mask
+from trialtool.importing.roles.adtte import (
+    QUALIFIER,
+    RECORD_FLAG,
+    adam_column,
+    analysed_rows,
+    origin_column,
+    time_column,
+)
 from trialtool.importing.roles.proposal import DESCRIPTIONS, columns_of
-from trialtool.importing.roles.propose_adam import QUALIFIER, RECORD_FLAG, adam_column, analysed_rows
 from trialtool.importing.safety_vocabulary import DISPOSITION_ROLES, EVENT_FLAGS, EVENT_ROLES
 from trialtool.importing.tables import TABLES
 from trialtool.settings.data_choices import DataChoices
@@ -29,7 +36,7 @@ def choices_made(mask: Mask) -> DataChoices:
     columns = [name for sheet in sheets.values() for name in sheet.columns]
     idle_flags = []
     if mask.mapping.layout == "adam":  # a flag or a qualifier is proposed only once it makes a difference
-        adtte = mask.tables.get("relapses", mask.tables["patients"])
+        adtte = mask.sheet("relapses")
         for role, pattern in (("population", "ittf[ln]"), ("analysis_flag", RECORD_FLAG)):
             if role not in keys:
                 idle_flags += [name for name in adtte.columns if matches(pattern, name)]
@@ -45,9 +52,9 @@ def _entry_and_times(mask: Mask) -> tuple[str | None, str]:
     mapping = mask.mapping
     if mapping.layout != "adam":
         return mapping.entry, ""
-    adtte = mask.tables.get("relapses", mask.tables["patients"])
-    entry = mapping.entry or adam_column(adtte, mapping.ignore, "startdt", "startdtm")
-    return entry, adam_column(adtte, mapping.ignore, "adt", "adtm", "aval")
+    adtte = mask.sheet("relapses")
+    entry = mapping.entry or origin_column(adtte, mapping.ignore)
+    return entry, time_column(adtte, mapping.ignore)
 
 
 def roles_read(mask: Mask) -> tuple[tuple[str, str], ...]:
@@ -55,9 +62,8 @@ def roles_read(mask: Mask) -> tuple[tuple[str, str], ...]:
     mapping, keys, rows = mask.mapping, mask.mapping.to_dict(), dict[str, str]()
     keys["entry"], times = _entry_and_times(mask)
     safety = DISPOSITION_ROLES | (EVENT_ROLES if "adverse_events" in mask.tables else {})
-    for role, description in (
-        DESCRIPTIONS | {role: each.description for role, each in safety.items()}
-    ).items():
+    descriptions = DESCRIPTIONS | {role: each.description for role, each in safety.items()}
+    for role, description in descriptions.items():
         if names := columns_of(keys, (role,)):
             text = quoted(dict.fromkeys(names), len(names))
             if role in _VALUES and (values := keys.get(_VALUES[role])):

@@ -6,34 +6,22 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
+from trialtool.importing.assembly import assemble, unread_sheets
 from trialtool.importing.audit import choices_made, roles_read
-from trialtool.importing.contradictions.checking import flag_contradictions
-from trialtool.importing.files import formats
 from trialtool.importing.files.reading import Given, Transfer, read
 from trialtool.importing.files.sheets import Sheet
-from trialtool.importing.layouts.adam import read_adam
-from trialtool.importing.layouts.columns import Columns
-from trialtool.importing.layouts.covariates import arm, covariates
-from trialtool.importing.layouts.endpoint_rows import add_endpoints, endpoint_rows
-from trialtool.importing.layouts.follow_up import entry_dates, follow_up
-from trialtool.importing.layouts.patients import gather
-from trialtool.importing.layouts.relapses import Relapses, add_columns, relapse_follow_up
-from trialtool.importing.layouts.safety import dosing_columns, with_safety
+from trialtool.importing.layouts.safety import dosing_columns
 from trialtool.importing.masking import Mask
-from trialtool.importing.missing import ask_about_codes, with_missing_codes
-from trialtool.importing.oddities import flag_oddities
+from trialtool.importing.missing import with_missing_codes
 from trialtool.importing.problems import DataError, Findings, Problem, Question
-from trialtool.importing.roles.proposal import column_like, is_dates
 from trialtool.importing.roles.propose import propose
+from trialtool.importing.roles.suitability import column_like
 from trialtool.importing.tables import TableName
-from trialtool.importing.values.dates import ORDERS
 from trialtool.jobs import Job
 from trialtool.settings.data import DataMapping
 from trialtool.support.words import counted
-from trialtool.trial.columns import classified, with_classes_kept
-from trialtool.trial.trial import Covariate, Trial
+from trialtool.trial.columns import with_classes_kept
+from trialtool.trial.trial import Trial
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,8 +40,7 @@ class Inspection:
     draft: Trial | None  # for counting only: it has holes wherever there is an error
 
     def sheet(self, table: TableName) -> Sheet:
-        """The sheet that holds a table's columns: its own, or else the patients'."""
-        return self.tables.get(table, self.tables["patients"])
+        return self.mask.sheet(table)
 
     @cached_property
     def questions(self) -> tuple[Question, ...]:
@@ -73,7 +60,7 @@ class Inspection:
         """A sentence for the columns that were not used, and one for the sheets that were not read."""
         patients, lines = self.tables["patients"], []
         columns = list(self.unused_columns)
-        unread = _unread(self.mask.sheets, self.tables)
+        unread = unread_sheets(self.mask.sheets, self.tables)
         sheets = [sheet.name for sheet in unread]
         if not named:
             columns = [self.mask.column_label(patients, name) for name in columns]
@@ -132,7 +119,7 @@ def inspect(
     mapping, tables = propose(transfer, given, findings)
     completed = {sheet.name: sheet for sheet in tables.values()}
     transfer = replace(transfer, sheets=tuple(completed.get(each.name, each) for each in transfer.sheets))
-    draft = None if findings.problems else _assemble(transfer, mapping, tables, findings, job, oddities)
+    draft = None if findings.problems else assemble(transfer, mapping, tables, findings, job, oddities)
     text = "This row has {}, unlike the header, so its values may be in the wrong columns. Correct it."
     for sheet in tables.values():
         findings.problems += [
@@ -155,81 +142,6 @@ def inspect(
     return Inspection(mapping, tables, mask, questions, tuple(problems), unused, draft)
 
 
-def _assemble(
-    transfer: Transfer,
-    mapping: DataMapping,
-    tables: Mapping[TableName, Sheet],
-    findings: Findings,
-    job: Job,
-    oddities: bool,
-) -> Trial | None:
-    sheet, table = tables["patients"], tables.get("relapses")
-    if table is None:
-        mapping = mapping.changed({"relapse_id": None})
-    assert mapping.id
-    formats.check_patients(sheet.name, len(sheet.columns[mapping.id].filled))
-    one_row_each = mapping.layout in ("patients", "endpoints") or (
-        mapping.layout == "adam" and table is not None
-    )
-    rows = everything = Columns(sheet, mapping.id, mapping, findings)
-    if mapping.layout == "endpoints":
-        rows = endpoint_rows(everything, mapping.death_parameter or "")
-    patients = gather(rows, one_row_each)
-    if not len(patients):
-        findings.problems.append(Problem("There is no patient to analyse.", sheet=sheet.name))
-        return None
-    columns = patients.columns
-    events = Columns(table, mapping.relapse_id or "", mapping, findings) if table else columns
-    if mapping.layout == "adam":
-        relapses = read_adam(patients, events)
-    else:
-        times = follow_up(patients, entry_dates(patients))
-        job.check()
-        relapses = Relapses(times, end=relapse_follow_up(patients, times))
-        if mapping.layout == "endpoints":
-            add_endpoints(relapses, patients, everything)
-        else:
-            add_columns(relapses, patients, events)
-    job.check()
-
-    times, stops = relapses.times, None
-    if mapping.layout == "start-stop" and mapping.stop:
-        stops = columns.quiet().days(mapping.stop, times.entry[patients.owner])
-    dated = not np.isnan(times.entry).all()
-    trial = Trial(
-        name=transfer.name,
-        ids=patients.ids,
-        arm=arm(patients, times.entry),
-        entry=np.nan_to_num(times.entry).astype(np.int64).astype("datetime64[D]") if dated else None,
-        follow_up=times.days,
-        died=times.died,
-        relapse_patient=relapses.patient,
-        relapse_day=relapses.day,
-        relapse_follow_up=relapses.end,
-        given_pfs=relapses.given_pfs,
-        lost=times.lost,
-        covariates=covariates(patients, times.entry, stops),
-        sources=transfer.sources,
-    )
-    unplaced = np.isnan(trial.follow_up).any() or (not dated and _has_dates(mapping, sheet, table))
-    if unplaced and not any(problem.blocks for problem in findings.problems):
-        text = 'Dates need a date of entry. Choose its column, or name it under [data] as entry = "COLUMN".'
-        findings.problems.append(Problem(text, sheet=sheet.name))
-    if not findings.questions and not any(problem.blocks for problem in findings.problems):
-        flag_contradictions(patients, trial, stops)
-    trial = with_safety(trial, patients, tables.get("adverse_events"), times.entry, oddities)
-    job.check()
-    if oddities:
-        flag_oddities(patients, trial)
-    if unread := _unread(transfer.sheets, tables):
-        findings.note(f"Sheets that were not read: {len(unread)}.")
-    centre = mapping.centre if mapping.centre in trial.covariates else None
-    trial = replace(trial, centre=centre, notes=_notes(mapping, tables, trial, findings))
-    trial = classified(trial, mapping)
-    ask_about_codes(columns.sheet, trial, mapping, findings)
-    return trial if trial.arm else _without_revealing_values(trial)
-
-
 def _title(transfer: Transfer, mask: Mask) -> str:
     """STUDYID, unless it names a drug. Otherwise the name of the patients' file."""
     for sheet in mask.tables.values():
@@ -238,45 +150,3 @@ def _title(transfer: Transfer, mask: Mask) -> str:
             if len(studies) == 1 and len(sheet) > 1 and not mask.arm_words.found_among(studies):
                 return str(studies[0])
     return Path(transfer.sources[mask.tables["patients"].file].path).stem or transfer.name
-
-
-def _without_revealing_values(trial: Trial) -> Trial:
-    """A trial that was read without its arms must not carry them into a saved project in another column."""
-    emptied = {
-        name: Covariate(np.full(len(trial.ids), np.nan), column_class=column.column_class)
-        for name, column in trial.covariates.items()
-        if column.column_class == "treatment-revealing"
-    }
-    return replace(trial, covariates={**trial.covariates, **emptied})
-
-
-def _unread(sheets: Sequence[Sheet], tables: Mapping[TableName, Sheet]) -> list[Sheet]:
-    return [sheet for sheet in sheets if sheet not in tables.values() and len(sheet)]
-
-
-def _has_dates(mapping: DataMapping, sheet: Sheet, table: Sheet | None) -> bool:
-    times = [(sheet, mapping.relapse_end)]
-    if mapping.layout != "adam":
-        times += [(table or sheet, name) for name in mapping.relapses or ()]
-    return any(is_dates(each, name) for each, name in times if name and len(each.columns[name].filled))
-
-
-def _notes(
-    mapping: DataMapping, tables: Mapping[TableName, Sheet], trial: Trial, findings: Findings
-) -> tuple[str, ...]:
-    """Reports carry these, so they state rules and count no rows: a row may lie past the cut-off."""
-    notes = [note for sheet in tables.values() for note in sheet.notes]
-    if mapping.date_order:
-        notes.append(f"Dates written in numbers were read {ORDERS[mapping.date_order]}.")
-    if trial.entry is None:
-        notes.append(
-            "The data have no entry dates, so there is no calendar cut-off: they are analysed as they stand."
-        )
-    elif mapping.time:
-        notes.append("Durations count the day of entry as day 1.")
-    if mapping.partial_dates:
-        notes.append(
-            f"Any incomplete date is set to the {mapping.partial_dates} day of its month or year, or to the "
-            "nearest day in it that fits the patient's other dates."
-        )
-    return (*notes, *findings.notes)

@@ -12,7 +12,8 @@ import pandas as pd
 
 from trialtool.importing.files.sheets import Sheet
 from trialtool.importing.problems import Answer, Problem, Question
-from trialtool.importing.roles.proposal import arm_cells, columns_of
+from trialtool.importing.roles.proposal import columns_of
+from trialtool.importing.roles.suitability import arm_cells
 from trialtool.importing.tables import TABLES, TableName
 from trialtool.importing.values.indicators import MAX_CODES
 from trialtool.importing.vocabulary import NOT_AN_ARM
@@ -36,6 +37,10 @@ class Mask:
     mapping: DataMapping
     classes: Mapping[str, ColumnClass]  # of the patients' columns that have no other role
     dosing_columns: frozenset[str] = frozenset()  # in which any query would tell its patient's arm
+
+    def sheet(self, table: TableName) -> Sheet:
+        """The sheet that holds a table's columns: its own, or else the patients'."""
+        return self.tables.get(table, self._patients)
 
     @property
     def _patients(self) -> Sheet:
@@ -132,9 +137,9 @@ class Mask:
         """Those of this sheet, without the arm."""
         keys, names = self.mapping.to_dict(), set()
         for table, table_keys in TABLES.items():
-            if self.tables.get(table, self._patients) is sheet:
+            if self.sheet(table) is sheet:
                 names.update(columns_of(keys, table_keys.roles))
-        if self.mapping.layout == "adam" and sheet is self.tables.get("relapses", self._patients):
+        if self.mapping.layout == "adam" and sheet is self.sheet("relapses"):
             names.update(name for name in sheet.columns if matches(_ADTTE_SHOWN, name))
         return (names & sheet.columns.keys()) - {self.mapping.arm}
 
@@ -237,15 +242,14 @@ class Mask:
         return problem.by_arm or (withheld and not problem.blocks)
 
     def _would_tell_arms(self, alike: Sequence[Problem]) -> bool:
-        if alike[0].column == self.mapping.arm and not alike[0].blocks:  # the patients of a very small arm
+        first = alike[0]
+        if first.column == self.mapping.arm and not first.blocks:  # the patients of a very small arm
             return True
-        if alike[0].column in self.dosing_columns:
+        if first.column in self.dosing_columns:
             return True
-        contradicts = alike[0].setting == "ignore" and alike[0].sheet == self._patients.name
-        if contradicts or self._is_in_unused_dates(
-            alike[0]
-        ):  # one arm alone may fill it, as with a crossover
-            sheet, name = self._patients, alike[0].column
+        contradicts = first.setting == "ignore" and first.sheet == self._patients.name
+        if contradicts or self._is_in_unused_dates(first):  # one arm alone may fill it, as with a crossover
+            sheet, name = self._patients, first.column
             ids = sheet.columns[self.mapping.id or ""].take(~sheet.columns[name].blank).texts
             if self._is_revealing(sheet, name) or self._singles_out_an_arm(self._positions(ids)):
                 return True

@@ -77,14 +77,18 @@ def _fill_their_blanks(sheet: Sheet, name: str, rows: Bools) -> bool:
 def ask_about_codes(sheet: Sheet, trial: Trial, mapping: DataMapping, findings: Findings) -> None:
     """Of the follow-up, and the covariates that an analysis may use: is -99 a number, and is NA a blank?"""
     entries = []
+
+    def settled(name: str) -> set[str]:
+        return _codes(mapping.not_missing, name) | _codes(mapping.missing, name)
+
+    def unsettled(name: str, values: Floats) -> list[str]:
+        return [f"{name}={code}" for code in _outlying_codes(values) if code not in settled(name)]
+
     if name := mapping.time:
-        times = parse_numbers(sheet.columns[name], ".")[sheet.columns[name].codes]
-        settled = _codes(mapping.not_missing, name) | _codes(mapping.missing, name)
-        entries += [f"{name}={code}" for code in _outlying_codes(times) if code not in settled]
+        entries += unsettled(name, parse_numbers(sheet.columns[name], ".")[sheet.columns[name].codes])
     for name, column in trial.usable_covariates.items():
-        settled = _codes(mapping.not_missing, name) | _codes(mapping.missing, name)
         if column.levels is not None:
-            if "NA" not in settled and _may_be_a_level(sheet, name):
+            if "NA" not in settled(name) and _may_be_a_level(sheet, name):
                 _ask(
                     findings,
                     mapping,
@@ -92,9 +96,10 @@ def ask_about_codes(sheet: Sheet, trial: Trial, mapping: DataMapping, findings: 
                     [f"{name}=NA"],
                 )
         elif name != trial.centre and not matches(".*(id|no|number)", name):
-            entries += [f"{name}={code}" for code in _outlying_codes(column.values) if code not in settled]
+            entries += unsettled(name, column.values)
     if entries:
-        names, codes = (dict.fromkeys(entry.rpartition("=")[at] for entry in entries) for at in (0, 2))
+        names = dict.fromkeys(entry.rpartition("=")[0] for entry in entries)
+        codes = dict.fromkeys(entry.rpartition("=")[2] for entry in entries)
         text = f"In {quoted(names)}, does {' or '.join(codes)} mean missing? It is unlike the other values."
         _ask(findings, mapping, text, entries)
 

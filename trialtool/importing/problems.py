@@ -134,10 +134,14 @@ class Findings:
     notes: list[str] = field(default_factory=list)  # for the reports: none may depend on arms or count rows
     unused_columns: list[str] = field(default_factory=list)  # no note names them: a name may hold a drug's
 
-    def ask(self, text: str, *choices: Answer, **suggestion: Any) -> None:
+    @property
+    def has_errors(self) -> bool:
+        return any(problem.blocks for problem in self.problems)
+
+    def ask(self, text: str, *choices: Answer, suggestion: Answer | None = None) -> None:
         """Give a suggestion only if it is certain."""
         distinct = [choice for at, choice in enumerate(choices) if choice not in choices[:at]]
-        question = Question(text, suggestion, tuple(distinct[:_MAX_CHOICES]))
+        question = Question(text, suggestion or {}, tuple(distinct[:_MAX_CHOICES]))
         if all(question.answers != earlier.answers for earlier in self.questions):
             self.questions.append(question)
 

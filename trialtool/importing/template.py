@@ -41,7 +41,7 @@ _GUIDE = (
     "Relapses: one row for each relapse, with the patient's id. Leave the sheet empty if there are none.",
     "Adverse events: one row for each event. Leave the sheet empty if they are not reported.",
     "grade: 1 to 5, or mild, moderate or severe. serious, related, fatal and stopped_treatment: yes or no.",
-    "Type dates in full, as 2026-03-11. An event's date may lack its day, typed as UN-MAR-2026.",
+    "Type dates in full, as 2026-03-11. An adverse event's date may lack its day, typed as UN-MAR-2026.",
 )
 
 

@@ -20,7 +20,7 @@ from trialtool.project.consistency import check_cohort, check_trials
 from trialtool.project.contents import ANALYSES, RESULTS, Essentials, Project
 from trialtool.project.versions import check_format, heading, unknown_contents
 from trialtool.support.errors import InputError
-from trialtool.support.files import FileVersion, patiently
+from trialtool.support.files import FileVersion, cannot_read, patiently
 from trialtool.support.output_kinds import OutputKind
 from trialtool.support.outputs import NeedsForce, check_output, writing
 from trialtool.support.stored import Document, UnknownKind, from_document, to_document
@@ -107,16 +107,16 @@ def open_project(path: str | Path, with_results: bool = True, rehearse: Rehearsa
     name, version = Path(path).name, FileVersion.of(path)
     try:
         with patiently(lambda: zipfile.ZipFile(path)) as archive:
-            reader = _Reader(name, archive, rehearse)
-            project = replace(reader.essentials(), versions={version.path: version})
+            parts = _Parts(name, archive, rehearse)
+            project = replace(parts.essentials(), versions={version.path: version})
             if with_results:
                 for part in RESULTS:
-                    project = _with_result(project, part, reader)
+                    project = _with_result(project, part, parts)
             return project
     except InputError:
         raise
     except (FileNotFoundError, PermissionError, IsADirectoryError) as error:
-        raise InputError(f"Cannot read {path}: {error.strerror}.") from None
+        raise cannot_read(path, error) from None
     except Exception as error:  # damage can surface in zipfile, zlib, json, numpy or pydantic
         raise InputError(
             f"{name} is damaged, has been edited, or is not a trialtool project. Restore it from a copy, or load "
@@ -130,7 +130,7 @@ def _npy(array: NDArray[Any]) -> bytes:
     return stream.getvalue()
 
 
-class _Reader:
+class _Parts:
     """The parts of an open archive, each brought up to today's format."""
 
     def __init__(self, name: str, archive: zipfile.ZipFile, rehearse: Rehearsal | None) -> None:
@@ -198,19 +198,19 @@ def _result(part: str, document: Document) -> Any:
     return from_document(RESULT_TYPES[part], document)
 
 
-def _with_result(project: Project, part: str, reader: _Reader) -> Project:
+def _with_result(project: Project, part: str, parts: _Parts) -> Project:
     try:
-        result = reader.result(part, project)
+        result = parts.result(part, project)
     except Exception as error:  # nothing in a result may cost the rest of the project
         warning = (
-            f"{reader.name} was opened without its {RESULTS[part]}, which {_fault(error, reader)}. The data, plan, "
+            f"{parts.name} was opened without its {RESULTS[part]}, which {_fault(error, parts)}. The data, plan, "
             "recorded looks and arm codes are whole. Run it again to replace it."
         )
         return replace(project, warnings=(*project.warnings, warning))
     warnings = project.warnings
     if result and part in ANALYSES and any(column.withheld for column in result.cohort.covariates.values()):
         warnings += (
-            f"The {RESULTS[part]} in {reader.name} is stratified, adjusted or modelled by a column that is now "
+            f"The {RESULTS[part]} in {parts.name} is stratified, adjusted or modelled by a column that is now "
             "taken to be recorded after entry or tied to the treatment, so it may be biased. Run the analysis "
             "again to see which column, and what to do.",
         )
@@ -218,9 +218,9 @@ def _with_result(project: Project, part: str, reader: _Reader) -> Project:
     return replace(project, **changes)
 
 
-def _fault(error: Exception, reader: _Reader) -> str:
+def _fault(error: Exception, parts: _Parts) -> str:
     """Never the error's own words, which can name an arm."""
-    saved_by = f"it was saved by trialtool {reader.index['written_by']}"
+    saved_by = f"it was saved by trialtool {parts.index['written_by']}"
     if isinstance(error, UnknownKind):
         return f"has a model of the kind '{error}' that this version lacks ({saved_by})"
     if isinstance(error, ValidationError):

@@ -27,6 +27,8 @@ STUDIES = {
 }
 RESULTS = ANALYSES | STUDIES
 
+ArmsShown = Literal["named", "coded", "hidden"]
+
 
 @dataclass(frozen=True, eq=False)
 class EarlierData:
@@ -45,7 +47,7 @@ class Essentials:
     plan: Plan
     looks: tuple[RecordedLook, ...]
     codes: ArmCodes
-    arms: Literal["named", "coded", "hidden"]
+    arms: ArmsShown
     earlier: EarlierData | None
 
 
@@ -57,7 +59,7 @@ class Project:
     blinded_result: "Analysis | None" = None
     looks: tuple[RecordedLook, ...] = ()
     codes: ArmCodes = field(default_factory=ArmCodes)
-    arms: Literal["named", "coded", "hidden"] = "named"  # how the window shows them
+    arms: ArmsShown = "named"  # how the window shows them
     earlier: EarlierData | None = None
     warnings: tuple[str, ...] = ()  # from opening it, and not stored. They name no arm or column
     # What each file held when this work last opened or saved it. Not stored; shared with the copies made of this.

@@ -57,7 +57,8 @@ def record_look(looks: Sequence[RecordedLook], result: "Analysis") -> Looks:
     cohort, monitoring = result.cohort, result.monitoring
     if monitoring is None or len(cohort.arms) < 2:
         raise InputError(
-            "Only a comparison of arms with a target number of deaths can be recorded as a look."
+            "Only a comparison of arms can be recorded as a look. Give the plan a 'control', and "
+            "'target_deaths' under [monitoring]."
         )
     _refuse_disputed(monitoring)
     entries = []
@@ -171,7 +172,7 @@ def _refuse_earlier_date(look: RecordedLook, others: Sequence[RecordedLook]) -> 
     for other in others:
         if look.true_cutoff and other.true_cutoff and other.true_cutoff > look.true_cutoff:
             raise InputError(
-                f"A look is recorded at {other.true_cutoff}, so an earlier one cannot be added. Check the cut-off."
+                f"A look is recorded at {other.true_cutoff}, so the next cannot be earlier. Check the cut-off."
             )
 
 

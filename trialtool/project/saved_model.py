@@ -14,6 +14,7 @@ from trialtool.prognosis.study import PrognosticModel
 from trialtool.project import format_1
 from trialtool.project.versions import check_format, heading, unknown_contents
 from trialtool.support.errors import InputError
+from trialtool.support.files import cannot_read
 from trialtool.support.output_kinds import MODEL_STAMP, OutputKind
 from trialtool.support.outputs import writing
 from trialtool.support.stored import Document, from_document, plain_json, to_document
@@ -50,7 +51,7 @@ def load_model(path: str | Path) -> PrognosticModel:
     except ValidationError as error:
         raise unknown_contents(name, stored) from error
     except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror}.") from None
+        raise cannot_read(path, error) from None
     except (ValueError, LookupError, TypeError, AttributeError) as error:
         raise InputError(
             f"{name} is not a saved trialtool model, or has been changed. Restore it from a copy, or save "

@@ -12,6 +12,7 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationError
 from pydantic_core import ErrorDetails, PydanticCustomError
 
 from trialtool.support.errors import InputError
+from trialtool.support.files import cannot_read
 from trialtool.support.words import quoted
 
 
@@ -20,14 +21,14 @@ def read_toml(path: str | Path) -> dict[str, Any]:
         text = Path(path).read_text(encoding="utf-8-sig")
         return tomllib.loads(text)
     except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror}.") from None
+        raise cannot_read(path, error) from None
     except UnicodeDecodeError:
         raise InputError(f"Cannot read the text of {path}. Save it as UTF-8.") from None
     except tomllib.TOMLDecodeError as error:
-        place = re.search(r"line (\d+)", str(error))
-        line = text.rstrip().split("\n")[int(place[1]) - 1 if place else -1 :][:1]
+        lines, place = text.rstrip().split("\n"), re.search(r"line (\d+)", str(error))
+        line = lines[min(int(place[1]), len(lines)) - 1] if place else lines[-1]
         raise InputError(
-            f"{path} is not valid TOML: {error}, in: {''.join(line).strip()}. Text needs straight quotes, as "
+            f"{path} is not valid TOML: {error}, in: {line.strip()}. Text needs straight quotes, as "
             'control = "Placebo"; a date is written cutoff = 2025-06-30; and a key may stand only once.'
         ) from None
 
@@ -101,9 +102,8 @@ class Settings(BaseModel):
             known = cls._keys()
             if path[-1] in cls.model_fields:
                 return f"The setting '{path[-1]}' is under [{path[0]}]. Move it above the first [table]."
-            near = difflib.get_close_matches(key, known, 1) or [
-                k for k in known if k.endswith(f".{path[-1]}")
-            ]
+            in_another_table = [each for each in known if each.endswith(f".{path[-1]}")]
+            near = difflib.get_close_matches(key, known, 1) or in_another_table
             return f"Unknown setting '{key}'. " + (f"Did you mean '{near[0]}'?" if near else "Remove it.")
         if detail["type"] == "missing":
             return f"The setting '{key}' is missing. Add it."

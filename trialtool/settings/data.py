@@ -13,6 +13,9 @@ Unit = Literal["days", "weeks", "months", "years"]
 DateOrder = Literal["dmy", "mdy", "ymd"]
 
 
+CLASS_LISTS = ("baseline", "post_entry", "treatment_revealing")  # the keys that give columns their classes
+
+
 def _as_list(value: Any) -> Any:
     values = value if isinstance(value, list | tuple) else [value]
     return [str(each) if isinstance(each, bool) else each for each in values]
@@ -73,7 +76,7 @@ class _TrialColumns(Settings):
     @model_validator(mode="after")
     def _one_class_each(self) -> Self:
         listed_in: dict[str, str] = {}
-        for key in ("baseline", "post_entry", "treatment_revealing"):
+        for key in CLASS_LISTS:
             for name in getattr(self, key) or ():
                 if (first := listed_in.setdefault(typed_key(name), key)) != key:
                     raise ValueError(f"Under [data], '{name}' is in both {first} and {key}. Keep it in one.")

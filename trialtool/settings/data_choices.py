@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable, Mapping
 from typing import Any, Self
 
 from trialtool.settings.base import Settings
-from trialtool.support.names import key, level_key
+from trialtool.support.names import key, level_key, series_of
 
 _SHEETS = ("sheet", "relapse_sheet")
 _COLUMNS = (
@@ -84,7 +84,7 @@ class DataChoices(Settings):
         changed += [role for role in _COLUMNS if self._other_column(role, now)]
         changed += [role for role in _PARAMETERS if self._other_parameter(role, now)]
         for column, (yes, no) in _SIDES.items():
-            moved = self._values(yes) & now._values(no) or self._values(no) & now._values(yes)
+            moved = (self._values(yes) & now._values(no)) | (self._values(no) & now._values(yes))
             if moved and self._plain(column) == now._plain(column):
                 changed += [yes, no]
         same_columns = all(self._plain(role) <= now._plain(role) for role in _COLUMNS)
@@ -114,7 +114,7 @@ class DataChoices(Settings):
         before, after = self._plain(role), now._plain(role)
         taken_up = after - before
         if role in ("relapses", "relapse_status"):
-            taken_up = {name for name in taken_up if _series(name) not in map(_series, before)}
+            taken_up = {name for name in taken_up if series_of(name) not in map(series_of, before)}
         return bool((before - after) & set(map(key, others_now)) or taken_up & set(map(key, others_then)))
 
     def _other_parameter(self, role: str, now: "DataChoices") -> bool:
@@ -122,7 +122,7 @@ class DataChoices(Settings):
         if role != "relapse_parameters":  # one may come or go with the layout
             return bool(before and after and before != after)
         if before and all(name[-1:].isdigit() for name in before):  # a series grows
-            return not before <= after or set(map(_series, before)) != set(map(_series, after))
+            return not before <= after or set(map(series_of, before)) != set(map(series_of, after))
         return before != after
 
     def _blank_codes(self, covariates: Collection[str]) -> set[tuple[str, str]]:
@@ -131,8 +131,3 @@ class DataChoices(Settings):
         use |= {name: role for role in _COLUMNS for name in self._plain(role)}
         entries = (entry.rpartition("=") for entry in self._names(["missing"]))
         return {(use[key(column)], level_key(code)) for column, _, code in entries if key(column) in use}
-
-
-def _series(name: str) -> str:
-    """What relapse_1_date and relapse_2_date have in common."""
-    return "".join(letter for letter in name if not letter.isdigit())

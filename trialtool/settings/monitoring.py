@@ -128,12 +128,8 @@ class BoundarySettings(Settings):
 
     @model_validator(mode="after")
     def _rules_fit(self) -> Self:
-        rules = [
-            each
-            for each in (self.futility_spending, self.futility_power, self.futility_hazard_ratios)
-            if each
-        ]
-        if len(rules) > 1:
+        rules = self.futility_spending, self.futility_power, self.futility_hazard_ratios
+        if sum(1 for rule in rules if rule) > 1:
             raise ValueError(
                 f"There can be one futility rule. Keep one of {self._key('futility_spending')}, "
                 f"{self._key('futility_power')} and {self._key('futility_hazard_ratios')}."

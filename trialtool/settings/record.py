@@ -67,7 +67,7 @@ class RecordedLook(Settings):
     design: RecordedDesign | None = None  # none in a look written by hand, or by release 0.1.0
     amendments: tuple[Amendment, ...] = ()
     survival_sweep: date | None = None
-    data: DataChoices | None = None  # none where `design` is, or the trial was read from no file
+    data: DataChoices | None = None  # none in a look with no `design`, or of a trial read from no file
 
     @property
     def withdrawn(self) -> bool:

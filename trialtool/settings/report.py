@@ -48,9 +48,7 @@ class ReportSettings(Settings):
     subgroups: tuple[str, ...] | None = None  # default: the strata and the models' covariates
     time_unit: TimeUnit = "years"
     relapse_word: str | None = Field(default=None, min_length=1, max_length=40)  # such as "recurrence"
-    relapse_plural: str | None = Field(
-        default=None, min_length=1, max_length=40
-    )  # default: the word and an s
+    relapse_plural: str | None = Field(default=None, min_length=1, max_length=40)  # default: with an s
     labels: dict[str, str] = Field(default_factory=dict)  # by column; default: the data's own labels
     sections: tuple[str, ...] | None = None  # default: all
     paper: Paper = "A4"

@@ -8,12 +8,10 @@ from trialtool.settings.base import Settings
 
 
 class SafetySettings(Settings):
-    window_days: int = Field(
-        default=30, ge=0, le=36_500
-    )  # after the last dose, where no flag says what is emergent
-    threshold: float = Field(
-        default=0.05, ge=0, le=1
-    )  # the share of some arm that puts a term in the main table
+    # After the last dose, where no flag says what is emergent.
+    window_days: int = Field(default=30, ge=0, le=36_500)
+    # The share of some arm that puts a term in the main table.
+    threshold: float = Field(default=0.05, ge=0, le=1)
 
 
 class ConductSettings(Settings):

@@ -1,1 +1,1 @@
-"""Descriptions of a cohort: counts, follow-up, baseline characteristics and subgroups."""
+"""Descriptions of a cohort: counts, follow-up, baseline characteristics, subgroups, safety and conduct."""

@@ -9,6 +9,7 @@ import numpy as np
 
 from trialtool.summaries.groups import groups_of
 from trialtool.support.arrays import Bools
+from trialtool.support.stored import plain_json
 from trialtool.trial.cut import POOLED_ARM, Cohort
 from trialtool.trial.durations import years_to_cutoff
 from trialtool.trial.labels import BLANK, Labels
@@ -91,10 +92,8 @@ def patient_flow(cohort: Cohort, safety: SafetyCohort, members: Bools) -> Patien
     as_randomised = np.zeros(len(cohort), bool)
     for code, arm in enumerate(cohort.arms):
         as_randomised |= safety.received[arm] & (cohort.arm == code)
-    stop_reasons, left = (
-        _reasons(safety.stop_reason, members),
-        _reasons(safety.leave_reason, members & ~cohort.died),
-    )
+    stop_reasons = _reasons(safety.stop_reason, members)
+    left = _reasons(safety.leave_reason, members & ~cohort.died)
     completed = sum(count for reason, count in left.items() if means_completed(reason))
     lost = sum(count for reason, count in left.items() if means_lost(reason))
     if safety.leave_reason is None:
@@ -170,9 +169,8 @@ def exposure(safety: SafetyCohort, members: Bools) -> Exposure:
 
 
 def currency(cohort: Cohort, safety: SafetyCohort, members: Bools) -> Currency:
-    days = np.round((years_to_cutoff(cohort) - cohort.time) * DAYS_A_YEAR)[
-        members & in_follow_up(cohort, safety)
-    ]
+    followed = members & in_follow_up(cohort, safety)
+    days = np.round((years_to_cutoff(cohort) - cohort.time)[followed] * DAYS_A_YEAR)
     if not len(days):
         return Currency(0, None, None, None)
     median, ninetieth = np.quantile(days, [0.5, 0.9]).tolist()
@@ -197,8 +195,11 @@ def news_counts(safety: SafetyCohort, news: News, members: Bools) -> NewsCounts:
         return int(members[events.patient[chosen]].sum())
 
     return NewsCounts(
-        *map(patients, (news.patients, news.deaths, news.late_deaths)),
-        *map(serious, (news.serious, news.late_serious)),
+        patients=patients(news.patients),
+        deaths=patients(news.deaths),
+        late_deaths=patients(news.late_deaths),
+        serious_events=serious(news.serious),
+        late_serious_events=serious(news.late_serious),
     )
 
 
@@ -206,9 +207,8 @@ def conduct_dict(cohort: Cohort, safety: SafetyCohort) -> dict[str, Any]:
     """For the JSON: each arm, and all patients."""
     treated, found = treated_groups(cohort, safety), {}
     for group, members in groups_of(cohort).items():
-        values = asdict(patient_flow(cohort, safety, members)) | dict.fromkeys(
-            ["exposure", "currency", "new"]
-        )
+        values = asdict(patient_flow(cohort, safety, members))
+        values |= {"exposure": None, "currency": None, "new": None}
         if safety.exposure is not None:
             exposed = exposure(safety, treated[group])
             at_least = dict(zip(map(str, EXPOSURE_MONTHS), exposed.at_least, strict=True))
@@ -219,11 +219,5 @@ def conduct_dict(cohort: Cohort, safety: SafetyCohort) -> dict[str, Any]:
             values["new"] = {"since": news.since.isoformat()} | asdict(news_counts(safety, news, members))
         found[group] = values
     if safety.centre:
-        found[POOLED_ARM]["sites"] = [
-            {
-                key: value.isoformat() if isinstance(value, date) else value
-                for key, value in vars(site).items()
-            }
-            for site in sites(cohort, safety.centre)
-        ]
+        found[POOLED_ARM]["sites"] = plain_json([asdict(site) for site in sites(cohort, safety.centre)])
     return found

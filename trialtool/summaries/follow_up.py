@@ -65,16 +65,15 @@ def relapses_and_deaths(cohort: Cohort) -> Tally:
 
 def pfs_outcomes(cohort: Cohort, pfs: Endpoint) -> Tally:
     by_death = pfs.event & cohort.died & (pfs.time >= cohort.time)
+    long_after = cohort.time - cohort.relapse_end > 0.5
     kinds = {
         "Event: relapse": pfs.event & ~by_death,
         "Event: death": by_death,
-        "Of those deaths, over 6 months after relapse follow-up stopped": by_death
-        & (cohort.time - cohort.relapse_end > 0.5),
+        "Of those deaths, over 6 months after relapse follow-up stopped": by_death & long_after,
         "Censored, alive": ~pfs.event & ~cohort.died,
-        "Censored, has since died": ~pfs.event & cohort.died,
     }
-    if not cohort.given_pfs:  # only a sponsor censors the dead
-        del kinds["Censored, has since died"]
+    if cohort.given_pfs:  # only a sponsor censors the dead
+        kinds["Censored, has since died"] = ~pfs.event & cohort.died
     return _tally(cohort, kinds)
 
 

@@ -74,7 +74,7 @@ class FileVersion:
             with patiently(lambda: path.open("rb")) as stream:
                 return cls(path, hashlib.file_digest(stream, "sha256").hexdigest())
         except OSError as error:
-            raise InputError(f"Cannot read {path}: {error.strerror}.") from None
+            raise cannot_read(path, error) from None
 
     def check_unchanged(self) -> None:
         if self.of(self.path).sha256 not in (self.sha256, None):
@@ -82,6 +82,12 @@ class FileVersion:
                 f"{self.path.name} was changed by another window or command after it was read here. It is left "
                 "as it is, so that their work is not lost. Start again from the file as it is now."
             )
+
+
+def cannot_read(path: str | Path, error: OSError) -> InputError:
+    return InputError(
+        f"Cannot read {path}: {error.strerror}. Check the name, and close the file if another program has it open."
+    )
 
 
 def cannot_write(path: str | Path, error: OSError) -> InputError:

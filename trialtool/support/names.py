@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from functools import lru_cache
 
 import numpy as np
@@ -48,13 +48,18 @@ def typed_key(name: str) -> str:
     return "".join(name.casefold().replace("_", " ").split())
 
 
+def spelling_of(wanted: str, names: Collection[str]) -> str | None:
+    """The data's own spelling of a name that the user typed, if they have it."""
+    if wanted in names:
+        return wanted
+    return next((name for name in names if typed_key(name) == typed_key(wanted)), None)
+
+
 def find_name(wanted: str, names: Iterable[str], kind: str) -> str:
-    """The data's own spelling of a name that the user typed."""
+    """The same, for a name that must be there."""
     names = list(names)
-    for spelling in (str, typed_key):
-        for name in names:
-            if spelling(name) == spelling(wanted):
-                return name
+    if (name := spelling_of(wanted, names)) is not None:
+        return name
     choices = f"Choose from: {', '.join(names[:50])}." if names else "The data have none."
     raise InputError(f"There is no {kind} named '{wanted}'. {choices}")
 
@@ -64,3 +69,8 @@ def is_number(text: str) -> bool:
         return "_" not in text and bool(np.isfinite(float(text)))
     except ValueError:
         return False
+
+
+def series_of(name: str) -> str:
+    """What relapse_1_date and relapse_2_date have in common."""
+    return re.sub(r"\d+(st|nd|rd|th)?|first|second|third", "", key(name))

@@ -1,13 +1,13 @@
 """Counts and lists in sentences."""
 
-from typing import Any
+from collections.abc import Iterable
 
 
 def counted(count: float, noun: str) -> str:
     return f"{count:,.0f} {noun}{'' if count == 1 else 's'}"
 
 
-def quoted(names: Any, most: int = 12) -> str:
+def quoted(names: Iterable[object], most: int = 12) -> str:
     names = list(names)
     return ", ".join(f"'{name}'" for name in names[:most]) + (" and others" if len(names) > most else "")
 

@@ -8,16 +8,16 @@ from trialtool.support.arrays import Bools, Dates, Floats, Ints
 from trialtool.support.names import is_number
 from trialtool.support.words import counted
 from trialtool.trial.cut import Cohort
-from trialtool.trial.trial import DAY_ZERO, DAYS_A_YEAR
+from trialtool.trial.trial import DAY_ZERO, DAYS_A_YEAR, day_number, last_days
 
 FAR_DAYS, _SILENT_DAYS = 730, 92
 
 
-def last_days(entry: Dates | None, days: Floats) -> tuple[Floats, float]:
-    """Each patient's last day, and the data's, which a mistyped year in one row does not move."""
+def ends_of_follow_up(entry: Dates | None, days: Floats) -> tuple[Floats, float]:
+    """Each patient's last day, and the data's, which a mistyped year in one row does not move. NaN without dates."""
     if entry is None or np.isnan(days).all():
-        return days * np.nan, np.nan
-    last = entry.astype(np.int64).astype(np.float64) + np.ceil(days) - 1
+        return np.full(len(days), np.nan), np.nan
+    last = last_days(entry.astype(np.float64), days)
     return last, float(np.nanquantile(last, 0.98, method="lower"))
 
 
@@ -34,13 +34,13 @@ def cohort_notes(cohort: Cohort) -> tuple[str, ...]:
 def patient_cautions(cohort: Cohort) -> tuple[str, ...]:
     """Those that a board should know of."""
     notes = []
-    last, recent = last_days(cohort.entry, np.round(cohort.time * DAYS_A_YEAR, 6))
+    last, recent = ends_of_follow_up(cohort.entry, np.round(cohort.time * DAYS_A_YEAR, 6))
     if far := (last > recent + FAR_DAYS).sum():
         notes.append(
             f"For {counted(far, 'patient')}, follow-up ends over two years after nearly everyone else's. "
             "Check for a mistyped year."
         )
-    if cohort.cutoff and cohort.cutoff.toordinal() - DAY_ZERO - last.max() > _SILENT_DAYS:
+    if cohort.cutoff and day_number(cohort.cutoff) - last.max() > _SILENT_DAYS:
         notes.append(
             f"Nothing is known of any patient after {date.fromordinal(int(last.max()) + DAY_ZERO)}, over three "
             "months before the cut-off. Check the cut-off, and that these are the latest data."

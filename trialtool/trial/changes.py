@@ -1,6 +1,5 @@
 """How a new transfer of data differs from an earlier one. Nothing here names an arm, or tells a patient's."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import date
 
@@ -10,7 +9,7 @@ import pandas as pd
 from trialtool.support.arrays import Bools, Floats, Ints, Texts
 from trialtool.support.names import key, level_key
 from trialtool.trial.column_values import singles_out_an_arm
-from trialtool.trial.trial import ColumnClass, Covariate, Trial
+from trialtool.trial.trial import ColumnClass, Covariate, Trial, day_number
 
 
 @dataclass(frozen=True)
@@ -39,7 +38,7 @@ class Changes:
 
 def compare(old: Trial, new: Trial, cutoff: date | None = None) -> Changes:
     dated = old.entry is not None and new.entry is not None
-    position = pd.Index(new.ids, dtype=object).get_indexer(pd.Index(old.ids, dtype=object))
+    position = new.rows_of(old.ids)
     was = np.flatnonzero(position >= 0)
     now = position[was]
     revisions = [Revision(patient, "Patient removed") for patient in old.ids[position < 0]]
@@ -49,43 +48,26 @@ def compare(old: Trial, new: Trial, cutoff: date | None = None) -> Changes:
             return ""
         return str(np.datetime64(int(np.ceil(day)), "D")) if dated else f"day {day:g}"
 
-    def revise(
-        what: str, who: Bools, before: Floats | Texts, after: Floats | Texts, text: Callable[..., str]
-    ) -> None:
+    def revise(what: str, who: Bools, before: Floats, after: Floats) -> None:
         rows = zip(old.ids[was][who], before[who], after[who], strict=True)
         revisions.extend(
-            Revision(patient, what, text(earlier), text(later)) for patient, earlier, later in rows
+            Revision(patient, what, when(first), when(second)) for patient, first, second in rows
         )
 
     old_zero, new_zero = _day_zero(old, dated), _day_zero(new, dated)
     new_end = new_zero + new.follow_up
     before, after = (old_zero + old.follow_up)[was], new_end[now]
     had_died, has_died = old.died[was], new.died[now]
-    revise("Death removed", had_died & ~has_died, before, np.full(len(was), np.nan), when)
-    revise("Death moved", had_died & has_died & (before != after), before, after, when)
-    revise(
-        "Death before the earlier last contact", ~had_died & has_died & (after < before), before, after, when
-    )
-    revise("Last contact moved back", ~had_died & ~has_died & (after < before), before, after, when)
-    revise("Entry moved", old_zero[was] != new_zero[now], old_zero[was] + 1, new_zero[now] + 1, when)
+    revise("Death removed", had_died & ~has_died, before, np.full(len(was), np.nan))
+    revise("Death moved", had_died & has_died & (before != after), before, after)
+    revise("Death before the earlier last contact", ~had_died & has_died & (after < before), before, after)
+    revise("Last contact moved back", ~had_died & ~has_died & (after < before), before, after)
+    revise("Entry moved", old_zero[was] != new_zero[now], old_zero[was] + 1, new_zero[now] + 1)
     if old.arm and new.arm:
-        arms = _texts(old.arm)[was], _texts(new.arm)[now]
-        revise("Arm changed", _differ(*arms), *arms, lambda _: "")
-    arm = new.arm.values[now].astype(np.int64) if new.arm else np.zeros(len(now), np.int64)
-    respelt = {key(name): column for name, column in new.covariates.items()}
-    lost, unlisted_revisions = dict[str, ColumnClass](), 0
-    for name, old_column in old.usable_covariates.items():
-        new_column = new.covariates.get(name, respelt.get(key(name)))
-        if new_column is None:
-            lost[name] = old_column.column_class
-        elif not new_column.withheld:
-            values = _texts(old_column)[was], _texts(new_column)[now]
-            revised = _differ(*values) & (values[0] != "")
-            baseline = old_column.column_class == new_column.column_class == "baseline"
-            if baseline and not singles_out_an_arm(revised, arm):
-                revise(f"'{name}' changed", revised, *values, str)
-            else:
-                unlisted_revisions += int(revised.sum())
+        moved = _differ(_texts(old.arm)[was], _texts(new.arm)[now])
+        revisions += [Revision(patient, "Arm changed") for patient in old.ids[was][moved]]
+    listed, unlisted_revisions, lost = _compare_columns(old, new, was, now)
+    revisions += listed
 
     gone, added = _unmatched(
         _relapses(position[old.relapse_patient], old_zero[old.relapse_patient] + old.relapse_day),
@@ -100,7 +82,7 @@ def compare(old: Trial, new: Trial, cutoff: date | None = None) -> Changes:
 
     deaths = new.died.copy()
     deaths[now[had_died]] = False
-    limit = np.datetime64(cutoff).astype(np.int64) if dated and cutoff else -np.inf
+    limit = day_number(cutoff) if dated and cutoff else -np.inf
     return Changes(
         new_patients=len(new.ids) - len(now),
         new_deaths=int(deaths.sum()),
@@ -115,10 +97,36 @@ def compare(old: Trial, new: Trial, cutoff: date | None = None) -> Changes:
     )
 
 
+def _compare_columns(
+    old: Trial, new: Trial, was: Ints, now: Ints
+) -> tuple[list[Revision], int, dict[str, ColumnClass]]:
+    """The revisions that may be listed, the number of the others, and the columns that have gone.
+
+    `was` and `now` are the rows of the patients whom both trials have.
+    """
+    arm = new.arm.values[now].astype(np.int64) if new.arm else np.zeros(len(now), np.int64)
+    respelt = {key(name): column for name, column in new.covariates.items()}
+    listed: list[Revision] = []
+    lost, unlisted = dict[str, ColumnClass](), 0
+    for name, old_column in old.usable_covariates.items():
+        new_column = new.covariates.get(name, respelt.get(key(name)))
+        if new_column is None:
+            lost[name] = old_column.column_class
+        elif not new_column.withheld:
+            before, after = _texts(old_column)[was], _texts(new_column)[now]
+            revised = _differ(before, after) & (before != "")
+            baseline = old_column.column_class == new_column.column_class == "baseline"
+            if baseline and not singles_out_an_arm(revised, arm):
+                rows = zip(old.ids[was][revised], before[revised], after[revised], strict=True)
+                listed += [Revision(patient, f"'{name}' changed", *values) for patient, *values in rows]
+            else:
+                unlisted += int(revised.sum())
+    return listed, unlisted, lost
+
+
 def _day_zero(trial: Trial, dated: bool) -> Floats:
-    if trial.entry is None or not dated:
-        return np.zeros(len(trial.ids))
-    return (trial.entry.astype(np.int64) - 1).astype(np.float64)
+    """The day before entry, from 1970. Without dates, each patient's days are their own."""
+    return trial.entry_days - 1 if dated else np.zeros(len(trial.ids))
 
 
 def _texts(column: Covariate) -> Texts:

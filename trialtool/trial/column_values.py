@@ -50,11 +50,11 @@ class Outcomes:
             whole &= ~np.isnan(trial.arm.values)
         rows = np.flatnonzero(whole)
         if len(rows) > _MOST_PATIENTS:
-            # Not every nth row, which could be one arm of a file that alternates them.
-            rows = rows[np.arange(len(rows)) * (np.sqrt(5) - 1) / 2 % 1 < _MOST_PATIENTS / len(rows)]
+            # Every nth row could be one arm of a file that alternates them. Golden-ratio steps have no period.
+            spread = np.arange(len(rows)) * (np.sqrt(5) - 1) / 2 % 1
+            rows = rows[spread < _MOST_PATIENTS / len(rows)]
         arm = trial.arm.values[rows].astype(np.int64) if trial.arm is not None else None
-        relapsed = np.bincount(trial.relapse_patient, minlength=len(whole)) > 0
-        return cls(rows, arm, trial.died[rows], relapsed[rows], trial.follow_up[rows])
+        return cls(rows, arm, trial.died[rows], trial.relapsed[rows], trial.follow_up[rows])
 
 
 @dataclass(frozen=True, eq=False)
@@ -209,11 +209,12 @@ class Evidence:
         if not self._numeric or self._distinct < 3 or died.sum() < _FEWEST_DEATHS:
             return False
         follow_up = self._outcomes.follow_up[self._filled]
-        return all(_rank_correlation(self._codes[who], follow_up[who]) > 0.93 for who in (died, slice(None)))
+        among_the_dead = _rank_correlation(self._codes[died], follow_up[died])
+        return among_the_dead > 0.93 and _rank_correlation(self._codes, follow_up) > 0.93
 
 
 def _rank_correlation(first: Ints, second: Floats) -> float:
-    """The size of Spearman's, with tied values given their mean rank."""
+    """The size of Spearman's, with mean ranks for ties. To import scipy.stats would slow every load."""
     centred = []
     for values in (first, second):
         _, position, counts = np.unique(values, return_inverse=True, return_counts=True)

@@ -8,9 +8,17 @@ import numpy as np
 
 from trialtool.support.arrays import Bools, Dates, Floats, Ints, Texts
 from trialtool.support.errors import InputError
-from trialtool.support.names import find_name, is_number, matches, typed_key
+from trialtool.support.names import find_name, is_number, matches, spelling_of
 from trialtool.trial.safety import means_completed, means_death, means_lost
-from trialtool.trial.trial import DAY_ZERO, DAYS_A_YEAR, ColumnClass, Covariate, GivenEndpoint, Trial
+from trialtool.trial.trial import (
+    DAYS_A_YEAR,
+    ColumnClass,
+    Covariate,
+    GivenEndpoint,
+    Trial,
+    day_number,
+    last_days,
+)
 
 POOLED_ARM = "All patients"
 _WHY_WITHHELD = {
@@ -63,21 +71,18 @@ class Cohort:
 
     def column_name(self, typed: str) -> str:
         """The data's own spelling of a covariate. Raises `InputError` for one that is missing or withheld."""
-        if typed not in self.covariates:
-            for name, column_class in self.withheld.items():
-                if typed_key(name) == typed_key(typed):
-                    raise InputError(
-                        f"The column '{typed}' {_WHY_WITHHELD[column_class]}, so it cannot be a stratum, a "
-                        "covariate or a baseline characteristic. Leave it out. If it was in fact known before "
-                        "randomisation, set its class to baseline on the import page, or list it in the plan "
-                        f'under [data] as baseline = ["{typed}"].'
-                    )
+        if typed not in self.covariates and (name := spelling_of(typed, self.withheld)):
+            raise InputError(
+                f"The column '{typed}' {_WHY_WITHHELD[self.withheld[name]]}, so it cannot be a stratum, a "
+                "covariate or a baseline characteristic. Leave it out. If it was in fact known before "
+                "randomisation, set its class to baseline on the import page, or list it in the plan "
+                f'under [data] as baseline = ["{typed}"].'
+            )
         return find_name(typed, self.covariates, "covariate")
 
     def label(self, name: str) -> str:
         """What a report calls a column: its label, with its name too if another column has the same."""
-        column = next((each for each in self.covariates if typed_key(each) == typed_key(name)), None)
-        column = name if name in self.covariates else column
+        column = spelling_of(name, self.covariates)
         if column is None or not (label := self.covariates[column].label):
             return name
         taken = {each.label or other for other, each in self.covariates.items() if other != column}
@@ -153,7 +158,7 @@ def _days_to_cutoff(trial: Trial, cutoff: date | None) -> Floats:
         return np.full(len(trial.ids), np.inf)
     if trial.entry is None:
         raise InputError("The data have no entry dates, so they cannot be cut at a date. Remove the cut-off.")
-    days: Floats = (np.datetime64(cutoff) - trial.entry).astype(np.float64) + 1
+    days = day_number(cutoff) - trial.entry_days + 1
     if days.max() < 1:
         raise InputError(f"Nobody had entered by {cutoff}. Choose a cut-off after {trial.first_date}.")
     return days
@@ -167,20 +172,18 @@ def _said_to_be_lost(trial: Trial, cutoff: date | None) -> Bools:
     gone = reason.where([means_lost(name) or matches(".*withdr[ae]w.*", name) for name in reason.names])
     if trial.entry is not None and trial.disposition.left is not None:
         left_early = reason.where([not (means_death(name) or means_completed(name)) for name in reason.names])
-        last_contact = trial.entry.astype(np.int64) + np.ceil(trial.follow_up) - 1
-        gone |= left_early & (last_contact <= trial.disposition.left)
+        gone |= left_early & (last_days(trial.entry_days, trial.follow_up) <= trial.disposition.left)
     if cutoff and trial.disposition.left is not None:
-        gone = gone & ~(trial.disposition.left > cutoff.toordinal() - DAY_ZERO)
+        gone = gone & ~(trial.disposition.left > day_number(cutoff))
     return lost | gone
 
 
 def _days_to_sweep(trial: Trial, sweep: date) -> Floats:
     if trial.entry is None:
         raise InputError(
-            "The data have no entry dates, so a sweep's date has no place. Remove 'survival_sweep'."
+            "The data have no entry dates, so they cannot be swept to a date. Remove 'survival_sweep'."
         )
-    days: Floats = (np.datetime64(sweep) - trial.entry).astype(np.float64) + 1
-    return days
+    return day_number(sweep) - trial.entry_days + 1
 
 
 def _choose_arms(
@@ -199,9 +202,8 @@ def _choose_arms(
     control = find_name(control, trial.arms, "arm")
     wanted = present if others is None else [find_name(name, trial.arms, "arm") for name in others]
     names = tuple(dict.fromkeys([control, *wanted]))
-    if (
-        len(present) < 2
-    ):  # in the same words whichever it is, or the first entrant's letter would give the code
+    # The message does not name the arm, or the first entrant's letter would give the code.
+    if len(present) < 2:
         raise InputError(
             "Only one arm had patients by the cut-off. Check the arms, or choose a later cut-off."
         )

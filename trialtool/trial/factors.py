@@ -42,6 +42,10 @@ def as_factor(covariate: Covariate) -> Covariate:
     return Covariate(values, tuple(f"{number:.15g}" for number in numbers))
 
 
+def distinct_values(covariate: Covariate) -> int:
+    return len(np.unique(covariate.values[~np.isnan(covariate.values)]))
+
+
 def strata_codes(cohort: Cohort, columns: Sequence[str]) -> Ints:
     """A code for each combination of the columns' values. Blanks form a stratum of their own."""
     codes = np.zeros(len(cohort), np.int64)
@@ -58,7 +62,7 @@ def refuse_measured_strata(cohort: Cohort, factors: Factors) -> None:
         column = cohort.covariates[name]
         if column.levels is not None or name in coded or is_centre(cohort, name):
             continue
-        if (count := len(as_factor(column).levels or ())) > _MOST_UNDECLARED_STRATA:
+        if (count := distinct_values(column)) > _MOST_UNDECLARED_STRATA:
             raise InputError(
                 f"Is the stratum '{name}' a measurement? Each of its {count:,} values would be a stratum of its own. "
                 f'Adjust for it, or group it in the data. If its numbers are codes, add categorical = ["{name}"] '

@@ -8,6 +8,7 @@ import numpy as np
 
 from trialtool.support.arrays import Bools, Ints, Texts
 
+# As positions they count from the end, so a look-up table by code ends with their entries: withheld, then blank.
 BLANK, WITHHELD = -1, -2
 
 
@@ -32,6 +33,10 @@ class Labels:
             tuple(one_sided[one_sided >= 0].tolist()),
         )
 
+    def pruned(self) -> "Labels":
+        """Without the names that no row has."""
+        return self.take(np.ones(len(self.codes), bool))
+
     def blanked(self, rows: Bools) -> Self:
         return replace(self, codes=np.where(rows, BLANK, self.codes))
 
@@ -55,7 +60,7 @@ class Labels:
         if not marked:
             return self
         codes = np.where(np.isin(self.codes, marked), WITHHELD, self.codes)
-        return Labels(codes, self.names).take(np.ones(len(codes), bool))
+        return Labels(codes, self.names).pruned()
 
     def numbered(self, noun: str) -> Self:
         """For a coded report. Each telling name becomes a number, commonest first, and keeps its rows."""

@@ -57,6 +57,12 @@ class Disposition:
     death_cause: Labels | None = None
     dosing_tells_arm: bool = False  # as where one arm has no doses, or a fixed number
 
+    def first_dose_or(self, entry: Floats) -> Floats:
+        """A patient with no first dose counts from entry."""
+        if self.first_dose is None:
+            return entry
+        return np.where(np.isnan(self.first_dose), entry, self.first_dose)
+
 
 @dataclass(frozen=True, eq=False)
 class AlreadyReported:

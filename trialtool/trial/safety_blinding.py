@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from trialtool.support.arrays import Floats, Ints
+from trialtool.support.arrays import Bools, Floats, Ints
 from trialtool.support.names import matches
 from trialtool.trial.column_values import Evidence, Outcomes, Tie
 from trialtool.trial.labels import BLANK, Labels
@@ -21,36 +21,36 @@ def with_telling_marked(trial: Trial, names_a_treatment: Callable[[str], bool]) 
     """Marks each term, organ class, reason and cause that names a treatment, or that some arm never has."""
     groupings = _groupings(trial)
 
-    def marked(labels: Labels | None, patient: Ints, keeps: Callable[[str], bool]) -> Labels | None:
-        if labels is None:
-            return None
+    def marked(labels: Labels, patient: Ints, are_reasons: bool = False) -> Labels:
         lopsided = _absent_from_an_arm(labels, patient, groupings)
         telling, one_sided = [], []
         for code, name in enumerate(labels.names):
             if names_a_treatment(name) or (lopsided[code] and matches(_DESIGN_WORDS, name)):
                 telling.append(code)
-            elif lopsided[code] and not keeps(name):
+            elif lopsided[code] and not (are_reasons and _is_a_state(name)):
                 one_sided.append(code)
         return replace(labels, telling=tuple(telling), one_sided=tuple(one_sided))
 
-    def is_a_state(reason: str) -> bool:
-        """The flow of patients cannot be told without these."""
-        return reason == NO_REASON or means_death(reason) or means_completed(reason)
+    def by_patient(labels: Labels | None, are_reasons: bool) -> Labels | None:
+        return marked(labels, np.arange(len(trial.ids)), are_reasons) if labels else None
 
-    events, disposition, everyone = trial.adverse_events, trial.disposition, np.arange(len(trial.ids))
+    events, disposition = trial.adverse_events, trial.disposition
     if events is not None:
-        term = marked(events.term, events.patient, lambda name: False)
-        assert term is not None
-        organ_class = marked(events.organ_class, events.patient, lambda name: False)
-        events = replace(events, term=term, organ_class=organ_class)
+        organ_class = marked(events.organ_class, events.patient) if events.organ_class else None
+        events = replace(events, term=marked(events.term, events.patient), organ_class=organ_class)
     if disposition:
         disposition = replace(
             disposition,
-            stop_reason=marked(disposition.stop_reason, everyone, is_a_state),
-            leave_reason=marked(disposition.leave_reason, everyone, is_a_state),
-            death_cause=marked(disposition.death_cause, everyone, lambda name: False),
+            stop_reason=by_patient(disposition.stop_reason, are_reasons=True),
+            leave_reason=by_patient(disposition.leave_reason, are_reasons=True),
+            death_cause=by_patient(disposition.death_cause, are_reasons=False),
         )
     return replace(trial, adverse_events=events, disposition=disposition)
+
+
+def _is_a_state(reason: str) -> bool:
+    """The flow of patients cannot be told without these."""
+    return reason == NO_REASON or means_death(reason) or means_completed(reason)
 
 
 def dosing_tells_arm(trial: Trial, disposition: Disposition) -> bool:
@@ -60,7 +60,7 @@ def dosing_tells_arm(trial: Trial, disposition: Disposition) -> bool:
     measures: list[Floats] = []
     if disposition.treated is not None:
         measures.append(np.where(disposition.treated, 1.0, np.nan))
-    start = None if trial.entry is None else trial.entry.astype(np.int64).astype(np.float64)
+    start = None if trial.entry is None else trial.entry_days
     for dates in (disposition.first_dose, disposition.last_dose):
         if dates is not None:
             measures.append(dates if start is None else dates - start)
@@ -105,11 +105,11 @@ def _groupings(trial: Trial) -> list[Ints]:
     return [randomised, np.where(received.codes == BLANK, randomised, received.codes)]
 
 
-def _absent_from_an_arm(labels: Labels, patient: Ints, groupings: Sequence[Ints]) -> list[bool]:
+def _absent_from_an_arm(labels: Labels, patient: Ints, groupings: Sequence[Ints]) -> Bools:
     """For each name: some arm has next to none of its n patients, and (1 - that arm's share)^n is tiny."""
     absent = np.zeros(len(labels.names), bool)
     if not groupings:
-        return list(absent)
+        return absent
     patients, filled = len(groupings[0]), labels.codes >= 0
     pairs = np.sort(labels.codes[filled] * patients + patient[filled])
     name, patient = np.divmod(pairs[np.diff(pairs, prepend=-1) > 0], patients)
@@ -119,4 +119,4 @@ def _absent_from_an_arm(labels: Labels, patient: Ints, groupings: Sequence[Ints]
             share = np.mean(arm == code)
             in_arm = np.bincount(name[arm[patient] == code], minlength=len(absent))
             absent |= (in_arm <= _STRAYS * share * total) & ((1 - share) ** total < _CHANCE) & (share < 1)
-    return list(absent)
+    return absent

@@ -8,10 +8,9 @@ import pandas as pd
 
 from trialtool.support.arrays import Bools, Floats, Ints
 from trialtool.support.names import level_key
-from trialtool.trial.labels import Labels
+from trialtool.trial.labels import BLANK, WITHHELD, Labels
 from trialtool.trial.safety import AdverseEvents, AlreadyReported, Disposition
-from trialtool.trial.safety_cut import day_number
-from trialtool.trial.trial import Trial
+from trialtool.trial.trial import Trial, day_number, last_days
 
 
 @dataclass(frozen=True)
@@ -59,14 +58,14 @@ def with_earlier(new: Trial, old: Trial, cutoff: date | None) -> Trial:
     """`new`, knowing which of its records the look at `old` saw. A report can then mark the rest as new."""
     if cutoff is None or old.entry is None:
         return new
-    day, entry = day_number(cutoff), old.entry.astype(np.int64)
-    position = _positions(new, old)
-    entered, died = entry <= day, old.died & (entry + np.ceil(old.follow_up) - 1 <= day)
+    day, entry = day_number(cutoff), old.entry_days
+    entered, died = entry <= day, old.died & (last_days(entry, old.follow_up) <= day)
     serious = None
     if (before := old.adverse_events) is not None and before.serious is not None:
         seen = replace(before, serious=before.serious & ~(before.onset > day) & entered[before.patient])
         serious = _was_serious(seen, _earlier_events(old, new))
-    reported = AlreadyReported(cutoff, np.r_[entered, False][position], np.r_[died, False][position], serious)
+    position = old.rows_of(new.ids)
+    reported = AlreadyReported(cutoff, _at(entered, position), _at(died, position), serious)
     return replace(new, already_reported=reported)
 
 
@@ -75,30 +74,29 @@ def _or_empty(events: AdverseEvents | None) -> AdverseEvents:
     return AdverseEvents(none, Labels(none, ()), np.empty(0), np.empty(0)) if events is None else events
 
 
-def _positions(of: Trial, among: Trial) -> Ints:
-    return np.asarray(pd.Index(among.ids, dtype=object).get_indexer(pd.Index(of.ids, dtype=object)), np.int64)
+def _at(flags: Bools, positions: Ints) -> Bools:
+    """False where the position is -1."""
+    return np.append(flags, False)[positions]
 
 
 def _was_serious(before: AdverseEvents, earlier: Ints) -> Bools:
     if before.serious is None:
         return np.zeros(len(earlier), bool)
-    return np.asarray(np.r_[before.serious, False][earlier])
+    return _at(before.serious, earlier)
 
 
 def _common_codes(old: Labels, new: Labels) -> tuple[Ints, Ints]:
     """Codes on which the two agree, whatever the spelling."""
     keys = np.array([level_key(name) for name in (*old.names, *new.names)], object)
-    codes = pd.factorize(keys)[0]
-    return np.r_[codes[: len(old.names)], -2, -1][old.codes], np.r_[codes[len(old.names) :], -2, -1][
-        new.codes
-    ]
+    of_old, of_new = np.split(pd.factorize(keys)[0], [len(old.names)])
+    return np.r_[of_old, WITHHELD, BLANK][old.codes], np.r_[of_new, WITHHELD, BLANK][new.codes]
 
 
 def _earlier_events(old: Trial, new: Trial) -> Ints:
     """For each new event, the old one with its patient, term and onset, or -1. One since coded is the same."""
     before, now = _or_empty(old.adverse_events), _or_empty(new.adverse_events)
     old_term, new_term = _common_codes(before.term, now.term)
-    was = _keys(before, _positions(old, new)[before.patient], old_term)
+    was = _keys(before, new.rows_of(old.ids)[before.patient], old_term)
     is_now = _keys(now, now.patient, new_term)
     earlier = np.full(len(now), -1)
 
@@ -108,7 +106,7 @@ def _earlier_events(old: Trial, new: Trial) -> Ints:
         earlier[pairs["row"].to_numpy()] = pairs["row_was"].to_numpy()
 
     pair(was, is_now, ["patient", "onset", "term"])
-    uncoded = was[(was["term"] == -1) & ~was["row"].isin(earlier)]
+    uncoded = was[(was["term"] == BLANK) & ~was["row"].isin(earlier)]
     pair(uncoded, is_now[earlier[is_now["row"].to_numpy()] < 0], ["patient", "onset"])
     return earlier
 
@@ -123,7 +121,7 @@ def _keys(events: AdverseEvents, patient: Ints, term: Ints) -> pd.DataFrame:
 
 def _revised_patients(old: Trial, new: Trial) -> int:
     before, now = old.disposition or Disposition(), new.disposition or Disposition()
-    position = _positions(old, new)
+    position = new.rows_of(old.ids)
     was, is_now = np.flatnonzero(position >= 0), position[position >= 0]
     revised = np.zeros(len(was), bool)
     pairs: list[tuple[Floats, Floats]] = []

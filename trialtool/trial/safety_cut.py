@@ -12,7 +12,7 @@ from trialtool.trial.cut import Cohort
 from trialtool.trial.labels import BLANK, Labels
 from trialtool.trial.safety import FATAL, LOST, NO_REASON, AdverseEvents, Disposition, means_death
 from trialtool.trial.safety_blinding import without_arms
-from trialtool.trial.trial import DAY_ZERO, DAYS_A_YEAR, Trial
+from trialtool.trial.trial import DAYS_A_YEAR, Trial, day_number, last_days
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,11 +62,8 @@ class _Calendar:
 
     @classmethod
     def of(cls, trial: Trial, cutoff: date | None) -> "_Calendar":
-        entry = np.full(len(trial.ids), np.nan)
-        if trial.entry is not None:
-            entry = trial.entry.astype(np.int64).astype(np.float64)
-        limit = day_number(cutoff) if cutoff else np.inf
-        return cls(limit, entry, entry + np.ceil(trial.follow_up) - 1, trial.died)
+        limit, entry = day_number(cutoff) if cutoff else np.inf, trial.entry_days
+        return cls(limit, entry, last_days(entry, trial.follow_up), trial.died)
 
     def dated(self, reason: Labels, recorded: Floats | None) -> Floats:
         """A reason with no date is dated by the last contact, and a death by the death."""
@@ -75,21 +72,14 @@ class _Calendar:
         return np.where(is_death & self.died, np.fmax(day, self.last_known), day)
 
 
-def day_number(day: date) -> int:
-    return day.toordinal() - DAY_ZERO
-
-
 def cut_safety(trial: Trial, cohort: Cohort, window_days: int, since: date | None = None) -> SafetyCohort:
     """`cohort` is the trial's own cut, with the arms' real names. `since` is the last meeting's cut-off."""
     if len(cohort.arms) == 1:
         trial = without_arms(trial)
     disposition, calendar = trial.disposition or Disposition(), _Calendar.of(trial, cohort.cutoff)
-    row_of = {patient: row for row, patient in enumerate(trial.ids)}
-    rows = np.array([row_of[patient] for patient in cohort.ids], np.int64)
+    rows = trial.rows_of(cohort.ids)
 
-    first_dose = calendar.entry
-    if disposition.first_dose is not None:
-        first_dose = np.where(np.isnan(disposition.first_dose), calendar.entry, disposition.first_dose)
+    first_dose = disposition.first_dose_or(calendar.entry)
     treated = ~(first_dose > calendar.cutoff)
     if disposition.treated is not None:
         treated &= disposition.treated
@@ -117,17 +107,13 @@ def cut_safety(trial: Trial, cohort: Cohort, window_days: int, since: date | Non
         exposure=_exposure(disposition, calendar, first_dose, treated, rows),
         stop_reason=_stop_reason(disposition, calendar, cohort, rows, treated[rows], leave_reason),
         leave_reason=leave_reason,
-        death_cause=_compact(cause.take(rows).blanked(~cohort.died)) if cause else None,
+        death_cause=cause.take(rows).blanked(~cohort.died).pruned() if cause else None,
         events=events,
         emergent_by=_emergent_by(trial.adverse_events, disposition),
         centre=trial.centre if centre and centre.column_class == "baseline" else None,
         news=_news(trial, cohort, calendar, rows, events, kept, since),
         dosing_tells_arm=disposition.dosing_tells_arm,
     )
-
-
-def _compact(labels: Labels) -> Labels:
-    return labels.take(np.ones(len(labels.codes), bool))
 
 
 def _received(disposition: Disposition, cohort: Cohort, rows: Ints, treated: Bools) -> ByArm[Bools]:
@@ -169,7 +155,7 @@ def _stop_reason(
     reason = reason.blanked(later).take(rows).filled(cohort.died, "Death")
     if leave_reason:
         reason = reason.filled(leave_reason.codes != BLANK, NO_REASON)
-    return _compact(reason.blanked(~treated))
+    return reason.blanked(~treated).pruned()
 
 
 def _as_at_cutoff(events: AdverseEvents, disposition: Disposition, calendar: _Calendar) -> AdverseEvents:

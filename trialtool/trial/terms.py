@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import groupby
 
 import numpy as np
 
@@ -10,7 +11,7 @@ from trialtool.support.errors import InputError, ModelError
 from trialtool.support.names import is_number
 from trialtool.support.words import counted
 from trialtool.trial.cut import Cohort
-from trialtool.trial.factors import as_factor, is_centre, usable_columns
+from trialtool.trial.factors import as_factor, distinct_values, is_centre, usable_columns
 from trialtool.trial.trial import Covariate
 
 MOST_TERMS = 100
@@ -51,7 +52,11 @@ class Term:
 
 
 def arm_terms(cohort: Cohort) -> tuple[Term, ...]:
-    return _terms_of(None, Covariate(cohort.arm.astype(float), cohort.arms))
+    return _terms_of(None, _arm_factor(cohort))
+
+
+def _arm_factor(cohort: Cohort) -> Covariate:
+    return Covariate(cohort.arm.astype(float), cohort.arms)
 
 
 def covariate_terms(cohort: Cohort, columns: Sequence[str], factors: Sequence[str] = ()) -> tuple[Term, ...]:
@@ -62,16 +67,12 @@ def covariate_terms(cohort: Cohort, columns: Sequence[str], factors: Sequence[st
         covariate = cohort.covariates[column]
         if column not in factors:
             _refuse_stray_text(column, covariate)
-            if (
-                covariate.levels is None
-                and is_centre(cohort, column)
-                and len(as_factor(covariate).levels or ()) > 2
-            ):
+            if covariate.levels is None and is_centre(cohort, column) and distinct_values(covariate) > 2:
                 raise InputError(
                     f"Are the numbers in '{column}' codes for the centres? As a covariate they would be fitted as a "
                     f'slope. Add categorical = ["{column}"] to the plan, or stratify by it.'
                 )
-        elif len(as_factor(covariate).levels or ()) > 2:
+        elif distinct_values(covariate) > 2:
             covariate = as_factor(covariate)
         added = len(covariate.levels) - 1 if covariate.levels else 1
         if len(terms) + added > MOST_TERMS:
@@ -95,32 +96,19 @@ def with_test_columns(
     hazard ratio toward 1. They are fixed in advance, so they must never stop the model: levels with few events,
     or past the limit of terms, are merged, and what adds nothing is left out.
     """
-    given, relapsed = len(terms), cohort.relapse_counts > 0
+    given = len(terms)
     factors = usable_columns(cohort, factors)
     for name in columns:
         column = cohort.column_name(name)
         covariate = cohort.covariates[column]
         factor = as_factor(covariate)
-        levels, known = factor.levels or (), ~np.isnan(factor.values)
+        levels = factor.levels or ()
         if len(levels) < 2 or any(term.column == column for term in terms):
             continue
         if covariate.levels is None and len(levels) > 2 and column not in factors:
             terms += _terms_of(column, covariate)
             continue
-        codes = factor.values[known].astype(np.int64)
-        events = np.array(
-            [
-                np.bincount(codes, had[known], len(levels))
-                for had in (cohort.died, relapsed if relapsed.any() else cohort.died)
-            ]
-        )
-        by_size = np.argsort(events.min(axis=0), kind="stable")
-        alone, together = (
-            int((counts.min(axis=0) < _FEWEST_EVENTS_IN_A_LEVEL).sum())
-            for counts in (events, events[:, by_size].cumsum(axis=1))
-        )
-        room = MOST_TERMS - sum(term.column is not None for term in terms)
-        small = np.sort(by_size[: max(alone, together + 1, len(levels) - room)])
+        small = _small_levels(cohort, factor, room=MOST_TERMS - sum(not term.is_arm for term in terms))
         if len(small) == 1:
             terms += _terms_of(column, covariate if len(levels) == 2 else factor)
         else:
@@ -131,6 +119,22 @@ def with_test_columns(
         return terms
     useful = independent(np.atleast_2d(np.corrcoef(term_matrix(cohort, terms))))
     return terms[:given] + tuple(term for term, use in zip(terms[given:], useful[given:], strict=True) if use)
+
+
+def _small_levels(cohort: Cohort, factor: Covariate, room: int) -> Ints:
+    """The levels with the fewest events, to be taken as one. At most `room` others are left.
+
+    They are all those with too few deaths or too few relapses, and as many more as give them enough together.
+    """
+    levels, known, relapsed = len(factor.levels or ()), ~np.isnan(factor.values), cohort.relapse_counts > 0
+    kinds = [cohort.died, relapsed] if relapsed.any() else [cohort.died]
+    events = np.array(
+        [np.bincount(factor.values[known].astype(np.int64), had[known], levels) for had in kinds]
+    )
+    by_size = np.argsort(events.min(axis=0), kind="stable")
+    short_alone = (events.min(axis=0) < _FEWEST_EVENTS_IN_A_LEVEL).sum()
+    short_together = (events[:, by_size].cumsum(axis=1).min(axis=0) < _FEWEST_EVENTS_IN_A_LEVEL).sum()
+    return np.sort(by_size[: max(short_alone, short_together + 1, levels - room)])
 
 
 def _terms_of(column: str | None, covariate: Covariate, codes: Ints | None = None) -> tuple[Term, ...]:
@@ -157,18 +161,20 @@ def _refuse_stray_text(column: str, covariate: Covariate) -> None:
 def term_matrix(cohort: Cohort, terms: Sequence[Term]) -> Floats:
     """Shape (terms, patients). The cohort need not be the one that the terms came from."""
     matrix = np.empty((len(terms), len(cohort)))
-    for row, term in zip(matrix, terms, strict=True):
-        arm = Covariate(cohort.arm.astype(float), cohort.arms)
-        covariate = arm if term.column is None else cohort.covariate(term.column)
-        if term.level is None:
-            if covariate.levels is not None:
-                raise InputError(f"The covariate '{term.column}' should hold numbers only. Correct its text.")
-            row[:] = term.standardise(covariate.values)
-        else:
-            factor = as_factor(covariate)
-            levels = [level.casefold() for level in factor.levels or ()]
-            code = levels.index(term.level.casefold()) if term.level.casefold() in levels else -1
-            row[:] = term.standardise(np.where(np.isnan(factor.values), np.nan, factor.values == code))
+    for column, rows in groupby(zip(matrix, terms, strict=True), key=lambda pair: pair[1].column):
+        covariate = _arm_factor(cohort) if column is None else cohort.covariate(column)
+        for row, term in rows:
+            if term.level is None:
+                if covariate.levels is not None:
+                    raise InputError(f"The covariate '{column}' should hold numbers only. Correct its text.")
+                row[:] = term.standardise(covariate.values)
+            else:
+                covariate = as_factor(covariate)  # once, for all of the column's levels
+                levels = [level.casefold() for level in covariate.levels or ()]
+                code = levels.index(term.level.casefold()) if term.level.casefold() in levels else -1
+                row[:] = term.standardise(
+                    np.where(np.isnan(covariate.values), np.nan, covariate.values == code)
+                )
     return matrix
 
 

@@ -19,6 +19,16 @@ DAY_ZERO = date(1970, 1, 1).toordinal()
 ColumnClass = Literal["baseline", "unconfirmed", "post-entry", "treatment-revealing"]
 
 
+def day_number(day: date) -> int:
+    """Days from 1970."""
+    return day.toordinal() - DAY_ZERO
+
+
+def last_days(entry_days: Floats, follow_up: Floats) -> Floats:
+    """The day on which each follow-up ends. It is in days from 1970, as `entry_days` is."""
+    return entry_days + np.ceil(follow_up) - 1
+
+
 @dataclass(frozen=True, eq=False)
 class Covariate:
     """Numbers, or positions in `levels` for a factor. NaN is a blank."""
@@ -92,6 +102,20 @@ class Trial:
         """The baseline and unconfirmed columns."""
         return {name: column for name, column in self.covariates.items() if not column.withheld}
 
+    @property
+    def entry_days(self) -> Floats:
+        """Days from 1970. All are NaN where the data have no dates."""
+        return np.full(len(self.ids), np.nan) if self.entry is None else self.entry.astype(np.float64)
+
+    @property
+    def relapsed(self) -> Bools:
+        return np.bincount(self.relapse_patient, minlength=len(self.ids)) > 0
+
+    def rows_of(self, ids: Texts) -> Ints:
+        """Each id's position among the patients, or -1."""
+        row = {patient: position for position, patient in enumerate(self.ids)}
+        return np.array([row.get(patient, -1) for patient in ids], np.int64)
+
     def entered_by(self, cutoff: date | None) -> int:
         if self.entry is None or cutoff is None:
             return len(self.ids)
@@ -105,4 +129,4 @@ class Trial:
     def last_date(self) -> date | None:
         if self.entry is None:
             return None
-        return date.fromisoformat(str((self.entry + (np.ceil(self.follow_up).astype(np.int64) - 1)).max()))
+        return date.fromordinal(DAY_ZERO + int(last_days(self.entry_days, self.follow_up).max()))

@@ -23,7 +23,7 @@ def flag_contradictions(patients: Patients, trial: Trial, stops: Floats | None) 
     sheet, mapping = patients.columns.sheet, patients.columns.mapping
     used = columns_of(mapping.to_dict(), (*DESCRIPTIONS.keys() - {"centre"}, "ignore"))
     used += [*dates_with_a_role(mapping), *sheet.unnamed]
-    relapsed = np.bincount(trial.relapse_patient, minlength=len(patients)) > 0
+    relapsed = trial.relapsed
     order = np.arange(len(sheet), dtype=np.float64) if stops is None else stops
     # The user may take another endpoint for survival, or set aside the deaths of ADSL.
     is_survival = mapping.layout != "adam" or (

@@ -137,7 +137,7 @@ def _seem_censored(column: Unused, who: Bools) -> bool:
     trial = column.trial
     if trial.entry is None or who.sum() < 2 * FEWEST or len(column.cells.filled) > MOST_STATES:
         return False
-    entry = trial.entry[who].astype(np.float64)
+    entry = trial.entry_days[who]
     entries, ends = (
         np.ptp(np.quantile(days, [0.25, 0.75])) for days in (entry, entry + trial.follow_up[who])
     )

@@ -5,7 +5,8 @@ import numpy as np
 from trialtool.importing import vocabulary
 from trialtool.importing.contradictions.unused import Unused
 from trialtool.importing.layouts.columns import unlike_days
-from trialtool.importing.roles.proposal import columns_of, is_dates
+from trialtool.importing.roles.proposal import columns_of
+from trialtool.importing.roles.suitability import is_dates
 from trialtool.importing.roles.units import DAYS_IN
 from trialtool.importing.values.cells import date_ranges
 from trialtool.importing.values.dates import likely_orders, numeric_dates
@@ -23,7 +24,7 @@ def check_dates(column: Unused) -> None:
     patients, trial, name, mapping = column.patients, column.trial, column.name, column.mapping
     if trial.entry is None or not trial.died.any() or matches(vocabulary.NO_CONTACT, name):
         return
-    first, last = _days_on_study(column, trial.entry.astype(np.float64)[patients.owner])
+    first, last = _days_on_study(column, trial.entry_days[patients.owner])
     end, died, filled = trial.follow_up[patients.owner], trial.died[patients.owner], ~np.isnan(first)
     slack: Floats | float = 0.0
     if (read := mapping.time or mapping.stop) and not is_dates(patients.columns.sheet, read):

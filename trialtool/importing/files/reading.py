@@ -16,6 +16,7 @@ from trialtool.importing.files.text_files import read_text
 from trialtool.importing.values.cells import Cells, as_text
 from trialtool.jobs import Job
 from trialtool.support.errors import Cancelled, InputError
+from trialtool.support.files import cannot_read
 from trialtool.trial.trial import Source
 
 Given = str | os.PathLike[str] | pd.DataFrame
@@ -82,17 +83,16 @@ def _read_file(path: Path, job: Job, is_events: bool) -> list[Sheet]:
             return [read_text(path, job)]
         from trialtool.importing.files import workbooks
 
-        old = suffix == ".xls" and not zipfile.is_zipfile(path)
-        return (workbooks.read_xls if old else workbooks.read_xlsx)(path, job)
+        if suffix == ".xls" and not zipfile.is_zipfile(path):
+            return workbooks.read_xls(path, job)
+        return workbooks.read_xlsx(path, job)  # whatever the suffix: a workbook may have been renamed
     except (InputError, Cancelled):
         raise
     except MemoryError:
         raise InputError(f"{path.name} does not fit in memory. Export only the columns you need.") from None
     except Exception as error:  # each library has its own errors for a damaged file
         if isinstance(error, OSError) and error.strerror:
-            raise InputError(
-                f"Cannot read {path}: {error.strerror}. Check the name, and close it in Excel."
-            ) from None
+            raise cannot_read(path, error) from None
         raise InputError(
             f"Cannot read {path.name}: it is damaged, protected by a password, or not really a {suffix} "
             f"file ({error}). Save it again as a plain xlsx or CSV file."

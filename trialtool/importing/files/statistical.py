@@ -19,6 +19,8 @@ from trialtool.importing.files.text_files import encoding_of
 from trialtool.importing.values.cells import Cells, as_text
 from trialtool.jobs import Job
 
+# As pyreadstat's readers are named.
+_KINDS = {".xpt": "xport", ".sas7bdat": "sas7bdat", ".dta": "dta", ".sav": "sav", ".zsav": "sav"}
 _SAS_EPOCH, _SPSS_EPOCH = date(1960, 1, 1), date(1582, 10, 14)
 _SECONDS = 86_400  # in a day
 # The families of formats, each with the number of its steps in a day. The first that fits applies.
@@ -35,7 +37,7 @@ _XPT_TAGS = np.frombuffer(b"ABCDEFGHIJKLMNOPQRSTUVWXYZ_", np.uint8)
 
 
 def read_statistical(path: Path, job: Job) -> Sheet:
-    kind = {".xpt": "xport", ".zsav": "sav"}.get(path.suffix.lower(), path.suffix.lower()[1:])
+    kind = _KINDS[path.suffix.lower()]
     reader = getattr(pyreadstat, f"read_{kind}")
     # An XPT file states no encoding. Latin-1 reads any bytes, and serves until the text has been seen.
     options: dict[str, Any] = {"encoding": "latin1"} if kind == "xport" else {"user_missing": True}

@@ -56,6 +56,7 @@ def read_text(path: Path, job: Job) -> Sheet:
             f"Row {long[0]} of {path.name} has more cells than the header. Put quotes around any text that "
             f"holds a {text.separator!r}."
         ) from None
+    # If the separators add up, no row can be ragged, which saves a second reading.
     regular = text.width == len(text.header) and separators == (len(sheet) + 1) * (text.width - 1)
     notes = sheet.notes
     if encoding == "cp1252":
@@ -74,7 +75,7 @@ class _Text:
     encoding: str
     separator: str
     header: list[str]
-    rows_above: int  # the header
+    rows_above: int  # titles and empty rows, above the header
     width: int
 
     @classmethod
@@ -123,7 +124,8 @@ class _Text:
                         short.append((number, len(row)))
             except csv.Error:
                 raise self.unclosed_quote(f" on row {number + 1}") from None
-        return tuple(sorted(long + (short if len(short) <= max(1, number // 20) else [])))
+        is_habit = len(short) > max(1, number // 20)
+        return tuple(long if is_habit else sorted(long + short))
 
     def _holds_a_row(self, row: list[str]) -> bool:
         later_lines = (line for cell in row for line in cell.split("\n")[1:])

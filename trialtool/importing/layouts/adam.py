@@ -10,8 +10,15 @@ from trialtool.importing.layouts.follow_up import FollowUp, entry_dates, follow_
 from trialtool.importing.layouts.lost import says_lost
 from trialtool.importing.layouts.patients import Patients
 from trialtool.importing.layouts.relapses import Relapses, relapse_follow_up
-from trialtool.importing.roles.proposal import column_like
-from trialtool.importing.roles.propose_adam import adam_column, analysed_rows, is_composite, rows_of
+from trialtool.importing.roles.adtte import (
+    adam_column,
+    analysed_rows,
+    is_composite,
+    origin_column,
+    rows_of,
+    time_column,
+)
+from trialtool.importing.roles.suitability import column_like
 from trialtool.importing.roles.units import stated_units
 from trialtool.importing.values.numbers import last_place
 from trialtool.importing.vocabulary import says_alive, says_dead
@@ -40,7 +47,7 @@ def read_adam(patients: Patients, adtte: Columns) -> Relapses:
     adtte, owner = patients.find(adtte)
     parameter = column_like(adtte.sheet, "paramcd")
     adtte.flag(adtte.blank(parameter), parameter, "This row has no parameter. Enter it.")
-    start = adam_column(adtte.sheet, mapping.ignore, "startdt", "startdtm")
+    start = origin_column(adtte.sheet, mapping.ignore)
     if start and mapping.entry in (None, "", start):
         entry = _origins(patients, adtte, owner, start)
     else:
@@ -111,7 +118,7 @@ def _origins(patients: Patients, adtte: Columns, owner: Ints, start: str) -> Flo
 def _parameter(adtte: Columns, owner: Ints, entry: Floats, code: str, once: bool) -> _Parameter:
     chosen = analysed_rows(adtte.sheet, adtte.mapping, code)
     rows, owner = adtte.take(chosen), owner[chosen]
-    time = adam_column(rows.sheet, rows.mapping.ignore, "adt", "adtm", "aval")
+    time = time_column(rows.sheet, rows.mapping.ignore)
     censor = column_like(rows.sheet, "cnsr")
     censored = rows.numbers(censor)[rows.sheet.columns[censor].codes]
     rows.flag(~(censored >= 0), censor, "CNSR must be 0 for an event, or positive if censored. Correct it.")
@@ -121,7 +128,7 @@ def _parameter(adtte: Columns, owner: Ints, entry: Floats, code: str, once: bool
     again = single[pd.Index(owner[single]).duplicated()]
     rows.flag(again, rows.identifier, f"This patient has a second {code} row. Keep the one to be analysed.")
     day, rounding, origin = rows.days(time, entry[owner]), np.zeros(len(owner)), entry[owner]
-    if start := adam_column(rows.sheet, rows.mapping.ignore, "startdt", "startdtm"):
+    if start := origin_column(rows.sheet, rows.mapping.ignore):
         own = rows.quiet().dates(start)
         origin = np.where(np.isnan(own), origin, own)
     late_start = np.nan_to_num(origin - entry[owner])
@@ -162,7 +169,7 @@ def _survival(patients: Patients, found: _Parameter, entry: Floats) -> FollowUp:
     if not (mapping.last_contact and (mapping.death or mapping.status)):
         text = f"This patient has no {mapping.death_parameter} row in '{found.rows.sheet.name}'. Add it."
         patients.columns.flag(patients.first_rows[~covered], patients.columns.identifier, text)
-    found.rows.flag(found.day <= 0, found.time, "This is before the date of entry. Correct one of them.")
+    found.rows.flag_before_entry(found.day <= 0, found.time)
     if name := mapping.death or mapping.status:
         moved = found.event & (abs(adsl.days[owner] - found.day) > 0)
         found.rows.flag(

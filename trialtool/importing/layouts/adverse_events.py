@@ -12,7 +12,7 @@ from trialtool.support.arrays import Bools, Floats, Ints
 from trialtool.support.names import level_key
 from trialtool.trial.labels import BLANK
 from trialtool.trial.safety import FATAL, NO_GRADE, AdverseEvents
-from trialtool.trial.trial import Trial
+from trialtool.trial.trial import Trial, last_days
 
 
 def read_events(
@@ -27,9 +27,7 @@ def read_events(
     found, patient = patients.find(UnquotedColumns(sheet, mapping.ae_id, mapping, patients.columns.findings))
     columns = UnquotedColumns(**vars(found))
 
-    start = entry
-    if trial.disposition and trial.disposition.first_dose is not None:
-        start = np.where(np.isnan(trial.disposition.first_dose), entry, trial.disposition.first_dose)
+    start = trial.disposition.first_dose_or(entry) if trial.disposition else entry
     end = columns.periods(mapping.ae_end)[1]
     onset = _onset(*columns.periods(mapping.ae_onset), start[patient], end)
     grade, fatal = _grades(columns), _flag(columns, "ae_fatal")
@@ -109,7 +107,7 @@ def _flag(columns: UnquotedColumns, role: str) -> Bools | None:
 
 def _flag_oddities(columns: UnquotedColumns, events: AdverseEvents, trial: Trial, entry: Floats) -> None:
     mapping, died = columns.mapping, trial.died[events.patient]
-    late = events.onset > (entry + np.ceil(trial.follow_up) - 1)[events.patient]
+    late = events.onset > last_days(entry, trial.follow_up)[events.patient]
 
     def query(rows: Bools, name: str | None, text: str) -> None:
         if name:

@@ -9,12 +9,18 @@ import numpy as np
 from trialtool.importing.files.sheets import Sheet
 from trialtool.importing.missing import unknown_times
 from trialtool.importing.problems import Findings, Problem
-from trialtool.importing.roles.proposal import is_dates
+from trialtool.importing.roles.suitability import is_dates
 from trialtool.importing.roles.units import DAYS_IN, LONGEST, stated_units
-from trialtool.importing.values.cells import NO_DATE, NO_STORED_VALUE, date_ranges, is_error
+from trialtool.importing.values.cells import NO_DATE, NO_STORED_VALUE, date_ranges
 from trialtool.importing.values.dates import ORDERS, numeric_dates
 from trialtool.importing.values.indicators import Coding
-from trialtool.importing.values.numbers import ambiguous_number, evident_mark, last_place, parse_numbers
+from trialtool.importing.values.numbers import (
+    OTHER_MARK,
+    ambiguous_number,
+    evident_mark,
+    last_place,
+    parse_numbers,
+)
 from trialtool.importing.vocabulary import meaning, named_unit
 from trialtool.settings.data import DataMapping, Unit
 from trialtool.support.arrays import Bools, Floats, Ints
@@ -55,6 +61,9 @@ class Columns:
         cells = self.sheet.columns[name]
         return (cells.missing | cells.among(NO_DATE))[cells.codes]
 
+    def flag_before_entry(self, rows: Bools, name: str) -> None:
+        self.flag(rows, name, "This is before the date of entry. Correct one of them.")
+
     def flag_unknown(self, name: str, event: str) -> None:
         """For a column of events with no indicator beside it."""
         self.flag(
@@ -75,7 +84,7 @@ class Columns:
 
         rows = rows & ~self.blank(name)
         if rows.any():
-            errors = cells.where(is_error)
+            errors = cells.errors[cells.codes]
             self.flag(rows & errors, name, explain)
             self.flag(rows & ~errors, name, text, setting=setting)
 
@@ -85,8 +94,7 @@ class Columns:
         first, last = date_ranges(cells, order or "dmy", self.sheet.epoch)
         reading = f" when read {ORDERS[order]} (date_order)" if order else ""
         self._unreadable(np.isnan(first), name, f"This is not a date{reading}. Write it as 2026-03-11.")
-        if order and not self.sheet.separator:
-            self._check_half_converted(name)
+        self._check_half_converted(name)
         partial = last > first
         if not partial.any():
             return first
@@ -103,6 +111,8 @@ class Columns:
 
     def _check_half_converted(self, name: str) -> None:
         """Excel turns 03/09/2018 into 9 March where it expects the month first, and leaves 14/09/2018 as text."""
+        if self.sheet.separator or not self.mapping.date_order:
+            return
         texts = self.sheet.columns[name].filled
         typed = numeric_dates(texts).values()
         days = [int(text[8:]) for text in texts if len(text) == 10 and text[4] == "-" and text[8:].isdigit()]
@@ -134,7 +144,7 @@ class Columns:
         self.findings.ask(
             f"Is the decimal mark a point or a comma? '{name}' has numbers like {like}, which could have either.",
             {"decimal": usual},
-            {"decimal": ".,".replace(usual, "")},
+            {"decimal": OTHER_MARK[usual]},
         )
         return usual
 
@@ -149,12 +159,11 @@ class Columns:
         return np.where(days == 0, min(0.5, days[days > 0].min(initial=1)), days)
 
     def _unit(self, name: str) -> Unit:
+        """The plan's `unit` is that of follow-up. A column whose name gives another unit keeps its own."""
         own = named_unit(name)
-        return (
-            own
-            if own and own != named_unit(self.mapping.time or self.mapping.stop or name)
-            else self.mapping.unit or "days"
-        )
+        if own and own != named_unit(self.mapping.time or self.mapping.stop or name):
+            return own
+        return self.mapping.unit or "days"
 
     def unit_days(self, name: str) -> Floats:
         """The days in each row's unit."""

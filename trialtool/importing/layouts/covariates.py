@@ -10,8 +10,9 @@ from trialtool.importing import vocabulary
 from trialtool.importing.layouts.patients import Patients
 from trialtool.importing.layouts.safety import dates_with_a_role
 from trialtool.importing.problems import Problem
-from trialtool.importing.roles.proposal import DESCRIPTIONS, column_like, columns_of
+from trialtool.importing.roles.proposal import DESCRIPTIONS, columns_of
 from trialtool.importing.roles.propose_sheets import EVENT, INSTRUMENT
+from trialtool.importing.roles.suitability import column_like
 from trialtool.importing.tables import PATIENT_ROLES
 from trialtool.importing.values.cells import Cells, merge_spellings
 from trialtool.settings.data import DataMapping
@@ -51,8 +52,8 @@ def _early_uses(cells: Cells, spelt: list[str], entry: Floats) -> Floats:
     return np.bincount(cells.codes, rank <= _FIRST_ENTRANTS).astype(np.float64)
 
 
-def covariates(patients: Patients, entry: Floats, start: Floats | None) -> dict[str, Covariate]:
-    """Every column with no other role, whatever its class. `start` orders a patient's intervals."""
+def covariates(patients: Patients, entry: Floats, stops: Floats | None) -> dict[str, Covariate]:
+    """Every column with no other role, whatever its class. `stops` orders a patient's intervals."""
     columns = patients.columns
     sheet, mapping = columns.sheet, columns.mapping
     roles = PATIENT_ROLES if mapping.relapse_id else tuple(DESCRIPTIONS)
@@ -79,21 +80,20 @@ def covariates(patients: Patients, entry: Floats, start: Floats | None) -> dict[
         is_later = recorded.any() and not (recorded & until_entry).any()
         known = main_form if is_later else main_form & until_entry  # no later event fills a blank at entry
         # Each patient's first interval; or else their first value, or first row, outside a repeating form.
-        order = np.select([recorded & known, known], [0.0, 1.0], 2.0) if start is None else start
+        order = np.select([recorded & known, known], [0.0, 1.0], 2.0) if stops is None else stops
         rows = patients.row_with_least(order)
         if len(rows) < len(sheet):
             if not recorded.any():
                 continue
-            if (
-                recorded & recorded[rows][patients.owner] & (cells.codes != cells.codes[rows][patients.owner])
-            ).any():
+            taken = rows[patients.owner]  # for each row, the one that its patient's value comes from
+            if (recorded & recorded[taken] & (cells.codes != cells.codes[taken])).any():
                 text = "This changes within patients. Each patient's first value is used."
                 columns.findings.problems.append(Problem(text, False, sheet.name, column=name))
         column = _covariate(patients, name, rows, seniority)
         found[name] = replace(column, values=np.where(known[rows], column.values, np.nan))
         if is_later:
             found[name] = replace(found[name], column_class="post-entry")
-    if start is not None:
+    if stops is not None:
         columns.findings.note("Covariates come from each patient's first interval.")
     if unused:
         columns.findings.unused_columns += unused

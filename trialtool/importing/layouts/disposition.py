@@ -13,7 +13,7 @@ from trialtool.support.names import level_key
 from trialtool.trial.labels import BLANK, Labels
 from trialtool.trial.safety import COMPLETED, NO_REASON, Disposition, means_completed, means_death, means_lost
 from trialtool.trial.safety_blinding import dosing_tells_arm
-from trialtool.trial.trial import Trial
+from trialtool.trial.trial import Trial, last_days
 
 _FEWEST_IN_AN_UNDOSED_ARM = 10
 
@@ -25,7 +25,7 @@ def read_disposition(everyone: Patients, trial: Trial, entry: Floats) -> Disposi
     names = {role: name for role, name in named.items() if columns.has_values(name)}
     if not names:
         return None
-    reader = _Reader(replace(everyone, columns=columns), columns, names, entry)
+    reader = _DispositionReader(replace(everyone, columns=columns), columns, names, entry)
     first_dose, last_dose = reader.dates("first_dose"), reader.dates("last_dose")
     received, given_nothing = reader.received(trial)
     treated = reader.treated(first_dose, given_nothing)
@@ -60,7 +60,7 @@ def _with_observed_arms(disposition: Disposition, trial: Trial) -> Disposition:
     return replace(disposition, treated=treated, dosing_tells_arm=disposition.dosing_tells_arm or observed)
 
 
-class _Reader:
+class _DispositionReader:
     """Gives one value a patient, or None for a role with no column."""
 
     def __init__(
@@ -145,5 +145,5 @@ class _Reader:
             return
         start = self.entry if first_dose is None else first_dose
         self._flag(last_dose < start, "last_dose", "The last dose is before the first. Correct one of them.")
-        after_death = trial.died & (last_dose > self.entry + np.ceil(trial.follow_up) - 1)
+        after_death = trial.died & (last_dose > last_days(self.entry, trial.follow_up))
         self._flag(after_death, "last_dose", "The last dose is after the patient's death.", blocks=False)

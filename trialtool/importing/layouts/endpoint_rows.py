@@ -5,7 +5,7 @@ import numpy as np
 from trialtool.importing.layouts.columns import Columns
 from trialtool.importing.layouts.patients import Patients
 from trialtool.importing.layouts.relapses import Relapses
-from trialtool.importing.roles.propose_adam import rows_of
+from trialtool.importing.roles.adtte import rows_of
 from trialtool.importing.values.indicators import DEATH
 from trialtool.importing.vocabulary import COMPOSITE
 from trialtool.support.names import matches

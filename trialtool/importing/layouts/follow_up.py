@@ -6,7 +6,7 @@ import numpy as np
 
 from trialtool.importing.layouts.lost import lost_by_status
 from trialtool.importing.layouts.patients import Patients
-from trialtool.importing.roles.proposal import is_dates
+from trialtool.importing.roles.suitability import is_dates
 from trialtool.importing.roles.units import LONGEST
 from trialtool.importing.values.indicators import DEATH
 from trialtool.importing.vocabulary import ROLES, meaning
@@ -27,8 +27,12 @@ class FollowUp:
     lost: Bools | None = None
 
     def when(self, patient: int, day: float) -> str:
-        entry = self.entry[patient]
-        return f"day {day:g}" if np.isnan(entry) else str(np.datetime64(int(entry + np.ceil(day)) - 1, "D"))
+        return _when(self.entry[patient], day)
+
+
+def _when(entry: float, day: float) -> str:
+    """A day on study, as a date if there is one of entry."""
+    return f"day {day:g}" if np.isnan(entry) else str(np.datetime64(int(entry + np.ceil(day)) - 1, "D"))
 
 
 def entry_dates(patients: Patients) -> Floats:
@@ -46,67 +50,81 @@ def entry_dates(patients: Patients) -> Floats:
 def follow_up(patients: Patients, entry: Floats, covered: Bools | None = None) -> FollowUp:
     """`covered` marks the patients whose follow-up another table gives."""
     columns, mapping = patients.columns, patients.columns.mapping
-    start, nobody = entry[patients.owner], np.zeros(len(patients), bool)
+    start = entry[patients.owner]
     name = mapping.stop if mapping.layout == "start-stop" else mapping.last_contact or mapping.time
     seen = columns.days(name, start) if name else np.full(len(start), np.nan)
     last_rows = patients.row_with_least(-seen)
     last = seen[last_rows]
     if name:
-        columns.flag(seen <= 0, name, "This is before the date of entry. Correct one of them.")
+        columns.flag_before_entry(seen <= 0, name)
         columns.flag(seen > LONGEST, name, "This is over 100 years after entry. Correct one of the dates.")
     if mapping.layout == "start-stop":
         _check_intervals(patients, start, seen)
 
-    death, dated = np.full(len(patients), np.nan), nobody
-    status = columns.indicator(mapping.status, DEATH) if mapping.status else np.full(len(start), np.nan)
+    status = _status(patients)
+    death, dated = np.full(len(patients), np.nan), np.zeros(len(patients), bool)
     if mapping.death:
-        if mapping.status and not mapping.alive and {*map(meaning, mapping.dead or ())} == {"yes"}:
-            # In a flag such as DTHFL, a blank means alive.
-            status = np.where(columns.blank(mapping.status) & (status == 1).any(), 0, status)
-        read = ~_filled_for_the_living(patients, mapping.death, status)
-        if not mapping.status:
-            columns.flag_unknown(mapping.death, "a death")
-        dated, days = patients.having(read & ~columns.blank(mapping.death)), np.full(len(start), np.nan)
-        days[read] = columns.take(read).days(mapping.death, start[read], last[patients.owner][read])
-        death, rows = patients.single_value(mapping.death, days)
-        times = FollowUp(entry, last, dated)
-        columns.flag(
-            rows[death <= 0], mapping.death, "Death is before the date of entry. Correct one of them."
-        )
-        columns.flag(rows[death > LONGEST], mapping.death, "Death is over 100 years after entry. Correct it.")
-        columns.flag(
-            rows[_share_a_far_day(entry + death, entry + last)],
-            mapping.death,
-            "Several deaths have this date, years after all the others. If it is a code for no death, say so "
-            'under [data]: missing = ["COLUMN=CODE"].',
-            setting="missing",
-        )
-        columns.flag(
-            rows[(death > 0) & (last > death)],
-            mapping.death,
-            lambda row: (
-                "Death is before the last contact "
-                f"({times.when(patients.owner[row], last[patients.owner[row]])}). Correct one of them."
-            ),
-        )
+        death, dated = _dates_of_death(patients, mapping.death, entry, last, status)
     died = dated
     if mapping.status:
-        died = patients.having(status == 1)
-        contradicted = (status[last_rows] == 0) & (died | dated) & ~(died & dated)
+        said_dead = patients.having(status == 1)
+        died = dated | said_dead
         columns.flag(
-            last_rows[contradicted], mapping.status, "The patient's death is recorded elsewhere. Correct one."
+            last_rows[(status[last_rows] == 0) & (said_dead != dated)],
+            mapping.status,
+            "The patient's death is recorded elsewhere. Correct one.",
         )
         if mapping.death:
-            rows = patients.row_with_least(-status)[died & ~dated]
+            rows = patients.row_with_least(-status)[said_dead & ~dated]
             columns.flag(rows, mapping.death, f"'{mapping.status}' says that the patient died. Enter when.")
         elif (status == 0).any() or not matches(ROLES["status"][0], mapping.status):
             patients.require(mapping.status, "It is not known whether the patient died. Enter it.", covered)
-        died |= dated
     if name:
         unless = dated if covered is None else dated | covered
         patients.require(name, "The end of follow-up is missing. Enter the last day known alive.", unless)
     days = np.where(dated, death, last)
     return FollowUp(entry, np.where(days > 0, days, np.nan), died, lost_by_status(patients, last_rows))
+
+
+def _status(patients: Patients) -> Floats:
+    """For each row: 1 for dead, 0 for alive, and NaN where it does not say."""
+    columns, mapping = patients.columns, patients.columns.mapping
+    if not mapping.status:
+        return np.full(len(patients.owner), np.nan)
+    status = columns.indicator(mapping.status, DEATH)
+    if mapping.death and not mapping.alive and {*map(meaning, mapping.dead or ())} == {"yes"}:
+        # In a flag such as DTHFL, a blank means alive.
+        return np.where(columns.blank(mapping.status) & (status == 1).any(), 0, status)
+    return status
+
+
+def _dates_of_death(
+    patients: Patients, name: str, entry: Floats, last_seen: Floats, status: Floats
+) -> tuple[Floats, Bools]:
+    """Each patient's day of death, and who has one written, even if it cannot be read."""
+    columns, owner = patients.columns, patients.owner
+    read = ~_filled_for_the_living(patients, name, status)
+    if not columns.mapping.status:
+        columns.flag_unknown(name, "a death")
+    dated, days = patients.having(read & ~columns.blank(name)), np.full(len(owner), np.nan)
+    days[read] = columns.take(read).days(name, entry[owner][read], last_seen[owner][read])
+    death, rows = patients.single_value(name, days)
+    columns.flag(rows[death <= 0], name, "Death is before the date of entry. Correct one of them.")
+    columns.flag(rows[death > LONGEST], name, "Death is over 100 years after entry. Correct it.")
+    columns.flag(
+        rows[_share_a_far_day(entry + death, entry + last_seen)],
+        name,
+        "Several deaths have this date, years after all the others. If it is a code for no death, say so "
+        'under [data]: missing = ["COLUMN=CODE"].',
+        setting="missing",
+    )
+
+    def before_the_last_contact(row: int) -> str:
+        seen = _when(entry[owner[row]], last_seen[owner[row]])
+        return f"Death is before the last contact ({seen}). Correct one of them."
+
+    columns.flag(rows[(death > 0) & (last_seen > death)], name, before_the_last_contact)
+    return death, dated
 
 
 def _share_a_far_day(death: Floats, contact: Floats) -> Bools:

@@ -176,7 +176,7 @@ def _screen_failures(everyone: Patients, included: Bools) -> Bools:
             f"on row {first}. Should they be left out as screen failures?"
         )
         if (said == out).all():
-            columns.findings.ask(text, screen_failures="leave out")
+            columns.findings.ask(text, suggestion={"screen_failures": "leave out"})
         else:
             columns.findings.ask(text, {"screen_failures": "leave out"}, {"screen_failures": "keep"})
     columns.flag(

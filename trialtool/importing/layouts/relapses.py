@@ -9,9 +9,9 @@ from trialtool.importing.layouts.columns import Columns, unlike_days
 from trialtool.importing.layouts.follow_up import FollowUp
 from trialtool.importing.layouts.patients import Patients
 from trialtool.importing.problems import Problem
-from trialtool.importing.roles.proposal import column_like, is_dates
 from trialtool.importing.roles.propose_relapses import on_relapse_form
 from trialtool.importing.roles.propose_sheets import INSTRUMENT
+from trialtool.importing.roles.suitability import column_like, is_dates
 from trialtool.importing.roles.units import DAYS_IN
 from trialtool.importing.values.indicators import RELAPSE
 from trialtool.importing.values.numbers import last_place
@@ -56,10 +56,11 @@ class Relapses:
                 late, name, "This relapse is after the end of relapse follow-up. Correct one of them."
             )
         at_death = happened & times.died[owner] & (day == last)
+        deaths = times.died.sum()
         if composite:
             events.findings.note("A progression-free survival event on the day of death counts as the death.")
             happened = happened & ~at_death
-        elif len(np.unique(owner[at_death])) == times.died.sum() >= _FEWEST_DEATHS:
+        elif deaths >= _FEWEST_DEATHS and len(np.unique(owner[at_death])) == deaths:
             events.findings.note(
                 "Every death is also listed among the relapses, and counts as the death alone."
             )
@@ -71,7 +72,7 @@ class Relapses:
 
     def censor(self, events: Columns, name: str, owner: Ints, day: Floats, censored: Bools) -> None:
         """Relapse follow-up ends where the one relapse endpoint is censored."""
-        events.flag(censored & (day <= 0), name, "This is before the date of entry. Correct one of them.")
+        events.flag_before_entry(censored & (day <= 0), name)
         if self.end is not None:
             return
         events.findings.note(f"Relapse follow-up ends where '{name}' is censored.")
@@ -91,7 +92,7 @@ def relapse_follow_up(patients: Patients, times: FollowUp) -> Floats | None:
     if not name:
         return None
     days = columns.days(name, times.entry[patients.owner])
-    columns.flag(days <= 0, name, "This is before the date of entry. Correct one of them.")
+    columns.flag_before_entry(days <= 0, name)
     columns.findings.note(f"Relapse follow-up ends at '{name}' or, where that is blank, at the last contact.")
     return np.fmin(days[patients.row_with_least(-days)], times.days)
 
@@ -107,8 +108,8 @@ def add_columns(relapses: Relapses, patients: Patients, events: Columns) -> None
         expected = on_relapse_form(events.sheet, instrument)
     for name, indicator in zip(names, mapping.relapse_status or [""] * len(names), strict=True):
         given = ~events.blank(name)
-        happened = given
-        if name == mapping.stop and not own_table:  # its cells have been checked as follow-up
+        happened, ends_intervals = given, name == mapping.stop and not own_table
+        if ends_intervals:  # its cells have been checked as follow-up
             day = events.quiet().days(name, times.entry[owner])
         else:
             day = events.days(name, times.entry[owner], until=times.days[owner])
@@ -120,7 +121,7 @@ def add_columns(relapses: Relapses, patients: Patients, events: Columns) -> None
             expected &= status != 0
             events.flag(happened & ~given, name, f"'{indicator}' says that the patient relapsed. Enter when.")
             unsaid = given & events.blank(indicator)
-            if name == mapping.stop and not own_table:
+            if ends_intervals:
                 last = day == times.days[owner]
                 if 2 * (unsaid & last).sum() > last.sum():  # a type of event is blank where none happened
                     unsaid &= ~last

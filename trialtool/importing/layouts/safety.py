@@ -7,7 +7,8 @@ from trialtool.importing.files.sheets import Sheet
 from trialtool.importing.layouts.adverse_events import read_events
 from trialtool.importing.layouts.disposition import read_disposition
 from trialtool.importing.layouts.patients import Patients
-from trialtool.importing.roles.proposal import arm_cells, column_like, columns_of
+from trialtool.importing.roles.proposal import columns_of
+from trialtool.importing.roles.suitability import arm_cells, column_like
 from trialtool.importing.safety_vocabulary import BODY_WORD, DISPOSITION_ROLES, EVENT_ROLES, UNTREATED
 from trialtool.importing.vocabulary import NOT_AN_ARM
 from trialtool.settings.data import DataMapping

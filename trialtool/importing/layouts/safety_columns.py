@@ -51,6 +51,5 @@ class UnquotedColumns(Columns):
             name,
             "This is not a date. Write it as 2026-03-11, or as 2026-03 if the day is unknown.",
         )
-        if self.mapping.date_order and not self.sheet.separator:
-            self._check_half_converted(name)
+        self._check_half_converted(name)
         return first, last

@@ -6,9 +6,10 @@ from trialtool.importing.files.sheets import Sheet
 from trialtool.importing.loading import Inspection
 from trialtool.importing.masking import NOT_SHOWN, Mask
 from trialtool.importing.problems import Answer, Problem
-from trialtool.importing.roles.proposal import DESCRIPTIONS, column_like, columns_of, suits
-from trialtool.importing.roles.propose_patients import may_be_arm
+from trialtool.importing.roles.proposal import DESCRIPTIONS, columns_of
+from trialtool.importing.roles.propose_groups import may_be_arm
 from trialtool.importing.roles.safety_menus import safety_menus
+from trialtool.importing.roles.suitability import column_like, suits
 from trialtool.importing.tables import PATIENT_ROLES
 from trialtool.importing.values.indicators import DEATH, MAX_CODES, POPULATION, RELAPSE
 from trialtool.support.words import counted

@@ -4,13 +4,12 @@ import difflib
 from collections.abc import Iterable
 from typing import Any
 
-from trialtool.importing import vocabulary
 from trialtool.importing.files.sheets import Sheet
 from trialtool.importing.problems import Answer, Findings, Problem
 from trialtool.importing.roles.rivals import are_copies
-from trialtool.importing.values.cells import Cells, is_error
+from trialtool.importing.roles.suitability import suits
+from trialtool.importing.values.cells import is_error
 from trialtool.importing.values.indicators import DEATH, MAX_CODES, Coding, sort_values
-from trialtool.importing.values.numbers import holds_numbers
 from trialtool.importing.vocabulary import DOUBTFUL, ROLES, meaning
 from trialtool.settings.data import DataMapping
 from trialtool.support.names import best_names, key, matches
@@ -38,42 +37,6 @@ DESCRIPTIONS = {
 }
 
 
-def is_dates(sheet: Sheet, name: str) -> bool:
-    """Whether a column of times holds dates, as against durations."""
-    cells = sheet.columns[name]
-    if cells.dated or all(map(is_error, cells.filled)):
-        return True
-    return (vocabulary.names_a_date(name) and not vocabulary.named_unit(name)) or cells.serial
-
-
-def suits(sheet: Sheet, name: str, role: str) -> bool:
-    """Whether a column's values could play a role."""
-    cells = sheet.columns[name]
-    if role in ("entry", "last_contact"):
-        return is_dates(sheet, name)
-    if role == "relapses" and names_a_relapse_time(name):
-        return True
-    if role in ("death", "relapses", "relapse_end", "start", "stop"):
-        return is_dates(sheet, name) or (holds_numbers(cells) and (role == "start" or not is_flag(cells)))
-    if cells.dated:
-        return role in ("id", "relapse_id") and cells.filled[0].isdigit()
-    if role == "time":
-        return holds_numbers(cells) and not is_dates(sheet, name)
-    if role in ("arm", "status", "relapse_status", "population", "endpoint", "analysis_flag"):
-        return len(cells.filled) <= MAX_CODES
-    return len(cells.filled) > 0 or not len(sheet)
-
-
-def names_a_relapse_time(name: str) -> bool:
-    """Such a column is read whatever it holds, so that a bad cell is reported and not passed over."""
-    return matches(vocabulary.RELAPSE_TIME, name) and not matches(vocabulary.RELAPSE_FLAG, name)
-
-
-def is_flag(cells: Cells) -> bool:
-    known = {"yes", "no", "relapse", "alive", "dead"}
-    return len(cells.filled) <= MAX_CODES and all(meaning(text) in known for text in cells.filled)
-
-
 class Proposal:
     """The mapping while it is being completed. Where there is a question, it holds the first answer."""
 
@@ -83,9 +46,9 @@ class Proposal:
         self.arm_words = ArmWords(())  # until the patients' sheet is known
         self.reserved: set[str] = set()  # columns that have a role in the safety tables
 
-    def ask(self, text: str, *choices: Answer, **suggestion: Any) -> None:
-        self.findings.ask(text, *choices, **suggestion)
-        self.keys.update(suggestion or choices[0])
+    def ask(self, text: str, *choices: Answer) -> None:
+        self.findings.ask(text, *choices)
+        self.keys.update(choices[0])
 
     def ask_which(self, text: str, key: str, values: Iterable[Any]) -> None:
         self.ask(text, *({key: value} for value in values))
@@ -164,15 +127,18 @@ class Proposal:
         either = [value for value in either if not self._is_stray_arm(value, sheet, names)]
         if both := {*map(meaning, yes)} & {*map(meaning, no)}:
             twice = [value for value in yes if meaning(value) in both]
-            self.refuse(sheet, f"{quoted(twice)} is in both {coding.yes_key} and {coding.no_key}.", names[0])
+            text = f"Under [data], {quoted(twice)} is in both {coding.yes_key} and {coding.no_key}. Keep it in one."
+            self.refuse(sheet, text, names[0])
         self.keys |= {coding.yes_key: yes, coding.no_key: no}
         if not either:
             return
         picks = [[value] for value in either]
         if coding is DEATH and not matches(".*(cens|cnsr).*", names[0]):
-            picks.reverse()  # so that the checks meanwhile take the commoner habit
-        if yes or no:
-            picks = [[], either, *picks] if yes else [*picks, either, []]
+            picks.reverse()  # the checks go on with the first answer, and the higher code is more often death
+        if yes:
+            picks = [[], either, *picks]
+        elif no:
+            picks = [*picks, either, []]
         elif len(either) == 1:
             picks.append([])
         choices = [
@@ -197,13 +163,3 @@ class Proposal:
 def columns_of(keys: dict[str, Any], roles: tuple[str, ...]) -> list[str]:
     values = [keys[role] for role in roles if keys.get(role)]
     return [name for value in values for name in ([value] if isinstance(value, str) else value) if name]
-
-
-def arm_cells(patients: Sheet, name: str | None) -> list[str]:
-    """The arms as the file spells them, even where the mapping leaves their column out."""
-    names = [name] if name and name in patients.columns else best_names(ROLES["arm"], list(patients.columns))
-    return [text for each in names for text in patients.columns[each].filled[: 3 * MAX_CODES]]
-
-
-def column_like(sheet: Sheet, pattern: str) -> str:
-    return next((name for name in sheet.columns if matches(pattern, name)), "")

@@ -10,23 +10,14 @@ from trialtool.importing.files.reading import Transfer
 from trialtool.importing.files.sheets import Sheet
 from trialtool.importing.problems import Findings
 from trialtool.importing.roles import propose_safety, propose_sheets
-from trialtool.importing.roles.proposal import (
-    DESCRIPTIONS,
-    Proposal,
-    arm_cells,
-    column_like,
-    columns_of,
-    is_dates,
-)
-from trialtool.importing.roles.propose_adam import adam_column, from_adtte, propose_adtte
-from trialtool.importing.roles.propose_patients import (
-    REDCAP_ARM,
-    propose_death,
-    propose_endpoint,
-    propose_follow_up,
-    propose_groups,
-)
+from trialtool.importing.roles.adtte import origin_column, time_column
+from trialtool.importing.roles.proposal import DESCRIPTIONS, Proposal, columns_of
+from trialtool.importing.roles.propose_adam import from_adtte, propose_adtte
+from trialtool.importing.roles.propose_deaths import propose_death
+from trialtool.importing.roles.propose_follow_up import propose_endpoint, propose_follow_up
+from trialtool.importing.roles.propose_groups import propose_groups
 from trialtool.importing.roles.propose_relapses import propose_relapse_id, propose_relapses
+from trialtool.importing.roles.suitability import arm_cells, column_like, is_dates
 from trialtool.importing.roles.units import DAYS_IN, LONGEST, stated_units, unknown_units
 from trialtool.importing.tables import PATIENT_ROLES, TableName
 from trialtool.importing.values.cells import Cells
@@ -38,6 +29,7 @@ from trialtool.support.words import quoted
 from trialtool.trial.column_names import ArmWords
 
 _TIME_ROLES = ("time", "stop", "start", "entry", "last_contact", "death", "relapse_end")
+_REDCAP_ARM = "redcap_arm"  # the arm in the name of each event
 _SURELY_DAYS = 1_100  # in weeks, over 21 years
 
 
@@ -92,9 +84,8 @@ def propose(
     if keys["layout"] != "adam":
         times += [(table or patients, name) for name in keys.get("relapses", ()) if name]
     elif rows := propose_adtte(proposal, patients, table or patients):
-        for patterns in (("adt", "adtm", "aval"), ("startdt", "startdtm")):
-            if name := adam_column(rows, keys.get("ignore"), *patterns):
-                times.append((rows, name))
+        names = time_column(rows, keys.get("ignore")), origin_column(rows, keys.get("ignore"))
+        times += [(rows, name) for name in names if name]
     _propose_unit(proposal, [(sheet, name) for sheet, name in times if not is_dates(sheet, name)])
     _propose_date_order(proposal, times + propose_safety.safety_dates(proposal, patients, found))
     _check_roles(proposal, patients, table)
@@ -114,9 +105,9 @@ def _with_implied_columns(proposal: Proposal, patients: Sheet, table: Sheet | No
         labels = [(each[2] or f"Arm {each[1]}") if each else "" for each in found]
         arms = Cells.of(np.array(labels, object)[cells.codes])
         if key(keys.get("arm", "")) == key(event):
-            keys["arm"] = REDCAP_ARM
-        if len(arms.filled) > 1 or keys.get("arm") == REDCAP_ARM:
-            implied[REDCAP_ARM] = arms
+            keys["arm"] = _REDCAP_ARM
+        if len(arms.filled) > 1 or keys.get("arm") == _REDCAP_ARM:
+            implied[_REDCAP_ARM] = arms
     if not implied:
         return patients
     letters = patients.letters | {

@@ -1,66 +1,36 @@
-"""CDISC ADaM: which rows of ADTTE are analysed, and what they say that ADSL does not."""
+"""CDISC ADaM: the parameters, flags and origin to analyse, and what ADTTE says that ADSL does not."""
 
 import re
-from collections.abc import Iterable
 
 import numpy as np
 import pandas as pd
 
 from trialtool.importing import vocabulary
 from trialtool.importing.files.sheets import Sheet
-from trialtool.importing.roles.proposal import Proposal, column_like, columns_of
+from trialtool.importing.roles.adtte import (
+    RECORD_FLAG,
+    adam_column,
+    analysed_rows,
+    flagged_rows,
+    is_composite,
+    origin_column,
+    parameter_labels,
+    qualifiers_of,
+    rows_of,
+    time_column,
+)
+from trialtool.importing.roles.proposal import Proposal, columns_of
 from trialtool.importing.roles.propose_sheets import is_adtte
 from trialtool.importing.roles.rivals import differing, share_alike
+from trialtool.importing.roles.suitability import column_like
 from trialtool.importing.values.cells import Cells, positions
 from trialtool.importing.values.indicators import RELAPSE
 from trialtool.importing.vocabulary import meaning, says_dead, says_relapse
 from trialtool.settings.data import DataMapping
-from trialtool.support.arrays import Bools
 from trialtool.support.names import best_names, key, level_key, matches
 from trialtool.support.words import counted, quoted
 
-QUALIFIER = "parqual|a?eval"
-RECORD_FLAG = r"anl\d*fl|itt[rp]fl"
 _POPULATIONS = f"ittf[ln]|{vocabulary.OTHER_POPULATION}"
-
-
-def adam_column(adtte: Sheet, ignored: Iterable[str] | None, *patterns: str) -> str:
-    found = best_names(patterns, [name for name in adtte.columns if name not in (ignored or ())])
-    return found[0] if found else ""
-
-
-def rows_of(sheet: Sheet, column: str, code: str) -> Bools:
-    return sheet.columns[column].where(lambda text: key(text) == key(code))
-
-
-def analysed_rows(adtte: Sheet, mapping: DataMapping, code: str) -> Bools:
-    """A parameter's rows. A flag that marks none of them, or a qualifier that does not vary, is for others."""
-    rows = rows_of(adtte, column_like(adtte, "paramcd"), code)
-    if mapping.qualifier and len(_qualifiers(adtte, rows)) > 1:
-        rows &= rows_of(adtte, column_like(adtte, QUALIFIER), mapping.qualifier)
-    if mapping.analysis_flag and (flagged := rows & _flagged(adtte, mapping.analysis_flag)).any():
-        return flagged
-    return rows
-
-
-def _flagged(adtte: Sheet, name: str) -> Bools:
-    return adtte.columns[name].where(lambda text: meaning(text) == "yes")
-
-
-def _qualifiers(adtte: Sheet, rows: Bools) -> list[str]:
-    name = column_like(adtte, QUALIFIER)
-    return sorted(adtte.columns[name].take(rows).filled) if name else []
-
-
-def is_composite(adtte: Sheet, code: str) -> bool:
-    """Whether a parameter's events include deaths, as those of PFS do."""
-    labels = _labels(adtte, column_like(adtte, "paramcd"), code)
-    return any(matches(vocabulary.COMPOSITE, name) for name in (code, *labels))
-
-
-def _labels(sheet: Sheet, column: str, code: str) -> list[str]:
-    name = column_like(sheet, "param")
-    return list(sheet.columns[name].take(rows_of(sheet, column, code)).filled) if name else []
 
 
 # What ADTTE says of each patient
@@ -103,7 +73,7 @@ def from_adtte(proposal: Proposal, adsl: Sheet, adtte: Sheet) -> dict[str, Cells
         if is_arm:
             needed = not planned or share_alike(adsl, adsl.columns[planned[0]], cells) < 1
         else:
-            needed = not _flagged(adtte, name).all()
+            needed = not flagged_rows(adtte, name).all()
         if wanted or (needed and ("arm" if is_arm else "population") not in keys):
             found[name] = cells
             if varies:
@@ -113,7 +83,7 @@ def from_adtte(proposal: Proposal, adsl: Sheet, adtte: Sheet) -> dict[str, Cells
 
 def propose_origin(proposal: Proposal, adsl: Sheet, adtte: Sheet, mapping: DataMapping) -> None:
     """Survival is counted from STARTDT, which need not be the day of randomisation."""
-    start = adam_column(adtte, mapping.ignore, "startdt", "startdtm")
+    start = origin_column(adtte, mapping.ignore)
     if not (start and mapping.entry and mapping.death_parameter) or mapping.entry == start:
         return
     rows = adtte.take(analysed_rows(adtte, mapping, mapping.death_parameter))
@@ -137,7 +107,8 @@ def propose_parameters(proposal: Proposal, sheet: Sheet, column: str) -> None:
     codes = sorted(spelling.values())
     for role in ("death_parameter", "relapse_parameters"):
         if gone := [code for code in columns_of(keys, (role,)) if key(code) not in spelling]:
-            proposal.refuse(sheet, f"{role} names {quoted(gone)}, but {column} holds only {quoted(codes)}.")
+            text = f"{role} names {quoted(gone)}, but {column} holds only {quoted(codes)}. Correct it under [data]."
+            proposal.refuse(sheet, text)
     in_adsl = (
         keys["layout"] == "adam" and keys.get("last_contact") and (keys.get("death") or keys.get("status"))
     )
@@ -176,7 +147,7 @@ def _is_relapse_parameter(sheet: Sheet, column: str, code: str) -> bool:
     """By its code, unless its label says otherwise: TTR is as often the time to response."""
     return matches(vocabulary.RELAPSE_PARAMETER, code) and all(
         key(code) in key(label) or matches(f"{vocabulary.RELAPSE_WORD}|{vocabulary.COMPOSITE}", label)
-        for label in _labels(sheet, column, code)
+        for label in parameter_labels(sheet, column, code)
     )
 
 
@@ -200,8 +171,9 @@ def _is_rival(proposal: Proposal, sheet: Sheet, column: str, found: list[str], c
 def propose_adtte(proposal: Proposal, adsl: Sheet, adtte: Sheet) -> Sheet | None:
     """Returns the rows that are analysed."""
     keys = proposal.keys
-    if not is_adtte(adtte) or not adam_column(adtte, keys.get("ignore"), "adtm?|aval"):
-        proposal.refuse(adtte, "The ADaM layout needs an ADTTE table with PARAMCD, CNSR, and ADT or AVAL.")
+    if not is_adtte(adtte) or not time_column(adtte, keys.get("ignore")):
+        text = "The ADaM layout needs ADTTE, with PARAMCD, CNSR, and ADT or AVAL. Add it, or choose another layout."
+        proposal.refuse(adtte, text)
         return None
     propose_parameters(proposal, adtte, column_like(adtte, "paramcd"))
     codes = columns_of(keys, ("death_parameter", "relapse_parameters"))
@@ -220,7 +192,7 @@ def propose_adtte(proposal: Proposal, adsl: Sheet, adtte: Sheet) -> Sheet | None
 
 def _propose_qualifier(proposal: Proposal, adtte: Sheet, codes: list[str]) -> None:
     for code in codes:
-        values = _qualifiers(adtte, rows_of(adtte, column_like(adtte, "paramcd"), code))
+        values = qualifiers_of(adtte, rows_of(adtte, column_like(adtte, "paramcd"), code))
         if len(values) > 1 and key(proposal.keys.get("qualifier", "")) not in map(key, values):
             text = f"{code} is given for each of {quoted(values)}. Which is to be analysed?"
             proposal.ask_which(text, "qualifier", values)

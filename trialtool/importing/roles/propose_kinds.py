@@ -110,8 +110,8 @@ def _is_copied(proposal: Proposal, patients: Sheet, table: Sheet, name: str) -> 
     """Whether a column only repeats what the table of patients says of each."""
     if name not in patients.columns:
         return False
-    cells, varies = by_patient(proposal, patients, table, name)
-    return not varies and not differing(patients, patients.columns[name], cells).any()
+    cells, has_two = by_patient(proposal, patients, table, name)
+    return not has_two and not differing(patients, patients.columns[name], cells).any()
 
 
 def _is_other_event(value: str) -> bool:

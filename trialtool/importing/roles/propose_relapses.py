@@ -8,29 +8,18 @@ import numpy as np
 from trialtool.importing import vocabulary
 from trialtool.importing.files.sheets import Sheet
 from trialtool.importing.problems import Answer
-from trialtool.importing.roles.proposal import (
-    DESCRIPTIONS,
-    Proposal,
-    column_like,
-    columns_of,
-    is_dates,
-    is_flag,
-)
+from trialtool.importing.roles.proposal import DESCRIPTIONS, Proposal, columns_of
 from trialtool.importing.roles.propose_kinds import kind_in_table, kind_of_interval, kind_on_form, varies
 from trialtool.importing.roles.propose_sheets import INSTRUMENT
+from trialtool.importing.roles.suitability import column_like, is_dates, is_flag
 from trialtool.importing.values.cells import positions
 from trialtool.importing.values.indicators import RELAPSE
 from trialtool.importing.vocabulary import ROLES, meaning
 from trialtool.support.arrays import Bools
-from trialtool.support.names import best_names, key, matches
+from trialtool.support.names import best_names, key, matches, series_of
 from trialtool.support.words import quoted
 
 _FEWEST = 5  # patients
-
-
-def series_of(name: str) -> str:
-    """What relapse_1_date and relapse_2_date have in common."""
-    return re.sub(r"\d+(st|nd|rd|th)?|first|second|third", "", key(name))
 
 
 def propose_relapses(proposal: Proposal, patients: Sheet, table: Sheet | None) -> None:

@@ -7,8 +7,9 @@ import numpy as np
 from trialtool.importing import vocabulary
 from trialtool.importing.files.reading import Transfer
 from trialtool.importing.files.sheets import Sheet
-from trialtool.importing.roles.proposal import Proposal, column_like, columns_of, is_dates
+from trialtool.importing.roles.proposal import Proposal, columns_of
 from trialtool.importing.roles.propose_sheets import INSTRUMENT, is_adsl, is_adtte, is_adverse_events
+from trialtool.importing.roles.suitability import column_like, is_dates
 from trialtool.importing.safety_vocabulary import (
     DISPOSITION_ROLES,
     EVENT_FLAGS,
@@ -26,16 +27,14 @@ from trialtool.support.words import quoted
 
 def event_sheet(proposal: Proposal, transfer: Transfer) -> Sheet | None:
     """The sheet of adverse events, where they have one of their own."""
-    keys = proposal.keys
+    keys, wanted = proposal.keys, key(proposal.keys.get("ae_sheet", ""))
+    named = [sheet for sheet in transfer.sheets if wanted and key(sheet.name) == wanted]
     if transfer.events_file is not None:
         given = [sheet for sheet in transfer.sheets if sheet.file == transfer.events_file]
-        named = [sheet for sheet in given if key(sheet.name) == key(keys.get("ae_sheet", ""))]
-        likely = named or list(filter(_holds_events, given)) or given
+        likely = [sheet for sheet in given if sheet in named] or list(filter(_holds_events, given)) or given
     elif keys.get("ae_sheet") == "":
         return None
-    elif named := [
-        sheet for sheet in transfer.sheets if key(sheet.name) == key(keys.get("ae_sheet", "")) != ""
-    ]:
+    elif named:
         likely = [sheet for sheet in named[:1] if not _has_patients_too(sheet)]
     else:
         taken = columns_of(keys, ("sheet", "relapse_sheet"))
@@ -94,7 +93,6 @@ def propose_events(proposal: Proposal, patients: Sheet, sheet: Sheet | None) -> 
     for role in ("ae_id", "ae_term"):
         if not keys.get(role):
             proposal.refuse_without(sheet, role, EVENT_ROLES[role].description)
-    dates = [name for name in names if sheet.columns[name].dated and name != keys.get("ae_end")]
     if days := _onset_in_days(proposal, sheet, names):
         proposal.refuse(
             sheet,
@@ -103,6 +101,7 @@ def propose_events(proposal: Proposal, patients: Sheet, sheet: Sheet | None) -> 
             days,
         )
     elif "ae_onset" not in keys:
+        dates = [name for name in names if sheet.columns[name].dated and name != keys.get("ae_end")]
         proposal.ask_which(
             f"Which column of '{sheet.name}' holds the date of onset? With none, every event counts, whatever the "
             "cut-off.",
@@ -226,10 +225,9 @@ def propose_bare_adsl(proposal: Proposal, adsl: Sheet, adtte: Sheet | None) -> N
             keys[role] = name
             note(f"{what} is taken from '{name}', as ADSL has no other date for it.")
     if adtte:
-        if not best_names(vocabulary.ROLES["death"], list(adsl.columns)) and (
-            name := column_like(adsl, "dthfl")
-        ):
-            keys.setdefault("status", name)
+        flag = column_like(adsl, "dthfl")
+        if flag and not best_names(vocabulary.ROLES["death"], list(adsl.columns)):
+            keys.setdefault("status", flag)
         keys.setdefault("relapse_parameters", [])
         note("ADTTE has only times to adverse events, which are not taken for relapses.")
     elif not column_like(adsl, f"{vocabulary.RELAPSE_WORD}|{vocabulary.RELAPSE_TIME}"):

@@ -3,7 +3,8 @@
 from trialtool.importing import vocabulary
 from trialtool.importing.files.reading import Transfer
 from trialtool.importing.files.sheets import Sheet
-from trialtool.importing.roles.proposal import Proposal, column_like, is_dates, suits
+from trialtool.importing.roles.proposal import Proposal
+from trialtool.importing.roles.suitability import column_like, is_dates, suits
 from trialtool.importing.vocabulary import ROLES
 from trialtool.support.names import best_names, key, matches
 from trialtool.support.words import quoted
@@ -81,7 +82,7 @@ def patient_sheet(proposal: Proposal, transfer: Transfer) -> Sheet:
         for sheet in sheets
         if len(sheet)
         and score[sheet] >= max(3, score[best] - 1)
-        and not _is_relapses(sheet, by_name=True)
+        and not _is_named_for_relapses(sheet)
         and (is_adsl(sheet) or not is_adsl(best))
     ]
     if len(rivals) > 1:
@@ -90,10 +91,14 @@ def patient_sheet(proposal: Proposal, transfer: Transfer) -> Sheet:
     return best
 
 
-def _is_relapses(sheet: Sheet, by_name: bool = False) -> bool:
-    if is_adtte(sheet) or matches(vocabulary.RELAPSE_WORD, sheet.name):
+def _is_named_for_relapses(sheet: Sheet) -> bool:
+    return is_adtte(sheet) or matches(vocabulary.RELAPSE_WORD, sheet.name)
+
+
+def _is_relapses(sheet: Sheet) -> bool:
+    if _is_named_for_relapses(sheet):
         return True
-    if by_name or not _named(sheet, "id"):
+    if not _named(sheet, "id"):
         return False
     if column_like(sheet, vocabulary.RELAPSE_TIME):
         return True
@@ -110,6 +115,12 @@ def _is_bare_events(sheet: Sheet) -> bool:
     if matches(vocabulary.OTHER_SHEET, sheet.name) or column_like(sheet, vocabulary.OTHER_RECORD):
         return False
     return len(sheet.columns) == 2 or bool(column_like(sheet, vocabulary.PLAIN_TIME))
+
+
+def _has_ids_and_times(sheet: Sheet, patients: Sheet) -> bool:
+    if not (_named(sheet, "id") or sheet.columns.keys() & patients.columns.keys()):
+        return False
+    return any(is_dates(sheet, name) or matches(vocabulary.PLAIN_TIME, name) for name in sheet.columns)
 
 
 def relapse_sheet(proposal: Proposal, transfer: Transfer, patients: Sheet) -> Sheet | None:
@@ -131,16 +142,7 @@ def relapse_sheet(proposal: Proposal, transfer: Transfer, patients: Sheet) -> Sh
         return likely[0] if len(likely[0]) or "relapse_id" in proposal.keys else None
     if not likely and not second and column_like(patients, vocabulary.RELAPSE_TIME):
         return None
-    possible = (
-        likely
-        or second
-        or [
-            sheet
-            for sheet in others
-            if (_named(sheet, "id") or sheet.columns.keys() & patients.columns.keys())
-            and any(is_dates(sheet, name) or matches(vocabulary.PLAIN_TIME, name) for name in sheet.columns)
-        ]
-    )
+    possible = likely or second or [sheet for sheet in others if _has_ids_and_times(sheet, patients)]
     if not possible:
         return None
     guess = next((sheet for sheet in possible if not matches(vocabulary.OTHER_SHEET, sheet.name)), None)
@@ -158,11 +160,9 @@ def layout(patients: Sheet, relapses: Sheet | None, keys: dict[str, object]) -> 
     if column_like(patients, f"{INSTRUMENT}|{EVENT}"):
         return "redcap"
     stop = _named(patients, "stop")
-    if keys.get("stop") or (
-        stop
-        and _named(patients, "start")
-        and not (keys.get("last_contact") or keys.get("time"))
-        and not (_named(patients, "last_contact") and is_dates(patients, stop[0]))
-    ):
-        return "start-stop"
-    return "patients"
+    has_intervals = bool(stop and _named(patients, "start"))
+    has_other_end = keys.get("last_contact") or keys.get("time")
+    # Beside a last contact, dates called start and stop are more likely those of treatment.
+    if has_intervals and _named(patients, "last_contact") and is_dates(patients, stop[0]):
+        has_intervals = False
+    return "start-stop" if keys.get("stop") or (has_intervals and not has_other_end) else "patients"

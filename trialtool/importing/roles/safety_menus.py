@@ -3,7 +3,7 @@
 from trialtool.importing.files.sheets import Sheet
 from trialtool.importing.loading import Inspection
 from trialtool.importing.masking import Mask
-from trialtool.importing.roles.proposal import is_dates
+from trialtool.importing.roles.suitability import is_dates
 from trialtool.importing.safety_vocabulary import DISPOSITION_ROLES, EVENT_FLAGS, EVENT_ROLES, SafetyRole
 from trialtool.importing.values.indicators import MAX_CODES
 

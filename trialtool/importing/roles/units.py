@@ -5,7 +5,7 @@ import re
 import numpy as np
 
 from trialtool.importing.files.sheets import Sheet
-from trialtool.importing.roles.proposal import column_like
+from trialtool.importing.roles.suitability import column_like
 from trialtool.importing.vocabulary import named_unit
 from trialtool.settings.data import Unit
 from trialtool.support.arrays import Floats

@@ -21,6 +21,7 @@ _CLOCK = re.compile(r"(?<=\d)[t :,]+\d\d?:\d\d(:\d\d([.,]\d+)?)? ?([ap]m)? ?(z|u
 _ISO_CLOCK = re.compile(r"(?<=[-\d])t(\d\d|-)(:(\d\d|-)){0,2}$")
 _NUMERIC = re.compile(r"(\d\d?)[-/. ]+(\d\d?)[-/. ]+(\d{4}|\d\d)\.?")
 _SERIAL = re.compile(r"\d{1,5}([.,]\d+)?")
+_YEAR_OR_MONTH = re.compile(r"(19|20)\d\d([.,]\d\d)?|\d\d?\.\d{4}")  # 2019, 2019.03 or 03.2019
 _LONG_NUMBER = re.compile(r"(\d{5}|\d{8})([.,]\d*)?")
 _ANY_NUMBER = re.compile(r"[-+]?\d*[.,]?\d*")
 _DAY, _YEAR = rf"(?P<d>\d\d?|{_UNKNOWN})(?:st|nd|rd|th)?", r"(?P<y>\d{4})"
@@ -59,9 +60,9 @@ def _without_clock(text: str) -> str:
 
 def _parse(text: str, order: DateOrder, epoch: date) -> Period | None:
     if len(text) == 10 and text[4] == text[7] == "-" and text[5:7].isdigit() and text[8:] > "00":
-        with suppress(ValueError):
+        with suppress(ValueError):  # the commonest form, by the quickest way
             return (date.fromisoformat(text),) * 2
-    if _SERIAL.fullmatch(text) and not re.fullmatch(r"(19|20)\d\d([.,]\d\d)?|\d\d?\.\d{4}", text):
+    if _SERIAL.fullmatch(text) and not _YEAR_OR_MONTH.fullmatch(text):
         day = epoch + timedelta(int(float(text.replace(",", "."))))
         return (day, day) if day.year >= 1970 and len(text) > 3 else None
     if found := _NUMERIC.fullmatch(text):

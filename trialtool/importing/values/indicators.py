@@ -42,11 +42,11 @@ def sort_values(
     """
     meanings = {value: meaning(value) for value in sorted(values) if not is_error(value)}
     verdict = dict.fromkeys(map(meaning, no or ()), False) | dict.fromkeys(map(meaning, yes or ()), True)
-    if verdict.keys() - _WORDS:
+    if verdict.keys() - _WORDS:  # the user has listed codes, so 0 and 1 may be codes too
         one_is_yes = None
     elif "yes" in verdict or "no" in verdict:
         one_is_yes = verdict["yes"] if "yes" in verdict else not verdict["no"]
-    elif "2" in meanings.values():
+    elif "2" in meanings.values():  # 1 and 2 could go either way
         one_is_yes = None
     elif one_is_yes is None and coding.yes_word in meanings.values():
         one_is_yes = True
@@ -61,7 +61,9 @@ def sort_values(
 
     left = set(meanings.values()) - verdict.keys()
     found = {verdict[each] for each in meanings.values() if each in verdict}
-    if len(left) == 1 and bool(yes) != bool(no) and (yes is None or no is None) and found == {bool(yes)}:
+    # Where the user gave one side alone and nothing is yet on the other, the one value left must be.
+    gave_one_side = (yes and no is None) or (no and yes is None)
+    if len(left) == 1 and gave_one_side and found == {bool(yes)}:
         verdict[left.pop()] = not yes
     listed = {*(yes or ()), *(no or ())}
 

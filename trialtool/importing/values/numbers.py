@@ -11,9 +11,10 @@ import numpy as np
 from trialtool.importing.values.cells import Cells
 from trialtool.support.arrays import Floats
 
+OTHER_MARK = {".": ",", ",": "."}
 _GROUPED = {
     mark: re.compile(rf"[-+]?[1-9]\d{{0,2}}([{other} ']\d{{3}})+([{mark}]\d+)?")
-    for mark, other in (".,", ",.")
+    for mark, other in OTHER_MARK.items()
 }
 _PLAIN = {mark: re.compile(rf"[-+]?(\d+[{mark}]?\d*|[{mark}]\d+)([eE][-+]?\d+)?") for mark in ".,"}
 _EITHER = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
@@ -37,7 +38,7 @@ def parse_numbers(cells: Cells, mark: str) -> Floats:
         with suppress(ValueError):
             numbers[~cells.missing] = cells.filled.astype(np.float64)
             return np.where(np.isfinite(numbers), numbers, np.nan)
-    for each in (mark, ",.".replace(mark, "")):
+    for each in (mark, OTHER_MARK[mark]):
         todo = np.isnan(numbers) & ~cells.missing
         numbers[todo] = [parse_number(text, each) for text in cells.texts[todo]]
     return numbers

@@ -38,7 +38,8 @@ from trialtool.summaries.counts import entered_so_far
 from trialtool.summaries.groups import groups_of
 from trialtool.support.words import counted
 from trialtool.trial.cut import POOLED_ARM
-from trialtool.trial.safety_cut import News, day_number
+from trialtool.trial.safety_cut import News
+from trialtool.trial.trial import day_number
 
 _MOST_REASONS_IN_A_BOX = 5
 

@@ -1,28 +1,23 @@
-"""What the subcommands share: their input arguments, progress and JSON output."""
+"""The files that a command's options ask for: checked before the work, and written after it."""
 
 import json
-import sys
-from argparse import ArgumentParser, Namespace
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from argparse import Namespace
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from time import monotonic
 from typing import TYPE_CHECKING, Any
 
-from trialtool.jobs import Job, time_left, usable_cores
+from trialtool.commands.inputs import input_paths, key_folder, keys_in
+from trialtool.commands.terminal import print_warnings
 from trialtool.support.errors import InputError
 from trialtool.support.output_kinds import OutputKind
 from trialtool.support.outputs import check_output, writing
 
 if TYPE_CHECKING:
-    from trialtool.project import Project
     from trialtool.report.content import Section
     from trialtool.report.document import Heading
     from trialtool.trial.trial import Trial
 
-_LINE = 78
-_INPUTS = ("file", "adverse_events", "plan", "design", "model", "since")
 _SUFFIXES = {"report": (".xlsx",), "queries": (".xlsx",), "completed": (".csv",)}
 _BOARD_REPORTS = OutputKind.CLOSED_REPORT, OutputKind.OPEN_REPORT
 # What each option writes. --json and --report write a kind of each command's own.
@@ -44,78 +39,8 @@ _REPORTS = {
 }
 
 
-def add_force_argument(parser: ArgumentParser) -> None:
-    parser.add_argument(
-        "--force", action="store_true", help="replace a file that is not an earlier output of the same kind"
-    )
-
-
-def add_json_argument(parser: ArgumentParser) -> None:
-    parser.add_argument("--json", metavar="PATH|-", help="write the results as JSON; - is standard output")
-
-
-def add_input_arguments(parser: ArgumentParser, optional: bool = False, cuts: bool = True) -> None:
-    parser.add_argument("file", metavar="FILE", nargs="?" if optional else None, help="the trial's data")
-    parser.add_argument(
-        "more_files", metavar="MORE", nargs="*", help="further files, such as the relapses or ADTTE"
-    )
-    parser.add_argument("--adverse-events", metavar="FILE", help="a file with one row an adverse event")
-    parser.add_argument("--plan", metavar="PLAN.toml", help="the analysis plan")
-    if cuts:
-        parser.add_argument("--cutoff", metavar="YYYY-MM-DD", help="replaces the plan's")
-    add_json_argument(parser)
-    parser.add_argument(
-        "--threads", type=int, metavar="N", help="default: every core; the numbers do not change"
-    )
-    add_force_argument(parser)
-
-
-def read_inputs(arguments: Namespace, job: Job | None = None) -> "Project":
-    """The saved project, or a new one for a data file, with the command's own plan and cut-off."""
-    from trialtool.importing.loading import load
-    from trialtool.plan import Plan
-    from trialtool.project import Project, is_project, open_project
-
-    for path in arguments.more_files:
-        if path.lower().endswith(".toml"):
-            raise InputError(f"{path} looks like a plan. Write --plan before it.")
-    plan = Plan.read(arguments.plan) if arguments.plan else None
-    if is_project(arguments.file):
-        if arguments.adverse_events:
-            raise InputError(
-                "A project holds its own data. Give --adverse-events with the data files instead."
-            )
-        project = open_project(arguments.file)
-        print_warnings(project.warnings)
-        plan = plan or project.plan
-    else:
-        plan = plan or Plan()
-        files = [arguments.file, *arguments.more_files]
-        project = Project(load(files, None, plan.data, job, arguments.adverse_events), plan)
-    if arguments.cutoff:
-        plan = plan.changed({"cutoff": arguments.cutoff})
-    trial = replace(project.trial, name=plan.report.title or project.trial.name)
-    return replace(project, trial=trial, plan=plan)
-
-
-def input_paths(arguments: Namespace) -> list[str]:
-    """The files that no output may overwrite."""
-    named = [path for name in _INPUTS if (path := getattr(arguments, name, None))]
-    paths = [path for each in named for path in ([each] if isinstance(each, str) else each)]
-    return [*paths, *getattr(arguments, "more_files", ())]
-
-
 def wants_closed_report(arguments: Namespace) -> bool:
     return bool(arguments.report or getattr(arguments, "pack", None))
-
-
-def key_folder(arguments: Namespace) -> Path:
-    """Where the key to the arm codes is kept, unless --key says otherwise."""
-    return Path(arguments.plan or arguments.file).parent
-
-
-def keys_in(folder: Path) -> list[Path]:
-    return sorted(folder.glob("arm-key-*.toml"))
 
 
 def output_kind(arguments: Namespace, option: str) -> OutputKind:
@@ -180,26 +105,6 @@ def _unnamed_inputs(arguments: Namespace) -> list[Path]:
     return paths
 
 
-@contextmanager
-def terminal_job(arguments: Namespace) -> Iterator[Job]:
-    """A job that shows its progress on standard error, if that is a terminal."""
-    threads = max(arguments.threads or usable_cores(), 1)
-    if not sys.stderr.isatty():
-        yield Job(threads=threads)
-        return
-    starts: dict[str, tuple[float, float]] = {}
-
-    def show(stage: str, done: float) -> None:
-        started, at_start = starts.setdefault(stage, (monotonic(), done))
-        left = time_left(monotonic() - started, done - at_start, 1 - done)
-        print(f"\r{f'{stage} {done:.0%} {left}':<{_LINE}}", end="", file=sys.stderr)
-
-    try:
-        yield Job(show, threads)
-    finally:
-        print(f"\r{'':<{_LINE}}\r", end="", file=sys.stderr)
-
-
 def write_json(arguments: Namespace, content: Any) -> None:
     """Does nothing unless --json was given."""
     if not arguments.json:
@@ -226,10 +131,8 @@ def publish(
 
     if arguments.report:
         sources = [source.path for source in trial.sources] if trial else []
-        inputs, heading = (
-            [*input_paths(arguments), *sources],
-            replace(heading, kind=output_kind(arguments, "report")),
-        )
+        inputs = [*input_paths(arguments), *sources]
+        heading = replace(heading, kind=output_kind(arguments, "report"))
         write_workbook(arguments.report, sections, heading, inputs, force=arguments.force)
     write_json(arguments, content)
     if arguments.json != "-":
@@ -237,8 +140,3 @@ def publish(
         return
     for section in sections:
         print_warnings(section.warnings)
-
-
-def print_warnings(warnings: Sequence[str]) -> None:
-    for warning in warnings:
-        print(f"Warning: {warning}", file=sys.stderr)

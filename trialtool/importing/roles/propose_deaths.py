@@ -1,6 +1,4 @@
-"""The roles in the table of patients."""
-
-from collections.abc import Iterable
+"""The roles that say who died: a date, a status, or both."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -8,47 +6,15 @@ from numpy.typing import NDArray
 from trialtool.importing import vocabulary
 from trialtool.importing.files.sheets import Sheet
 from trialtool.importing.problems import Answer
-from trialtool.importing.roles.proposal import Proposal, is_dates
-from trialtool.importing.roles.propose_adam import propose_parameters
-from trialtool.importing.roles.rivals import share_alike, share_labels
+from trialtool.importing.roles.proposal import Proposal
+from trialtool.importing.roles.rivals import share_labels
+from trialtool.importing.roles.suitability import is_dates
 from trialtool.importing.values.cells import Cells
-from trialtool.importing.values.indicators import DEATH, MAX_CODES, MOST_STATES, POPULATION
+from trialtool.importing.values.indicators import DEATH, MOST_STATES
 from trialtool.importing.vocabulary import DOUBTFUL, ROLES, meaning, says_alive, says_dead
 from trialtool.support.arrays import Bools
-from trialtool.support.names import best_names, is_number, matches, words
+from trialtool.support.names import best_names, is_number, matches
 from trialtool.support.words import quoted
-
-REDCAP_ARM = "redcap_arm"  # the arm in the name of each event
-_MOST_ENDPOINTS = 8
-
-
-def propose_follow_up(proposal: Proposal, sheet: Sheet) -> None:
-    keys = proposal.keys
-    entry = proposal.choose(sheet, "entry")
-    if keys["layout"] == "start-stop":
-        for role in ("start", "stop"):
-            proposal.choose(sheet, role)
-            proposal.require(sheet, role)
-    elif keys["layout"] == "adam":
-        proposal.choose(sheet, "last_contact")
-    else:
-        timed = best_names(ROLES["time"], proposal.candidates(sheet, "time"))
-        if not keys.get("time") and (entry or not timed):
-            proposal.choose(sheet, "last_contact")
-        if not keys.get("last_contact"):
-            # A time to death that only the dead have leaves the follow-up of the living to another column.
-            deaths = [
-                name
-                for name in timed
-                if matches(vocabulary.DEATH_TIME, name) and sheet.columns[name].blank.any()
-            ]
-            timed = [name for name in timed if name not in deaths] or timed
-            whole = [name for name in timed if not sheet.columns[name].blank.any()]
-            proposal.choose(sheet, "time", whole or timed)
-        if not keys.get("time"):
-            proposal.require(sheet, "last_contact", ', or the length of follow-up as time = "COLUMN"')
-            proposal.require(sheet, "entry")
-    proposal.choose(sheet, "relapse_end")
 
 
 def propose_death(proposal: Proposal, sheet: Sheet) -> None:
@@ -90,8 +56,10 @@ def _status_beside_dates(proposal: Proposal, sheet: Sheet, death: str) -> None:
     """
     keys, owner = proposal.keys, sheet.columns[proposal.keys["id"]].codes
     dated = (np.bincount(owner, ~sheet.columns[death].blank) > 0)[owner]
-    named = candidates = [keys["status"]] if "status" in keys else proposal.candidates(sheet, "status")
-    if "status" not in keys:
+    if "status" in keys:
+        named = candidates = [keys["status"]]
+    else:
+        candidates = proposal.candidates(sheet, "status")
         named = [name for pattern in ROLES["status"] for name in candidates if matches(pattern, name)]
     varied = [name for name in named if len({*map(meaning, sheet.columns[name].filled)}) > 1]
     if dated.mean() > 0.9:
@@ -170,9 +138,9 @@ def _codes_of_the_dated(cells: Cells, owner: NDArray[np.int32], dated: Bools) ->
 def _said_dead(sheet: Sheet, name: str) -> list[str]:
     """The values that mean death in words, or by the column's name."""
     values = sheet.columns[name].filled
-    code = {True: "yes", False: "no", None: None}[_one_is_dead(name)]
-    if "2" in map(meaning, values):
-        code = None
+    one_is_dead, code = _one_is_dead(name), None
+    if one_is_dead is not None and "2" not in map(meaning, values):
+        code = "yes" if one_is_dead else "no"
     return [text for text in values if says_dead(text) or meaning(text) == code]
 
 
@@ -195,106 +163,3 @@ def _may_be_status(sheet: Sheet, name: str) -> bool:
     if any(map(says_dead, values)) or any(map(says_alive, values)):
         return True
     return len(codes) <= MOST_STATES and not matches("sex|gender", name)
-
-
-def propose_endpoint(proposal: Proposal, sheet: Sheet) -> None:
-    """A row for each patient and endpoint, where one column tells a patient's rows apart."""
-    keys, ids = proposal.keys, sheet.columns[proposal.keys["id"]]
-    if "endpoint" not in keys and keys.get("status") and len(sheet) >= 1.5 * len(ids.texts):
-        found = [
-            name
-            for name in proposal.candidates(sheet, "endpoint")
-            if 2 <= len(sheet.columns[name].texts) <= _MOST_ENDPOINTS
-            and len(np.unique(ids.codes.astype(np.int64) * _MOST_ENDPOINTS + sheet.columns[name].codes))
-            == len(sheet)
-        ]
-        if found and len(ids.texts) > 1:
-            proposal.choose(sheet, "endpoint", found)
-    if keys.get("endpoint"):
-        keys["layout"] = "endpoints"
-        propose_parameters(proposal, sheet, keys["endpoint"])
-    elif keys["layout"] == "endpoints":
-        proposal.require(sheet, "endpoint")
-
-
-def propose_groups(proposal: Proposal, sheet: Sheet) -> None:
-    """The arm, the centre and the analysis population."""
-    keys = proposal.keys
-    if "arm" not in keys:
-        _propose_arm(proposal, sheet)
-    centres = best_names(ROLES["centre"], proposal.candidates(sheet, "centre"))
-    proposal.choose(sheet, "centre", centres[:1])
-    if not proposal.choose(sheet, "population") and "population" not in keys:
-        flags = [
-            name
-            for name in proposal.candidates(sheet, "population")
-            if matches(vocabulary.OTHER_POPULATION, name) and _leaves_out(sheet, keys["id"], name)
-        ]
-        if flags:
-            text = f"There is no intention-to-treat flag. Is the analysis limited to the patients of {quoted(flags)}?"
-            proposal.ask_which(text, "population", [*flags, ""])
-    if population := keys.get("population"):
-        proposal.sort_indicator(POPULATION, sheet, [population], True)
-
-
-def _leaves_out(sheet: Sheet, identifier: str, name: str) -> bool:
-    """By a no, or by a blank where others have a yes."""
-    cells = sheet.columns[name]
-    meanings, yes = {*map(meaning, cells.filled)}, cells.where(lambda text: meaning(text) == "yes")
-    return "no" in meanings or (
-        meanings == {"yes"} and not np.bincount(sheet.columns[identifier].codes, yes).all()
-    )
-
-
-def _propose_arm(proposal: Proposal, sheet: Sheet) -> None:
-    candidates = proposal.candidates(sheet, "arm")
-    suspects = [name for name in candidates if may_be_arm(sheet, name)]
-    named = best_names(ROLES["arm"], candidates)
-    if not named and len(suspects) == 1 and _has_control(sheet.columns[suspects[0]].filled):
-        named = [name for name in suspects if not matches(vocabulary.ACTUAL_ARM, name)]
-    if named:
-        rivals = [name for name in candidates if name != named[0] and _rivals_arm(sheet, named, name)]
-        if rivals:
-            text = f"Which of {quoted([named[0], *rivals])} is the arm as randomised? They differ."
-            proposal.ask_which(text, "arm", [named[0], *rivals])
-        else:
-            proposal.keys["arm"] = named[0]
-    elif suspects:
-        text = (
-            f"Is {quoted(suspects)} the arm as randomised? For blinded data, say that there is no arm column."
-        )
-        proposal.ask_which(text, "arm", [*suspects, ""])
-    elif named := best_names(
-        ROLES["arm"], [name for name in sheet.columns if name not in proposal.keys.get("ignore", ())]
-    ):
-        proposal.keys["arm"] = named[0]
-
-
-def _rivals_arm(sheet: Sheet, named: list[str], name: str) -> bool:
-    """Whether a column could as well be the arm as the first of those `named` for it, and says otherwise."""
-    arm, cells = sheet.columns[named[0]], sheet.columns[name]
-    if name in named:
-        return share_alike(sheet, arm, cells) < 1
-    if matches(vocabulary.ACTUAL_ARM, name):
-        return False
-    if matches(vocabulary.PLANNED_ARM, named[0]) and not matches(f"{vocabulary.PLANNED_ARM}|arm", name):
-        return False
-    if share_labels(arm, cells) and not words(name) & vocabulary.NOT_ARM_WORDS:
-        return share_alike(sheet, arm, cells) < 1
-    is_like = share_labels(arm, cells) or may_be_arm(sheet, name)
-    return is_like and len(sheet) > 20 and 0.8 <= share_alike(sheet, arm, cells) < 1
-
-
-def may_be_arm(sheet: Sheet, name: str) -> bool:
-    values, parts = sheet.columns[name].filled, words(name)
-    if not 2 <= len(values) <= MAX_CODES or sheet.columns[name].dated or parts & vocabulary.NOT_ARM_WORDS:
-        return False
-    return bool(
-        parts & vocabulary.ARM_WORDS
-        or matches(vocabulary.ANOTHER_ARM, name)
-        or any(matches(vocabulary.ARM_VALUE, value) for value in values)
-    )
-
-
-def _has_control(arms: Iterable[str]) -> bool:
-    return any(matches(vocabulary.CONTROL_VALUE, name) for name in arms)
