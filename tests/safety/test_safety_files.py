@@ -32,6 +32,7 @@ from trialtool.report.sections.listings import patient_listings, term_patients
 from trialtool.report.sections.safety import events_section
 from trialtool.settings.data import DataMapping
 from trialtool.summaries.adverse_events import EventFilter, safety_dict
+from trialtool.summaries.conduct import conduct_dict
 
 PATIENTS = pd.read_csv(
     StringIO(
@@ -410,3 +411,18 @@ def test_both_reports_are_written_from_little(case, tmp_path):
     assert sum(each["events"] for each in overview.values()) == {"no dates": 3, "terms alone": 4}.get(case, 0)
     closed, opened = (set(load_workbook(tmp_path / f"{name}.xlsx").sheetnames) for name in ("closed", "open"))
     assert {"Safety", "Conduct"} <= closed & opened and "Listings" in closed - opened
+
+
+@pytest.mark.parametrize(
+    ("reason", "is_lost"),
+    [("Loss of clinical benefit", False), ("Loss to follow-up", True), ("Subject lost to follow-up", True)],
+)
+def test_only_a_loss_of_contact_is_a_loss_to_follow_up(reason, is_lost):
+    """c leaves the study in June, and is seen again in December."""
+    patients = PATIENTS.assign(
+        study_exit_reason=["", "", reason, "", ""], study_exit_date=["", "", "2020-06-01", "", ""]
+    )
+    data = shown(load(patients))
+    flow = conduct_dict(data.cohort, data.safety)["Drug"]
+    assert (flow["lost"], flow["withdrawal_reasons"]) == ((1, {}) if is_lost else (0, {reason: 1}))
+    assert (data.cohort.lost is not None) == is_lost

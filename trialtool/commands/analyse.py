@@ -11,7 +11,7 @@ from trialtool.blinding.pooled import blinded
 from trialtool.blinding.safety import safety_advice
 from trialtool.commands.amendments import add_amendment_arguments, amended_looks
 from trialtool.commands.arm_key import add_report_arguments, report_codes
-from trialtool.commands.inputs import add_input_arguments, input_paths, read_inputs
+from trialtool.commands.inputs import add_input_arguments, earlier_transfer, input_paths, read_inputs
 from trialtool.commands.outputs import check_outputs, wants_closed_report, write_json
 from trialtool.commands.terminal import terminal_job
 from trialtool.jobs import Job
@@ -110,7 +110,6 @@ def _wants_report(arguments: Namespace) -> bool:
 
 
 def _with_last_look(trial: "Trial", plan: Plan, paths: list[str], job: Job) -> "Trial":
-    from trialtool.importing.loading import load
     from trialtool.project import is_project, open_project
     from trialtool.trial.safety_changes import with_earlier
 
@@ -119,10 +118,7 @@ def _with_last_look(trial: "Trial", plan: Plan, paths: list[str], job: Job) -> "
         earlier = open_project(paths[0], with_results=False).baseline()
         old, since = earlier.trial, plan.conduct.since or earlier.cutoff
     else:
-        try:
-            old = load(paths, mapping=plan.data, job=job)
-        except InputError as error:
-            raise InputError(f"The last look's data cannot be used. {error}") from None
+        old = earlier_transfer(paths, plan.data, job)
         since = plan.last_look_before(cutoff) or old.last_date
     if since is None or cutoff is None or since >= cutoff:
         raise InputError(

@@ -4,15 +4,14 @@ from argparse import ArgumentParser, Namespace
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
-from trialtool.commands.inputs import add_input_arguments, input_paths
+from trialtool.commands.inputs import add_input_arguments, data_files, earlier_transfer, input_paths
 from trialtool.commands.outputs import check_outputs, write_json
 from trialtool.commands.terminal import print_warnings, terminal_job
 from trialtool.support.errors import InputError
 
 if TYPE_CHECKING:
     from trialtool.importing.loading import Inspection
-    from trialtool.settings.data import DataMapping
-    from trialtool.trial.trial import ColumnClass, Trial
+    from trialtool.trial.trial import ColumnClass
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -37,13 +36,17 @@ def run(arguments: Namespace) -> None:
     from trialtool.report.sections.changes import changes_section
     from trialtool.trial.columns import CLASS_MEANINGS, with_confirmed
 
+    if is_project(arguments.file):
+        raise InputError(
+            "A project's data are checked already. To compare new data with it, give it after --since."
+        )
     check_outputs(arguments)
     project = open_project(arguments.since[0]) if arguments.since and is_project(arguments.since[0]) else None
     plan = project.plan if project else Plan()
     if arguments.plan:
         plan = Plan.read(arguments.plan)
     with terminal_job(arguments) as job:
-        transfer = read([arguments.file, *arguments.more_files], job, arguments.adverse_events)
+        transfer = read(data_files(arguments), job, arguments.adverse_events)
         found = inspect(transfer, plan.data, job)
         if arguments.queries:
             write_queries(
@@ -77,7 +80,8 @@ def run(arguments: Namespace) -> None:
         old = with_confirmed(earlier.trial, found.mapping)
         print(f"\n{section_text(changes_section(old, trial, earlier.cutoff))}")
     elif arguments.since:
-        old = _earlier_transfer(arguments.since, plan.data)
+        with terminal_job(arguments) as job:
+            old = earlier_transfer(arguments.since, plan.data, job)
         print(f"\n{section_text(changes_section(old, trial, old.last_date))}")
 
 
@@ -106,19 +110,3 @@ def _shown_mapping(found: "Inspection") -> dict[str, Any]:
         elif not any(map(tells_arm, [value] if isinstance(value, str) else value)):
             shown[key] = value
     return shown
-
-
-def _earlier_transfer(paths: list[str], mapping: "DataMapping | None") -> "Trial":
-    """Columns that have been renamed since are proposed afresh."""
-    from trialtool.importing.files.reading import read
-    from trialtool.importing.loading import inspect
-
-    transfer = read(paths)
-    found = inspect(transfer, mapping, oddities=False)
-    stale = [key for question in found.questions for key in question.answers[0]]
-    if mapping and stale:
-        found = inspect(transfer, mapping.changed(dict.fromkeys(stale)), oddities=False)
-    try:
-        return found.trial()
-    except InputError as error:
-        raise InputError(f"The earlier transfer, {paths[0]}, cannot be used. {error}") from None

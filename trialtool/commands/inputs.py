@@ -11,6 +11,8 @@ from trialtool.support.errors import InputError
 
 if TYPE_CHECKING:
     from trialtool.project import Project
+    from trialtool.settings.data import DataMapping
+    from trialtool.trial.trial import Trial
 
 _INPUTS = ("file", "adverse_events", "plan", "design", "model", "since")
 
@@ -41,32 +43,53 @@ def add_input_arguments(parser: ArgumentParser, optional: bool = False, cuts: bo
     add_force_argument(parser)
 
 
-def read_inputs(arguments: Namespace, job: Job | None = None) -> "Project":
+def data_files(arguments: Namespace) -> list[str]:
+    for path in arguments.more_files:
+        if path.lower().endswith(".toml"):
+            raise InputError(f"{path} looks like a plan. Write --plan before it.")
+    return [arguments.file, *arguments.more_files]
+
+
+def read_inputs(arguments: Namespace, job: Job) -> "Project":
     """The saved project, or a new one for a data file, with the command's own plan and cut-off."""
     from trialtool.importing.loading import load
     from trialtool.plan import Plan
     from trialtool.project import Project, is_project, open_project
 
-    for path in arguments.more_files:
-        if path.lower().endswith(".toml"):
-            raise InputError(f"{path} looks like a plan. Write --plan before it.")
+    files = data_files(arguments)
     plan = Plan.read(arguments.plan) if arguments.plan else None
     if is_project(arguments.file):
-        if arguments.adverse_events:
+        if other := [path for path in (*arguments.more_files, arguments.adverse_events) if path]:
             raise InputError(
-                "A project holds its own data. Give --adverse-events with the data files instead."
+                f"A project holds its own data, so {other[0]} would not be read. Give the project alone, or all "
+                "of the data files in its place."
             )
         project = open_project(arguments.file)
         print_warnings(project.warnings)
         plan = plan or project.plan
     else:
         plan = plan or Plan()
-        files = [arguments.file, *arguments.more_files]
         project = Project(load(files, None, plan.data, job, arguments.adverse_events), plan)
     if arguments.cutoff:
         plan = plan.changed({"cutoff": arguments.cutoff})
     trial = replace(project.trial, name=plan.report.title or project.trial.name)
     return replace(project, trial=trial, plan=plan)
+
+
+def earlier_transfer(paths: list[str], mapping: "DataMapping | None", job: Job) -> "Trial":
+    """The data files of --since. Columns that have been renamed since are proposed afresh."""
+    from trialtool.importing.files.reading import read
+    from trialtool.importing.loading import inspect
+
+    transfer = read(paths, job)
+    found = inspect(transfer, mapping, job, oddities=False)
+    stale = [key for question in found.questions for key in question.answers[0]]
+    if mapping and stale:
+        found = inspect(transfer, mapping.changed(dict.fromkeys(stale)), job, oddities=False)
+    try:
+        return found.trial()
+    except InputError as error:
+        raise InputError(f"The earlier transfer, {paths[0]}, cannot be used. {error}") from None
 
 
 def input_paths(arguments: Namespace) -> list[str]:

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from trialtool.importing.vocabulary import ROLES
 from trialtool.support.arrays import Bools, Floats
-from trialtool.support.names import best_names, typed_key
+from trialtool.support.names import typed_key
+from trialtool.trial.column_names import names_centre
 from trialtool.trial.factors import as_factor
 from trialtool.trial.trial import Covariate
 
@@ -86,4 +86,4 @@ def measurement(values: Floats) -> Measurement:
 
 
 def _holds_codes(name: str, categorical: Collection[str]) -> bool:
-    return bool(best_names(ROLES["centre"], [name])) or typed_key(name) in map(typed_key, categorical)
+    return names_centre(name) or typed_key(name) in map(typed_key, categorical)

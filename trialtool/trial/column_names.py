@@ -40,6 +40,10 @@ _MEASUREMENT = (
 )
 _QUALIFIER = "(group|grp|gr|band|cat|category|class|code|type|status|score|cm|mm|kg)"
 _CONVENTIONAL = f"({_TRAIT}){_QUALIFIER}?\\d*[nu]?|({_MEASUREMENT}){_QUALIFIER}?"
+_CENTRE = (
+    "(study|trial)?(centre|center|site|hospital|clinic|inst|institution)(id|no|nr|num|number|code|name)?"
+    "|redcapdataaccessgroup"
+)
 _ADAM_BASELINE = re.compile(r"[A-Z0-9]{2,}BL(GR?\d)?N?")
 
 _LATER_NEWS = (
@@ -102,9 +106,7 @@ def names_baseline(name: str) -> bool:
 
 
 def names_centre(name: str) -> bool:
-    return matches(
-        "(study|trial)?(centre|center|site|hospital|clinic|inst|institution)(id|no|nr|num|number|code)?", name
-    )
+    return matches(_CENTRE, name)
 
 
 def names_later_news(name: str) -> bool:

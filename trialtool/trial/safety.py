@@ -12,6 +12,8 @@ from trialtool.trial.labels import Labels
 
 NO_GRADE, SEVERE, FATAL = 0, 3, 5
 COMPLETED, LOST, NO_REASON = "Completed", "Lost to follow-up", "Reason not given"
+# Not a loss of efficacy, or of benefit.
+LOST_WORDS = "(patient|subject|participant)?(lost.*|loss((to|of)?(follow|fu|contact).*)?)|ltfu?"
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,4 +87,4 @@ def means_completed(reason: str) -> bool:
 
 
 def means_lost(reason: str) -> bool:
-    return matches("(lost|loss).*|ltfu", reason)
+    return matches(LOST_WORDS, reason)

@@ -135,3 +135,12 @@ def test_the_second_progression_is_no_rival_reading(truth):
     adsl, adtte = truth.adam()
     adtte = adtte.query("PARAMCD != 'REL3'").replace({"PARAMCD": {"REL1": "PFS", "REL2": "PFS2"}})
     assert len(trialtool.load(adsl, adtte).relapse_day) == sum(bool(row["relapses"]) for row in truth.rows)
+
+
+def test_the_remedy_for_a_status_that_disagrees_with_survival_works(truth):
+    adsl, adtte = truth.adam()
+    adsl = adsl[:80].drop(columns="DTHDT").assign(vital=np.where(died(truth), "Dead", "Alive"))
+    adsl.loc[died(truth).argmax(), "vital"] = "Alive"
+    (error,) = refused(adsl, adtte, status="vital").errors
+    assert "and 'vital' disagree" in error.message and 'status = ""' in error.message
+    truth.check(trialtool.load(adsl, adtte, {"status": ""}), extra=["vital"])

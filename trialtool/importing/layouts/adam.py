@@ -171,16 +171,17 @@ def _survival(patients: Patients, found: _Parameter, entry: Floats) -> FollowUp:
         patients.columns.flag(patients.first_rows[~covered], patients.columns.identifier, text)
     found.rows.flag_before_entry(found.day <= 0, found.time)
     if name := mapping.death or mapping.status:
+        role = "death" if mapping.death else "status"
         moved = found.event & (abs(adsl.days[owner] - found.day) > 0)
         found.rows.flag(
             (adsl.died[owner] != found.event) | moved,
             found.time,
-            f"This row and {name} disagree on the patient's death. Correct one of them, or use one alone: "
-            'death = "" or death_parameter = "".',
+            f"This row and '{name}' disagree on the patient's death. Correct one of them, or use one alone: "
+            f'{role} = "" or death_parameter = "".',
         )
     _check_descriptions(found)
     later = ~found.event & (adsl.days[owner] > found.day) & ~adsl.died[owner]
-    found.rows.flag(later, found.time, f"{mapping.last_contact} is later. This row was used.", blocks=False)
+    found.rows.flag(later, found.time, f"'{mapping.last_contact}' is later. This row was used.", blocks=False)
     days, died = adsl.days.copy(), adsl.died.copy()
     days[owner], died[owner] = found.day, found.event
     lost = np.zeros(len(patients), bool) if adsl.lost is None else adsl.lost.copy()

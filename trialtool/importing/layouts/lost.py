@@ -6,8 +6,9 @@ from trialtool.importing.layouts.columns import Columns
 from trialtool.importing.layouts.patients import Patients
 from trialtool.support.arrays import Bools, Ints
 from trialtool.support.names import matches
+from trialtool.trial.safety import LOST_WORDS
 
-_LOST = "(alive|censored)?(lost.*|losstofollowup|ltfu?|withdr[ae]w.*|consentwithdrawn)"
+_LOST = f"(alive|censored)?({LOST_WORDS}|withdr[ae]w.*|consentwithdrawn)"
 
 
 def says_lost(rows: Columns, name: str) -> Bools:

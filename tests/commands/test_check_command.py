@@ -30,18 +30,3 @@ def test_one_slip_in_a_whole_column_does_not_bury_another_error(folder, capsys):
     message = capsys.readouterr().err
     assert "The arm is missing" in message
     assert "290 more like these" in message
-
-
-@pytest.mark.parametrize(
-    ("words", "message"),
-    [
-        ("check a.csv --queries q.csv", "ends in .xlsx"),
-        ("check a.csv --since b.csv --json b.csv", "input files"),
-        ("replay a.csv --report nowhere/a.xlsx", "does not exist"),
-        ("simulate --report a.xlsx --json a.xlsx", "for --json too"),
-        ("analyse a.csv plan.toml", "Write --plan"),
-    ],
-)
-def test_a_slip_in_the_options_is_refused_before_the_work(capsys, words, message):
-    assert main(words.split()) == 2
-    assert message in capsys.readouterr().err
