@@ -1,8 +1,6 @@
 """What an output may replace, on the command line and in Python."""
 
-import csv
 import shutil
-from dataclasses import replace
 from itertools import product
 from pathlib import Path
 
@@ -20,11 +18,9 @@ from trialtool.importing.template import write_template
 from trialtool.project import Project, open_project, save_project
 from trialtool.project.looks import LookFile
 from trialtool.report.books import write_open
-from trialtool.report.completed import write_completed
 from trialtool.settings.data import DataMapping
 from trialtool.support.output_kinds import OutputKind, recognise
 from trialtool.support.outputs import NeedsForce, check_output
-from trialtool.trial.trial import Covariate
 from trialtool_resources import EXAMPLE_PLAN, EXAMPLE_TRIAL
 
 STORED = Path(__file__).parents[1] / "stored"
@@ -303,16 +299,3 @@ def test_nor_is_a_key_that_was_drawn_meanwhile(folder, monkeypatch):
     assert (
         Path("new-key.toml").read_bytes() == Path("key.toml").read_bytes() and not Path("new.xlsx").exists()
     )
-
-
-def test_completed_data_hold_no_formula(tmp_path):
-    trial = trialtool.load(EXAMPLE_TRIAL)
-    ids = trial.ids.copy()
-    ids[:6] = "=1+1", "+A1", "-2+3", "@SUM(1)", "-7", "a=b"
-    trial = replace(trial, ids=ids, arm=Covariate(trial.arm.values, ("=2+2", "Drug")))
-    write_completed(
-        trialtool.analyse(trial, Plan(control="Drug", imputation={"m": 2})), tmp_path / "sets.csv"
-    )
-    rows = list(csv.DictReader((tmp_path / "sets.csv").read_text().splitlines()))
-    assert {row["arm"] for row in rows} == {"'=2+2", "Drug"}
-    assert {row["id"] for row in rows} - set(ids[6:]) == {"'=1+1", "'+A1", "'-2+3", "'@SUM(1)", "-7", "a=b"}

@@ -82,11 +82,6 @@ def test_units(truth, unit, length):
     truth.check(trialtool.load(*truth.durations(unit, length)))
 
 
-@pytest.mark.parametrize("layout", ["two_tables", "adam"])
-def test_two_files_in_either_order(truth, layout):
-    truth.check(trialtool.load(*getattr(truth, layout)()[::-1]))
-
-
 @pytest.mark.parametrize(
     "options",
     [

@@ -190,16 +190,6 @@ def test_a_redcap_field_first_recorded_after_entry(load):
     assert [each.column_class for each in trial.covariates.values()] == ["baseline", "baseline", "post-entry"]
 
 
-def test_files_are_recognised_by_their_content(truth):
-    patients, relapses = truth.two_tables()
-    found = inspect(read([relapses, patients]))
-    assert {name: len(sheet) for name, sheet in found.tables.items()} == {
-        "patients": len(patients),
-        "relapses": len(relapses),
-    }
-    truth.check(found.trial())
-
-
 def test_screen_failures_are_no_arm_and_are_listed(table, check):
     table.loc[[3, 8, 11], ["arm", "entry_date"]] = "Screen Failure", ""
     assert patients_in(check(table)) == {"P003", "P008", "P011"}

@@ -14,6 +14,10 @@ def adverse_events(truth):
     return adsl.assign(AEDECOD="Nausea", ASTDT=adsl["RANDDT"])
 
 
+def test_the_relapses_may_come_before_the_patients(truth):
+    truth.check(trialtool.load(*truth.two_tables()[::-1]))
+
+
 def test_adam_tables_in_any_order(truth):
     adsl, adtte = truth.adam()
     laboratory = adsl.assign(PARAMCD="ALT", AVAL=31, ADT=adsl["RANDDT"])

@@ -16,7 +16,7 @@ from trialtool.project import Project, open_project, save_project
 from trialtool.project.combining import combined
 from trialtool.report.rehearsal import rehearse
 from trialtool.settings.data import DataMapping
-from trialtool.settings.monitoring import RecordedLook
+from trialtool.settings.record import RecordedLook
 from trialtool.support.files import ChangedElsewhere
 from trialtool.support.outputs import NeedsForce
 

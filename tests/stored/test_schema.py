@@ -86,7 +86,7 @@ def breaks(then, now):
 
 def test_every_stored_field_is_still_read_and_every_new_one_has_a_default():
     found = breaks(COMMITTED.read_text(encoding="utf-8").splitlines(), todays_schema())
-    assert not found, "\n".join([*found, "See 'Changing what is stored' in docs/projects.md."])
+    assert not found, "\n".join([*found, "See 'Changing what is stored' in docs/architecture.md."])
 
 
 def test_every_stored_value_has_a_type():
