@@ -86,10 +86,7 @@ def test_the_plan_page_gives_the_codes_defaults():
 
 
 def test_the_data_tables_list_each_key_and_no_other():
-    tables = [
-        next(tables_of(text_of("data.md").partition("## The `[data]` table")[2])),
-        next(tables_of(text_of("safety.md").partition("## The data")[2])),
-    ]
+    tables = tables_of(text_of("plan.md").partition("## Reading the data")[2])
     keys = [key for _, rows in tables for row in rows for key in in_code(row[0])]
     assert sorted(keys) == sorted(DataMapping.model_fields)
 
