@@ -70,9 +70,8 @@ class Lives:
     death: Floats
     # Given each patient's end of follow-up: who relapses before it, and when.
     relapses: Callable[[Floats, np.random.Generator], tuple[Ints, Floats]]
-    first_relapse: Floats | None = (
-        None  # where it is at hand, to save drawing the rest; it may be after death
-    )
+    # Given where it is at hand, to save drawing the later ones. It may be after death.
+    first_relapse: Floats | None = None
 
 
 class Disease(ABC):

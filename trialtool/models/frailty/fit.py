@@ -1,6 +1,7 @@
 """Fitting the joint frailty model."""
 
 import math
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -74,10 +75,12 @@ def fit_histories(
     structure = _structure(histories, terms, settings, has_relapses and has_deaths)
     design = structure.design(histories, cluster)
     start, free = _starting_values(structure, histories, design)
-    likelihood, penalty = Likelihood(design), Penalty.of(structure, design, settings)
-    if penalty.automatic and structure.baseline.knots:
-        penalty, start = _choose_smoothing(structure, likelihood, penalty, start, free, job)
-    optimum = _maximise_penalised(structure, likelihood, penalty, start, free, _FINAL_TOLERANCE, job)
+    penalty, job = Penalty.of(structure, design, settings), job or Job()
+    with ThreadPoolExecutor(max(job.threads - 1, 1)) as workers:
+        likelihood = Likelihood(design, workers=workers if job.threads > 1 else None)
+        if penalty.automatic and structure.baseline.knots:
+            penalty, start = _choose_smoothing(structure, likelihood, penalty, start, free, job)
+        optimum = _maximise_penalised(structure, likelihood, penalty, start, free, _FINAL_TOLERANCE, job)
     covariance = optimum.covariance() if optimum.converged else None
     alpha, theta = optimum.point[ALPHA], math.exp(optimum.point[LOG_THETA])
     if covariance is None or (free[ALPHA] and (theta < _SMALLEST_THETA or abs(alpha) > _LARGEST_ALPHA)):
@@ -89,7 +92,8 @@ def fit_histories(
     to_years = sum(design.events) * math.log(structure.baseline.span)
     reported = covariance
     if settings.standard_errors == "sandwich":
-        influence = covariance @ (likelihood.scores(optimum.point) + penalty_gradient[:, None] / design.units)
+        scores = Likelihood(design).scores(optimum.point)
+        influence = covariance @ (scores + penalty_gradient[:, None] / design.units)
         reported = influence @ influence.T
     model = JointModel(
         structure=structure,

@@ -197,12 +197,12 @@ def _second_derivatives(scratch: Floats, weights: Floats, out: Floats, argument:
 
 @kernel
 def accumulate(
-    design: Design, all_weights: Floats, parameters: Floats, death_start: int,
+    design: Design, first_block: int, last_block: int, all_weights: Floats, parameters: Floats, death_start: int,
     shape: float, precision: float, constant_score: float,
     scratch: Floats, row_work: Floats, unit_work: Floats,
     gradient: Floats, hessian: Floats, by_unit: Floats,
 ) -> float:  # fmt: skip
-    """Return the weighted log-likelihood, and add to its `gradient` and `hessian`.
+    """Return those blocks' weighted log-likelihood, and add to its `gradient` and `hessian`.
 
     The frailty density's normalising constant is left to the caller, but for `constant_score`, its share of each
     unit's score in log theta. `by_unit`, unless it has no rows, receives each unit's scores and then its
@@ -215,7 +215,7 @@ def accumulate(
     jacobian, scores, second_derivatives = unit_work[0], unit_work[1], unit_work[2]
     weights, first_derivatives, product = unit_work[2, 4], unit_work[2, 5], unit_work[2, 6]
     total, values = 0.0, scratch[slot.LOG_INTEGRAL :]
-    for block in range(len(design.deaths.blocks) - 1):
+    for block in range(first_block, last_block + 1):
         first_unit = block * BLOCK
         count = min(BLOCK, len(all_weights) - first_unit)
 

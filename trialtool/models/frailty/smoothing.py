@@ -5,6 +5,7 @@ knows nothing of the coefficients' floor, so it is trusted only nearby: the call
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -41,9 +42,7 @@ class StrengthSearch:
         """
         coefficients = parameters[self.rows]
         average = self.level @ coefficients
-        eigenvalues, eigenvectors = np.linalg.eigh(2 * self.roughness)
-        # A square root of the penalty. The first two eigenvectors are straight lines, which are not penalised.
-        root = eigenvectors[:, 2:] * np.sqrt(eigenvalues[2:]) / average
+        root = self._root / average
         jacobian = root - np.outer(self.level / average, coefficients @ root)
         variances, rotation = np.linalg.eigh(jacobian.T @ covariance[self.rows, self.rows] @ jacobian)
         variances, contrasts = np.clip(variances, 0, 1 / current), coefficients @ root @ rotation
@@ -59,6 +58,13 @@ class StrengthSearch:
             return current, np.zeros(len(parameters))
         gradient_change = jacobian @ rotation @ (change[nearest_peak] * contrasts / shrinkage[nearest_peak])
         return float(strengths[nearest_peak]), -covariance[:, self.rows] @ gradient_change
+
+    @cached_property
+    def _root(self) -> Floats:
+        """A square root of the penalty. The first two eigenvectors are straight lines, which are not penalised."""
+        eigenvalues, eigenvectors = np.linalg.eigh(2 * self.roughness)
+        root: Floats = eigenvectors[:, 2:] * np.sqrt(eigenvalues[2:])
+        return root
 
     def _candidates(self, current: float, rising: bool) -> Floats:
         """Narrow the bracket to the uphill side of `current`, and give strengths from there towards its far end."""
