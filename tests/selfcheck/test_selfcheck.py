@@ -38,8 +38,8 @@ def test_passes_and_files_a_dated_report(tmp_path, monkeypatch, capsys):
     outcome = json.loads(capsys.readouterr().out)
     [report] = tmp_path.glob(f"trialtool-qualification-{date.fromisoformat(outcome['when'][:10])}-*.txt")
     text = report.read_text()
-    assert "PASS: all 118 values" in text
-    assert text.count(" pass\n") == len(outcome["checks"]) == 118
+    assert "PASS: all 125 values" in text
+    assert text.count(" pass\n") == len(outcome["checks"]) == 125
     assert all(outcome["versions"][part] in text for part in ("trialtool", "Platform", "numba"))
 
 
@@ -49,7 +49,7 @@ def test_a_wrong_reference_fails_the_command(tmp_path, monkeypatch):
     monkeypatch.setattr(qualification, "EXPECTED", changed)
     assert main(["selfcheck", "--report", str(tmp_path / "report.txt")]) == 1
     text = (tmp_path / "report.txt").read_text()
-    assert "FAIL: 1 of 118" in text
+    assert "FAIL: 1 of 125" in text
     [row] = [line for line in text.splitlines() if line.endswith("FAIL")]
     assert "Stratified log hazard ratio" in row
 

@@ -1,23 +1,41 @@
 """The checks of monitoring: boundaries, what follows a crossing, the harm margin and a simulated charter."""
 
 from dataclasses import replace
+from datetime import date
 from typing import Any
 
 from trialtool.charter import design_table
 from trialtool.plan import Plan
-from trialtool.selfcheck.trial import ReferenceTrial, Values, with_limits
+from trialtool.selfcheck.trial import MONITORING, ReferenceTrial, Values, with_limits
 from trialtool.simulation.charter.result import simulate_charter
 from trialtool.simulation.charter.study import CharterStudy
 from trialtool.simulation.charter.typed import typed_source
 from trialtool.trial.endpoints import SURVIVAL
 
 _EXPONENTIAL = {"death_scale": 5, "death_shape": 1, "alpha": 0, "relapse_effect": 1}
+_FORECAST: dict[str, object] = {
+    "strata": [],
+    "model": {"kind": "illness-death"},
+    "imputation": {"methods": []},
+    "monitoring": MONITORING | {"target_deaths": 160, "forecast_draws": 2000, "dropout_rate": 0},
+}
 
 
 def boundaries(reference: ReferenceTrial) -> Values:
     looks = reference.result.to_dict()["comparisons"][0]["monitoring"]["looks"]
     names = "Earlier boundary", "Present boundary", "Final boundary"
     return {name: look["efficacy_boundary"] for name, look in zip(names, looks, strict=True)}
+
+
+def forecast(reference: ReferenceTrial) -> Values:
+    found = reference.run(_FORECAST).to_dict()["comparisons"][0]["monitoring"]
+    levels, cutoff = ("50%", "5%", "95%"), date.fromisoformat(found["cutoff"])
+    days = ((date.fromisoformat(found["target_date"][level]) - cutoff).days for level in levels)
+    return {
+        **with_limits("Days to the target", *days),
+        "Chance of success": found["predictive_probability"],
+        **with_limits("Final hazard ratio", *(found["final_hazard_ratio"][level] for level in levels)),
+    }
 
 
 def _design(**rules: object) -> Any:

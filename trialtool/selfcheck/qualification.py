@@ -38,6 +38,7 @@ ANALYSES = {  # by their names in that file
     "Imputation with refits": models.imputation_with_refits,
     "Rubin's rules": models.pooling,
     "O'Brien-Fleming spending": monitoring.boundaries,
+    "Forecast": monitoring.forecast,
     "Other boundaries": monitoring.other_boundaries,
     "Alpha shared with PFS": monitoring.shared_alpha,
     "After stopping": monitoring.after_stopping,

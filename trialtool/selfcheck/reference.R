@@ -222,13 +222,16 @@ next_event <- function(f, b, who, start, risk = 1) { # the earliest of one expon
   at[sweep(at, 2, c(f$starts[-1], Inf), ">")] <- Inf
   apply(at, 1, min)
 }
-drawn <- replicate(2000, {
+draw_deaths <- function(living) {
   b <- lapply(fits, function(f) MASS::mvrnorm(1, f$mean, f$V))
   relapse <- ifelse(relapsed[living], first[living], next_event(fits[[1]], b[[1]], living, time[living]))
   unrelapsed <- ifelse(relapsed[living], Inf, next_event(fits[[2]], b[[2]], living, time[living]))
   risk <- exp(b[[3]][37] * (log(relapse + shift) - centre))
   after <- relapse + next_event(fits[[3]], b[[3]], living, pmax(time[living] - relapse, 0), risk)
-  full <- replace(time, living, ifelse(unrelapsed < relapse, unrelapsed, after))
+  replace(time, living, ifelse(unrelapsed < relapse, unrelapsed, after))
+}
+drawn <- replicate(2000, {
+  full <- draw_deaths(living)
   event <- replace(died, living, TRUE) & full <= longest
   each <- coxph(Surv(pmin(full, longest), event) ~ treated)
   c(coef(each)[[1]], sum(event), vcov(each)[1])
@@ -264,6 +267,25 @@ design <- spending(c(60, sum(died), 250), typeOfDesign = "asOF")
 expect("O'Brien-Fleming spending", from("rpact"), 1e-4, setNames(
   design$criticalValues, c("Earlier boundary", "Present boundary", "Final boundary")
 ))
+
+## The forecast from that illness-death model, to 160 deaths, with no dropout. trialtool makes 1,000 draws of the parameters.
+set.seed(4)
+since_entry <- years(cutoff, patients$entry_date)
+futures <- replicate(4000, {
+  full <- draw_deaths(which(!died))
+  wait <- sort(full - since_entry)[160]
+  final <- Surv(pmin(full, since_entry + wait), full - since_entry <= wait)
+  test <- survdiff(final ~ treated)
+  c(365.25 * wait, (test$exp[2] - test$obs[2]) / sqrt(test$var[2, 2]), coef(coxph(final ~ treated))[[1]])
+})
+boundary <- spending(c(60, sum(died), 160), typeOfDesign = "asOF")$criticalValues[3]
+forecast <- function(futures) c(
+  setNames(quantile(futures[1, ], c(0.5, 0.05, 0.95)), paste0("Days to the target", c("", ", lower", ", upper"))),
+  "Chance of success" = mean(futures[2, ] >= boundary),
+  setNames(exp(quantile(futures[3, ], c(0.5, 0.05, 0.95))), paste0("Final hazard ratio", c("", ", lower", ", upper")))
+)
+errors <- apply(replicate(200, forecast(futures[, sample(4000, replace = TRUE)])), 1, sd) * sqrt(1 + 4000 / 1000)
+expect("Forecast", "4,000 futures drawn in R", signif(4 * errors, 2), forecast(futures))
 
 ## Progression-free survival, and both endpoints' medians and milestone rates
 progression <- coxph(Surv(before, relapsed | died) ~ treated + strata(stage), control = coxph.control(eps = 1e-11))
