@@ -70,6 +70,9 @@ class ConstantHazard(OutcomeModel):
     def refitter(self, histories):
         return lambda weights, job: self.weighted(histories, weights)
 
+    def linear_refitter(self, histories):
+        return lambda weights: self.weighted(histories, weights)
+
     def normal_draw(self, random):
         factor = np.exp(random.normal(0, self.deaths**-0.5))
         return ConstantHazard(self.relapse_rate, self.death_rate * factor, self.deaths)

@@ -15,10 +15,14 @@ from trialtool.support.arrays import Bools, Floats, Ints
 from trialtool.trial.endpoints import DEATH, Endpoint
 
 Estimand = Literal["log_hr", "rmst", "survival"]
-# Each completed data set has a bootstrap refit, a normal draw, or the estimate from the full data.
-ParameterSource = Literal["refit", "normal", "estimate"]
+# A bootstrap sample has its own refit, that refit to first order, or the parameters of the full data.
+SampleFit = Literal["refit", "linear", "unfitted"]
+# Each completed data set has a bootstrap sample, a normal draw, or the estimate from the full data.
+ParameterSource = Literal[SampleFit, "normal", "estimate"]
 # Given positions in `Method.censored` (repeats allowed): each one's new time, and whether it is a death.
 DeathImputer = Callable[[Ints, np.random.Generator], tuple[Floats, Bools]]
+
+_DEATHS_AN_ARM_IN_A_LARGE_TRIAL = 500
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,7 +60,19 @@ class Method(ABC):
     def parameters(self) -> ParameterSource:
         if self.variance == "bootstrap":
             return "estimate"
-        return "normal" if self.request.published else "refit"
+        return "normal" if self.request.published else self.sample_fit
+
+    @property
+    def sample_fit(self) -> SampleFit:
+        return "refit"
+
+    @cached_property
+    def takes_shortcuts(self) -> bool:
+        """In a trial so large that a bootstrap sample barely moves the parameters, unless refits are asked for."""
+        fit, request = self.fit, self.request
+        fewest_deaths = np.bincount(fit.arm, fit.histories.died).min()
+        exact = request.settings.refits or request.published
+        return not exact and bool(fewest_deaths >= _DEATHS_AN_ARM_IN_A_LARGE_TRIAL)
 
     @classmethod
     @abstractmethod

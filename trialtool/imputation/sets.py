@@ -55,30 +55,38 @@ class DataSets:
         """Gives the outcome of any of the first `m` data sets, the same whenever and wherever it is asked for."""
         draws, everyone = self.draws, self.everyone
         at_estimate = recipe(draws.fit.model, everyone) if self.parameters == "estimate" else None
-        if self.parameters == "refit":
-            draws.extend(m, job)
+        fitted_sample = None if self.parameters in ("estimate", "normal") else self._fitted_samples(m, job)
 
         def outcome(number: int) -> Outcome:
             if at_estimate is not None:
                 prepared = at_estimate
-            elif self.parameters == "normal":
-                prepared = recipe(draws.normal(number), everyone)
+            elif fitted_sample is not None:
+                prepared = recipe(*fitted_sample(number))
             else:
-                prepared = recipe(draws.models[number], draws.sample(number))
+                prepared = recipe(draws.normal(number), everyone)
             return prepared(everyone, generator(draws.seed, Stream.IMPUTE, number))
 
         return outcome
 
     def resampled(self, recipe: Recipe[Outcome], stage: str, job: Job) -> list[list[Outcome]]:
         """For each bootstrap sample, the outcomes of its imputations. Empty under Rubin's variance."""
-        draws, repeats = self.draws, _IMPUTATIONS_OF_A_SAMPLE if self.method.is_random else 1
-
-        def outcomes(number: int) -> list[Outcome]:
-            rows, random = draws.sample(number), generator(draws.seed, Stream.IMPUTE_SAMPLE, number)
-            prepared = recipe(draws.models[number], rows)
-            return [prepared(rows, random) for _ in range(repeats)]
-
         if not self.bootstraps:
             return []
-        draws.extend(self.bootstraps, job)
+        fitted_sample = self._fitted_samples(self.bootstraps, job)
+        repeats = _IMPUTATIONS_OF_A_SAMPLE if self.method.is_random else 1
+
+        def outcomes(number: int) -> list[Outcome]:
+            draw, rows = fitted_sample(number)
+            prepared, random = recipe(draw, rows), generator(self.draws.seed, Stream.IMPUTE_SAMPLE, number)
+            return [prepared(rows, random) for _ in range(repeats)]
+
         return job.map(stage, outcomes, range(self.bootstraps))
+
+    def _fitted_samples(self, count: int, job: Job) -> Callable[[int], tuple[OutcomeModel, Ints]]:
+        """Gives the draw and the patients of any of the first `count` bootstrap samples."""
+        draws = self.draws
+        if self.method.sample_fit == "refit":
+            models = draws.extend(count, job)
+            return lambda number: (models[number], draws.sample(number))
+        models = draws.linear(count, job) if self.method.sample_fit == "linear" else [draws.fit.model] * count
+        return lambda number: (models[number], draws.first_sample(number))

@@ -40,7 +40,7 @@ class ModelChecks:
 
     def arm_dict(self, arm: str) -> list[dict[str, float | bool]]:
         """For the JSON: each period."""
-        check, poor = self.arms[arm], self.poor(arm).any(axis=0)
+        check, poor = self.arms[arm], self.poor(arm)
         return [
             {
                 "until": end,
@@ -48,7 +48,7 @@ class ModelChecks:
                 "relapses_expected": float(check.expected[0, period]),
                 "deaths": int(check.observed[1, period]),
                 "deaths_expected": float(check.expected[1, period]),
-                "poor": bool(poor[period]),
+                "poor": bool(poor[:, period].any()),
             }
             for period, end in enumerate(self.period_ends.tolist())
         ]

@@ -14,6 +14,7 @@ from trialtool.support.streams import Stream, generator
 
 _MOST_ATTEMPTS = 8  # for one draw
 _MOST_FAILED = 0.2  # of all refits
+_REFITTING = "Refitting the model"
 
 Refitter = Callable[[Floats, Job], OutcomeModel | None]
 
@@ -25,6 +26,7 @@ class Draws:
         self.fit, self.seed = fit, seed
         self.models: list[OutcomeModel] = []
         self._attempts: list[int] = []
+        self._linear: list[OutcomeModel] = []
         self._by_arm = [np.flatnonzero(fit.arm == code) for code in range(fit.arm.max() + 1)]
 
     @property
@@ -34,7 +36,7 @@ class Draws:
     def extend(self, count: int, job: Job) -> list[OutcomeModel]:
         """The first `count` draws, refitting those not yet made."""
         wanted, refitter = range(len(self.models), count), self._refitter
-        for model, attempt in job.map("Refitting the model", lambda m: self._refit(refitter, m, job), wanted):
+        for model, attempt in job.map(_REFITTING, lambda m: self._refit(refitter, m, job), wanted):
             self.models.append(model)
             self._attempts.append(attempt)
         if self.failed > max(3, _MOST_FAILED * (self.failed + len(self.models))):
@@ -51,6 +53,16 @@ class Draws:
         """The patients in draw m's bootstrap sample."""
         return self._sample(m, self._attempts[m])
 
+    def first_sample(self, m: int) -> Ints:
+        """The same, where no refit is made that could fail."""
+        return self._sample(m, 0)
+
+    def linear(self, count: int, job: Job) -> list[OutcomeModel]:
+        """The refits to the first `count` of those samples, to first order."""
+        wanted, refitter = range(len(self._linear), count), self._linear_refitter
+        self._linear += job.map(_REFITTING, lambda m: refitter(self._weights(self.first_sample(m))), wanted)
+        return self._linear[:count]
+
     def normal(self, m: int) -> OutcomeModel:
         """A draw from the parameters' normal approximation, with no refit."""
         return self.fit.model.normal_draw(generator(self.seed, Stream.NORMAL, m))
@@ -59,14 +71,20 @@ class Draws:
     def _refitter(self) -> Refitter:
         return self.fit.model.refitter(self.fit.histories)
 
+    @cached_property
+    def _linear_refitter(self) -> Callable[[Floats], OutcomeModel]:
+        return self.fit.model.linear_refitter(self.fit.histories)
+
     def _sample(self, m: int, attempt: int) -> Ints:
         random = generator(self.seed, Stream.SAMPLE, m, attempt)
         return np.concatenate([rows[random.integers(len(rows), size=len(rows))] for rows in self._by_arm])
 
+    def _weights(self, sample: Ints) -> Floats:
+        return np.bincount(sample, minlength=len(self.fit.histories)).astype(float)
+
     def _refit(self, refitter: Refitter, m: int, job: Job) -> tuple[OutcomeModel, int]:
         for attempt in range(_MOST_ATTEMPTS):
-            weights = np.bincount(self._sample(m, attempt), minlength=len(self.fit.histories)).astype(float)
-            model = refitter(weights, job)
+            model = refitter(self._weights(self._sample(m, attempt)), job)
             if model is not None:
                 return model, attempt
         raise _unstable()

@@ -131,6 +131,10 @@ class OutcomeModel(ABC):
         """Gives the draw with each patient counted so many times, or None if that fit fails. Safe in threads."""
 
     @abstractmethod
+    def linear_refitter(self, histories: Histories) -> Callable[[Floats], "OutcomeModel"]:
+        """The same to first order in the weights, which is quicker and cannot fail."""
+
+    @abstractmethod
     def normal_draw(self, random: np.random.Generator) -> Self: ...
 
     @abstractmethod

@@ -17,7 +17,7 @@ class ImputationSettings(Settings):
     m: int | None = Field(default=None, ge=2, le=MOST_IMPUTATIONS)
     horizon: PositiveFloat | None = None
     variance: Variance = "rubin"
-    refits: bool = False  # for each parametric data set, even where a normal draw would serve
+    refits: bool = False  # for each data set and bootstrap sample, even where something quicker would serve
     bootstraps: int = Field(default=200, ge=20, le=MOST_IMPUTATIONS)
     tipping_point: Literal["arm", "control"] | None = None  # whose imputed hazard is multiplied
     neighbours: int = Field(default=50, ge=1, le=1000)

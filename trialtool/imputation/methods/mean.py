@@ -1,9 +1,16 @@
 """Imputation by each patient's restricted mean survival time. It suits the RMST at the horizon, and nothing else."""
 
-from trialtool.imputation.method import DeathImputer, Method, ParameterSource
+from collections.abc import Callable
+from functools import cached_property
+
+import numpy as np
+
+from trialtool.imputation.method import DeathImputer, Method, ParameterSource, SampleFit
 from trialtool.models.protocol import OutcomeModel
 from trialtool.settings.imputation import ImputationSettings, Variance
-from trialtool.support.arrays import Ints
+from trialtool.support.arrays import Floats, Ints
+
+_SURVEYED_IN_AN_ARM = 1000
 
 
 class Mean(Method):
@@ -24,7 +31,11 @@ class Mean(Method):
 
     @property
     def parameters(self) -> ParameterSource:
-        return "normal" if self.request.published else "refit"
+        return "normal" if self.request.published else self.sample_fit
+
+    @property
+    def sample_fit(self) -> SampleFit:
+        return "linear" if self.takes_shortcuts and not self.fit.model.imputes_from_refits else "refit"
 
     @classmethod
     def describe(cls, settings: ImputationSettings, published: bool) -> str:
@@ -34,5 +45,34 @@ class Mean(Method):
         )
 
     def prepare(self, draw: OutcomeModel, sample: Ints) -> DeathImputer:
-        means = self.predictor(draw).restricted_mean(self.horizon)
+        means = self._surveyor(draw) if self.takes_shortcuts else self._means(draw)
         return lambda who, _: (means[who], means[who] < self.horizon - 1e-9)
+
+    def _means(self, draw: OutcomeModel) -> Floats:
+        return self.predictor(draw).restricted_mean(self.horizon)
+
+    @cached_property
+    def _surveyor(self) -> Callable[[OutcomeModel], Floats]:
+        """The RMST needs only each arm's total of the time that its living patients will lose before the horizon.
+
+        A draw multiplies that by a ratio near 1, which is measured on patients evenly spaced in the time lost.
+        """
+        fit, horizon = self.fit, self.horizon
+        lost, arm = horizon - self._means(fit.model), fit.arm[self.censored]
+        chosen = []
+        for code in np.unique(arm):
+            members = np.flatnonzero(arm == code)
+            count = min(len(members), _SURVEYED_IN_AN_ARM)
+            places = ((np.arange(count) + 0.5) * len(members) / count).astype(np.int64)
+            chosen.append(members[np.argsort(lost[members], kind="stable")[places]])
+        surveyed, time = np.concatenate(chosen), fit.histories.time[self.censored]
+        predictor = fit.model.predictor(fit.histories.alive_at(self.censored[surveyed], time[surveyed]))
+        at_estimate = np.maximum(np.bincount(arm[surveyed], lost[surveyed]), 1e-300)
+
+        def means(draw: OutcomeModel) -> Floats:
+            ratio = (
+                np.bincount(arm[surveyed], horizon - predictor(draw).restricted_mean(horizon)) / at_estimate
+            )
+            return np.maximum(horizon - lost * ratio[arm], time)
+
+        return means

@@ -6,9 +6,11 @@ period's middle. A censored patient is matched with the spells that cover their 
 sides are judged on the relapses that they had by then, and on none later.
 """
 
+from functools import cached_property
+
 import numpy as np
 
-from trialtool.imputation.method import DeathImputer, ImputationRequest, Method, ParameterSource
+from trialtool.imputation.method import DeathImputer, ImputationRequest, Method, ParameterSource, SampleFit
 from trialtool.models.fitting import Fit
 from trialtool.models.protocol import OutcomeModel
 from trialtool.settings.imputation import ImputationSettings
@@ -18,6 +20,8 @@ from trialtool.support.kernels import kernel
 _PERIODS = 8
 _SCORE_NODES = 2  # the scores only rank
 _TIE_NOISE = 1e-7  # equal scores are ordered at random, never by follow-up
+_USUAL_COPIES = 4  # of one patient in a bootstrap sample, at most
+_START, _STOP, _TIME, _DIED = range(4)  # a spell's two ends, then its patient's outcome
 
 
 def neighbours_horizon(time: Floats) -> float:
@@ -41,10 +45,12 @@ class Neighbours(Method):
         start = np.concatenate([edges[period], histories.relapse_time[changes]])
         patient = np.concatenate([patient, histories.relapse_patient[changes]])
         order = np.lexsort((start, patient))
-        self._patient, self._start = patient, start = patient[order], start[order]
+        patient, start = patient[order], start[order]
         period = edges.searchsorted(start, side="right") - 1
         is_last = np.append(patient[1:] != patient[:-1], True)
-        self._stop = np.minimum(np.where(is_last, horizon, np.roll(start, -1)), histories.time[patient])
+        stop = np.minimum(np.where(is_last, horizon, np.roll(start, -1)), histories.time[patient])
+        self._patient = patient
+        self._donors = np.column_stack([start, stop, histories.time[patient], histories.died[patient]])
         self._own_spell = np.flatnonzero(is_last)[self.censored]
         self._pool = period * (group.max() + 1) + group[patient]
         middle = (edges[period] + edges[period + 1]) / 2
@@ -60,6 +66,11 @@ class Neighbours(Method):
     def parameters(self) -> ParameterSource:
         return "estimate" if self.request.published else super().parameters
 
+    @property
+    def sample_fit(self) -> SampleFit:
+        """The parameters only rank the donors, so nearly all of the uncertainty comes from sampling those."""
+        return "unfitted" if self.takes_shortcuts else "refit"
+
     @classmethod
     def describe(cls, settings: ImputationSettings, published: bool) -> str:
         donors = "from all arms" if published else "in a bootstrap sample of their own arm"
@@ -70,55 +81,76 @@ class Neighbours(Method):
 
     def prepare(self, draw: OutcomeModel, sample: Ints) -> DeathImputer:
         histories = self.fit.histories
-        survival = self._spells(draw).survival(np.array([self.horizon]), _SCORE_NODES)[:, 0]
+        scores = self._scores_at_estimate if draw is self.fit.model else self._scores(draw)
         copies = np.bincount(sample, minlength=len(histories))[self._patient]
+        sampled = np.flatnonzero(copies > 0)
 
         def impute(who: Ints, random: np.random.Generator) -> tuple[Floats, Bools]:
-            score = 3 * self._pool + survival  # pools are over 1 apart
-            own = score[self._own_spell[who]] + _TIE_NOISE * random.random(len(who))
-            score += _TIE_NOISE * random.random(len(score))
-            spells = np.flatnonzero(copies)
-            spells = spells[np.argsort(score[spells])]
-            score, patient = score[spells], self._patient[spells]
+            own = scores[self._own_spell[who]] + _TIE_NOISE * random.random(len(who))
+            score = (scores + _TIE_NOISE * random.random(len(scores)))[sampled]
+            order = np.argsort(score)
+            spells = sampled[order]
             time, died = histories.time[self.censored[who]], np.zeros(len(who), bool)
             _draw_from_nearest(
-                score, self._start[spells], self._stop[spells], copies[spells],
-                histories.time[patient], histories.died[patient], own, score.searchsorted(own),
-                random.random(len(who)), np.empty(self.request.settings.neighbours, np.int64), time, died,
+                score[order], self._donors.take(spells, axis=0), copies[spells], own, np.argsort(own),
+                random.random(len(who)), self.request.settings.neighbours, time, died,
             )  # fmt: skip
             return time, died
 
         return impute
 
+    def _scores(self, draw: OutcomeModel) -> Floats:
+        """Each spell's. The pools are over 1 apart."""
+        survival = self._spells(draw).survival(np.array([self.horizon]), _SCORE_NODES)[:, 0]
+        scores: Floats = 3 * self._pool + survival
+        return scores
+
+    @cached_property
+    def _scores_at_estimate(self) -> Floats:
+        return self._scores(self.fit.model)
+
 
 @kernel
 def _draw_from_nearest(
-    score: Floats, start: Floats, stop: Floats, copies: Ints, donor_time: Floats, donor_died: Bools,
-    own: Floats, position: Ints, uniforms: Floats, nearest: Ints, time: Floats, died: Bools,
+    score: Floats, donors: Floats, copies: Ints, own: Floats, order: Ints, uniforms: Floats, wanted: int,
+    time: Floats, died: Bools,
 ) -> None:  # fmt: skip
-    """Replace each censoring `time` by a draw from the Kaplan-Meier curve of the nearest donors."""
-    for i in range(len(own)):
-        found, below, above = 0, position[i] - 1, position[i]
-        while found < len(nearest):
-            down = own[i] - score[below] if below >= 0 else 2.0
-            up = score[above] - own[i] if above < len(score) else 2.0
+    """Replace each censoring `time` by a draw from the Kaplan-Meier curve of the nearest donors.
+
+    The patients are taken in the `order` of their `own` scores, which is one pass through the donors' sorted ones.
+    """
+    nearest, position = np.empty(wanted + _USUAL_COPIES, np.uint64), 0
+    for i in order:
+        target, reached, is_death = own[i], time[i], False
+        while position < len(score) and score[position] < target:
+            position += 1
+        found, below, above = 0, position - 1, position
+        while found < wanted:
+            down = target - score[np.uint64(below)] if below >= 0 else 2.0
+            up = score[np.uint64(above)] - target if above < len(score) else 2.0
             if min(down, up) > 1.5:
                 break
-            spell = below if down < up else above
+            spell = np.uint64(below if down < up else above)
             below -= down < up
             above += down >= up
-            if start[spell] <= time[i] < stop[spell]:
-                for _ in range(min(copies[spell], len(nearest) - found)):
-                    nearest[found] = spell
-                    found += 1
+            count = copies[spell] * ((donors[spell, _START] <= reached) & (reached < donors[spell, _STOP]))
+            for j in range(_USUAL_COPIES):  # more than may be kept: a loop of varying length is slower
+                nearest[np.uint64(found + j)] = spell
+            if count > _USUAL_COPIES:
+                nearest[found : found + count] = spell
+            found += count
         # Efron's redistribution to the right: a censored donor hands on to one who was followed for longer.
-        uniform = uniforms[i]
-        while found and not died[i]:
+        uniform, found = uniforms[i], min(found, wanted)
+        while found:
             chosen = min(int(uniform * found), found - 1)
             uniform = uniform * found - chosen
-            time[i], died[i] = donor_time[nearest[chosen]], donor_died[nearest[chosen]]
+            reached, is_death = donors[nearest[chosen], _TIME], donors[nearest[chosen], _DIED] > 0
+            if is_death:
+                break
             kept = 0
             for j in range(found):
-                nearest[kept] = nearest[j]
-                kept += donor_time[nearest[j]] > time[i]
+                spell = nearest[j]
+                nearest[np.uint64(kept)] = spell
+                kept += donors[spell, _TIME] > reached
             found = kept
+        time[i], died[i] = reached, is_death

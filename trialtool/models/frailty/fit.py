@@ -51,6 +51,16 @@ class JointFit:
         )
         return optimum.point if optimum.converged and abs(optimum.point[ALPHA]) < _LARGEST_ALPHA else None
 
+    def influence(self) -> Floats:
+        """The derivative of `refit` in each patient's weight, of shape (parameters, patients)."""
+        model, likelihood = self.model, Likelihood(self.design)
+        optimum = _maximise_penalised(
+            model.structure, likelihood, model.penalty, model.parameters, model.free, _FINAL_TOLERANCE, None
+        )
+        covariance = optimum.covariance()  # the model's own may be the sandwich
+        assert covariance is not None  # or the fit would have failed
+        return covariance @ likelihood.scores(model.parameters)
+
 
 def fit_histories(
     histories: Histories,

@@ -38,7 +38,9 @@ class Likelihood:
     do not depend on the workers.
     """
 
-    def __init__(self, design: Design, weights: Floats | None = None, workers: Executor | None = None) -> None:
+    def __init__(
+        self, design: Design, weights: Floats | None = None, workers: Executor | None = None
+    ) -> None:
         self.design = design
         self._death_start = _part_size(design.relapse_exposure)  # among the parameters
         self._size = self._death_start + _part_size(design.death_exposure) + 2
@@ -96,9 +98,7 @@ class Likelihood:
         posterior /= np.bincount(unit, posterior)[unit]
         return scores, posterior, np.array([np.bincount(unit, row) for row in scores * posterior])
 
-    def _sum(
-        self, parameters: Floats, weights: Floats, by_unit: Floats | None = None
-    ) -> Sums:
+    def _sum(self, parameters: Floats, weights: Floats, by_unit: Floats | None = None) -> Sums:
         shape, precision = frailty_form(parameters[-1], self.design.lognormal)
         constant, constant_score, constant_hessian = _log_normalising_constant(shape, precision)
 

@@ -64,6 +64,13 @@ class FrailtyModel(OutcomeModel):
 
         return refit
 
+    def linear_refitter(self, histories: Histories) -> Callable[[Floats], "FrailtyModel"]:
+        joint = self.joint
+        influence = JointFit(joint, histories, joint.structure.design(histories)).influence()
+        return lambda weights: self._with_parameters(
+            np.maximum(joint.parameters + influence @ (weights - 1), joint.structure.floor)
+        )
+
     def normal_draw(self, random: np.random.Generator) -> Self:
         return self._with_parameters(self.joint.normal_draw(random))
 

@@ -57,6 +57,8 @@ def add_derivatives(
     cells = parameters.shape[1] - columns.shape[2]
     for t in range(len(parameters)):
         for path in range(len(arm)):
+            if weight[path] == 0:
+                continue
             last, _ = _expected_by_piece(parameters, rates, starts, arm, columns, years, t, path, expected)
             total, seen = 0.0, weight[path] * event[t, path]
             for piece in range(last + 1):

@@ -1,5 +1,6 @@
 """The likelihood: three Poisson regressions, summed over the unseen relapses where relapse follow-up stopped early."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -58,6 +59,11 @@ class PathLikelihood:
         if len(self.patient) > self.patients:
             hessian += self._missing_information(parameters, chance, weights)
         return float(weights @ loglik), gradient, hessian
+
+    def gradient_at(self, parameters: Floats) -> Callable[[Floats], Floats]:
+        """Gives the gradient there for any weights of the patients."""
+        _, chance, _ = self._by_path(parameters)
+        return lambda weights: self._derivatives(parameters, weights[self.patient] * chance)[0]
 
     def expected_events(self, parameters: Floats) -> Floats:
         """In each arm and piece of each transition, in the flattened parameters' places; zero for a coefficient."""

@@ -78,6 +78,12 @@ class IllnessDeathModel(OutcomeModel):
 
         return refit
 
+    def linear_refitter(self, histories: Histories) -> Callable[[Floats], "IllnessDeathModel"]:
+        gradient = PathLikelihood.of(self.transitions, histories).gradient_at(self.parameters)
+        return lambda weights: self._with_parameters(
+            self.parameters.ravel() + self.root @ (self.root.T @ gradient(weights - 1))
+        )
+
     def normal_draw(self, random: np.random.Generator) -> Self:
         return self._with_parameters(self.mean + self.root @ random.standard_normal(len(self.root)))
 

@@ -80,14 +80,17 @@ def _imputation(result: Analysis, imputation: Imputation) -> str:
     rule = imputation.declared.describe(plan.imputation, plan.preset == "published")
     text = f"Each living patient is followed to {duration(imputation.horizon)}, with {rule}."
     if imputation.bootstraps and not imputation.declared.is_random:
-        return f"{text} The variance is from {imputation.bootstraps:,} bootstrap samples, each refitted."
+        refitted = "refitted to first order" if imputation.parameters == "linear" else "refitted"
+        return f"{text} The variance is from {imputation.bootstraps:,} bootstrap samples, each {refitted}."
     if imputation.bootstraps:
         return (
             f"{text} The estimate is the mean of {imputation.m:,} completed data sets, and its variance is from "
-            f"{imputation.bootstraps:,} bootstrap samples, each refitted and imputed."
+            f"{imputation.bootstraps:,} bootstrap samples, each imputed afresh."
         )
     parameters = {
         "refit": "the model refitted to a bootstrap sample",
+        "linear": "the model refitted, to first order, to a bootstrap sample",
+        "unfitted": "the fitted parameters and a bootstrap sample",
         "normal": "a normal draw of the parameters",
         "estimate": "the fitted parameters",
     }[imputation.parameters]

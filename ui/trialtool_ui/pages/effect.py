@@ -99,10 +99,8 @@ class EffectPage(AnalysisPage):
         options.tick(
             "imputation.refits",
             "Refit the model for each imputation",
-            "Slower. Each data set takes its parameters from a bootstrap sample, instead of a normal draw.",
-            when=lambda state: (
-                state.plan.imputation.variance == "rubin" and "parametric" in state.plan.imputation.methods
-            ),
+            "Slower. Each data set takes its parameters from a bootstrap sample, never from a quicker stand-in.",
+            when=lambda state: bool(state.plan.imputation.methods),
         )
         options.entry(
             "imputation.bootstraps",
