@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import ndtri
 
 from trialtool.models.fitting import Fit
-from trialtool.support.arrays import Bools, Floats, Ints
+from trialtool.support.arrays import Bools, Floats, Ints, evenly_spaced
 from trialtool.trial.arms import ByArm
 
 _PERIODS = 3
@@ -89,6 +89,6 @@ def _counts_to(fit: Fit, end: float) -> tuple[Floats, Floats]:
 def _fitted_survival(fit: Fit, rows: Ints, times: Floats) -> Floats:
     count = min(len(rows), _PATIENTS_AN_ARM)
     at_entry = fit.model.predictor(fit.histories.alive_at(rows, np.zeros(len(rows))))(fit.model)
-    chosen = at_entry.order_of_risk()[((np.arange(count) + 0.5) * len(rows) / count).astype(np.int64)]
+    chosen = at_entry.order_of_risk()[evenly_spaced(count, len(rows))]
     survival: Floats = at_entry.take(chosen).survival(times, _CURVE_NODES).mean(axis=0)
     return survival

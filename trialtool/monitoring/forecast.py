@@ -14,7 +14,7 @@ from trialtool.models.fitting import Fit
 from trialtool.models.protocol import OutcomeModel
 from trialtool.monitoring.assessments import Assessments
 from trialtool.monitoring.assumptions import ForecastAssumptions
-from trialtool.support.arrays import Bools, Floats
+from trialtool.support.arrays import Bools, Floats, evenly_spaced
 from trialtool.support.streams import Stream, generator
 from trialtool.survival.augmentation import Augmenter
 from trialtool.survival.comparison import Comparer
@@ -121,8 +121,9 @@ class _Futures:
         # Those to come mirror those who came, in arm and covariates.
         strata = () if comparer.strata is None else (comparer.strata,)
         by_kind = np.lexsort((*fit.histories.terms, *strata, cohort.arm))
-        steps = (np.arange(assumptions.to_enrol) + 0.5) * len(cohort) / max(assumptions.to_enrol, 1)
-        rows = np.concatenate([np.arange(len(cohort)), by_kind[steps.astype(np.int64)]])
+        rows = np.concatenate(
+            [np.arange(len(cohort)), by_kind[evenly_spaced(assumptions.to_enrol, len(cohort))]]
+        )
         self.comparer = comparer.take(rows)
         self.augmenter = augmenter.take(rows) if augmenter else None
         new = np.arange(len(rows)) >= len(cohort)

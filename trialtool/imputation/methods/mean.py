@@ -8,7 +8,7 @@ import numpy as np
 from trialtool.imputation.method import DeathImputer, Method, ParameterSource, SampleFit
 from trialtool.models.protocol import OutcomeModel
 from trialtool.settings.imputation import ImputationSettings, Variance
-from trialtool.support.arrays import Floats, Ints
+from trialtool.support.arrays import Floats, Ints, evenly_spaced
 
 _SURVEYED_IN_AN_ARM = 1000
 
@@ -62,8 +62,7 @@ class Mean(Method):
         chosen = []
         for code in np.unique(arm):
             members = np.flatnonzero(arm == code)
-            count = min(len(members), _SURVEYED_IN_AN_ARM)
-            places = ((np.arange(count) + 0.5) * len(members) / count).astype(np.int64)
+            places = evenly_spaced(min(len(members), _SURVEYED_IN_AN_ARM), len(members))
             chosen.append(members[np.argsort(lost[members], kind="stable")[places]])
         surveyed, time = np.concatenate(chosen), fit.histories.time[self.censored]
         predictor = fit.model.predictor(fit.histories.alive_at(self.censored[surveyed], time[surveyed]))

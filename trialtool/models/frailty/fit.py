@@ -13,7 +13,7 @@ from trialtool.models.frailty.likelihood import Likelihood
 from trialtool.models.frailty.model import JointModel
 from trialtool.models.frailty.penalty import Penalty
 from trialtool.models.frailty.smoothing import StrengthSearch
-from trialtool.models.frailty.structure import ALPHA, LOG_THETA, Structure
+from trialtool.models.frailty.structure import ALPHA, LOG_THETA, Structure, uses_first_relapses_only
 from trialtool.models.histories import Histories
 from trialtool.settings.model import ModelSettings
 from trialtool.support.arrays import Bools, Floats, Ints
@@ -131,7 +131,7 @@ def _structure(
     return Structure(
         terms=terms,
         baseline=Baseline(float(histories.time.max()), knots),
-        first_only=settings.relapses == "first" if settings.relapses else not histories.relapses_recur,
+        first_only=uses_first_relapses_only(settings, histories),
         lognormal=settings.frailty == "lognormal",
         gap_time=settings.time_scale == "gap",
         relapse_effects=relapse_effects,

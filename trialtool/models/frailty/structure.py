@@ -9,10 +9,15 @@ from trialtool.models.frailty.baselines import Baseline
 from trialtool.models.frailty.design import Design, Rows
 from trialtool.models.frailty.quadrature import BLOCK
 from trialtool.models.histories import Histories
+from trialtool.settings.model import ModelSettings
 from trialtool.support.arrays import Bools, Floats, Ints
 from trialtool.trial.terms import Term
 
 ALPHA, LOG_THETA = -2, -1
+
+
+def uses_first_relapses_only(settings: ModelSettings, histories: Histories) -> bool:
+    return settings.relapses == "first" if settings.relapses else not histories.relapses_recur
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from trialtool.models.frailty.model import JointModel
+from trialtool.models.frailty.structure import uses_first_relapses_only
 from trialtool.models.histories import Histories
 from trialtool.models.summary import BaselineHazard, Coefficient, ModelSummary, Parameter
 from trialtool.settings.model import ModelSettings
@@ -40,9 +41,7 @@ def description(settings: ModelSettings, cohort: Cohort) -> str:
         )
     if not len(cohort.relapse_time):
         return f"Nobody has relapsed, so the model is of death alone. {baselines}"
-    first_only = (
-        settings.relapses == "first" if settings.relapses else not Histories.of(cohort, ()).relapses_recur
-    )
+    first_only = uses_first_relapses_only(settings, Histories.of(cohort, ()))
     relapses = "First relapses" if first_only else "All relapses"
     if settings.time_scale == "gap":
         relapses += " (in gap time)"
