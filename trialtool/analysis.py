@@ -3,8 +3,8 @@
 The plan stops here: each stage below is handed its own settings.
 """
 
-from collections.abc import Mapping
 from dataclasses import replace
+from datetime import date
 from functools import partial
 from time import perf_counter
 
@@ -21,14 +21,13 @@ from trialtool.models.effect_check import check_effect
 from trialtool.models.fitting import Fit, fit_model
 from trialtool.monitoring.contact_lag import ContactLag, lagging_silence
 from trialtool.monitoring.design import monitored_endpoints
-from trialtool.monitoring.history import History, gives_again
 from trialtool.monitoring.interim import Monitoring, monitor
 from trialtool.monitoring.outlook import with_forecasts
+from trialtool.monitoring.previous import beside_previous_look
 from trialtool.plan import Plan
 from trialtool.registry import ENDPOINTS, ILLNESS_DEATH, METHODS, MODELS
 from trialtool.results import Analysis
 from trialtool.settings.data_choices import DataChoices
-from trialtool.settings.record import RecordedComparison, RecordedLook
 from trialtool.support.errors import InputError, ModelError
 from trialtool.support.words import counted
 from trialtool.survival.augmentation import Augmenter, augment
@@ -55,22 +54,7 @@ def analyse(trial: Trial, plan: Plan, job: Job | None = None) -> Analysis:
     with one_blas_thread():
         job.report("Cutting the data")
         result = _with_contact_lag(with_augmentation(analyse_observed(trial, plan)), trial)
-        randomised, monitoring = trial.entered_by(plan.cutoff), None
-        if plan.monitoring:  # before the slow work, since the recorded looks may refuse the plan
-            lag = None if plan.survival_sweep == "none" else result.contact_lag
-            # A trial that release 0.1.0 stored has its choices only in its plan.
-            data = trial.choices or (DataChoices.of(plan.data.to_dict()) if plan.data else None)
-            monitoring = monitor(
-                result.cohort,
-                result.endpoints,
-                plan.monitoring,
-                plan.design,
-                data,
-                trial.arms,
-                randomised,
-                lag,
-            )
-            monitoring = _beside_previous_look(monitoring, result, trial)
+        monitoring = _monitored(result, trial)  # before the slow work: the recorded looks may refuse the plan
         result = replace(result, safety=safety_for(trial, result.cohort, plan))
         try:
             job.report("Fitting the model")
@@ -81,7 +65,7 @@ def analyse(trial: Trial, plan: Plan, job: Job | None = None) -> Analysis:
         except ModelError as error:
             result = replace(result, problem=str(error))
         if monitoring:
-            result = _with_forecasts(result, monitoring, randomised, job)
+            result = _with_forecasts(result, monitoring, trial.entered_by(plan.cutoff), job)
     return replace(result, total_seconds=perf_counter() - started)
 
 
@@ -176,38 +160,25 @@ def _with_contact_lag(result: Analysis, trial: Trial) -> Analysis:
     return replace(result, contact_lag=ContactLag(silence, with_augmentation(swept).observed))
 
 
-def _beside_previous_look(monitoring: Monitoring, result: Analysis, trial: Trial) -> Monitoring:
-    """What may have changed since then, and is in no recorded design."""
-    plan, arms = result.plan, result.cohort.arms
-    if plan.monitoring is None or not result.contrasts:
-        return monitoring
-    history = History(plan.monitoring.looks, arms, result.cohort.cutoff)
-    previous = history.previous
-    if previous is None:
-        return monitoring
-    if (plan.sweep_date is None) != (previous.survival_sweep is None):
-        monitoring = replace(monitoring, sweep_change="begun" if plan.sweep_date else "ended")
-    tests = history.recorded_tests(previous, arms[1:])
-    if previous.designs or not tests:
-        return monitoring
-    return replace(monitoring, previous_differs=not _gives_look_again(trial, plan, previous, tests))
+def _monitored(result: Analysis, trial: Trial) -> Monitoring | None:
+    """The boundaries and verdicts, with no forecast yet."""
+    plan, cohort = result.plan, result.cohort
+    if plan.monitoring is None:
+        return None
 
+    def observed_at(cutoff: date, sweep: date | None) -> Observed:
+        then = {"cutoff": cutoff, "survival_sweep": sweep, "rmst_time": None, "imputation.horizon": None}
+        return analyse_observed(trial, plan.changed(then)).observed
 
-def _gives_look_again(
-    trial: Trial, plan: Plan, look: RecordedLook, tests: Mapping[str, RecordedComparison]
-) -> bool:
-    if look.true_cutoff is None:
-        return False
-    then = {"cutoff": look.true_cutoff, "survival_sweep": look.survival_sweep}
-    try:
-        again = analyse_observed(trial, plan.changed(then | {"rmst_time": None, "imputation.horizon": None}))
-    except InputError:
-        return False
-    given = {
-        contrast.arm: (test.z, estimate.value if (estimate := again.observed.log_hr[contrast]) else None)
-        for contrast, test in again.observed.test.items()
-    }
-    return all(arm in given and gives_again(entry, *given[arm]) for arm, entry in tests.items())
+    lag = None if plan.survival_sweep == "none" else result.contact_lag
+    # A trial that release 0.1.0 stored has its choices only in its plan.
+    data = trial.choices or (DataChoices.of(plan.data.to_dict()) if plan.data else None)
+    randomised = trial.entered_by(plan.cutoff)
+    monitoring = monitor(
+        cohort, result.endpoints, plan.monitoring, plan.design, data, trial.arms, randomised, lag
+    )
+    is_swept = plan.sweep_date is not None
+    return beside_previous_look(monitoring, plan.monitoring.looks, cohort, is_swept, observed_at)
 
 
 def with_effect_check(result: Analysis, fit: Fit) -> Analysis:

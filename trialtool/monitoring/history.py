@@ -155,7 +155,7 @@ class History:
         """To declare a look final well short of the target is to lower the target."""
         in_force = design_in_force(self.record)
         entries = (entry for look in self.past for entry in look.comparisons)
-        if in_force is None and any(_is_worked_out(entry.efficacy_boundary) for entry in entries):
+        if in_force is None and any(is_worked_out(entry.efficacy_boundary) for entry in entries):
             in_force = {}  # release 0.1.0 recorded them
         if in_force is None or now is None or now.status != "current" or now.after_final:
             return
@@ -185,7 +185,7 @@ class History:
         now = with_boundaries([*looks[: frozen[-1]], thawed], design, target)[-1]
         assert then.efficacy_boundary is not None and now.efficacy_boundary is not None
         gap = abs(then.efficacy_boundary - now.efficacy_boundary)
-        if not _is_worked_out(then.efficacy_boundary):
+        if not is_worked_out(then.efficacy_boundary):
             return gap < 0.01
         # Beta spending moves with the arms' sizes, so its boundary can only be looked for.
         has_futility = any((design.futility, design.futility_power, design.futility_hazard_ratios))
@@ -199,17 +199,7 @@ class History:
         )
 
 
-def gives_again(entry: RecordedTest, z: float, log_hr: float | None) -> bool:
-    """Whether these are the recorded numbers, but for the rounding of any that were typed."""
-    pairs = [(entry.log_hr, log_hr)] if entry.margin else [(entry.log_hr, log_hr), (entry.z, z)]
-    return all(
-        now is not None and abs(then - now) < (1e-6 if _is_worked_out(then) else 0.01)
-        for then, now in pairs
-        if then is not None
-    )
-
-
-def _is_worked_out(number: float | None) -> bool:
+def is_worked_out(number: float | None) -> bool:
     """By the program: a number that was typed in is round."""
     return number is not None and round(number, 8) != number
 
