@@ -332,7 +332,7 @@ def test_the_first_release_s_looks_show_a_change_of_model(first_release, key):
     assert not run(plan, looks, trial).monitoring.previous_differs
     changed = plan.changed({key: None})
     result = run(changed, looks, trial)
-    assert "'strata' or 'adjust' has changed" in text(result, "summary")
+    assert "the strata or adjustment have changed" in text(result, "summary")
     assert run(changed, record_look(looks, result), trial).monitoring.previous_differs
     assert not run(changed, amend_design(looks, changed, "Sparse"), trial).monitoring.previous_differs
 

@@ -7,7 +7,12 @@ import pytest
 
 from trialtool import Plan, analyse, load
 from trialtool.blinding.codes import ArmCodes
+from trialtool.project.looks import amend_design, record_look, with_looks
 from trialtool.report.books import closed_report
+from trialtool.report.render.text import section_text
+from trialtool.survival.estimates import Estimate
+from trialtool.trial.arms import ByContrast
+from trialtool.trial.endpoints import SURVIVAL
 from trialtool_resources import EXAMPLE_PLAN, EXAMPLE_TRIAL
 
 WORSE, BETTER = "Standard care", "New treatment"  # on survival
@@ -140,3 +145,21 @@ def test_two_endpoints_under_two_readings_leave_their_numbers_to_monitoring(tria
             f"death is {verdict}."
             for letter, verdict in zip("AB", verdicts, strict=True)
         ]
+
+
+@pytest.mark.parametrize("has_all", [True, False])
+def test_no_sentence_points_to_a_section_that_is_left_out(trial, has_all):
+    looks = record_look((), analyse(trial, PLAN.changed({"cutoff": "2024-06-30"})))
+    plan = PLAN.changed({"monitoring.harm_alpha": 0.05, "report.sections": None if has_all else ["safety"]})
+    result = analyse(trial, with_looks(plan, amend_design(looks, plan, "A new charter")))
+    rising = replace(result.observed, trend=ByContrast(WORSE, {BETTER: Estimate(1.0, 0.1)}))
+    result = replace(result, endpoints=result.endpoints | {SURVIVAL: rising})
+    texts = {
+        each.title: " ".join(section_text(each).split()) for each in closed_report(result, None).sections
+    }
+    for words in ("The Monitoring section", "compare it with conditional power", "read the curves"):
+        assert (words in texts["Summary"]) == has_all
+    assert ("All adverse events" in texts["Safety"]) == has_all
+    assert [title for title in texts if "A new charter" in texts[title]] == [
+        "Monitoring" if has_all else "Summary"
+    ]

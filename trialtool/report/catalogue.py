@@ -111,4 +111,9 @@ def chosen_sections(settings: ReportSettings) -> list[str]:
                 f"The setting '{setting}' names '{unknown[0]}', which is not a section. Choose from: "
                 f"{', '.join(SECTIONS)}."
             )
-    return [key for key in SECTIONS if settings.sections is None or key in (SUMMARY, *settings.sections)]
+    return [key for key in SECTIONS if is_chosen(key, settings)]
+
+
+def is_chosen(key: str, settings: ReportSettings) -> bool:
+    """Ask before a sentence points to another section, or leaves something to it."""
+    return key == SUMMARY or settings.sections is None or key in settings.sections

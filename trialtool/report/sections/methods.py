@@ -59,8 +59,8 @@ def _observed(result: Analysis) -> str:
     return (
         f"Survival is compared by the log-rank test and by Cox's model with Efron's ties{adjusted}{strata}. The "
         f"restricted mean survival time is the area under the Kaplan-Meier curve up to "
-        f"{duration(result.observed.rmst_time)}. Intervals and p-values are two-sided. Only the repeated "
-        "intervals, and the estimates after stopping, allow for interim looks."
+        f"{duration(result.observed.rmst_time)}. Intervals and p-values are two-sided, unless they are called "
+        "one-sided. Only the repeated intervals, and the estimates after stopping, allow for interim looks."
     )
 
 

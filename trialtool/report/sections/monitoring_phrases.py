@@ -113,12 +113,12 @@ def date_sentence(what: str, forecast: Forecast) -> str:
     return f"{what} is expected in {middle:%B %Y} (90% interval {early:%B %Y} to {end})."
 
 
-def monitoring_warnings(monitoring: Monitoring) -> tuple[str, ...]:
+def monitoring_warnings(monitoring: Monitoring, amendments_in: str = "A table below") -> tuple[str, ...]:
     warnings = [f"{each.label}: {warning}" for each in subjects(monitoring) for warning in _warnings_of(each)]
     if monitoring.amendments:
         warnings.append(
-            "The design or the record of looks has been amended since the first look. The Monitoring section "
-            "lists each amendment and its reason."
+            f"The design or the record of looks has been amended since the first look. {amendments_in} lists each "
+            "amendment and its reason."
         )
     if monitoring.off_schedule:
         warnings.append(
@@ -132,7 +132,7 @@ def monitoring_warnings(monitoring: Monitoring) -> tuple[str, ...]:
     if monitoring.previous_differs:
         warnings.append(
             "The look before this one holds no design, and today's data and plan do not give its result again. "
-            "Either the data have been revised, or 'strata' or 'adjust' has changed, which needs an amendment."
+            "Either the data have been revised, or the strata or adjustment have changed, which needs an amendment."
         )
     if monitoring.sweep_change:
         warnings.append(_SWEEP_CHANGES[monitoring.sweep_change])

@@ -7,6 +7,7 @@ import numpy as np
 
 from trialtool.blinding.presentation import Presentation, ShownSafety
 from trialtool.registry import ENDPOINTS
+from trialtool.report.catalogue import is_chosen
 from trialtool.report.content import Block, DotPlot, DotRow, Section, as_details
 from trialtool.report.sections.safety_tables import (
     SCREENING,
@@ -55,7 +56,9 @@ def events_section(shown: ShownSafety) -> Section:
     tables, contrasts = event_tables(cohort, safety), contrasts_of(cohort.arms)
     common = tables.common_terms(threshold)
     who = "some arm" if contrasts else "patients"
-    which = f"Terms in at least {100 * threshold:g}% of {who}. The appendix has them all."
+    which = f"Terms in at least {100 * threshold:g}% of {who}."
+    if is_chosen("all_events", shown.plan.report):
+        which += " The report lists every term under All adverse events."
 
     blocks: list[Block] = [_benefit_and_harm(shown, tables, events, contrast) for contrast in contrasts]
     if tables.terms.names:

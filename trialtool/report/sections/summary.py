@@ -5,6 +5,7 @@ from datetime import date
 from trialtool.blinding.presentation import Presentation
 from trialtool.monitoring.forecast import QUANTILES, Forecast
 from trialtool.monitoring.interim import Monitoring
+from trialtool.report.catalogue import is_chosen
 from trialtool.report.content import NEUTRAL, Block, Column, Forest, Section, Table
 from trialtool.report.sections.augmented import formal_estimate
 from trialtool.report.sections.contact_lag import lag_warnings
@@ -21,6 +22,7 @@ from trialtool.report.sections.monitoring_phrases import (
     monitoring_warnings,
     subjects,
 )
+from trialtool.report.sections.monitoring_record import amendments_table
 from trialtool.report.sections.monitoring_verdicts import alerts, status_in_brief, stopping_sentences
 from trialtool.report.sections.phrases import chance, forest_row, p_value
 from trialtool.report.sections.safety import screen_of_harms, summary_lines
@@ -38,14 +40,13 @@ _NO_EVENTS = "No adverse events were supplied, so this report cannot speak of th
 _NOMINAL = "(the 95% CI excludes 1, with no allowance for interim looks)"
 _BY_THE_MODEL = "by the joint model of deaths and relapses"
 _RESTS_ON_THE_MODEL = (
-    "A chance from the joint model rests on its assumptions, and is no ground for stopping by itself: compare "
-    "it with conditional power."
+    "A chance from the joint model rests on its assumptions, and is no ground for stopping by itself"
 )
 
 
 def summary_section(shown: Presentation) -> Section:
     """The answers that a board needs most come first, so that they stay on the first page."""
-    result, monitoring = shown.result, shown.result.monitoring
+    result, monitoring, settings = shown.result, shown.result.monitoring, shown.result.plan.report
     is_pooled, monitored, crossings = not result.contrasts, _monitored(shown), alerts(shown)
     statuses = [status_in_brief(shown, subject) for subject in monitored]
     if is_pooled:
@@ -60,13 +61,14 @@ def summary_section(shown: Presentation) -> Section:
     }
     warnings = lag_warnings(result) + patient_cautions(result.cohort)
     if result.contrasts:
-        answers["What do the deaths show?"] = _findings(result.observed, "survival")
+        answers["What do the deaths show?"] = _findings(
+            result.observed, "survival", is_chosen("effect", settings)
+        )
         if pfs := result.endpoints.get(PFS):
-            answers["What does progression-free survival show?"] = _findings(pfs, "progression-free survival")
+            findings = _findings(pfs, "progression-free survival", is_chosen("pfs", settings))
+            answers["What does progression-free survival show?"] = findings
         answers["What will later follow-up show?"] = _imputed(result)
         warnings += fit_warnings(result)
-    if monitoring:
-        warnings += monitoring_warnings(monitoring)
     rows = tuple(
         ("" if position else question, line)
         for question, lines in answers.items()
@@ -76,6 +78,11 @@ def summary_section(shown: Presentation) -> Section:
     blocks: list[Block] = [Table("In brief", (Column(""), Column("")), rows, bold_rows=bold_rows)]
     if result.contrasts:
         blocks.append(_forest(result))
+    if monitoring and is_chosen("monitoring", settings):
+        warnings += monitoring_warnings(monitoring, amendments_in="The Monitoring section")
+    elif monitoring:  # no choice of sections hides an amendment
+        warnings += monitoring_warnings(monitoring)
+        blocks += amendments_table(monitoring)
     lead = f"{totals_sentence(result.cohort)} {follow_up_sentence(result.cohort)}"
     return Section("Summary", lead, tuple(blocks), warnings, alerts=crossings, answers_first=True)
 
@@ -166,7 +173,7 @@ def _dates(monitoring: Monitoring | None, is_crossed: bool) -> list[str]:
         return ["The final analysis is due now, or has been made."]
     finals = [(each, forecast) for each in running if (forecast := each.progress.forecast)]
     if len(finals) < len(running):
-        return ["No date can be forecast. The Monitoring section says why."]
+        return ["No date can be forecast."]  # one of the warnings says why
     lines = []
     if looks := [(each, forecast) for each in running if (forecast := each.progress.next_forecast)]:
         subject, forecast = min(looks, key=lambda pair: _median_date(pair[1]))
@@ -222,15 +229,17 @@ def _chances(shown: Presentation) -> list[str]:
             for line, basis in zip(lines, bases, strict=True)
         ]
     if _BY_THE_MODEL in bases:
-        lines[-1] += f" {_RESTS_ON_THE_MODEL}"
+        has_powers = is_chosen("monitoring", shown.result.plan.report)
+        lines[-1] += f" {_RESTS_ON_THE_MODEL}{': compare it with conditional power' if has_powers else ''}."
     return lines
 
 
-def _findings(observed: Observed, name: str) -> list[str]:
-    return [*(_observed(observed, contrast) for contrast in observed.test), medians_sentence(observed, name)]
+def _findings(observed: Observed, name: str, has_curves: bool) -> list[str]:
+    ratios = [_observed(observed, contrast, has_curves) for contrast in observed.test]
+    return [*ratios, medians_sentence(observed, name)]
 
 
-def _observed(observed: Observed, contrast: Contrast) -> str:
+def _observed(observed: Observed, contrast: Contrast, has_curves: bool) -> str:
     test, noun = observed.test[contrast], "death" if observed.endpoint.name == DEATH else "event"
     formal, cox = formal_estimate(observed, contrast), ratio_phrase(observed.log_hr[contrast])
     ratio = f"{ratio_phrase(formal.log_hr)} by the formal, augmented log-rank test" if formal else cox
@@ -241,7 +250,8 @@ def _observed(observed: Observed, contrast: Contrast) -> str:
     if formal:
         sentence += f" Cox's estimate is {cox}."
     if observed.changes_with_time(contrast):
-        sentence += " The ratio seems to change with time, so read the curves too."
+        advice = ", so read the curves too" if has_curves else ""
+        sentence += f" The ratio seems to change with time{advice}."
     return sentence
 
 
