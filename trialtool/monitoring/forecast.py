@@ -11,7 +11,7 @@ import numpy as np
 from trialtool.jobs import Job
 from trialtool.models.draws import Draws
 from trialtool.models.fitting import Fit
-from trialtool.models.protocol import OutcomeModel
+from trialtool.models.protocol import Prediction
 from trialtool.monitoring.assessments import Assessments
 from trialtool.monitoring.assumptions import ForecastAssumptions
 from trialtool.support.arrays import Bools, Floats, evenly_spaced
@@ -143,12 +143,12 @@ class _Futures:
         repeated = np.tile(self.followed, repeats)
         self.predictor = fit.model.predictor(fit.histories.alive_at(rows[repeated], alive_until[repeated]))
 
-    def draw(self, model: OutcomeModel, random: np.random.Generator) -> _Future:
+    def draw(self, prediction: Prediction, random: np.random.Generator) -> _Future:
         entry, time, event = (
             np.tile(values, (self.repeats, 1)) for values in (self.entry, self.time, self.event)
         )
         entry[:, self.entered :] = self.assumptions.draw_entries(random, self.repeats)
-        relapse, death = (each.reshape(self.repeats, -1) for each in self.predictor(model).draw_lives(random))
+        relapse, death = (each.reshape(self.repeats, -1) for each in prediction.draw_lives(random))
         leaves = self.alive_until + self.assumptions.dropout.draw_waits(random, death.shape)
         if self.assessments:
             stays = self.assessments.stopping.draw_waits(random, death.shape)
@@ -193,14 +193,19 @@ def forecast(
     wanted = math.ceil(count / len(models))
     repeats = wanted if wanted * (len(cohort) + assumptions.to_enrol) <= 50_000 else 1
     futures = _Futures(cohort, comparer, augmenter, draws.fit, assumptions, assessments, repeats)
-
     allowed = goals if draws.fit.keeps_effect else [Goal(goal.events, goal.contrast) for goal in goals]
 
-    def simulate(index: int) -> list[_Outcomes]:
-        future = futures.draw(models[index % len(models)], generator(draws.seed, Stream.FORECAST, index))
-        return [_outcomes(goal, futures.comparer, futures.augmenter, future) for goal in allowed]
+    def simulate(draw: int) -> list[list[_Outcomes]]:
+        """Each of this draw's batches. They are numbered by taking the draws in turn."""
+        prediction, found = futures.predictor(models[draw]), []
+        for batch in range(draw, len(models) * wanted // repeats, len(models)):
+            job.check()
+            future = futures.draw(prediction, generator(draws.seed, Stream.FORECAST, batch))
+            found.append(_outcomes(allowed, futures.comparer, futures.augmenter, future))
+        return found
 
-    batches = job.map("Forecasting", simulate, range(len(models) * wanted // repeats))
+    by_draw = job.map("Forecasting", simulate, range(len(models)))
+    batches = [batch for turn in zip(*by_draw, strict=True) for batch in turn]
     forecasts = []
     for asked, goal, parts in zip(goals, allowed, zip(*batches, strict=True), strict=True):
         found = _summarise(goal, _Outcomes(*map(np.concatenate, zip(*parts, strict=True))), cohort.cutoff)
@@ -208,33 +213,48 @@ def forecast(
     return forecasts
 
 
-def _outcomes(goal: Goal, comparer: Comparer, augmenter: Augmenter | None, future: _Future) -> _Outcomes:
+def _outcomes(
+    goals: Sequence[Goal], comparer: Comparer, augmenter: Augmenter | None, future: _Future
+) -> list[_Outcomes]:
+    event_dates, repeats = np.where(future.event, future.entry + future.time, np.inf), len(future.entry)
+    in_order = {
+        contrast: np.sort(event_dates[:, comparer.pair(contrast).rows] if contrast else event_dates, axis=1)
+        for contrast in {goal.contrast for goal in goals}
+    }
+    found = []
+    for goal in goals:
+        dates = in_order[goal.contrast]
+        years, z, log_hr = np.full(repeats, np.inf), np.zeros(repeats), np.zeros((repeats, 2))
+        if goal.events <= dates.shape[1]:
+            years = np.maximum(dates[:, goal.events - 1], 0)
+        if goal.contrast and goal.boundary is not None:
+            z, log_hr = _tests(goal.contrast, comparer, augmenter, future, np.minimum(years, FURTHEST_YEARS))
+        counts = [each.searchsorted(_YEARS + 1e-9, side="right") for each in dates]
+        found.append(_Outcomes(years, z, log_hr, np.array(counts, float)))
+    return found
+
+
+def _tests(
+    contrast: Contrast, comparer: Comparer, augmenter: Augmenter | None, future: _Future, years: Floats
+) -> tuple[Floats, Floats]:
+    """Each future's z, and its log hazard ratio with the variance, so many `years` after the cut-off."""
     name, entry, time, event, first_relapse = future
-    pair = comparer.pair(goal.contrast) if goal.contrast else None
-    ends = entry + time
-    dates = np.sort(np.where(event, ends, np.inf)[:, pair.rows if pair else slice(None)], axis=1)
-    years, z, log_hr = np.full(len(entry), np.inf), np.zeros(len(entry)), np.zeros((len(entry), 2))
-    if goal.events <= dates.shape[1]:
-        years = np.maximum(dates[:, goal.events - 1], 0)
-    if pair and goal.contrast and goal.boundary is not None:
-        final = np.minimum(years, FURTHEST_YEARS)[:, None]
-        seen = ends <= final + 1e-9
-        # A patient yet to enter has a negative time, and so is in no risk set.
-        followed, counted = np.where(seen, time, final - entry), event & seen
-        endpoints = [Endpoint(name, *each) for each in zip(followed, counted, strict=True)]
-        if augmenter is None:
-            z[:] = [pair.formal_test(endpoint).z for endpoint in endpoints]
-            log_hr = ManySets(comparer, followed, counted).log_hr(goal.contrast)
-        else:
-            for index, endpoint in enumerate(endpoints):
-                known = augmenter if first_relapse is None else augmenter.with_relapses(first_relapse[index])
-                test = known.test(pair, endpoint).with_estimate()
-                z[index], log_hr[index] = (
-                    test.z,
-                    (test.log_hr.value, test.log_hr.se**2) if test.log_hr else np.nan,
-                )
-    counts = [each.searchsorted(_YEARS + 1e-9, side="right") for each in dates]
-    return _Outcomes(years, z, log_hr, np.array(counts, float))
+    seen = entry + time <= years[:, None] + 1e-9
+    # A patient yet to enter has a negative time, and so is in no risk set.
+    followed, counted = np.where(seen, time, years[:, None] - entry), event & seen
+    pair = comparer.pair(contrast)
+    endpoints = [Endpoint(name, *each) for each in zip(followed, counted, strict=True)]
+    if augmenter is None:
+        z = np.array([pair.formal_test(endpoint).z for endpoint in endpoints])
+        return z, ManySets(comparer, followed, counted).log_hr(contrast)
+    z, log_hr = np.zeros(len(entry)), np.full((len(entry), 2), np.nan)
+    for index, endpoint in enumerate(endpoints):
+        known = augmenter if first_relapse is None else augmenter.with_relapses(first_relapse[index])
+        test = known.test(pair, endpoint).with_estimate()
+        z[index] = test.z
+        if test.log_hr:
+            log_hr[index] = test.log_hr.value, test.log_hr.se**2
+    return z, log_hr
 
 
 def _summarise(goal: Goal, outcomes: _Outcomes, cutoff: date) -> Forecast:

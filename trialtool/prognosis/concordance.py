@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.polynomial import Chebyshev, Polynomial
@@ -64,7 +65,7 @@ class ClusteredPairs:
 
     def __init__(self, time: Floats, died: Bools, score: Floats, cluster: Ints, until: float) -> None:
         uno_weight = np.where(time <= until, death_weights(time, died) ** 2, 0.0)
-        self._cluster, self._everyone = cluster, _Pairs(time, died, score, uno_weight)
+        self._cluster, self._patients = cluster, (time, died, score, uno_weight)
         sizes, order = np.bincount(cluster), np.argsort(cluster, kind="stable")
         self.clusters, self._with_pairs = len(sizes), np.flatnonzero(sizes > 1)
         stops = sizes.cumsum()
@@ -74,6 +75,11 @@ class ClusteredPairs:
             for rows in members
         ]
         self._within = np.array(sums).reshape(-1, 3, len(MEASURES))
+
+    @cached_property
+    def _everyone(self) -> _Pairs:
+        """`pooled_within` does without it."""
+        return _Pairs(*self._patients)
 
     def concordance(self, copies: Floats | None = None) -> Floats:
         """Shape (levels, measures), NaN where no pair is comparable. Each cluster counts `copies` times.
@@ -133,8 +139,9 @@ def bootstrap_concordance(
         drawn = generator(seed, Stream.CLUSTERS, number).integers(count, size=count)
         return pairs.concordance(np.bincount(drawn, minlength=count).astype(float))
 
+    estimates = pairs.concordance()
     values = np.ma.masked_invalid(job.map("Bootstrapping the concordance", resampled, range(bootstraps)))
-    estimates, variances = pairs.concordance(), values.var(axis=0, ddof=1).filled(np.nan)
+    variances = values.var(axis=0, ddof=1).filled(np.nan)
     for other in perturbed:
         job.check()
         variances[:, -1] += (other.concordance() - estimates)[:, -1] ** 2 / 2

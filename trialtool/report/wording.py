@@ -75,7 +75,9 @@ def _texts_in(value: object) -> Iterator[str]:
     elif isinstance(value, Mapping):
         yield from _texts_in(list(value.items()))
     elif isinstance(value, np.ndarray) and value.dtype.kind in "OU":
-        yield from map(str, value.flat)
+        texts = list(map(str, value.flat))
+        if _CHANGEABLE.search(" ".join(texts)):  # one search spares each section a look at every id
+            yield from texts
     elif isinstance(value, tuple | list):
         for each in value:
             yield from _texts_in(each)
