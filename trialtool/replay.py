@@ -20,7 +20,6 @@ from trialtool.trial.endpoints import overall_survival
 from trialtool.trial.trial import Trial
 
 _SHARES_OF_DEATHS = 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8
-_SHARES_FOR_A_BOARD = 0.3, 0.5, 0.7
 
 
 @dataclass(frozen=True)
@@ -103,14 +102,14 @@ class Replay:
 
 
 def replay(trial: Trial, plan: Plan, cutoffs: Sequence[date] = (), job: Job | None = None) -> Replay:
-    """ "Later" stops at the plan's own cut-off. By default the looks are at 20%, 30%, ... 80% of its deaths."""
+    """What comes later stops at the plan's own cut-off. By default the looks are at 20%, 30%, ... 80% of its deaths."""
     job, final = job or Job(), cut_for(trial, plan)
     if final.entry is None or final.cutoff is None:
         raise InputError("The data have no entry dates, so there are no earlier cut-offs to replay.")
     if len(final.arms) < 2 or not final.died.any():
         raise InputError("A replay needs at least two arms, and some deaths.")
     if not cutoffs:
-        cutoffs = _dates_of_deaths(final, _SHARES_OF_DEATHS)
+        cutoffs = dates_of_deaths(final, _SHARES_OF_DEATHS)
     elif max(cutoffs) >= final.cutoff:
         raise InputError(
             f"A replay's cut-offs come before {final.cutoff}, the plan's cut-off or the latest date. "
@@ -125,31 +124,16 @@ def replay(trial: Trial, plan: Plan, cutoffs: Sequence[date] = (), job: Job | No
     for cutoff in cutoffs:
         job.report(f"Replaying {cutoff}", len(looks) / len(cutoffs))
         earlier = plan.changed({"cutoff": cutoff})
-        if (plan.imputation.horizon or 0) > cut_for(trial, earlier).time.max():
+        if plan.imputation.horizon and plan.imputation.horizon > cut_for(trial, earlier).time.max():
             earlier = earlier.changed({"imputation.horizon": None})
         result = analyse(trial, earlier, replace(job, progress=None))
         horizons = {"observed": result.horizon} | {each.method: each.horizon for each in result.imputations}
-        looks.append(
-            ReplayedLook(
-                result, {name: _later(final, plan, cutoff, horizon) for name, horizon in horizons.items()}
-            )
-        )
+        later = {horizon: _later(final, plan, cutoff, horizon) for horizon in set(horizons.values())}
+        looks.append(ReplayedLook(result, {name: later[horizon] for name, horizon in horizons.items()}))
     return Replay(final.cutoff, tuple(looks))
 
 
-def replay_for_board(trial: Trial, result: Analysis, job: Job | None = None) -> Replay | None:
-    """Of the result's main method, at a few cut-offs. None where there is no such method, or no replay can be made."""
-    imputation, cohort = result.main_imputation, result.cohort
-    if imputation is None or cohort.entry is None:
-        return None
-    plan = result.plan.changed({"imputation.methods": [imputation.method]})
-    try:
-        return replay(trial, plan, _dates_of_deaths(cohort, _SHARES_FOR_A_BOARD), job)
-    except InputError:  # as where an arm had not opened by then
-        return None
-
-
-def _dates_of_deaths(cohort: Cohort, shares: Sequence[float]) -> list[date]:
+def dates_of_deaths(cohort: Cohort, shares: Sequence[float]) -> list[date]:
     days = np.sort(last_dates(cohort)[cohort.died])
     return [days[int(share * (len(days) - 1))].item() for share in shares]
 

@@ -7,27 +7,20 @@ from collections.abc import Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor, wait
 from pathlib import Path
 
-from trialtool.analysis import analyse
 from trialtool.blinding.advice import words_advice
 from trialtool.blinding.codes import ArmCodes
-from trialtool.blinding.pooled import blinded
 from trialtool.blinding.presentation import present
 from trialtool.jobs import Job
 from trialtool.plan import Plan
-from trialtool.replay import Replay, replay_for_board
-from trialtool.report.catalogue import LATER, chosen_sections
+from trialtool.replay import Replay
 from trialtool.report.document import Report, report_of
 from trialtool.report.pack import pack_files
+from trialtool.report.runs import blinded_run, replay_to_report
 from trialtool.results import Analysis
 from trialtool.support.files import FileVersion
 from trialtool.support.output_kinds import OutputKind
 from trialtool.support.outputs import check_output, writing
 from trialtool.trial.trial import Trial
-
-
-def replay_to_report(trial: Trial, result: Analysis, job: Job | None = None) -> Replay | None:
-    """None where the section that shows it is not chosen."""
-    return replay_for_board(trial, result, job) if LATER in chosen_sections(result.plan.report) else None
 
 
 def closed_report(
@@ -41,8 +34,7 @@ def closed_report(
 
 
 def open_report(trial: Trial, plan: Plan, job: Job | None = None) -> Report:
-    """From a run of its own, which is never given the arms or the closed report's words."""
-    report = report_of(present(analyse(*blinded(trial, plan), job)), OutputKind.OPEN_REPORT, job)
+    report = report_of(present(blinded_run(trial, plan, job)), OutputKind.OPEN_REPORT, job)
     return report.advising(words_advice(plan.report.open, trial.arms, "open"))
 
 

@@ -19,14 +19,13 @@ from trialtool.summaries.baseline import default_columns
 from trialtool.support.output_kinds import OutputKind
 from trialtool_ui.options import Choice, covariates
 from trialtool_ui.pages.base import Page
-from trialtool_ui.state import Run, State
+from trialtool_ui.state import State
 from trialtool_ui.views.pages import PagesView
 from trialtool_ui.widgets import Destination, Notice, ask_folder, button, choose, frame, label
 from trialtool_ui.words_dialog import labels_dialog, words_dialog
 from trialtool_ui.workspace import Workspace
 
 if TYPE_CHECKING:
-    from trialtool.replay import Replay
     from trialtool.report.document import Report
 
 _DOTS_AN_INCH = 120
@@ -42,8 +41,6 @@ class Preview:
     report: "Report"
     pages: list[bytes]
     advice: tuple[str, ...]
-    run: Run
-    replay: "Replay | None"  # kept while the run is the same, since only the wording can then change
 
 
 def _report_codes(state: State) -> ArmCodes | None:
@@ -72,12 +69,12 @@ def _usual_baseline(state: State) -> list[str]:
     return default_columns(state.trial.covariates, state.plan.analysed_columns, state.plan.categorical)
 
 
-def _preview(state: State, is_open: bool, dots_an_inch: float, last: Preview | None, job: Job) -> Preview:
-    from trialtool.report.books import closed_report, open_report, replay_to_report
+def _preview(state: State, is_open: bool, dots_an_inch: float, job: Job) -> Preview:
+    from trialtool.report.books import closed_report, open_report
     from trialtool.report.render.pdf import typescript
+    from trialtool.report.runs import replay_to_report
 
     assert state.trial and state.run
-    replay = last.replay if last and last.run is state.run else None
     if is_open:
         plan = state.plan
         if state.stale:  # the pages are greyed, and stay those of the last run
@@ -86,13 +83,11 @@ def _preview(state: State, is_open: bool, dots_an_inch: float, last: Preview | N
     else:
         earlier = state.run.result
         result = state.result or replace(earlier, plan=earlier.plan.worded_as(state.plan))
-        replay = replay or replay_to_report(state.trial, result, job)
+        replay = replay_to_report(state.trial, result, job)
         report = closed_report(result, state.shown_codes or _report_codes(state), job, replay)
     script = typescript(report)
     job.check()
-    return Preview(
-        report, script.page_images(dots_an_inch), report.advice + script.warnings, state.run, replay
-    )
+    return Preview(report, script.page_images(dots_an_inch), report.advice + script.warnings)
 
 
 class ReportPage(Page):
@@ -212,7 +207,7 @@ class ReportPage(Page):
         if self.preview is None:
             self._write("Setting the pages…", "", offer_run=False)
         dots_an_inch = _DOTS_AN_INCH * self.devicePixelRatioF()
-        work = partial(_preview, state, self.which.value == "open", dots_an_inch, self.preview)
+        work = partial(_preview, state, self.which.value == "open", dots_an_inch)
         self.builder.cancel()
         self.builder.start("", work, self._show_pages, self._fail)
 
