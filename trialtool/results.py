@@ -68,7 +68,7 @@ class Analysis:
 
     @property
     def contrasts(self) -> tuple[Contrast, ...]:
-        """None in a blinded run."""
+        """Empty in a blinded run."""
         return contrasts_of(self.cohort.arms)
 
     @property

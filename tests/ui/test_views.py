@@ -152,7 +152,7 @@ def test_awkward_blocks_are_drawn(draw):
         Chart("Empty", "x", "y", tuple(Series("a", nothing, nothing, kind) for kind in kinds), x_dates=True),
         Chart("Gaps", "x", "y", tuple(Series("a", YEARS, gaps, kind, low=gaps, high=gaps) for kind in kinds)),
         Forest("Ratios", "x", rows),
-        Forest("Differences", "x", rows, ratio=False),
+        Forest("More ratios", "x", rows[1:]),
         Table("No rows", (Column("x"),), ()),
     )
     assert len(view.cards) == 5

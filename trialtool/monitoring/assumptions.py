@@ -125,10 +125,8 @@ def _reporting_delay(
     deaths = silence[cohort.died & (silence < window)] + _SAME_DAY
     if assumptions.longest_silence < assumptions.data_age + _SAME_DAY or not len(deaths):
         return None
-    followed, yet_to_enter = (
-        assumptions.still_followed(silence, cohort.ended),
-        np.sort(since_entry).searchsorted(deaths),
-    )
+    followed = assumptions.still_followed(silence, cohort.ended)
+    yet_to_enter = np.sort(since_entry).searchsorted(deaths)
 
     def loglik(delay: float) -> float:
         until = np.where(followed, np.minimum(silence, delay), silence)

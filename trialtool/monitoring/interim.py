@@ -65,9 +65,8 @@ class Monitoring:
     off_schedule: bool = False  # the cut-off is before a recorded look, and is not one itself
     boundaries_disagree: bool = False  # a boundary that was typed in is not the one that the plan gives
     sweep_change: Literal["begun", "ended"] | None = None  # since the look before
-    previous_differs: bool = (
-        False  # the look before holds no design, and today's data and plan do not give it
-    )
+    # The look before holds no design, and today's data and plan do not give it.
+    previous_differs: bool = False
     data: DataChoices | None = None  # for the record of this look
 
     @property
@@ -135,37 +134,24 @@ def monitor(
     comparisons_then = max(settings.comparisons or 0, ever_compared - len(history.new_arms))
 
     found: dict[tuple[str, Contrast | None], Progress] = {}
-    boundaries_agree = True
+    occasion, boundaries_agree = len(history.past), True
     for contrast in contrasts_of(arms):
         in_arm, in_control = (int((cohort.arm == code).sum()) for code in (arms.index(contrast.arm), 0))
         arm_share = in_arm / (in_arm + in_control)
         for key, rules in monitored_endpoints(settings).items():
-            today = todays_look(
-                statistic_of(endpoints[key], contrast), rules, cohort.cutoff, len(history.past)
-            )
+            today = todays_look(statistic_of(endpoints[key], contrast), rules, cohort.cutoff, occasion)
             today = replace(today, allocation=max(in_arm, in_control) / min(in_arm, in_control))
             if lag and key == SURVIVAL:
-                other = todays_look(
-                    statistic_of(lag.presumed, contrast), rules, cohort.cutoff, len(history.past)
-                )
-                today = replace(
-                    today,
-                    presumed_z=other.z,
-                    presumed_log_hr=other.log_hr,
-                    presumed_se=other.se,
-                    presumed_cox_log_hr=other.cox_log_hr,
-                )
+                presumed = todays_look(statistic_of(lag.presumed, contrast), rules, cohort.cutoff, occasion)
+                today = today.with_second_reading(presumed)
             past = history.looks(contrast.arm, key)
-            found[key, contrast] = progress_of(
-                rules, design_of(settings, key, comparisons, arm_share), past, today
-            )
-            history.check_final(rules, found[key, contrast].now)
+            progress = progress_of(rules, design_of(settings, key, comparisons, arm_share), past, today)
+            history.check_final(rules, progress.now)
             if past:
                 design_then = design_of(settings, key, comparisons_then, arm_share)
-                boundaries_agree &= history.boundaries_agree(
-                    found[key, contrast].looks, design_then, rules.target
-                )
-            _refuse_overspending(rules, found[key, contrast])
+                boundaries_agree &= history.boundaries_agree(progress.looks, design_then, rules.target)
+            _refuse_overspending(rules, progress)
+            found[key, contrast] = progress
         if settings.pfs:
             survival, pfs = found[SURVIVAL, contrast], found[PFS, contrast]
             found[SURVIVAL, contrast] = survival.sharing_alpha_with(pfs.looks)

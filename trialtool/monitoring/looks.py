@@ -67,6 +67,15 @@ class Look:
             self, z=self.presumed_z, log_hr=self.presumed_log_hr, se=self.presumed_se, presumed_z=None
         )
 
+    def with_second_reading(self, presumed: "Look") -> "Look":
+        return replace(
+            self,
+            presumed_z=presumed.z,
+            presumed_log_hr=presumed.log_hr,
+            presumed_se=presumed.se,
+            presumed_cox_log_hr=presumed.cox_log_hr,
+        )
+
     @property
     def lower_z(self) -> float | None:
         """Of the two readings. Alpha is passed on only where both cross."""

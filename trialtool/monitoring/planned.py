@@ -18,7 +18,7 @@ def planned_monitoring(settings: MonitoringSettings | None, arms: int = 2) -> Mo
     """With every look, earlier or later, at its listed events. Recorded looks play no part."""
     if settings is None:
         raise InputError("The plan has no design. Add a [monitoring] table, with 'target_deaths'.")
-    comparisons = settings.comparisons or max(arms - 1, 1)
+    comparisons = settings.comparisons_among(arms)
     arm_share = settings.allocation / (1 + settings.allocation)
     found: dict[tuple[str, Contrast | None], Progress] = {}
     for key, rules in monitored_endpoints(settings).items():

@@ -118,6 +118,9 @@ def _predict(
         return partial(ThreeRisks(model.structure, alive_at(alive, rows, at), at), ends=ends, quick=quick)
 
     risks = job.map("Predicting", lambda rows: risks_of(rows, False)(model.parameters), batches(len(alive)))
+    limits = None
+    if bands:
+        limits = monte_carlo_limits(partial(risks_of, quick=True), len(alive), study.draws, job)
     return Predictions(
         study=study,
         window=window,
@@ -125,9 +128,7 @@ def _predict(
         relapses=alive.relapse_counts,
         risks=np.concatenate(risks, axis=1),
         landmark=_landmark(study, alive, window),
-        limits=monte_carlo_limits(partial(risks_of, quick=True), len(alive), study.draws, job)
-        if bands
-        else None,
+        limits=limits,
     )
 
 

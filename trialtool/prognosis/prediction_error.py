@@ -25,14 +25,9 @@ from trialtool.survival.estimates import Estimate
 from trialtool.survival.kaplan_meier import kaplan_meier
 from trialtool.trial.terms import Term
 
-MODELS = (
-    "kaplan_meier",
-    "joint",
-    "landmark",
-    "cox",
-    "illness_death",
-)  # a saved model has the first two or four
-_KAPLAN_MEIER, _JOINT = MODELS.index("kaplan_meier"), MODELS.index("joint")
+# A saved model has the first two or four.
+MODELS = "kaplan_meier", "joint", "landmark", "cox", "illness_death"
+KAPLAN_MEIER, JOINT, LANDMARK_COX, PLAIN_COX, ILLNESS_DEATH = range(len(MODELS))
 Kind = Literal["apparent", "cross_validated", "external"]
 _NODES = 12  # over the time of a first relapse: good to 1e-3
 
@@ -53,7 +48,7 @@ class PredictionError:
     @property
     def r_squared(self) -> Floats:
         """1 - the model's Brier score / Kaplan-Meier's."""
-        return 1 - self.by_end[:, -1] / self.brier[_KAPLAN_MEIER].value
+        return 1 - self.by_end[:, -1] / self.brier[KAPLAN_MEIER].value
 
     def to_dict(self) -> dict[str, Any]:
         return {
@@ -119,8 +114,8 @@ def held_out_risks(study: PrognosticStudy, windows: Sequence[Window], fold: Ints
             histories, rows, windows, model, fit_comparators(training, windows), illness_death, training
         )
 
-    batches = [np.flatnonzero(fold == number) for number in np.unique(fold)]
-    return _in_cohort_order(histories, windows, batches, job.map("Cross-validating", predict, batches))
+    folds = [np.flatnonzero(fold == number) for number in np.unique(fold)]
+    return _in_cohort_order(histories, windows, folds, job.map("Cross-validating", predict, folds))
 
 
 def cross_validated_error(study: PrognosticStudy, windows: Sequence[Window], job: Job) -> PredictionError:
@@ -166,14 +161,16 @@ def _risks(
         survival = curve.at(np.r_[window.at, window.ends]).survival
         risks = np.zeros((models, len(alive), window.points))
         if len(alive):
-            risks[_KAPLAN_MEIER] = 1 - survival[1:] / survival[0]
-            risks[_JOINT] = RiskAfter(model.structure, alive, window.at)(
+            risks[KAPLAN_MEIER] = 1 - survival[1:] / survival[0]
+            risks[JOINT] = RiskAfter(model.structure, alive, window.at)(
                 model.parameters, window.ends, quick=True
             )
             if comparators:
-                risks[2:4] = comparators[index].landmark(alive), comparators[index].plain(alive)
+                risks[LANDMARK_COX] = comparators[index].landmark(alive)
+                risks[PLAIN_COX] = comparators[index].plain(alive)
             if illness_death:
-                risks[4] = 1 - illness_death.predictor(alive)(illness_death).survival(window.ends, _NODES)
+                prediction = illness_death.predictor(alive)(illness_death)
+                risks[ILLNESS_DEATH] = 1 - prediction.survival(window.ends, _NODES)
         by_window.append(risks)
     return by_window
 
@@ -203,15 +200,14 @@ def _prediction_error(
     final_risks = risks[0][:, :, -1].round(6)  # the quadrature's last digits must not rank equal patients
     # Only patients of one fold are compared: the folds' different fits would otherwise decide the ties.
     concordance = [ClusteredPairs(time, died, risk, fold, main.end).pooled_within() for risk in final_risks]
+    by_start = np.array([each[:, :, 0].mean(axis=1) for each in losses[1:]])
     return PredictionError(
         kind=kind,
         models=MODELS[: len(final_losses)],
         by_end=losses[0].mean(axis=1),
-        by_start=np.array([each[:, :, 0].mean(axis=1) for each in losses[1:]])
-        .reshape(-1, len(final_losses))
-        .T,
+        by_start=by_start.reshape(-1, len(final_losses)).T,
         brier=tuple(map(_mean, final_losses)),
-        gain=tuple(map(_mean, final_losses - final_losses[_JOINT])),
+        gain=tuple(map(_mean, final_losses - final_losses[JOINT])),
         concordance=np.array(concordance)[:, MEASURES.index("uno")],
         calibration=tuple(
             calibrate(time, died, risk, main.end, study.plan.prognosis.risk_groups) for risk in final_risks

@@ -87,10 +87,11 @@ class ForestRow:
 
 @dataclass(frozen=True)
 class Forest(Display):
+    """Of ratios, on a logarithmic axis."""
+
     title: str
     x_label: str
     rows: tuple[ForestRow, ...]
-    ratio: bool = True  # a log axis with no effect at 1; otherwise a linear one with no effect at 0
     note: str = ""
 
 

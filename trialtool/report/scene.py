@@ -272,13 +272,8 @@ def _bars(series: Series, all_bars: Sequence[Series], room: float, y_axis: Axis)
 
 def forest_scene(forest: Forest) -> ForestScene:
     values = np.array([(row.estimate, row.low, row.high) for row in forest.rows], np.float64).ravel()
-    format: Format
-    if forest.ratio:
-        axis, no_effect, format = ratio_axis(forest.x_label, values), 1.0, "0.00"
-    else:
-        low, high = extent([values, np.zeros(1)])
-        axis, no_effect, format = roomy_axis(forest.x_label, low, high), 0.0, "0.000"
-    return ForestScene(axis, no_effect, format, tuple(_forest_line(row, axis, format) for row in forest.rows))
+    axis = ratio_axis(forest.x_label, values)
+    return ForestScene(axis, 1.0, "0.00", tuple(_forest_line(row, axis, "0.00") for row in forest.rows))
 
 
 def _forest_line(row: ForestRow, axis: Axis, format: Format) -> ForestLine:

@@ -187,6 +187,10 @@ class MonitoringSettings(BoundarySettings):
     def total_alpha(self) -> float:
         return self.alpha or 0.025 * self.sides
 
+    def comparisons_among(self, arms: int) -> int:
+        """Unless they are given, one for each arm but the control."""
+        return self.comparisons or max(arms - 1, 1)
+
     @property
     def idle_keys(self) -> list[str]:
         forecast = "target_patients", "accrual_rate", "dropout_rate", "lost_after", "forecast_draws"

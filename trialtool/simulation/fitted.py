@@ -39,7 +39,7 @@ def fitted_population(
         raise InputError("The data have no entry dates to simulate accrual from. Type in a design instead.")
     fit = fit_for(cohort, plan, job)
     at_entry, by_arm = fit.histories.alive_at(np.arange(len(cohort)), np.zeros(len(cohort))), []
-    for arm in (0.0, float(not null)):
+    for arm in (0.0, 0.0 if null else 1.0):
         terms = at_entry.terms.copy()
         terms[0] = fit.terms[0].standardise(np.full(len(cohort), arm))
         by_arm.append(replace(at_entry, terms=terms))

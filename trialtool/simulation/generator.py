@@ -18,9 +18,8 @@ from trialtool.trial.trial import DAYS_A_YEAR, Covariate, Trial
 FIRST_ENTRY = date(2020, 1, 1)
 CONTROL, TREATED = "Control", "Treated"
 CONTRAST = Contrast(TREATED, CONTROL)
-COVARIATE: Floats = ndtri(
-    (np.arange(2000) + 0.5) / 2000
-)  # standard normal quantiles of x to draw patients from
+# The values of x that patients are drawn from: standard normal quantiles.
+COVARIATE: Floats = ndtri((np.arange(2000) + 0.5) / 2000)
 
 
 @dataclass(frozen=True, eq=False)

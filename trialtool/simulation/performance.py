@@ -58,11 +58,15 @@ class StudyResult:
     def __getitem__(self, analysis: str) -> Performance:
         return next(each for each in self.performance if each.analysis == analysis)
 
+    @property
+    def design_values(self) -> dict[str, Any]:
+        """Under a fitted model, the defaults of a typed design play no part."""
+        return self.design.to_dict() if self.source else self.design.model_dump()
+
     def to_dict(self) -> dict[str, Any]:
         analyses = {each.analysis: asdict(each, dict_factory=plain_fields) for each in self.performance}
-        design = self.design.to_dict() if self.source else self.design.model_dump()
         study = {"trials": self.trials, "null": self.is_null, "source": self.source}
-        return study | {"design": design, "plan": self.plan.to_json_dict(), "analyses": analyses}
+        return study | {"design": self.design_values, "plan": self.plan.to_json_dict(), "analyses": analyses}
 
 
 def plain_fields(items: list[tuple[str, Any]]) -> dict[str, Any]:
@@ -75,7 +79,7 @@ def plain_fields(items: list[tuple[str, Any]]) -> dict[str, Any]:
 
 
 def summarise(study: Study, outcomes: Floats, job: Job) -> StudyResult:
-    truth, early, performance = Truth(study), outcomes[:, 1], []
+    truth, early, performance = Truth(study), outcomes[:, study.analyses.index("early")], []
     for name, rows in zip(study.analyses, outcomes.swapaxes(0, 1), strict=True):
         log_hr, rmst = rows[:, LOG_HR].T, rows[:, RMST].T
         performance.append(

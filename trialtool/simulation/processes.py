@@ -39,7 +39,8 @@ def processes(study: Simulation, count: int) -> Iterator[Workers]:
         threading.Thread(target=_shut_down, args=(pool, stop)).start()
 
 
-def _shut_down(pool: ProcessPoolExecutor, _keep_alive: Any) -> None:
+def _shut_down(pool: ProcessPoolExecutor, _stop: Any) -> None:
+    """Holds the event meanwhile, since a worker that is still starting has yet to open it."""
     pool.shutdown(cancel_futures=True)
 
 

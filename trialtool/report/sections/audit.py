@@ -8,6 +8,7 @@ from importlib.metadata import version
 from trialtool.blinding.presentation import Presentation
 from trialtool.report.content import Cell, Column, Section, Table
 from trialtool.report.sections.data import reading_notes
+from trialtool.settings.base import flattened
 from trialtool.settings.record import RecordedLook, RecordedTest
 from trialtool.trial.arms import Contrast
 
@@ -29,7 +30,7 @@ def audit_section(shown: Presentation) -> Section:
     looks = plan.monitoring.looks if plan.monitoring else ()
     if looks:
         plan = plan.changed({"monitoring.looks": None})
-    settings = tuple((key, _as_toml(value)) for key, value in _flattened(plan.to_dict()))
+    settings = tuple((key, _as_toml(value)) for key, value in flattened(plan.to_dict()))
     note = "A setting that is not listed has its default."
     if result.plan.control is None:
         note += (
@@ -72,22 +73,6 @@ def _recorded_looks(looks: Sequence[RecordedLook]) -> Table:
 
 def _test_cells(test: RecordedTest, events: int) -> tuple[Cell, ...]:
     return events, test.z, test.efficacy_boundary, test.log_hr, test.se
-
-
-def _flattened(values: dict[str, object], prefix: str = "") -> list[tuple[str, object]]:
-    rows = []
-    for key, value in values.items():
-        if isinstance(value, dict):
-            rows += _flattened(value, f"{prefix}{key}.")
-        elif isinstance(value, tuple) and value and isinstance(value[0], dict):
-            rows += [
-                row
-                for number, each in enumerate(value, 1)
-                for row in _flattened(each, f"{prefix}{key}.{number}.")
-            ]
-        else:
-            rows.append((prefix + key, value))
-    return rows
 
 
 def _as_toml(value: object) -> str:

@@ -1,7 +1,7 @@
 """The augmented log-rank test beside the plain one: its table, its sentence and its method."""
 
 from trialtool.report.content import Block, Cell, Column, Table
-from trialtool.report.sections.phrases import p_value, ratio_cells, ratio_columns
+from trialtool.report.sections.phrases import listed, p_value, ratio_cells, ratio_columns
 from trialtool.summaries.worth import RECENT_MONTHS, worth
 from trialtool.support.words import counted
 from trialtool.survival.augmentation import Augmentation
@@ -127,7 +127,7 @@ def _sources(cohort: Cohort, augmentation: Augmentation) -> str:
     sources = list(cohort.labels(augmentation.covariates))
     if augmentation.uses_relapses:
         sources.append("the relapses of those still alive")
-    return " and ".join(filter(None, [", ".join(sources[:-1]), sources[-1]]))
+    return listed(sources)
 
 
 def _standing(augmentation: Augmentation) -> str:

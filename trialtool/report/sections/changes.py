@@ -58,12 +58,13 @@ def changes_section(old: Trial, new: Trial, cutoff: date | None = None) -> Secti
         warnings.append(f"The new data lack {counted(changes.lost_unconfirmed, 'unconfirmed column')}.")
     if changes.lost_covariates:
         warnings.append(f"The new data lack these covariates: {quoted(changes.lost_covariates)}.")
-    warnings += _safety_warnings(safety)
+    safety_warnings = _safety_warnings(safety)
+    warnings += safety_warnings
     lead = (
         f"{counted(changes.new_patients, 'new patient')}, {counted(changes.new_deaths, 'new death')} and "
         f"{counted(changes.new_relapses, 'new relapse')}."
     )
-    if not revisions and not changes.unlisted_revisions and not _safety_warnings(safety):
+    if not revisions and not changes.unlisted_revisions and not safety_warnings:
         lead += " No earlier record changed."
     return Section("Changes since the last look", lead, tuple(blocks), tuple(warnings))
 

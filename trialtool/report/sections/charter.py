@@ -5,14 +5,18 @@ from collections.abc import Sequence
 import numpy as np
 
 from trialtool.report.content import Block, Cell, Chart, Column, Format, Guide, Section, Series, Table
-from trialtool.report.sections.simulation import MONTE_CARLO_ERROR
+from trialtool.report.sections.monte_carlo import (
+    MONTE_CARLO_ERROR,
+    figure_cells,
+    figure_columns,
+    settings_table,
+)
 from trialtool.report.times import duration, time_value, unit_name
 from trialtool.report.wording import worded
 from trialtool.settings.base import flattened
 from trialtool.settings.monitoring import BoundarySettings
 from trialtool.simulation.charter.design import charter_of
 from trialtool.simulation.charter.result import AverageLook, CharterResult, UnderTest
-from trialtool.simulation.performance import MonteCarloEstimate
 from trialtool.trial.endpoints import PFS
 
 TITLE = "Simulation of the charter"
@@ -68,9 +72,8 @@ def _lead(result: CharterResult) -> str:
         power = f"{overall.power.value:.1%}"
         if overall.pfs_power:
             power += f" for survival and {overall.pfs_power.value:.1%} for PFS"
-        if _measures_error(result) and _has_futility(
-            result
-        ):  # non-binding, so this is the one to hold to alpha
+        if _measures_error(result) and _has_futility(result):
+            # Futility is non-binding, so this is the figure to hold to alpha.
             ignoring = overall.either_power_ignoring_futility or overall.power_ignoring_futility
             power += (
                 f" ({ignoring.value:.1%} {'for either ' if overall.pfs_power else ''}if futility is ignored)"
@@ -176,29 +179,16 @@ def _look_name(look: AverageLook) -> str:
     return f"{look.planned_events:,} {'PFS events' if look.timed_by == PFS else 'deaths'}"
 
 
-def _columns(names: Sequence[str], format: Format) -> list[Column]:
-    return [Column(title, format) for name in names for title in (name, "MC error")]
-
-
-def _cells(figures: Sequence[MonteCarloEstimate], scale: float = 1) -> list[Cell]:
-    return [scale * number for figure in figures for number in (figure.value, figure.error)]
-
-
 def _overall(result: CharterResult, title: str, rows: dict[str, str], format: Format) -> Table:
     """`rows` give the title of each field to show."""
     shown = {name: test.overall for name, test in _tests(result).items()}
     if result.gain:
         shown["Difference"] = result.gain
-    cells = tuple(
-        (
-            name,
-            *_cells(
-                [getattr(each, field) for each in shown.values()], time_value(1) if field == "years" else 1
-            ),
-        )
-        for field, name in rows.items()
-    )
-    return Table(title, (Column("Figure"), *_columns(list(shown), format)), cells)
+    cells = []
+    for field, name in rows.items():
+        figures = (getattr(each, field) for each in shown.values())
+        cells.append((name, *figure_cells(*figures, scale=time_value(1) if field == "years" else 1)))
+    return Table(title, (Column("Figure"), *figure_columns(shown, format)), tuple(cells))
 
 
 def _chances(result: CharterResult) -> Table:
@@ -240,20 +230,20 @@ def _by_look(result: CharterResult) -> Table:
             reasons["not_significant"] = "Not significant"
         for field, reason in reasons.items():
             figures = [getattr(test.looks[index], field) for test in tests.values()]
-            rows.append((_look_name(look), reason, *_cells(figures)))
-    columns = Column("Look at"), Column("Reason"), *_columns(list(tests), "percent")
+            rows.append((_look_name(look), reason, *figure_cells(*figures)))
+    columns = Column("Look at"), Column("Reason"), *figure_columns(tests, "percent")
     return Table("Stopping at each look", columns, tuple(rows), "As shares of all trials.")
 
 
 def _harm_margin(result: CharterResult, margin: float) -> Table:
     rows = tuple(
-        (_look_name(look), *_cells([chances.harm_excluded]))
+        (_look_name(look), *figure_cells(chances.harm_excluded))
         for look, chances in zip(result.looks, result.logrank.looks, strict=True)
         if chances.harm_excluded
     )
     return Table(
         f"Meeting the threshold against a hazard ratio for death of {margin:g}",
-        (Column("Look at"), *_columns(["Chance"], "percent")),
+        (Column("Look at"), *figure_columns(["Chance"], "percent")),
         rows,
         "By Cox's estimate under either test, had no trial stopped. Only the final look rules the margin out, and "
         "the margin stops no trial.",
@@ -290,14 +280,4 @@ def _settings(result: CharterResult) -> Table:
     values |= {"test.formal": plan.test.formal, "test.relapses": plan.test.relapses}
     if result.source:
         values |= {"test.covariates": plan.test_covariates, "strata": plan.strata, "adjust": plan.adjust}
-    rows = tuple((key, _written(value)) for key, value in values.items() if value != ())
-    note = "Named as in design and plan files. A design's times are in years."
-    return Table("Design and charter", (Column("Setting"), Column("Value")), rows, note)
-
-
-def _written(value: object) -> str:
-    if isinstance(value, tuple):
-        return ", ".join(map(_written, value))
-    if isinstance(value, bool):
-        return str(value).lower()
-    return f"{value:.5g}" if isinstance(value, float) else str(value)
+    return settings_table("Design and charter", values)

@@ -120,10 +120,8 @@ def _branch(shown: ShownSafety, arm: str, flow: PatientFlow) -> tuple[FlowBox, .
         allocated.insert(1, f"{INDENT}Given another arm's treatment: {flow.given_another_arm:,}")
     boxes = [FlowBox(f"{arm}: {flow.randomised:,}", tuple(allocated))]
     if flow.on_treatment is not None:
-        on, off = (
-            f"On treatment: {flow.on_treatment:,}",
-            f"Off treatment: {sum(flow.stop_reasons.values()):,}",
-        )
+        on = f"On treatment: {flow.on_treatment:,}"
+        off = f"Off treatment: {sum(flow.stop_reasons.values()):,}"
         boxes.append(FlowBox("Treatment", (on, off, *_reason_lines(flow.stop_reasons))))
     followed = [f"In follow-up: {flow.in_follow_up:,}"]
     if shown.safety.leave_reason or flow.lost:
@@ -145,11 +143,8 @@ def _reason_lines(reasons: dict[str, int]) -> list[str]:
 
 
 def _accrual(shown: ShownSafety) -> Chart:
-    entered, planned, end = (
-        entered_so_far(shown.cohort),
-        _planned_patients(shown),
-        shown.plan.conduct.planned_end,
-    )
+    entered = entered_so_far(shown.cohort)
+    planned, end = _planned_patients(shown), shown.plan.conduct.planned_end
     series = [Series("Randomised", entered.days, entered.total, "step")]
     guides: tuple[Guide, ...] = ()
     note = ""

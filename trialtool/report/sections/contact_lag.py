@@ -47,12 +47,12 @@ def lag_tables(result: Analysis) -> list[Block]:
             test = formal_estimate(each, contrast) or each.test[contrast]
             rows.append((str(contrast), name, *ratio_cells(leading_log_hr(each, contrast)), test.z, test.p))
     columns = Column("Comparison"), Column("The living are"), *ratio_columns("Hazard ratio")
-    note = (
-        "The first is right if deaths are learnt of only at visits, and the second if every death up to the cut-off "
-        "is known. Patients recorded as lost stay censored in both."
-    )
     columns += (
         Column("Augmented z" if is_formal(result.observed) else "Log-rank z", "0.000"),
         Column("p", "p"),
+    )
+    note = (
+        "The first is right if deaths are learnt of only at visits, and the second if every death up to the cut-off "
+        "is known. Patients recorded as lost stay censored in both."
     )
     return [Table("Two readings of follow-up", columns, tuple(rows), note)]

@@ -88,10 +88,8 @@ def observed_ratios(result: Analysis, observed: Observed) -> Table:
 
 
 def _cox_note(result: Analysis) -> str:
-    strata, adjust = (
-        _joined(", stratified by", result.cohort.labels(result.plan.strata)),
-        _joined(", adjusted for", result.cohort.labels(result.plan.adjust)),
-    )
+    strata = _joined(", stratified by", result.cohort.labels(result.plan.strata))
+    adjust = _joined(", adjusted for", result.cohort.labels(result.plan.adjust))
     return f"Cox model with Efron's ties{strata}{adjust}."
 
 

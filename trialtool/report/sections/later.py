@@ -14,7 +14,7 @@ from trialtool.report.sections.effect_difference import (
     periods_forest,
 )
 from trialtool.report.sections.model import fit_warnings
-from trialtool.report.sections.replay import meaning_of_later, replay_chart, replay_tables, replay_verdict
+from trialtool.report.sections.replay import meaning_of_later, ratios_table, replay_chart, replay_verdict
 from trialtool.report.times import duration, time_number
 from trialtool.results import Analysis
 from trialtool.survival.estimates import NOT_ESTIMABLE, ratio_phrase
@@ -86,6 +86,6 @@ def _replayed(replay: Replay, contrasts: tuple[Contrast, ...], method: str) -> t
         )
         chart = replay_chart(replay, contrast, [method])
         blocks.append(replace(chart, title=f"Imputation at earlier cut-offs, {contrast}", note=note))
-        table, _ = replay_tables(replay, contrast, [method])
+        table = ratios_table(replay, contrast, [method])
         blocks.append(replace(table, title=f"Each replay, {contrast}", is_detail=True))
     return " ".join(["The trial was replayed at earlier cut-offs.", *verdicts.values()]), blocks

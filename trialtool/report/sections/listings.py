@@ -33,10 +33,8 @@ def patient_listings(shown: ShownSafety) -> Section:
     if len(cohort.arms) == 1:
         return Section("Listings", "Patients are listed only where the arms are named or given by letter.")
     blocks: list[Block] = [_deaths(shown)] if cohort.died.any() else []
-    lead, new = (
-        counted(int(cohort.died.sum()), "death"),
-        counted(int(news.deaths.sum()) if news else 0, "death"),
-    )
+    lead = counted(int(cohort.died.sum()), "death")
+    new = counted(int(news.deaths.sum()) if news else 0, "death")
     if events is not None and events.serious is not None:
         lead += f" and {counted(int(events.serious.sum()), 'serious event')}, treatment-emergent or not"
         new += f" and {counted(int(news.serious.sum()) if news else 0, 'serious event')}"

@@ -49,8 +49,8 @@ def monitoring_section(shown: Presentation) -> Section:
         return Section(
             "Monitoring", "No target number of deaths is set, so there is no boundary or forecast."
         )
-    leads, dates, blocks = list[str](), list[str](), amendments_table(monitoring)
-    blocks += lag_tables(shown.result)
+    leads, dates = list[str](), list[str]()
+    blocks = amendments_table(monitoring) + lag_tables(shown.result)
     for subject in subjects(monitoring):
         leads.append(status_paragraph(shown, subject))
         contrast = subject.contrast

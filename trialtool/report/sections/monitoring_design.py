@@ -15,9 +15,8 @@ def design_section(monitoring: Monitoring) -> Section:
     for subject in subjects(monitoring):
         progress = subject.progress
         reading = Reading(PLANNED.arm, progress, 1)
-        interim = (
-            counted(len(progress.looks) - 1, "interim look") if progress.looks[1:] else "no interim look,"
-        )
+        interim_looks = len(progress.looks) - 1
+        interim = counted(interim_looks, "interim look") if interim_looks else "no interim look,"
         leads.append(
             f"{subject.prefix}The design has {interim} and a final analysis at {progress.target:,} {subject.events}."
         )

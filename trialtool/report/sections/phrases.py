@@ -20,6 +20,11 @@ def method_colour(method: str) -> int:
     return _METHOD_COLOURS[list(METHODS).index(method) % len(_METHOD_COLOURS)] if method in METHODS else 0
 
 
+def listed(parts: Sequence[str]) -> str:
+    """As "a, b and c"."""
+    return parts[0] if len(parts) == 1 else f"{', '.join(parts[:-1])} and {parts[-1]}"
+
+
 def p_value(p: float) -> str:
     return "p < 0.0001" if p < 0.0001 else f"p = {as_text(p, 'p')}"
 

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from trialtool.prognosis.prediction_error import PredictionError, finite
+from trialtool.prognosis.prediction_error import JOINT, KAPLAN_MEIER, PLAIN_COX, PredictionError, finite
 from trialtool.prognosis.validation import Validation
 from trialtool.report.content import NEUTRAL, Block, Cell, Chart, Column, Guide, Section, Series, Table
-from trialtool.report.sections.prognosis_prediction import (
+from trialtool.report.sections.prognosis_phrases import (
     LANDMARK,
     LANDMARK_COLOUR,
     between,
@@ -18,7 +18,6 @@ from trialtool.support.words import counted
 
 _NAMES = "Kaplan-Meier", "Joint model", LANDMARK, "Cox, no relapses", "Illness-death model"
 _COLOURS = NEUTRAL, 0, LANDMARK_COLOUR, 1, 3
-_KAPLAN_MEIER, _JOINT, _PLAIN = 0, 1, 3
 _KINDS = {"apparent": "Apparent", "cross_validated": "Cross-validated", "external": "External"}
 
 
@@ -27,7 +26,7 @@ def accuracy_section(validation: Validation) -> Section:
     study, error = validation.study, validation.errors[-1]
     brier, *explained = _error_charts(validation)
     blocks: list[Block] = [brier, _scores(validation), *explained]
-    blocks += [_calibration_chart(error, model) for model in range(_JOINT, len(error.models))]
+    blocks += [_calibration_chart(error, model) for model in range(JOINT, len(error.models))]
     blocks.append(_calibration_table(error))
     warnings = study.warnings
     if problem := validation.problems.get("cross_validation"):
@@ -37,14 +36,14 @@ def accuracy_section(validation: Validation) -> Section:
 
 def _lead(validation: Validation) -> str:
     error, window, histories = validation.errors[-1], validation.windows[0], validation.study.histories
-    explained = f"the joint model's R-squared for death {between(window)} is {error.r_squared[_JOINT]:z.1%}"
+    explained = f"the joint model's R-squared for death {between(window)} is {error.r_squared[JOINT]:z.1%}"
     if error.kind == "apparent":
         return "Whether relapses improve prediction cannot be told, since cross-validation failed."
-    if len(error.models) <= _PLAIN:
+    if len(error.models) <= PLAIN_COX:
         return f"In this cohort {explained}; the saved model has nothing to compare it with in this window."
     if not ((histories.first_relapse <= window.at) & (histories.time > window.at)).any():
         return f"Relapses cannot improve prediction at year {years(window.at)}: nobody at risk had had one."
-    low, high = np.array(error.gain[_PLAIN].interval) / error.brier[_KAPLAN_MEIER].value
+    low, high = np.array(error.gain[PLAIN_COX].interval) / error.brier[KAPLAN_MEIER].value
     if low > 0:
         verdict = "improve"
     elif high < 0:
@@ -53,7 +52,7 @@ def _lead(validation: Validation) -> str:
         verdict = "do not clearly improve"
     where = "cohort: on external validation" if error.kind == "external" else "trial: cross-validated"
     return (
-        f"Relapses {verdict} prediction in this {where}, {explained}, against {error.r_squared[_PLAIN]:z.1%} "
+        f"Relapses {verdict} prediction in this {where}, {explained}, against {error.r_squared[PLAIN_COX]:z.1%} "
         f"for a Cox model without them (difference {100 * (low + high) / 2:z.1f} points, "
         f"95% CI {100 * low:z.1f} to {100 * high:z.1f})."
     )
@@ -61,7 +60,7 @@ def _lead(validation: Validation) -> str:
 
 def _explained(brier: Floats) -> Floats:
     """R-squared, 1 - each model's Brier score / Kaplan-Meier's. Unknown until the first death."""
-    explained: Floats = 1 - brier / np.where(brier[_KAPLAN_MEIER] > 0, brier[_KAPLAN_MEIER], np.nan)
+    explained: Floats = 1 - brier / np.where(brier[KAPLAN_MEIER] > 0, brier[KAPLAN_MEIER], np.nan)
     return explained
 
 
@@ -70,8 +69,8 @@ def _error_charts(validation: Validation) -> list[Chart]:
     key = "Solid lines are cross-validated. Dashed ones are apparent: judged on the patients who were fitted."
     key = key if len(errors) > 1 else f"{_KINDS[errors[0].kind]} error."
     axis, start = "End of the window (years since entry)", f"Predicted at year {years(main.at)}"
-    brier = _lines(main.ends, [each.by_end for each in errors], _KAPLAN_MEIER)
-    explained = _lines(main.ends, [_explained(each.by_end) for each in errors], _JOINT)
+    brier = _lines(main.ends, [each.by_end for each in errors], KAPLAN_MEIER)
+    explained = _lines(main.ends, [_explained(each.by_end) for each in errors], JOINT)
     note, zero = f"{start}: the share of Kaplan-Meier's error that a model removes. {key}", (Guide("y", 0),)
     charts = [
         Chart("Prediction error", axis, "Brier score", brier, note=f"{start}; lower is better. {key}"),
@@ -79,7 +78,7 @@ def _error_charts(validation: Validation) -> list[Chart]:
     ]
     if moving:
         starts = np.array([window.at for window in moving])
-        explained = _lines(starts, [_explained(each.by_start) for each in errors], _JOINT)
+        explained = _lines(starts, [_explained(each.by_start) for each in errors], JOINT)
         title, axis = "Error explained, by time of prediction", "Time of prediction (years since entry)"
         note = f"For a {years(main.width)}-year window. {key}"
         charts.append(Chart(title, axis, "R-squared", explained, guides=zero, note=note))
@@ -102,9 +101,9 @@ def _scores(validation: Validation) -> Table:
     for error in reversed(validation.errors):
         for model, (brier, gain) in enumerate(zip(error.brier, error.gain, strict=True)):
             ranking: tuple[Cell, ...] = (None, None)
-            if model != _KAPLAN_MEIER:
+            if model != KAPLAN_MEIER:
                 ranking = float(error.r_squared[model]), finite(float(error.concordance[model]))
-            against = (None, None, None) if model == _JOINT else (gain.value, *gain.interval)
+            against = (None, None, None) if model == JOINT else (gain.value, *gain.interval)
             rows.append((_KINDS[error.kind], _NAMES[model], brier.value, *ranking, *against))
     columns = (
         Column("Validation"), Column("Model"), Column("Brier score", "0.0000"), Column("R-squared", "percent"),

@@ -19,7 +19,7 @@ from trialtool.report.content import (
     Table,
 )
 from trialtool.report.sections.phrases import ratio_cells, ratio_columns
-from trialtool.report.sections.prognosis_prediction import in_trial_words, years
+from trialtool.report.sections.prognosis_phrases import in_trial_words, years
 from trialtool.support.words import counted
 from trialtool.survival.estimates import NOT_ESTIMABLE
 

@@ -7,7 +7,7 @@ import numpy as np
 from trialtool.prognosis.living import LivingRisks
 from trialtool.prognosis.study import known_levels
 from trialtool.report.content import Cell, Column, Section, Table
-from trialtool.report.sections.prognosis_prediction import (
+from trialtool.report.sections.prognosis_phrases import (
     average_risk,
     in_trial_words,
     limits_note,

@@ -1,78 +1,33 @@
 """Dynamic predictions, for one patient or for all."""
 
-from collections.abc import Callable
-from functools import wraps
-from typing import Protocol, TypeVar
-
 import numpy as np
 
 from trialtool.prognosis.patient import Patient, checked_values, inputs_of
 from trialtool.prognosis.prediction import Predictions
-from trialtool.prognosis.study import PrognosticStudy
-from trialtool.prognosis.windows import Window
 from trialtool.report.content import NEUTRAL, Cell, Chart, Column, Guide, Section, Series, Table
 from trialtool.report.sections.phrases import YEARS_AXIS
-from trialtool.report.wording import worded
-from trialtool.support.arrays import Floats, Ints
+from trialtool.report.sections.prognosis_phrases import (
+    LANDMARK,
+    LANDMARK_COLOUR,
+    average_risk,
+    between,
+    in_trial_words,
+    limits_note,
+    risk_histogram,
+    study_notes,
+    study_warnings,
+    years,
+)
+from trialtool.support.arrays import Floats
 from trialtool.support.words import counted
 
 _KINDS = "With the recorded relapses", "If later ones were missed", "Ignoring relapses"
 _EXACT, _AT_LEAST, _IGNORING = range(3)
 _COLOURS = 0, 1, NEUTRAL
-LANDMARK, LANDMARK_COLOUR = "Landmark Cox", 2
 _MEANING = (
     "The first risk takes the recorded relapses as all that there have been. The second allows for others, unseen, "
     "after the last one; with none recorded, it is the same as ignoring relapses."
 )
-
-
-class _OfAStudy(Protocol):
-    @property
-    def study(self) -> PrognosticStudy: ...
-
-
-Findings = TypeVar("Findings", bound=_OfAStudy)
-
-
-def in_trial_words(section: Callable[[Findings], Section]) -> Callable[[Findings], Section]:
-    """With the plan's word for a relapse. Times stay in years, as the page's options have them."""
-
-    @wraps(section)
-    def reworded(findings: Findings) -> Section:
-        settings = findings.study.plan.report.changed({"time_unit": None})
-        return worded(lambda: section(findings), settings, findings.study)
-
-    return reworded
-
-
-def years(time: float) -> str:
-    return f"{round(time, 2):g}"
-
-
-def between(window: Window) -> str:
-    return f"between years {years(window.at)} and {years(window.end)}"
-
-
-def study_notes(study: PrognosticStudy) -> tuple[str, ...]:
-    """Where the model came from, and how it was applied."""
-    columns = ", ".join(inputs_of(study))
-    uses = f"uses relapses and: {columns}" if columns else "uses relapses alone"
-    if saved := study.saved:
-        source = (
-            f"{saved.trial_name} ({counted(saved.patients, 'patient')}, {counted(saved.deaths, 'death')})"
-        )
-        return f"The model was fitted to {source} and is applied here unchanged. It {uses}.", *study.notes
-    return f"The model was fitted to these {counted(len(study.cohort), 'patient')}. It {uses}.", *study.notes
-
-
-def study_warnings(study: PrognosticStudy) -> tuple[str, ...]:
-    if study.model.has_relapses:
-        return study.warnings
-    return *study.warnings, "The model has seen no relapses, so its predictions take no account of them."
-
-
-def limits_note(study: PrognosticStudy) -> str:
-    return f"Limits are percentiles over {len(study.draws):,} normal draws of the parameters."
 
 
 @in_trial_words
@@ -174,21 +129,6 @@ def _patient_table(patient: Patient, values: dict[str, str | float]) -> Table:
 def _cohort_lead(predictions: Predictions) -> str:
     average = average_risk(predictions.risks[_EXACT, :, -1], predictions.relapses, "patient")
     return f"The risk of death {between(predictions.window)} after entry {average}."
-
-
-def average_risk(risks: Floats, relapses: Ints, noun: str) -> str:
-    relapsed, words = relapses > 0, f"averages {risks.mean():.1%} among {counted(len(risks), noun)}"
-    if relapsed.all() or not relapsed.any():
-        return words
-    return f"{words}: {risks[relapsed].mean():.1%} after a relapse, and {risks[~relapsed].mean():.1%} without one"
-
-
-def risk_histogram(risks: Floats, relapses: Ints) -> Chart:
-    edges, series = np.linspace(0, 1, 21), []
-    for colour, (label, rows) in enumerate({"No relapse": relapses == 0, "Relapsed": relapses > 0}.items()):
-        counts = np.histogram(risks[rows], edges)[0].astype(float)
-        series.append(Series(label, edges[1:] - 0.025, counts, "bars", colour))
-    return Chart("Predicted risks", "Risk of death", "Patients", tuple(series))
 
 
 def _cohort_table(predictions: Predictions) -> Table:

@@ -1,19 +1,22 @@
 """A replay: what each analysis said at earlier dates, against what came later."""
 
 import math
+from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 
 from trialtool.imputation.result import gives_hazard_ratio
 from trialtool.registry import METHODS
-from trialtool.replay import Replay
+from trialtool.replay import Later, Replay
 from trialtool.report.content import NEUTRAL, Block, Cell, Chart, Column, Guide, Section, Series, Table
 from trialtool.report.sections.phrases import method_colour, ratio_cells, ratio_columns
 from trialtool.support.arrays import Floats
 from trialtool.support.words import counted
-from trialtool.survival.estimates import ratio
+from trialtool.survival.estimates import Estimate, ratio
 from trialtool.trial.arms import Contrast
 
+_WHICH = Column("Cut-off", "date"), Column("Analysis"), Column("Horizon, years", "0.00")
 _COMPLETED = "Later deaths, had all been followed"
 _COMPLETED_NOTE = (
     "The later data may not follow everyone to the horizon. Kaplan-Meier's estimate allows for that."
@@ -28,12 +31,11 @@ def replay_section(replay: Replay) -> Section:
     blocks: list[Block] = []
     leads: list[str] = []
     for contrast in first.contrasts:
-        ratios, deaths = replay_tables(replay, contrast, methods)
         blocks += [
             replay_chart(replay, contrast, methods),
-            ratios,
+            ratios_table(replay, contrast, methods),
             _deaths_chart(replay, contrast, methods[:1]),
-            deaths,
+            _deaths_table(replay, contrast, methods),
         ]
         leads += filter(None, (replay_verdict(replay, contrast, method) for method in methods))
     notes = [
@@ -86,14 +88,7 @@ def replay_chart(replay: Replay, contrast: Contrast, methods: list[str]) -> Char
         at = x + nudge * (position - len(methods) / 2)
         series.append(
             Series(
-                label,
-                at[known],
-                y[known],
-                "points",
-                method_colour(method),
-                False,
-                low[known],
-                high[known],
+                label, at[known], y[known], "points", method_colour(method), low=low[known], high=high[known]
             )
         )
     later = np.array(
@@ -106,22 +101,15 @@ def replay_chart(replay: Replay, contrast: Contrast, methods: list[str]) -> Char
         "Cut-off",
         "Hazard ratio, with 95% interval",
         shown,
-        True,
+        x_dates=True,
         guides=guides,
     )
 
 
 def _deaths_chart(replay: Replay, contrast: Contrast, methods: list[str]) -> Chart:
     x, looks = _dates(replay), replay.looks
-    series = [
-        Series(
-            "Observed by then",
-            x,
-            np.array([float(look.result.observed.test[contrast].events) for look in looks]),
-            "points",
-            0,
-        )
-    ]
+    observed = np.array([look.result.observed.test[contrast].events for look in looks], float)
+    series = [Series("Observed by then", x, observed, "points", 0)]
     for method in methods:
         rows = [
             (day, each.deaths_in(contrast))
@@ -131,15 +119,8 @@ def _deaths_chart(replay: Replay, contrast: Contrast, methods: list[str]) -> Cha
         ]
         if rows:
             at, deaths = np.array(rows).T
-            series.append(
-                Series(
-                    f"Predicted ({_title(method).lower()})",
-                    at,
-                    deaths,
-                    "points",
-                    method_colour(method),
-                )
-            )
+            label = f"Predicted ({_title(method).lower()})"
+            series.append(Series(label, at, deaths, "points", method_colour(method)))
     key = methods[0] if methods else "observed"
     later = np.array(
         [look.later.get(key, look.later["observed"])[contrast].completed_deaths for look in looks]
@@ -155,48 +136,50 @@ def _deaths_chart(replay: Replay, contrast: Contrast, methods: list[str]) -> Cha
     )
 
 
-def replay_tables(replay: Replay, contrast: Contrast, methods: list[str]) -> tuple[Table, Table]:
-    """Of the hazard ratios, and of the deaths."""
-    ratios: list[tuple[Cell, ...]] = []
-    counts: list[tuple[Cell, ...]] = []
+class _Row(NamedTuple):
+    """One analysis of one look."""
+
+    which: tuple[Cell, ...]  # under `_WHICH`
+    log_hr: Estimate | None
+    deaths: float
+    later: Later
+
+
+def _rows(replay: Replay, contrast: Contrast, methods: list[str]) -> Iterator[_Row]:
     for look in replay.looks:
-        result = look.result
-        analyses = [
-            (
-                "observed",
-                result.horizon,
-                result.observed.log_hr[contrast],
-                float(result.observed.test[contrast].events),
-            )
-        ]
+        result, observed = look.result, look.result.observed
+        which = result.cohort.cutoff, _title("observed"), result.horizon
+        deaths = float(observed.test[contrast].events)
+        yield _Row(which, observed.log_hr[contrast], deaths, look.later["observed"][contrast])
         for each in result.imputations:
             if each.method in methods:
-                analyses.append((each.method, each.horizon, each.log_hr[contrast], each.deaths_in(contrast)))
-        for method, horizon, estimate, deaths in analyses:
-            later, which = look.later[method][contrast], (result.cohort.cutoff, _title(method), horizon)
-            ratios.append(
-                (
-                    *which,
-                    *ratio_cells(estimate),
-                    estimate.se if estimate else None,
-                    ratio_cells(later.log_hr)[0],
+                which = result.cohort.cutoff, _title(each.method), each.horizon
+                yield _Row(
+                    which, each.log_hr[contrast], each.deaths_in(contrast), look.later[each.method][contrast]
                 )
-            )
-            counts.append((*which, deaths, later.completed_deaths, later.deaths, later.followed))
-    first = Column("Cut-off", "date"), Column("Analysis"), Column("Horizon, years", "0.00")
-    of_ratios = (
+
+
+def ratios_table(replay: Replay, contrast: Contrast, methods: list[str]) -> Table:
+    rows = tuple(
+        (*which, *ratio_cells(log_hr), log_hr.se if log_hr else None, ratio_cells(later.log_hr)[0])
+        for which, log_hr, _, later in _rows(replay, contrast, methods)
+    )
+    columns = (
         *ratio_columns("Hazard ratio"),
         Column("SE of log", "0.000"),
         Column("Later hazard ratio", "0.000"),
     )
-    of_counts = (
-        *(
-            Column(title, "count")
-            for title in ("Deaths, observed and imputed", _COMPLETED, "Later deaths seen")
-        ),
-        Column("Followed to the horizon", "percent"),
+    return Table(f"Hazard ratios, {contrast}", (*_WHICH, *columns), rows)
+
+
+def _deaths_table(replay: Replay, contrast: Contrast, methods: list[str]) -> Table:
+    rows = tuple(
+        (*which, deaths, later.completed_deaths, later.deaths, later.followed)
+        for which, _, deaths, later in _rows(replay, contrast, methods)
     )
-    return (
-        Table(f"Hazard ratios, {contrast}", (*first, *of_ratios), tuple(ratios)),
-        Table(f"Deaths, {contrast}", (*first, *of_counts), tuple(counts)),
+    counts = (
+        Column(title, "count") for title in ("Deaths, observed and imputed", _COMPLETED, "Later deaths seen")
+    )
+    return Table(
+        f"Deaths, {contrast}", (*_WHICH, *counts, Column("Followed to the horizon", "percent")), rows
     )

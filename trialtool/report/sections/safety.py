@@ -1,7 +1,4 @@
-"""Adverse events: the Safety section, its appendix, and its three lines in the Summary."""
-
-from collections.abc import Sequence
-from typing import NamedTuple
+"""Adverse events: the Safety section, its appendix, and the window's table of terms."""
 
 import numpy as np
 
@@ -9,6 +6,7 @@ from trialtool.blinding.presentation import Presentation, ShownSafety
 from trialtool.registry import ENDPOINTS
 from trialtool.report.catalogue import is_chosen
 from trialtool.report.content import Block, DotPlot, DotRow, Section, as_details
+from trialtool.report.sections.safety_findings import screen_of_harms, serious_line
 from trialtool.report.sections.safety_tables import (
     SCREENING,
     dot_plot,
@@ -21,7 +19,6 @@ from trialtool.report.sections.safety_tables import (
     terms_table,
 )
 from trialtool.summaries.adverse_events import (
-    CountsByArm,
     EventFilter,
     EventTables,
     counted_events,
@@ -35,12 +32,6 @@ from trialtool.trial.safety import AdverseEvents
 
 NO_EVENTS = "The data have no table of adverse events."
 _MOST_DOTS, _FEWEST_DOTS, _MOST_SERIOUS_TERMS = 25, 5, 40
-_GRAVE_KINDS = {
-    "serious": "serious events",
-    "severe": "severe events",
-    "fatal": "fatal events",
-    "stopped_treatment": "events that stop treatment",
-}
 _ONCE_A_ROW = "A patient counts once in each row."
 
 
@@ -60,20 +51,21 @@ def events_section(shown: ShownSafety) -> Section:
     if is_chosen("all_events", shown.plan.report):
         which += " The report lists every term under All adverse events."
 
-    blocks: list[Block] = [_benefit_and_harm(shown, tables, events, contrast) for contrast in contrasts]
-    if tables.terms.names:
-        blocks += [_comparison(tables, common, contrast) for contrast in contrasts or (None,)]
     population = "Patients" if safety.exposed is None else "Treated patients"
     note = "Related means at least possibly related, or not assessed." if events.related is not None else ""
-    blocks.insert(len(contrasts) or len(blocks), overview_table(tables.overview, events, population, note))
+    overview = overview_table(tables.overview, events, population, note)
+    plots = [_comparison(tables, common, each) for each in contrasts or (None,)] if tables.terms.names else []
+    blocks: list[Block] = [*plots, overview]  # the section opens with a picture
+    if contrasts:
+        blocks = [*(_benefit_and_harm(shown, tables, events, each) for each in contrasts), overview, *plots]
     if tables.overview.events.any():
         blocks.append(terms_table("Events by organ class and term", tables, common, f"{_ONCE_A_ROW} {which}"))
         blocks += _serious_terms(shown)
         if events.grade is not None:
             blocks += as_details([grades_table("Worst grade", tables, common, events)])
         blocks += as_details([rates_table("Rates", tables, common, events, _time_at_risk(shown))])
-    lead = _serious_line(shown, tables.overview, events)
-    if screen := screen_of_harms(shown):
+    lead = serious_line(shown, tables.overview, events)
+    if screen := screen_of_harms(tables.overview, events):
         lead = f"{screen.sentence} {lead}"
     return Section("Safety", lead, tuple(blocks), _warnings(shown, tables), conventions(shown))
 
@@ -101,63 +93,6 @@ def terms_section(shown: ShownSafety, only: EventFilter) -> Section:
     return Section(
         "Terms", lead, (flat_table("Terms", tables, _ONCE_A_ROW + hint),), notes=conventions(shown)
     )
-
-
-def summary_lines(shown: ShownSafety) -> list[str]:
-    """Three, or none where there are no adverse events."""
-    if (events := shown.safety.events) is None:
-        return []
-    tables = event_tables(shown.cohort, shown.safety)
-    overview = tables.overview
-    kinds = [kind for kind in overview.names if kind in ("severe", "fatal", "stopped_treatment")] or ["any"]
-    worst = " ".join(_kind_sentence(overview, events, kind) for kind in kinds)
-    return [_serious_line(shown, overview, events), worst, _terms_line(tables)]
-
-
-class Screen(NamedTuple):
-    finds_excess: bool
-    sentence: str
-
-
-def screen_of_harms(shown: ShownSafety) -> Screen | None:
-    """Whether the arms clearly differ in the graver kinds of event. None if no two can be compared."""
-    events, contrasts = shown.safety.events, contrasts_of(shown.cohort.arms)
-    if events is None or not contrasts:
-        return None
-    overview = event_tables(shown.cohort, shown.safety).overview
-    kinds = [kind for kind in _GRAVE_KINDS if kind in overview.names] or ["any"]
-    words = _GRAVE_KINDS | {"any": "adverse events"}
-    if not events.graded_in_words:
-        words["severe"] = "grade 3 to 5 events"
-    excesses, uncompared = [], []
-    for contrast in contrasts:
-        found = overview.differences(contrast)
-        if np.isnan(found.estimate).any():
-            uncompared.append(str(contrast))
-            continue
-        sides = (
-            (contrast.arm, contrast.reference, found.lower > 0),
-            (contrast.reference, contrast.arm, found.upper < 0),
-        )
-        for worse, better, is_clear in sides:
-            if names := [words[kind] for kind in kinds if is_clear[overview.names.index(kind)]]:
-                excesses.append(f"{_listed(names)} are commoner on {worse} than on {better}")
-    if len(uncompared) == len(contrasts):
-        return None
-    if excesses:
-        listed = "; ".join(excesses)
-        sentence = (
-            f"{listed[0].upper()}{listed[1:]} (a screen: the 95% CI for the difference excludes 0, with no "
-            "allowance for many comparisons or for time on treatment)."
-        )
-    else:
-        sentence = (
-            f"A screen of {_listed([words[kind] for kind in kinds])} finds no clear difference: each 95% CI "
-            "includes 0. That does not rule out harm, and single terms are not screened."
-        )
-    if uncompared:
-        sentence += f" An arm has no treated patient, so this leaves out {_listed(uncompared)}."
-    return Screen(bool(excesses), sentence)
 
 
 def conventions(shown: ShownSafety) -> tuple[str, ...]:
@@ -203,50 +138,6 @@ def _warnings(shown: ShownSafety, tables: EventTables) -> tuple[str, ...]:
             "cut-off."
         )
     return tuple(warnings)
-
-
-def _kind_sentence(overview: CountsByArm, events: AdverseEvents, kind: str) -> str:
-    population, patients = overview.population, overview.patients[overview.names.index(kind)]
-    parts = []
-    for arm, count, size in zip(population.arms, patients, population.sizes, strict=True):
-        share = f" ({count / size:.1%})" if size else ""
-        where = f"on {arm}" if len(population.arms) > 1 else "patients"
-        parts.append(f"{count:,} of {size:,}{share} {where}")
-    return f"{kind_names(events)[kind]}: {_listed(parts)}."
-
-
-def _listed(parts: Sequence[str]) -> str:
-    return parts[0] if len(parts) == 1 else f"{', '.join(parts[:-1])} and {parts[-1]}"
-
-
-def _serious_line(shown: ShownSafety, overview: CountsByArm, events: AdverseEvents) -> str:
-    if events.serious is None:
-        return f"{_kind_sentence(overview, events, 'any')} The data do not say which events are serious."
-    line = _kind_sentence(overview, events, "serious")
-    if news := shown.safety.news:
-        line += f" New since {news.since}: {counted(int(news.serious.sum()), 'serious event')}."
-    return line
-
-
-def _terms_line(tables: EventTables) -> str:
-    terms = tables.terms
-    if not terms.names:
-        return "There is no term to show."
-    contrasts = contrasts_of(terms.population.arms)
-    if not contrasts:
-        commonest = zip(terms.names[:3], terms.risks[:3, 0], strict=True)
-        return f"Commonest: {_listed([f'{name} ({share:.1%})' for name, share in commonest])}."
-    parts = []
-    for contrast in contrasts:
-        found = terms.differences(contrast)
-        if not np.isnan(found.estimate).any():
-            row = int(np.argmax(np.round(np.abs(found.estimate), 12)))
-            estimate, lower, upper = (100 * each[row] for each in (found.estimate, found.lower, found.upper))
-            parts.append(
-                f"{contrast}, the term that differs most is {terms.names[row]}: {estimate:+z.1f} percentage points "
-                f"(95% CI {lower:z.1f} to {upper:z.1f}, with no allowance for the number of terms)."
-            )
-    return " ".join(parts) or "An arm has no treated patient, so the arms cannot be compared."
 
 
 def _serious_terms(shown: ShownSafety) -> list[Block]:

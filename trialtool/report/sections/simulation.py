@@ -6,8 +6,15 @@ import numpy as np
 
 from trialtool.imputation.result import BIASED, gives_hazard_ratio
 from trialtool.registry import FRAILTY, METHODS
-from trialtool.report.content import Block, Cell, Chart, Column, Format, Guide, Section, Series, Table
+from trialtool.report.content import Block, Chart, Column, Guide, Section, Series, Table
+from trialtool.report.sections.monte_carlo import (
+    MONTE_CARLO_ERROR,
+    figure_cells,
+    figure_columns,
+    settings_table,
+)
 from trialtool.report.sections.phrases import method_colour
+from trialtool.settings.base import flattened
 from trialtool.simulation.performance import (
     Measures,
     MonteCarloEstimate,
@@ -18,10 +25,6 @@ from trialtool.simulation.performance import (
 from trialtool.survival.estimates import NORMAL_975
 
 _OBSERVED_NAMES = {"late": "Final, observed deaths", "early": "Interim, observed deaths"}
-MONTE_CARLO_ERROR = (
-    "MC error is the Monte Carlo error of the figure before it. For a share of none or all of the trials, it is the "
-    "error had one trial differed."
-)
 _SHORT_NAMES = {"late": "Final, observed", "early": "Interim, observed", "neighbours": "Neighbours"}
 
 
@@ -109,20 +112,10 @@ def _chart(
         x, y, low, high = np.array([position, *pick(each.log_hr)])[:, None]
         if np.isfinite(high):
             series.append(Series("", x, y, "points", method_colour(each.analysis), False, low, high))
-    names, guides = (
-        tuple(_SHORT_NAMES.get(each.analysis, _name(each)) for each in shown),
-        () if aim is None else (Guide("y", aim),),
-    )
+    names = tuple(_SHORT_NAMES.get(each.analysis, _name(each)) for each in shown)
+    guides = () if aim is None else (Guide("y", aim),)
     note = "For the hazard ratio, with 95% Monte Carlo intervals."
     return Chart(title, "Analysis", unit, tuple(series), x_names=names, guides=guides, note=note)
-
-
-def _with_errors(*columns: tuple[str, Format]) -> list[Column]:
-    return [Column(title, format) for name, format in columns for title in (name, "MC error")]
-
-
-def _cells(*figures: MonteCarloEstimate | None) -> list[Cell]:
-    return [cell for each in figures for cell in ((each.value, each.error) if each else (None, None))]
 
 
 def _tables(
@@ -136,17 +129,15 @@ def _tables(
                 continue
             name += f" ({BIASED})"
         accuracy.append(
-            (name, measures.truth, *_cells(measures.bias, measures.reported_se, measures.empirical_se))
+            (name, measures.truth, *figure_cells(measures.bias, measures.reported_se, measures.empirical_se))
         )
         against = (
             (None, None) if each.analysis == "early" else (measures.rejection_gain, measures.variance_ratio)
         )
-        testing.append((name, *_cells(measures.rejection, measures.coverage, *against)))
-    first = _with_errors(("Bias", "0.0000"), ("Reported SE", "0.0000"), ("Empirical SE", "0.0000"))
-    second = _with_errors(
-        (rejects, "percent"), ("Coverage", "percent"), (f"Change in {_lower(rejects)}", "percent")
-    )
-    second += _with_errors(("Variance ratio", "0.000"))
+        testing.append((name, *figure_cells(measures.rejection, measures.coverage, *against)))
+    first = figure_columns(["Bias", "Reported SE", "Empirical SE"], "0.0000")
+    second = figure_columns([rejects, "Coverage", f"Change in {_lower(rejects)}"], "percent")
+    second += figure_columns(["Variance ratio"], "0.000")
     note = "The change and the ratio are against the interim analysis of observed deaths, on the same trials."
     return [
         Table(f"{title}: accuracy", (Column("Analysis"), Column("Truth", "0.0000"), *first), tuple(accuracy)),
@@ -159,35 +150,23 @@ def _deaths(result: StudyResult) -> Table:
         (
             _name(each),
             each.horizon,
-            *_cells(each.deaths, None if each.analysis in _OBSERVED_NAMES else each.failed),
+            *figure_cells(each.deaths, None if each.analysis in _OBSERVED_NAMES else each.failed),
         )
         for each in result.performance
     )
-    columns = _with_errors(("Deaths, observed and imputed", "0.0"), ("Failed or declined", "percent"))
+    columns = figure_columns(["Deaths, observed and imputed"], "0.0")
+    columns += figure_columns(["Failed or declined"], "percent")
     return Table(
         "Deaths and failed fits", (Column("Analysis"), Column("Horizon, years", "0.00"), *columns), rows
     )
 
 
 def _design(result: StudyResult) -> Table:
-    design, plan = result.design.to_dict() if result.source else result.design.model_dump(), result.plan
-    rows: list[tuple[Cell, ...]] = [
-        (key, f"{value:.5g}" if isinstance(value, float) else str(value)) for key, value in design.items()
-    ]
-    if result.source:
-        rows.insert(0, ("risks", result.source))
-    settings = {"seed": plan.seed, "preset": plan.preset, "strata": plan.strata, "adjust": plan.adjust}
+    plan = result.plan
     model = plan.model.model_dump()
     if plan.model.chosen_kind != FRAILTY:  # the frailty model's defaults may not have been used
         model = {"kind": plan.model.chosen_kind or "chosen from each trial's relapses"} | plan.model.to_dict()
-    for table, values in (("model", model), ("imputation", plan.imputation.model_dump())):
-        settings |= {f"{table}.{key}": value for key, value in values.items()}
-    for key, value in settings.items():
-        if value not in (None, ()):
-            rows.append((key, ", ".join(map(str, value)) if isinstance(value, tuple) else str(value)))
-    return Table(
-        "Design and analysis",
-        (Column("Setting"), Column("Value")),
-        tuple(rows),
-        "Named as in design and plan files.",
-    )
+    values: dict[str, object] = {"risks": result.source, **result.design_values}
+    values |= {"seed": plan.seed, "preset": plan.preset, "strata": plan.strata, "adjust": plan.adjust}
+    values |= flattened({"model": model, "imputation": plan.imputation.model_dump()})
+    return settings_table("Design and analysis", values)

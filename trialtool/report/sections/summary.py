@@ -25,8 +25,9 @@ from trialtool.report.sections.monitoring_phrases import (
 from trialtool.report.sections.monitoring_record import amendments_table
 from trialtool.report.sections.monitoring_verdicts import alerts, status_in_brief, stopping_sentences
 from trialtool.report.sections.phrases import chance, forest_row, p_value
-from trialtool.report.sections.safety import screen_of_harms, summary_lines
+from trialtool.report.sections.safety_findings import Screen, screen_of_harms, summary_lines
 from trialtool.results import Analysis
+from trialtool.summaries.adverse_events import event_tables
 from trialtool.support.words import counted
 from trialtool.survival.estimates import ratio_phrase
 from trialtool.survival.observed import Observed
@@ -49,10 +50,11 @@ def summary_section(shown: Presentation) -> Section:
     result, monitoring, settings = shown.result, shown.result.monitoring, shown.result.plan.report
     is_pooled, monitored, crossings = not result.contrasts, _monitored(shown), alerts(shown)
     statuses = [status_in_brief(shown, subject) for subject in monitored]
+    harms, screen = _adverse_events(shown)
     if is_pooled:
-        answers = {"How far along is the trial?": statuses, "What are the harms?": _harms(shown)}
+        answers = {"How far along is the trial?": statuses, "What are the harms?": harms}
     else:
-        answers = {_CROSSED: [_crossing(shown), *statuses], _CONCERN: _safety(shown)}
+        answers = {_CROSSED: [_crossing(shown), *statuses], _CONCERN: [*_concerns(shown, screen), *harms]}
     answers |= {
         _END: _dates(monitoring, is_crossed=bool(crossings)),
         "Is it worth going on?": _chances(shown),
@@ -118,8 +120,8 @@ def _crossing(shown: Presentation) -> str:
     )
 
 
-def _safety(shown: Presentation) -> list[str]:
-    lines, deaths, screen = _harm_crossings(shown), _excess_deaths(shown), screen_of_harms(shown.safety)
+def _concerns(shown: Presentation, screen: Screen | None) -> list[str]:
+    lines, deaths = _harm_crossings(shown), _excess_deaths(shown)
     if not lines and (deaths or (screen and screen.finds_excess)):
         lines.append("Possibly.")
     elif not lines:
@@ -127,11 +129,15 @@ def _safety(shown: Presentation) -> list[str]:
     lines += deaths
     if screen:
         lines.append(screen.sentence)
-    return lines + _harms(shown)
+    return lines
 
 
-def _harms(shown: Presentation) -> list[str]:
-    return summary_lines(shown.safety) or [_NO_EVENTS]
+def _adverse_events(shown: Presentation) -> tuple[list[str], Screen | None]:
+    data = shown.safety
+    if (events := data.safety.events) is None:
+        return [_NO_EVENTS], None
+    tables = event_tables(data.cohort, data.safety)
+    return summary_lines(data, tables, events), screen_of_harms(tables.overview, events)
 
 
 def _harm_crossings(shown: Presentation) -> list[str]:

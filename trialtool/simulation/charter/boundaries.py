@@ -48,7 +48,7 @@ class MonitoredEndpoint:
     def of(study: CharterStudy, key: str, outcomes: Floats, augmented: bool) -> "MonitoredEndpoint":
         """Where the augmented test is not made, the log-rank test stands in."""
         data = LookData.of(outcomes[:, :, list(study.timetable.rules).index(key)])
-        is_made = ~np.isnan(data.augmented_z) & augmented
+        is_made = ~np.isnan(data.augmented_z) if augmented else np.zeros(data.z.shape, bool)
         return MonitoredEndpoint(
             study,
             key,
@@ -212,8 +212,7 @@ def _predicted(x: Floats, values: Floats, known: np.ndarray) -> tuple[Floats, Fl
     inverse, changes = np.linalg.pinv(basis[known], rcond=1e-8), np.nan_to_num(values[known] - origin)
     coefficients = inverse @ changes
     leverage = ((basis @ (inverse @ inverse.T)) * basis).sum(axis=1)
-    residuals = (changes - basis[known] @ coefficients) / np.sqrt(np.maximum(1 - leverage[known], 1e-4))[
-        :, None
-    ]
+    shrinkage = np.sqrt(np.maximum(1 - leverage[known], 1e-4))
+    residuals = (changes - basis[known] @ coefficients) / shrinkage[:, None]
     doubt = _SAFETY * np.outer(np.sqrt(1 + leverage[~known]), np.abs(residuals).max(axis=0)) + _ROUNDING
     return origin + basis[~known] @ coefficients, doubt

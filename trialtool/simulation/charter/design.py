@@ -64,7 +64,7 @@ def planned_conduct(
 
 def planned_comparisons(plan: Plan) -> int:
     """With no data to count the arms in."""
-    return charter_of(plan).comparisons or max(len({plan.control, *(plan.arms or ())}) - 1, 1)
+    return charter_of(plan).comparisons_among(len({plan.control, *(plan.arms or ())}))
 
 
 def typed_design(plan: Plan, scenario: Scenario) -> CharterDesign:

@@ -35,7 +35,7 @@ def fitted_source(
     settings, choices = charter_of(plan), choices or {}
     check_keys(choices, CONDUCT_KEYS, "a fitted model")
     population = fitted_population(trial, plan, None, null, job)
-    own, comparisons = population.design, _comparisons(trial, plan)
+    own, comparisons = population.design, settings.comparisons_among(len(trial.arms))
     values = planned_conduct(settings, comparisons, {"patients": own.patients, "allocation": own.allocation})
     design = CharterDesign.from_dict({**values, **choices})
     entry_times = None
@@ -61,7 +61,7 @@ def resampled_source(
     """Both arms are drawn from the trial's control arm, or from all its patients if it has no arms."""
     settings, choices = charter_of(plan), choices or {}
     check_keys(choices, RESAMPLED_KEYS, "resampled patients")
-    cohort, comparisons = cut_for(trial, plan), _comparisons(trial, plan)
+    cohort, comparisons = cut_for(trial, plan), settings.comparisons_among(len(trial.arms))
     usual = {"patients": round(len(cohort) * min(2 / len(cohort.arms), 1)), "allocation": 1.0}
     if cohort.entry is not None:
         usual["accrual"] = float(np.ptp(cohort.entry.astype(float))) / DAYS_A_YEAR
@@ -89,11 +89,6 @@ def resampled_source(
         real_trial=f"the {len(rows):,} {whose} in {trial.name}, resampled",
         ends_with_the_data=True,
     )
-
-
-def _comparisons(trial: Trial, plan: Plan) -> int:
-    """Unless the charter says otherwise, each of the trial's experimental arms takes a share of alpha."""
-    return charter_of(plan).comparisons or max(len(trial.arms) - 1, 1)
 
 
 def _profiles(cohort: Cohort, plan: Plan) -> Profiles:

@@ -176,7 +176,8 @@ class _Summary:
     def _under_test(self, augmented: bool) -> tuple[UnderTest, dict[str, Floats]]:
         """Also each trial's part in each of the `Characteristics`."""
         verdicts, settings = verdicts_of(self.study, self.outcomes, augmented, self.job), self.study.settings
-        stops, regardless = (stops_of(verdicts, settings, follows) for follows in (True, False))
+        stops = stops_of(verdicts, settings, follows_futility=True)
+        regardless = stops_of(verdicts, settings, follows_futility=False)
         at_stop: tuple[Ints, Ints] = np.arange(len(verdicts)), stops.look
         parts = {
             "power": stops.efficacy,

@@ -31,13 +31,13 @@ def stops_of(verdicts: Ints, settings: MonitoringSettings, follows_futility: boo
 
     efficacy = says("efficacy")[..., -1]
     harm = says("harm").any(axis=-1) & ~efficacy
-    futility = says("futility").any(axis=-1) & ~efficacy & ~harm & follows_futility
+    futility = np.zeros_like(efficacy)
+    if follows_futility:
+        futility = says("futility").any(axis=-1) & ~efficacy & ~harm
     ends = efficacy | harm | futility
     ends[:, -1] = True
-    if (
-        settings.pfs and settings.pfs.share == 1 and settings.harm_margin is None
-    ):  # survival can get no alpha now
-        ends |= says("not significant")[..., 0]
+    if settings.pfs and settings.pfs.share == 1 and settings.harm_margin is None:
+        ends |= says("not significant")[..., 0]  # of PFS, so survival can get no alpha now
     look = ends.argmax(axis=1)
     at_stop = np.arange(len(look)), look
     pfs_look = np.full(len(look), -1)

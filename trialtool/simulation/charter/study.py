@@ -25,9 +25,8 @@ from trialtool.survival.comparison import Pair
 from trialtool.survival.estimates import Estimate
 from trialtool.trial.endpoints import PFS, SURVIVAL, Endpoint, relapse_or_death
 
-_PATIENTS_A_DRAW = (
-    25_000  # enough to spread numpy's overhead, and few enough to stay in the processor's cache
-)
+# Enough to spread numpy's overhead, and few enough to stay in the processor's cache.
+_PATIENTS_A_DRAW = 25_000
 
 
 class LookData(NamedTuple):
@@ -61,9 +60,9 @@ class CharterStudy:
     def of(source: TrialSource, plan: Plan, trials: int = USUAL_TRIALS) -> "CharterStudy":
         """Of the charter as planned, from the start: recorded looks play no part."""
         check_trials(trials)
-        charter_of(plan)
-        spent = "control", "arms", "cutoff", "data", "imputation", "prognosis", "monitoring.looks"
-        study = CharterStudy(source, plan.changed(dict.fromkeys(spent)), trials)
+        charter_of(plan)  # refuses a plan that has none
+        unused = "control", "arms", "cutoff", "data", "imputation", "prognosis", "monitoring.looks"
+        study = CharterStudy(source, plan.changed(dict.fromkeys(unused)), trials)
         for rules in study.timetable.rules.values():
             if rules.target > source.design.patients:
                 raise InputError(

@@ -50,9 +50,8 @@ class Timetable:
                 break
             if latest < day < last and (look.endpoint == PFS or look.events in to_come):
                 days[position] = latest = day
-            if (
-                look.endpoint == PFS
-            ):  # its looks test survival too, and stand for any of survival's that is near
+            if look.endpoint == PFS:
+                # Its looks test survival too, and stand for any of survival's that is near.
                 made = [int(deaths.searchsorted(each, "right")) for each in days.values()]
                 to_come = looks_to_come(survival.later_looks, made)
         return days | {len(self.looks) - 1: last}

@@ -1,4 +1,4 @@
-"""What the board is told at each look of each simulated trial, and where that stops the trial."""
+"""What the board is told at each look of each simulated trial."""
 
 from typing import get_args
 
