@@ -10,6 +10,12 @@ import pytest
 from pypdf import PdfReader
 from pypdf.generic import ArrayObject
 
+from trialtool import analyse, load
+from trialtool.cli import main
+from trialtool_resources import EXAMPLE_TRIAL
+
+from .meeting import CODES, PLAN, file_of
+
 CAPTION = re.compile(r"(Table|Figure) \d+\. ")
 TOP, BOTTOM = 62, 56  # the margins, in points
 
@@ -110,3 +116,25 @@ class ReadPdf:
 @pytest.fixture(scope="session")
 def read_pdf():
     return ReadPdf
+
+
+@pytest.fixture(scope="session")
+def example():
+    trial = load(EXAMPLE_TRIAL)
+    return trial, analyse(trial, PLAN)
+
+
+@pytest.fixture(scope="session")
+def packs(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("packs")
+    (folder / "plan.toml").write_text(PLAN.to_toml(), encoding="utf-8")
+    (folder / "key.toml").write_text(CODES.to_toml())
+    start = ["analyse", EXAMPLE_TRIAL, "--plan", folder / "plan.toml", "--pack"]
+    assert main(list(map(str, [*start, folder / "named", "--named", "--json", folder / "a.json"]))) == 0
+    assert main(list(map(str, [*start, folder / "coded", "--key", folder / "key.toml"]))) == 0
+    return folder
+
+
+@pytest.fixture(scope="session")
+def pdfs(packs, read_pdf):
+    return {report: read_pdf(file_of(packs, report, "pdf")) for report in ("named", "coded", "open")}
