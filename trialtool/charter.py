@@ -7,10 +7,9 @@ from trialtool.monitoring.planned import planned_dict, planned_monitoring
 from trialtool.plan import Plan
 
 
-def planned_design(plan: Plan, arms_in_data: int = 0) -> Monitoring:
-    """Unless the plan counts the comparisons, they are those of its `arms`, or else of the data's."""
-    arms = len({plan.control, *plan.arms}) if plan.arms else arms_in_data
-    return planned_monitoring(plan.monitoring, arms)
+def planned_design(plan: Plan) -> Monitoring:
+    """Unless the plan counts the comparisons, they are those of its `arms`."""
+    return planned_monitoring(plan.monitoring, len({plan.control, *(plan.arms or ())}))
 
 
 def design_table(plan: Plan) -> dict[str, Any]:

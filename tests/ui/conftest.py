@@ -1,15 +1,27 @@
+import json
+import shlex
+import sys
+
 import pytest
 from PySide6.QtCore import QEvent, QSettings, Qt
-from PySide6.QtWidgets import QApplication, QFileDialog, QMessageBox
+from PySide6.QtWidgets import QAbstractButton, QApplication, QFileDialog, QMessageBox, QTabBar
 
+from trialtool.cli import main
 from trialtool.plan import Plan
 from trialtool_resources import EXAMPLE_PLAN
 from trialtool_ui.app import prepare
+from trialtool_ui.plan_dialog import PlanDialog
 from trialtool_ui.views.section import SectionView
 from trialtool_ui.window import MainWindow
 from trialtool_ui.worker import Worker
 
 COLD_COMPILE_MS = 180_000
+
+
+def close(window):
+    window.close()
+    window.deleteLater()
+    QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
 
 
 @pytest.fixture
@@ -23,9 +35,14 @@ def window(qtbot, tmp_path, monkeypatch):
     window.show()
     qtbot.waitExposed(window)
     yield window
-    window.close()
-    window.deleteLater()
-    QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
+    close(window)
+
+
+@pytest.fixture
+def another_window(window):
+    other = MainWindow()
+    yield other
+    close(other)
 
 
 @pytest.fixture
@@ -53,6 +70,39 @@ def example(window, settle):
 def save_as(monkeypatch):
     """Answers the save dialogs that follow with a path."""
     return lambda path: monkeypatch.setattr(QFileDialog, "getSaveFileName", lambda *_: (str(path), ""))
+
+
+@pytest.fixture
+def open_from(monkeypatch):
+    """Answers the open dialogs that follow with these paths."""
+
+    def answer(*paths):
+        monkeypatch.setattr(QFileDialog, "getOpenFileName", lambda *_: (str(paths[0]), ""))
+        monkeypatch.setattr(QFileDialog, "getOpenFileNames", lambda *_: (list(map(str, paths)), ""))
+
+    return answer
+
+
+@pytest.fixture
+def reproduce(window, save_as, tmp_path, capsys, monkeypatch):
+    """Saves the files that Show plan offers, runs its command, and gives the JSON."""
+
+    def run():
+        window.menus.actions["Show plan"].trigger()
+        [dialog] = [each for each in window.findChildren(PlanDialog) if each.isVisible()]
+        savers = [each for each in dialog.findChildren(QAbstractButton) if each.text() == "Save…"]
+        if not savers:  # the plan can be saved only while the arms are named
+            (tmp_path / "plan.toml").write_text(window.workspace.state.plan.to_toml())
+            monkeypatch.chdir(tmp_path)
+        for number, saver in enumerate(savers):
+            save_as(tmp_path / f"my file {number}.toml")
+            saver.click()
+        words = shlex.split(dialog.command.toPlainText(), posix=sys.platform != "win32")
+        dialog.accept()
+        assert main([*(word.strip('"') for word in words[1:]), "--json", "-"]) == 0
+        return json.loads(capsys.readouterr().out)
+
+    return run
 
 
 class User:
@@ -91,11 +141,14 @@ class User:
         self.click(self.window.header.run)
         self.settle()
 
-    def look(self, title):
+    def look(self, title, tab=None):
         """The page, fully drawn."""
-        page = self.window.go(title)
+        self.window.go(title)
+        if tab:
+            bar = self.window.stack.currentWidget().findChild(QTabBar)
+            bar.setCurrentIndex([bar.tabText(index) for index in range(bar.count())].index(tab))
         self.settle()
-        return page
+        return self.window.page
 
 
 @pytest.fixture
@@ -103,11 +156,34 @@ def user(qtbot, window, settle):
     return User(qtbot, window, settle)
 
 
+class Boxes:
+    """Notes each message box, and presses the button called `answer` if it has one."""
+
+    def __init__(self):
+        self.answer, self.texts, self.buttons = None, [], []
+
+    def show(self, box):
+        self.texts.append(box.text())
+        self.buttons = [each.text() for each in box.buttons()]
+        if self.answer in self.buttons:
+            box.buttons()[self.buttons.index(self.answer)].click()
+
+
 @pytest.fixture
-def agree(monkeypatch):
-    """Presses the button that goes ahead in the questions that follow."""
+def boxes(monkeypatch):
+    boxes = Boxes()
+    monkeypatch.setattr(QMessageBox, "exec", lambda box: boxes.show(box))
+    return boxes
 
-    def answer(box):
-        next(b for b in box.buttons() if box.buttonRole(b) == QMessageBox.ButtonRole.AcceptRole).click()
 
-    monkeypatch.setattr(QMessageBox, "exec", answer)
+@pytest.fixture
+def record_look(user, boxes):
+    """Runs, and records the look from the Monitoring page."""
+
+    def record():
+        user.run()
+        boxes.answer = "Record"
+        user.click(user.look("Monitoring").record)
+        user.settle()
+
+    return record

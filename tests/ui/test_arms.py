@@ -113,7 +113,7 @@ def test_data_with_no_arm_column_get_a_blinded_run(user, example):
     assert not report.closed.isEnabled()
 
 
-def test_a_recorded_look_spends_alpha_at_the_next(user, example, agree):
+def test_a_recorded_look_spends_alpha_at_the_next(user, example, record_look):
     """With no look before it, the boundary is the normal quantile of the alpha spent; a look raises it."""
     workspace = example.workspace
     workspace.change({"monitoring.spending": "pocock"})
@@ -124,9 +124,7 @@ def test_a_recorded_look_spends_alpha_at_the_next(user, example, agree):
 
     alone = boundary()
     workspace.change({"cutoff": date(2024, 6, 30)})
-    user.run()
-    user.click(user.look("Monitoring").record)
-    user.settle()
+    record_look()
     assert [look.cutoff for look in workspace.state.looks] == [date(2024, 6, 30)]
     assert not workspace.state.stale
     workspace.change({"cutoff": date(2025, 6, 30)})

@@ -1,24 +1,11 @@
-import json
-import shlex
-import sys
-
 import openpyxl
 import pytest
 
-from trialtool.cli import main
-from trialtool_ui.plan_dialog import PlanDialog
-
-STEP = "Simulation"
+STEP, TAB = "Simulation", "Simulation of the charter"
 
 
-def charter_tab(window):
-    window.go(STEP)
-    window.stack.currentWidget().setCurrentIndex(2)
-    return window.page
-
-
-def test_a_charter_needs_no_trial_and_is_exported_and_reproduced(user, window, save_as, tmp_path, capsys):
-    page = charter_tab(window)
+def test_a_charter_needs_no_trial_and_is_exported_and_reproduced(user, window, save_as, tmp_path, reproduce):
+    page = user.look(STEP, TAB)
     assert page.headline.text() == "Enter the target number of deaths"
     assert user.field(STEP, "design.relapse_effect").text() == "10"
     typed = {"monitoring.target_deaths": "100", "monitoring.later_looks": "50", "trials": "40", "seed": "9"}
@@ -34,18 +21,8 @@ def test_a_charter_needs_no_trial_and_is_exported_and_reproduced(user, window, s
         cell for row in openpyxl.load_workbook(tmp_path / "charter.xlsx").active.values for cell in row
     ]
 
-    window.show_plan()
-    dialog = window.findChild(PlanDialog)
-    for kind in ("plan", "design"):
-        save_as(tmp_path / f"{kind}.toml")
-        dialog.save(kind)
-    assert (
-        main([*shlex.split(dialog.command.toPlainText(), posix=sys.platform != "win32")[1:], "--json", "-"])
-        == 0
-    )
-    years = json.loads(capsys.readouterr().out)["analyses"]["augmented"]["overall"]["years"]["value"]
+    years = reproduce()["analyses"]["augmented"]["overall"]["years"]["value"]
     assert repr(years) in repr(section)
-    dialog.accept()
     user.type(STEP, "design.cured", "0.1")
     assert page.view.stale and not page.export_button.isEnabled()
 
@@ -53,7 +30,7 @@ def test_a_charter_needs_no_trial_and_is_exported_and_reproduced(user, window, s
 @pytest.mark.parametrize("source", ["This trial's fitted model", "This trial's controls, resampled"])
 @pytest.mark.parametrize("arms", ["hidden", "coded"])
 def test_trials_from_a_real_one_need_the_arms_named(user, example, source, arms):
-    page = charter_tab(example)
+    page = user.look(STEP, TAB)
     user.choose(STEP, "source", source)
     user.type(STEP, "trials", "10")
     user.run()

@@ -1,8 +1,6 @@
 def test_pfs_has_a_page_and_its_wording_changes_with_no_new_run(example, user, settle):
     user.run()
-    example.go("Treatment effect")
-    example.stack.currentWidget().setCurrentIndex(1)
-    settle()
+    user.look("Treatment effect", "Progression-free survival")
     assert "relapse or death" in example.page.view.section.lead
     user.choose("Treatment effect", "report.time_unit", "Months")
     user.type("Treatment effect", "report.relapse_word", "recurrence")
@@ -22,12 +20,25 @@ def test_a_harm_margin_and_a_sweep_are_typed_in(example, user):
     assert "survival sweep of 2025-06-01" in " ".join(example.workspace.state.result.notes)
 
 
-def test_later_follow_up_has_a_page_with_the_tipping_point(example, user, settle):
-    example.go("Treatment effect")
-    example.stack.currentWidget().setCurrentIndex(2)
+def test_later_follow_up_has_a_page_with_the_tipping_point(example, user):
+    user.look("Treatment effect", "Later follow-up")
     user.choose("Treatment effect", "imputation.tipping_point", "Vary the experimental arm")
     user.run()
-    settle()
     section = example.page.view.section
     assert "With the deaths still to come" in section.lead
     assert section.blocks[-1].title.startswith("Tipping point")
+
+
+def test_a_harm_margin_s_complaint_stands_at_the_box_that_is_at_fault(example, user):
+    def red():
+        fields = user.look("Monitoring").options.fields
+        return [key.rpartition(".")[2] for key, box in fields.items() if box.property("role") == "mistake"]
+
+    user.type("Monitoring", "monitoring.harm_margin.margin", "1.3")
+    assert red() == ["plausible"]
+    user.type("Monitoring", "monitoring.harm_margin.plausible", "x")
+    assert red() == ["plausible"]
+    user.type("Monitoring", "monitoring.harm_margin.plausible", "1.5")
+    assert len(red()) == 1 and "missing" not in example.page.stale_notice.message.text()
+    user.type("Monitoring", "monitoring.harm_margin.plausible", "0.8")
+    assert red() == [] and example.workspace.state.plan.monitoring.harm_margin.margin == 1.3

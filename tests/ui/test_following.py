@@ -150,8 +150,7 @@ def test_a_project_opens_with_the_results_that_it_was_saved_with(user, example, 
 
 def test_the_tab_and_the_place_on_the_page_are_kept(user, example):
     user.run()
-    example.stack.currentWidget().setCurrentIndex(1)
-    page = user.look(EFFECT)
+    page = user.look(EFFECT, "Progression-free survival")
     user.qtbot.wait(100)
     card, bar = page.view.cards[2], page.view.verticalScrollBar()
     bar.setValue(card.y() + 20)

@@ -4,17 +4,14 @@ from dataclasses import replace
 
 import openpyxl
 import pytest
-from PySide6.QtCore import QSettings, Qt
-from PySide6.QtWidgets import QComboBox, QFileDialog, QLabel, QMessageBox, QTableView, QTextEdit, QWidget
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QComboBox, QLabel, QMessageBox, QTableView, QTextEdit
 
 from trialtool.project import open_project
 from trialtool.settings.record import RecordedLook
 from trialtool_resources import EXAMPLE_TRIAL
-from trialtool_ui.app import prepare
 from trialtool_ui.options import covariates
 from trialtool_ui.projects import projects as module
-from trialtool_ui.worker import Worker
-from trialtool_ui.workspace import Workspace
 
 BUTTON = QMessageBox.StandardButton
 CODED = """subject,arm,rand_date,last_seen,status,relapse_1_date,relapse_2_date,age
@@ -24,20 +21,15 @@ CODED = """subject,arm,rand_date,last_seen,status,relapse_1_date,relapse_2_date,
 """
 
 
-class App(QWidget):
-    def __init__(self, qtbot, folder, monkeypatch):
-        super().__init__()
-        self.qtbot, self.folder, self.patch = qtbot, folder, monkeypatch.setattr
-        self.workspace = Workspace(self)
-        self.projects = module.Projects(self, self.workspace)
-        self.problems = []
-        self.workspace.problem.connect(self.problems.append)
-        self.answer(BUTTON.Discard)
+class App:
+    """Works the import page."""
+
+    def __init__(self, user, folder, monkeypatch):
+        self.user, self.qtbot, self.folder, self.patch = user, user.qtbot, folder, monkeypatch.setattr
+        self.workspace, self.projects = user.window.workspace, user.window.projects
 
     def settle(self):
-        self.qtbot.waitUntil(
-            lambda: not any(each.busy for each in self.findChildren(Worker)), timeout=180_000
-        )
+        self.user.settle()
         return self.projects.importing
 
     def file(self, text, name="trial.csv"):
@@ -50,11 +42,6 @@ class App(QWidget):
 
     def answer(self, button):
         self.patch(module, "ask_to_save", lambda parent: button)
-
-    def next_path(self, path):
-        for dialog in ("getOpenFileName", "getSaveFileName"):
-            self.patch(QFileDialog, dialog, lambda *_: (str(path), ""))
-        self.patch(QFileDialog, "getOpenFileNames", lambda *_: ([str(path)], ""))
 
     def pick(self, key, text):
         self.projects.importing.roles.fields[key].setCurrentText(text)
@@ -79,18 +66,12 @@ class App(QWidget):
 
 
 @pytest.fixture
-def app(qtbot, tmp_path, monkeypatch):
-    QSettings.setPath(QSettings.Format.IniFormat, QSettings.Scope.UserScope, str(tmp_path / "preferences"))
-    prepare()
-    app = App(qtbot, tmp_path, monkeypatch)
-    app.show()
+def app(user, tmp_path, monkeypatch):
+    app = App(user, tmp_path, monkeypatch)
     yield app
+    app.answer(BUTTON.Discard)
     if app.projects.importing:
         app.projects.importing.reject()
-    for worker in app.findChildren(Worker):
-        worker.close()
-    app.close()
-    app.deleteLater()
 
 
 def items(box):
@@ -122,7 +103,7 @@ def test_menus_offer_only_suitable_columns(app):
     assert not {"rand_date", "subject"} & set(items(fields["arm"]))
 
 
-def test_a_problem_leads_to_its_cell_and_a_correction_clears_it(app):
+def test_a_problem_leads_to_its_cell_and_a_correction_clears_it(app, save_as):
     rows = "".join(f"p{n},Placebo,2020-01-01,2020-12-31,1,,,50\n" for n in range(200))
     page = app.open(app.file(f"{CODED}{rows}9,Placebo,2020-01-01,2020-12-31,1,2021-05-05,,50"))
     app.reply(page.question, 0)
@@ -134,7 +115,7 @@ def test_a_problem_leads_to_its_cell_and_a_correction_clears_it(app):
     assert cell.data() == "2021-05-05"
     assert page.preview.viewport().rect().intersects(page.preview.visualRect(cell))
 
-    app.next_path(app.folder / "queries.xlsx")
+    save_as(app.folder / "queries.xlsx")
     page.export.click()
     app.settle()
     assert any(
@@ -146,9 +127,9 @@ def test_a_problem_leads_to_its_cell_and_a_correction_clears_it(app):
     assert page.use.isEnabled()
 
 
-def test_a_second_file(app):
+def test_a_second_file(app, open_from):
     page = app.open(app.file("id,os_days,died\n1,50,1\n2,70,0"))
-    app.next_path(app.file("id,day\n1,5\n1,9", "more.csv"))
+    open_from(app.file("id,day\n1,5\n1,9", "more.csv"))
     page.add.click()
     app.settle()
     assert page.counts.text() == "2 patients: 1 death, 2 relapses" and page.use.isEnabled()
@@ -228,22 +209,22 @@ def test_with_arms_hidden_no_column_can_be_released(app):
     assert items(classes.choice) == ["Treatment-revealing"]
 
 
-def test_work_is_not_lost_without_asking(app):
+def test_work_is_not_lost_without_asking(app, save_as):
     assert app.projects.may_discard()
     app.imported()
     app.answer(BUTTON.Cancel)
     assert app.open(app.file(CODED)) is None
     app.answer(BUTTON.Save)
-    app.next_path(app.folder / "absent" / "t.trialtool")
-    assert not app.projects.may_discard() and "Cannot write" in app.problems[-1]
-    app.next_path(app.folder / "t.trialtool")
+    save_as(app.folder / "absent" / "t.trialtool")
+    assert not app.projects.may_discard() and "Cannot write" in app.user.window.problem.message.text()
+    save_as(app.folder / "t.trialtool")
     assert app.projects.may_discard() and not app.projects.unsaved
     app.workspace.change({"seed": 7})
     assert app.projects.unsaved and app.projects.save()
     assert open_project(app.folder / "t.trialtool").plan.seed == 7
 
 
-def test_a_project_reopens_with_its_result_and_stays_blinded(app):
+def test_a_project_reopens_with_its_result_and_stays_blinded(app, save_as):
     page = app.open(EXAMPLE_TRIAL)
     app.pick("control", items(page.roles.fields["control"])[0])
     page.use.click()
@@ -252,7 +233,7 @@ def test_a_project_reopens_with_its_result_and_stays_blinded(app):
     app.settle()
     before = app.workspace.state
     app.workspace.show_arms("hidden")
-    app.next_path(app.folder / "t.trialtool")
+    save_as(app.folder / "t.trialtool")
     assert app.projects.save()
     app.workspace.show_arms("named")
     app.imported()
@@ -263,14 +244,12 @@ def test_a_project_reopens_with_its_result_and_stays_blinded(app):
     assert app.workspace.state.codes == before.codes
 
 
-def test_a_new_transfer_keeps_the_mapping_and_looks_and_shows_the_changes(app):
+def test_a_new_transfer_keeps_the_mapping_and_looks_and_shows_the_changes(app, open_from):
     app.imported()
     look = RecordedLook.from_dict({"control": "Placebo", "comparisons": [{"arm": "Wonderdrug", "deaths": 2}]})
     app.workspace.change({"cutoff": "2020-06-30", "seed": 7})
     app.workspace.set_state(before := replace(app.workspace.state, looks=(look,)))
-    app.next_path(
-        app.file(CODED.replace("2020-03-01", "") + "4,Placebo,2020-09-01,2021-03-01,2,,,44", "new.csv")
-    )
+    open_from(app.file(CODED.replace("2020-03-01", "") + "4,Placebo,2020-09-01,2021-03-01,2,,,44", "new.csv"))
     app.projects.new_transfer()
     page = app.settle()
     assert page.changes.section.lead == "1 new patient, 1 new death and 0 new relapses."

@@ -2,6 +2,7 @@
 
 import zipfile
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 
@@ -9,23 +10,24 @@ from trialtool.project import open_project
 from trialtool.project.combining import combined
 from trialtool.project.contents import STUDIES
 from trialtool.settings.data import DataMapping
-from trialtool_ui.pages.prognosis import ERROR, TABS
+from trialtool_ui.pages.prognosis import ERROR
 
 STEP = "Simulation"
-
-
-def tab(user, index):
-    user.window.go(STEP)
-    user.window.stack.currentWidget().setCurrentIndex(index)
-    return user.look(STEP)
+STUDY, REPLAY, CHARTER = SIMULATIONS = "Simulation study", "Replay of this trial", "Simulation of the charter"
 
 
 def pages(user):
-    prognosis = user.window.go("Prognosis")
-    prognosis.tabs.setCurrentIndex(TABS.index(ERROR))
-    yield user.look("Prognosis")
-    for index in range(3):
-        yield tab(user, index)
+    yield user.look("Prognosis", ERROR)
+    for tab in SIMULATIONS:
+        yield user.look(STEP, tab)
+
+
+def without(project, member, folder):
+    """A damaged copy."""
+    with zipfile.ZipFile(project) as whole, zipfile.ZipFile(folder / "damaged.trialtool", "w") as damaged:
+        for name in set(whole.namelist()) - {member}:
+            damaged.writestr(name, whole.read(name))
+    return folder / "damaged.trialtool"
 
 
 def shown(user):
@@ -39,9 +41,9 @@ def test_each_result_reopens_with_its_options_and_greys_when_they_change(user, e
     example.go("Prognosis")
     user.run()
     typed = {"trials": "2", "seed": "9"}, {"cutoffs": "2024-06-30"}, {"trials": "10", "design.delay": "0.5"}
-    for index, options in enumerate(typed):
-        tab(user, index)
-        if index == 0:
+    for tab, options in zip(SIMULATIONS, typed, strict=True):
+        user.look(STEP, tab)
+        if tab == STUDY:
             user.choose(STEP, "source", "This trial's fitted model")
         for key, text in options.items():
             user.type(STEP, key, text)
@@ -51,14 +53,14 @@ def test_each_result_reopens_with_its_options_and_greys_when_they_change(user, e
     save_as(path)
     assert example.projects.save()
 
-    tab(user, 0).change({"trials": 3})
+    user.look(STEP, STUDY).change({"trials": 3})
     example.opening.example()
     user.settle()
     assert [section for section, _ in shown(user)] == ["None"] * 4
     example.projects.open([path])
     user.settle()
     assert shown(user) == before and not example.projects.unsaved
-    assert tab(user, 0).options.fields["seed"].text() == "9" and workspace.state.plan.seed != 9
+    assert user.look(STEP, STUDY).options.fields["seed"].text() == "9" and workspace.state.plan.seed != 9
 
     workspace.change({"strata": []})
     assert example.projects.save()
@@ -68,7 +70,7 @@ def test_each_result_reopens_with_its_options_and_greys_when_they_change(user, e
     assert not any(page.export_button.isEnabled() for page in pages(user))
 
     workspace.show_arms("coded")
-    assert [tab(user, index).view.section is None for index in range(3)] == [True, True, False]
+    assert [user.look(STEP, tab).view.section is None for tab in SIMULATIONS] == [True, True, False]
 
     project = open_project(path)
     later = project.with_transfer(project.trial, DataMapping())
@@ -77,17 +79,14 @@ def test_each_result_reopens_with_its_options_and_greys_when_they_change(user, e
     both = combined(bare, replace(bare, replay=project.replay), replace(bare, charter=project.charter))
     assert (both.replay, both.charter) == (project.replay, project.charter)
 
-    with zipfile.ZipFile(path) as whole, zipfile.ZipFile(tmp_path / "damaged.trialtool", "w") as damaged:
-        for name in set(whole.namelist()) - {"replay/0.npy"}:
-            damaged.writestr(name, whole.read(name))
-    rest = open_project(tmp_path / "damaged.trialtool")
+    rest = open_project(without(path, "replay/0.npy", tmp_path))
     assert rest.replay is None and "without its replay" in rest.warnings[0]
     assert rest.prognosis.validation.to_dict() == project.prognosis.validation.to_dict()
 
 
 def test_a_charter_that_was_simulated_before_the_data_stays_with_them(user, window):
     window.workspace.change({"monitoring.target_deaths": 100})
-    tab(user, 2).change({"trials": 10})
+    user.look(STEP, CHARTER).change({"trials": 10})
     user.run()
     kept = window.workspace.state.charter
     window.opening.example()
@@ -96,7 +95,16 @@ def test_a_charter_that_was_simulated_before_the_data_stays_with_them(user, wind
 
 
 def test_a_pages_own_looks_go_with_the_target_that_they_rested_on(user, example):
-    page = tab(user, 2)
+    page = user.look(STEP, CHARTER)
     user.type(STEP, "monitoring.later_looks", "100")
     example.workspace.change({"monitoring": None})
     assert page.headline.text() == "Enter the target number of deaths"
+
+
+def test_a_project_opens_without_a_result_that_cannot_be_read_and_says_so(window, settle, tmp_path):
+    stored = Path(__file__).parents[1] / "stored" / "format-2" / "three-arms.trialtool"
+    window.projects.open([without(stored, "result/0.npy", tmp_path)])
+    settle()
+    assert "opened without its analysis by arm" in window.problem.message.text()
+    state = window.workspace.state
+    assert (state.by_arm, len(state.looks), len(state.trial.ids)) == (None, 2, 255) and state.pooled

@@ -4,7 +4,6 @@ from datetime import date
 from PySide6.QtWidgets import QLabel
 
 from trialtool.blinding.codes import ArmCodes
-from trialtool.project.looks import record_look
 from trialtool.report.render.text import section_text
 from trialtool_ui.amendment_dialog import AmendmentDialog
 
@@ -56,13 +55,11 @@ def test_a_crossed_boundary_shows_on_every_page_until_the_arms_are_hidden(user, 
     assert not example.alerts.isVisible()
 
 
-def test_a_change_of_design_and_a_withdrawal_each_need_a_reason(user, example, agree):
+def test_a_change_of_design_and_a_withdrawal_each_need_a_reason(user, example, record_look):
     workspace = example.workspace
     workspace.change({"cutoff": date(2024, 6, 30)})
-    user.run()
-    page = user.look("Monitoring")
-    user.click(page.record)
-    user.settle()
+    record_look()
+    page = example.page
     workspace.change({"cutoff": date(2025, 6, 30), "monitoring.spending": "pocock"})
     user.run()
     assert "design has changed" in example.problem.message.text() and workspace.state.result is None
@@ -79,12 +76,10 @@ def test_a_change_of_design_and_a_withdrawal_each_need_a_reason(user, example, a
     assert len(workspace.state.result.monitoring.amendments) == 2 and workspace.state.looks[0].withdrawn
 
 
-def test_the_dialog_names_no_arm_on_a_coded_screen(user, example, agree):
+def test_the_dialog_names_no_arm_on_a_coded_screen(user, example, record_look):
     workspace = example.workspace
-    user.run()
-    page = user.look("Monitoring")
-    user.click(page.record)
-    user.settle()
+    record_look()
+    page = example.page
     workspace.change({"strata": [f"{workspace.state.trial.arms[0]} dose"]})
     for arms, stratum in (("coded", "[arm]"), ("named", workspace.state.trial.arms[0].casefold())):
         workspace.show_arms(arms)
@@ -95,13 +90,23 @@ def test_the_dialog_names_no_arm_on_a_coded_screen(user, example, agree):
     assert coded.shown_error(ValueError("from ITTFL to ZORBEXFL")) == "from ITTFL to [arm]"
 
 
-def test_a_recorded_look_is_not_shown_as_planned_before_the_next_run(user, example):
-    user.run()
-    state = example.workspace.state
-    example.workspace.set_state(replace(state, looks=record_look((), state.result), by_arm=None))
+def test_a_recorded_look_is_not_shown_as_planned_before_the_next_run(user, example, record_look):
+    record_look()
+    example.workspace.set_state(replace(example.workspace.state, by_arm=None))
     page = user.look("Monitoring")
     assert not page.view.isVisible() or "(planned)" not in section_text(page.view.section)
     assert page.design_only.isVisible()
     page.design_only.click()
     user.settle()
     assert "No data or recorded look is used" in " ".join(section_text(page.view.section).split())
+
+
+def test_a_look_is_offered_for_recording_once(user, example, record_look, boxes):
+    example.workspace.change({"cutoff": date(2024, 6, 30)})
+    record_look()
+    button = example.page.record
+    assert "2024-06-30" in boxes.texts[0]
+    assert (button.text(), button.isEnabled()) == ("This look is recorded", False)
+    example.workspace.change({"cutoff": date(2025, 6, 30)})
+    user.settle()
+    assert button.isEnabled()

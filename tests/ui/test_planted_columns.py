@@ -13,7 +13,6 @@ from PySide6.QtWidgets import (
     QAbstractItemView,
     QComboBox,
     QDialog,
-    QFileDialog,
     QLabel,
     QPlainTextEdit,
     QTextEdit,
@@ -116,7 +115,9 @@ def widget_text(root):
     return " ".join(texts)
 
 
-def test_no_output_for_blinded_or_coded_eyes_shows_a_planted_column(files, user, window, capsys, monkeypatch):
+def test_no_output_for_blinded_or_coded_eyes_shows_a_planted_column(
+    files, user, window, capsys, monkeypatch, open_from
+):
     monkeypatch.chdir(files)
     reports, listings = {}, {}  # a listing may name a column, to say that it is withheld
 
@@ -147,7 +148,7 @@ def test_no_output_for_blinded_or_coded_eyes_shows_a_planted_column(files, user,
         page.reject()
         window.projects.open([files / "old.csv"], Plan.read("plan.toml"))
         settled_import().use.click()
-        monkeypatch.setattr(QFileDialog, "getOpenFileNames", lambda *_: ([str(files / "new.csv")], ""))
+        open_from(files / "new.csv")
         window.projects.new_transfer()
         page = settled_import()
         listings[f"new transfer, {arms}"] = widget_text(page)
@@ -245,7 +246,7 @@ def safety_files(tmp_path):
     return tmp_path
 
 
-def test_no_term_reason_or_cause_tells_an_arm(safety_files, user, window, capsys, monkeypatch):
+def test_no_term_reason_or_cause_tells_an_arm(safety_files, user, window, capsys, monkeypatch, open_from):
     monkeypatch.chdir(safety_files)
 
     def command(line, status=0):
@@ -275,8 +276,7 @@ def test_no_term_reason_or_cause_tells_an_arm(safety_files, user, window, capsys
     window.projects.open([safety_files / "patients.csv", safety_files / "old.csv"], Plan.read("plan.toml"))
     user.settle()
     window.projects.importing.use.click()
-    paths = [str(safety_files / name) for name in ("patients.csv", "events.csv")]
-    monkeypatch.setattr(QFileDialog, "getOpenFileNames", lambda *_: (paths, ""))
+    open_from(safety_files / "patients.csv", safety_files / "events.csv")
     window.projects.new_transfer()
     user.settle()
     page = window.projects.importing

@@ -1,16 +1,13 @@
-import json
 from dataclasses import replace
 
 import openpyxl
 import pytest
-from PySide6.QtWidgets import QAbstractButton, QComboBox, QFileDialog, QLabel, QLineEdit
+from PySide6.QtWidgets import QAbstractButton, QComboBox, QLabel, QLineEdit
 
-from trialtool.cli import main
 from trialtool.prognosis.living import predict_from_today
 from trialtool.prognosis.prediction import predict
 from trialtool.report.content import Table
 from trialtool.report.render.text import section_text
-from trialtool_resources import EXAMPLE_PLAN, EXAMPLE_TRIAL
 from trialtool_ui.pages.prognosis import ALL, ERROR, TABS, TODAY
 
 TOO_MANY_TO_FOLLOW = 1001
@@ -27,11 +24,6 @@ def page(example, settle):
 
 def risk(page):
     return page.view.section.blocks[1].rows[0][1]
-
-
-def turn(page, tab, settle):
-    page.tabs.setCurrentIndex(TABS.index(tab))
-    settle()
 
 
 def press(page, text):
@@ -75,41 +67,41 @@ def test_a_trial_patient_by_id(page, settle, qtbot):
     assert page.view.lead.text().startswith("This patient")
 
 
-def test_a_changed_window_moves_predictions_and_greys_the_validation(page, settle):
+def test_a_changed_window_moves_predictions_and_greys_the_validation(page, user, settle):
     page.workspace.change({"prognosis.window": 1.5, "prognosis.bootstraps": TOO_MANY_TO_FOLLOW})
-    turn(page, ALL, settle)
+    user.look("Prognosis", ALL)
     assert "between years 1 and 2.5" in page.view.lead.text() and not page.view.stale
-    turn(page, ERROR, settle)
+    user.look("Prognosis", ERROR)
     assert page.view.stale and not page.export_button.isEnabled() and not page.save_button.isEnabled()
     page.run()
     settle()
     assert "between years 1 and 2.5" in page.view.lead.text() and page.export_button.isEnabled()
     page.workspace.change({"model.frailty": "lognormal"})
-    turn(page, ALL, settle)
+    user.look("Prognosis", ALL)
     assert page.view.stale
 
 
-def test_every_tab_takes_the_trials_word_for_a_relapse_with_no_new_fit(page, settle):
+def test_every_tab_takes_the_trials_word_for_a_relapse_with_no_new_fit(page, user):
     fitted = page.workspace.state.prognosis
     page.workspace.change({"report.relapse_word": "recurrence", "report.time_unit": "months"})
     for tab in TABS:
-        turn(page, tab, settle)
+        user.look("Prognosis", tab)
         text = section_text(page.view.section).lower()
         assert "recurrence" in text and "relapse" not in text and "months" not in text
     assert page.workspace.state.prognosis is fitted
 
 
-def test_predictions_stand_where_validation_is_refused(page, settle):
+def test_predictions_stand_where_validation_is_refused(page, user):
     page.workspace.change({"prognosis.window": 0.01})
     page.run()
-    turn(page, ERROR, settle)
+    user.look("Prognosis", ERROR)
     assert "too few deaths" in page.detail.text()
-    turn(page, ALL, settle)
+    user.look("Prognosis", ALL)
     assert "averages" in page.view.lead.text()
 
 
 @pytest.mark.parametrize("display", ["coded", "hidden"])
-def test_nothing_of_the_arms_shows_unless_they_are_named(page, settle, display):
+def test_nothing_of_the_arms_shows_unless_they_are_named(page, user, settle, display):
     arms = page.workspace.state.trial.arms
     assert all(arm in words(page) for arm in arms)
     page.run()  # still running when the arms are hidden
@@ -117,29 +109,24 @@ def test_nothing_of_the_arms_shows_unless_they_are_named(page, settle, display):
     assert page.view.section is None and not page.form.fields and not page.export_button.isEnabled()
     settle()
     for tab in TABS:
-        turn(page, tab, settle)
+        user.look("Prognosis", tab)
         assert page.view.section and not page.view.stale
         assert not any(arm in words(page) for arm in arms)
     assert page.study.cohort.arm.max() == 0
 
 
 @pytest.mark.parametrize("display", ["named", "coded"])
-def test_the_pages_command_gives_its_number(page, settle, capsys, display):
+def test_the_pages_command_gives_its_number(page, settle, reproduce, display):
     page.workspace.show_arms(display)
     page.run()
     settle()
     page.form.add.click()
     page.form.time.setValue(420)
     settle()
-    command = page.command()
-    assert (
-        main([command.name, str(EXAMPLE_TRIAL), "--plan", str(EXAMPLE_PLAN), *command.words, "--json", "-"])
-        == 0
-    )
-    assert json.loads(capsys.readouterr().out)[0]["exact"] == pytest.approx(risk(page))
+    assert reproduce()[0]["exact"] == pytest.approx(risk(page))
 
 
-def test_export_save_and_apply(page, settle, save_as, tmp_path, monkeypatch):
+def test_export_save_and_apply(page, user, settle, save_as, tmp_path, open_from):
     save_as(tmp_path / "prognosis.xlsx")
     page.export_button.click()
     save_as(tmp_path / "model.json")
@@ -149,9 +136,9 @@ def test_export_save_and_apply(page, settle, save_as, tmp_path, monkeypatch):
     assert sheets[:3] == ["Prediction error", "Concordance", "Model comparison"]
     assert sheets[3:6] == ["Predictions", "Risk from today", "One patient"]
 
-    monkeypatch.setattr(QFileDialog, "getOpenFileName", lambda *_: (str(tmp_path / "model.json"), ""))
+    open_from(tmp_path / "model.json")
     press(page, "Apply a saved model…")
-    turn(page, ERROR, settle)
+    user.look("Prognosis", ERROR)
     assert "on external validation" in page.view.lead.text()
     press(page, "Use this trial's own model")
     settle()
@@ -159,11 +146,11 @@ def test_export_save_and_apply(page, settle, save_as, tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize("arms", ["named", "hidden"])
-def test_a_new_adjustment_greys_the_risks_which_it_changes(page, settle, arms):
+def test_a_new_adjustment_greys_the_risks_which_it_changes(page, user, settle, arms):
     page.workspace.show_arms(arms)
     page.workspace.change({"model.covariates": []})
     page.run()
-    turn(page, ALL, settle)
+    user.look("Prognosis", ALL)
     before = page.view.section.blocks[-1].rows
     page.workspace.change({"imputation.m": 7})
     settle()
@@ -175,20 +162,16 @@ def test_a_new_adjustment_greys_the_risks_which_it_changes(page, settle, arms):
     assert page.tab == ALL and page.save_button.isEnabled()
 
 
-def test_risks_from_today_owe_nothing_to_the_arms_unless_they_are_named(page, settle, capsys):
+def test_risks_from_today_owe_nothing_to_the_arms_unless_they_are_named(page, user, reproduce):
     def shown():
-        turn(page, TODAY, settle)
+        user.look("Prognosis", TODAY)
         return {row[0]: row[4] for row in page.view.section.blocks[-1].rows}
 
     state = page.workspace.state
     named = shown()
     assert named == {row["id"]: row["risk"] for row in predict_from_today(state.trial, state.plan).to_list()}
     page.workspace.show_arms("coded")
-    coded, command = shown(), page.command()
+    coded = shown()
     unknown = predict_from_today(replace(state.trial, arm=None), state.plan.changed({"control": None}))
     assert coded == pytest.approx({row["id"]: row["risk"] for row in unknown.to_list()}) and coded != named
-    assert (
-        main([command.name, str(EXAMPLE_TRIAL), "--plan", str(EXAMPLE_PLAN), *command.words, "--json", "-"])
-        == 0
-    )
-    assert {row["id"]: row["risk"] for row in json.loads(capsys.readouterr().out)} == pytest.approx(coded)
+    assert {row["id"]: row["risk"] for row in reproduce()} == pytest.approx(coded)

@@ -1,11 +1,13 @@
 import io
 from dataclasses import replace
 
+import pytest
 from pypdf import PdfReader
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QFileDialog
 
 from trialtool.report.render.pdf import typescript
+from trialtool_resources import EXAMPLE_TRIAL
 from trialtool_ui.words_dialog import WordsDialog
 
 
@@ -89,3 +91,28 @@ def test_the_window_s_title_names_no_arm_unless_the_screen_does(user, example):
         workspace.show_arms(arms)
         user.settle()
         assert example.windowTitle().startswith(name) and example.header.trial.text() == name
+
+
+def test_the_title_names_the_trial_in_the_header_and_in_a_file_that_is_offered(user, example, monkeypatch):
+    offered = []
+    monkeypatch.setattr(QFileDialog, "getSaveFileName", lambda *words: (offered.append(words[2]), ""))
+    user.type("Report", "report.title", "ORBIT-2")
+    user.click(user.look("Report").open_pdf)
+    assert example.header.trial.text() == "ORBIT-2" and offered[0].endswith(
+        "ORBIT-2 2025-06-30 open report.pdf"
+    )
+
+
+@pytest.mark.parametrize(("answer", "synopsis"), [("Keep them", "Old"), ("Remove them", None)])
+def test_new_data_bring_a_question_about_the_old_words(user, example, boxes, open_from, answer, synopsis):
+    example.workspace.change({"report.open": {"synopsis": "Old", "recommendations": {"1": "Continue"}}})
+    open_from(EXAMPLE_TRIAL)
+    example.projects.new_transfer()
+    user.settle()
+    boxes.answer = answer
+    example.projects.importing.use.click()
+    words = example.workspace.state.plan.report.open
+    assert answer in boxes.buttons and (words.synopsis, words.recommendations) == (
+        synopsis,
+        {"1": "Continue"},
+    )

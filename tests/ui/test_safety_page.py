@@ -5,13 +5,6 @@ from PySide6.QtCore import Qt
 from trialtool_resources import EXAMPLE_TRIAL
 
 
-def tab(user, title):
-    user.look("Safety")
-    tabs = user.window.stack.currentWidget()
-    tabs.setCurrentIndex([tabs.tabText(index) for index in range(tabs.count())].index(title))
-    return user.look("Safety")
-
-
 @pytest.fixture(scope="module")
 def events():
     """All of the example's are treatment-emergent."""
@@ -20,7 +13,7 @@ def events():
 
 
 def test_filter_sort_and_click_a_term(example, user, qtbot, events):
-    page = tab(user, "Terms")
+    page = user.look("Safety", "Terms")
     assert page.view.section.lead.startswith(f"{len(events):,} treatment-emergent events")
     page.serious.setChecked(True)
     page.grade.setCurrentText("4 or worse")
@@ -44,7 +37,7 @@ def test_filter_sort_and_click_a_term(example, user, qtbot, events):
 def test_every_tab_draws_and_its_pictures_save(example, user, save_as, tmp_path):
     titles = []
     for title in ("Adverse events", "Listings", "Conduct"):
-        page = tab(user, title)
+        page = user.look("Safety", title)
         titles += [card.block.title.partition(":")[0] for card in page.view.cards]
         if title != "Listings":
             save_as(tmp_path / f"{title}.svg")
@@ -64,7 +57,9 @@ def test_the_threshold_decides_the_main_table(example, user):
     def rows():
         return len(
             next(
-                each for each in tab(user, "Adverse events").view.section.blocks if "by organ" in each.title
+                each
+                for each in user.look("Safety", "Adverse events").view.section.blocks
+                if "by organ" in each.title
             ).rows
         )
 

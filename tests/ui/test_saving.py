@@ -6,8 +6,6 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from PySide6.QtCore import QEvent
-from PySide6.QtWidgets import QApplication, QMessageBox
 
 from trialtool.project import open_project
 from trialtool.report.content import Chart, Series
@@ -16,27 +14,6 @@ from trialtool_resources import EXAMPLE_TRIAL
 from trialtool_ui import theme
 from trialtool_ui.views.section import _figure
 from trialtool_ui.widgets import ask_destination
-from trialtool_ui.window import MainWindow
-
-
-class Boxes:
-    """Notes each message box, and presses the button called `answer` if it has one."""
-
-    def __init__(self):
-        self.answer, self.texts, self.buttons = None, [], []
-
-    def show(self, box):
-        self.texts.append(box.text())
-        self.buttons = [each.text() for each in box.buttons()]
-        if self.answer in self.buttons:
-            box.buttons()[self.buttons.index(self.answer)].click()
-
-
-@pytest.fixture
-def boxes(monkeypatch):
-    boxes = Boxes()
-    monkeypatch.setattr(QMessageBox, "exec", lambda box: boxes.show(box))
-    return boxes
 
 
 @pytest.fixture
@@ -49,14 +26,10 @@ def saved(example, user, save_as, tmp_path):
 
 
 @pytest.fixture
-def second(qtbot, saved):
-    window = MainWindow()
-    window.projects.open([saved])
-    qtbot.waitUntil(lambda: window.workspace.state.trial is not None, timeout=60_000)
-    yield window
-    window.close()
-    window.deleteLater()
-    QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
+def second(qtbot, saved, another_window):
+    another_window.projects.open([saved])
+    qtbot.waitUntil(lambda: another_window.workspace.state.trial is not None, timeout=60_000)
+    return another_window
 
 
 @pytest.fixture

@@ -1,17 +1,12 @@
-import json
-import shlex
-import sys
-
 import openpyxl
 import pytest
 from PySide6.QtWidgets import QPlainTextEdit
 
-from trialtool.cli import main
 from trialtool.report.content import Table
 from trialtool.simulation.study import Study
 from trialtool_ui.plan_dialog import PlanDialog
 
-STEP = "Simulation"
+STEP, STUDY, REPLAY = "Simulation", "Simulation study", "Replay of this trial"
 
 
 def numbers(section):
@@ -37,7 +32,9 @@ def page(user, window):
     return window.page
 
 
-def test_a_study_needs_no_trial_and_is_exported_and_reproduced(user, window, page, save_as, tmp_path, capsys):
+def test_a_study_needs_no_trial_and_is_exported_and_reproduced(
+    user, window, page, save_as, tmp_path, reproduce
+):
     user.run()
     shown = numbers(page.view.section)
     save_as(tmp_path / "study.xlsx")
@@ -46,19 +43,9 @@ def test_a_study_needs_no_trial_and_is_exported_and_reproduced(user, window, pag
     sheet = openpyxl.load_workbook(tmp_path / "study.xlsx").worksheets[0]
     assert page.view.section.lead in [cell.value for row in sheet for cell in row]
 
-    window.show_plan()
-    dialog = window.findChild(PlanDialog)
-    for kind in ("plan", "design"):
-        save_as(tmp_path / f"{kind}.toml")
-        dialog.save(kind)
-    assert (
-        main([*shlex.split(dialog.command.toPlainText(), posix=sys.platform != "win32")[1:], "--json", "-"])
-        == 0
-    )
-    printed = leaves(json.loads(capsys.readouterr().out))
+    printed = leaves(reproduce())
     assert sum(number in printed for number in shown) > 0.8 * len(shown)
 
-    dialog.accept()
     user.type(STEP, "design.theta", "1.2")
     assert page.view.stale
     assert not page.export_button.isEnabled()
@@ -91,30 +78,27 @@ def test_a_study_of_the_fitted_model_and_a_replay_vanish_when_arms_are_hidden(us
     user.run()
     study = example.page
     assert "fitted" in repr(study.view.section)
-    example.stack.currentWidget().setCurrentIndex(1)
+    user.look(STEP, REPLAY)
     user.type(STEP, "cutoffs", "2023-12-31, 2024-06-30")
     user.run()
     replay = example.page
     assert "2023, 12, 31" in repr(replay.view.section)
 
     example.workspace.show_arms("hidden")
-    for tab, page in enumerate((study, replay)):
-        example.stack.currentWidget().setCurrentIndex(tab)
-        user.settle()
+    for tab in (STUDY, REPLAY):
+        page = user.look(STEP, tab)
         assert page.view.section is None
         assert not page.export_button.isEnabled()
 
 
-@pytest.mark.parametrize("tab", [0, 1], ids=["study", "replay"])
+@pytest.mark.parametrize("tab", [STUDY, REPLAY])
 def test_the_page_starts_from_the_plan_and_never_changes_it(user, example, tab):
     example.workspace.change({"imputation.methods": ["neighbours"]})
     plan = example.workspace.state.plan
-    example.go(STEP)
-    example.stack.currentWidget().setCurrentIndex(tab)
-    page = example.page
+    page = user.look(STEP, tab)
     assert user.field(STEP, "imputation.methods").value == ["neighbours"]
     user.tick(STEP, "imputation.methods", "Parametric")
-    if tab == 0:
+    if tab == STUDY:
         user.type(STEP, "seed", "x")
         assert not example.workspace.state.mistakes
         user.type(STEP, "seed", "77")

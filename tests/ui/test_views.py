@@ -198,3 +198,23 @@ def test_words_wrap_before_a_table_scrolls_sideways(qtbot, draw, rows):
     table.scrollToBottom()
     assert table.horizontalScrollBar().maximum() == 0
     assert table.rowHeight(rows - 1) >= 2 * table.fontMetrics().height()
+
+
+def test_the_grid_lines_follow_a_chart_that_is_replaced(draw):
+    def chart(top):
+        return Chart("T", "x", "y", (Series("a", YEARS, top * SURVIVAL),))
+
+    def drawn(block):
+        view = draw(block)
+        for _ in range(5):
+            QApplication.processEvents()
+        return view.cards[0].body.grab().toImage()
+
+    fresh = drawn(chart(0.7))
+    draw()
+    drawn(chart(1))
+    assert drawn(chart(0.7)) == fresh
+
+
+def test_a_lead_of_several_paragraphs_keeps_them_apart(draw):
+    assert draw(lead="One.\nTwo.\nThree.").lead.text() == "One.\n\nTwo.\n\nThree."

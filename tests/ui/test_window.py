@@ -1,7 +1,5 @@
 """A statistician's work, through the real window."""
 
-import json
-import shlex
 import subprocess
 import sys
 from datetime import date
@@ -17,20 +15,21 @@ from PySide6.QtWidgets import (
     QAbstractItemView,
     QAbstractSlider,
     QApplication,
+    QCheckBox,
     QComboBox,
     QLabel,
     QLineEdit,
+    QScrollArea,
     QWidget,
 )
 
 import trialtool
-from trialtool.cli import main
 from trialtool.report.content import Table
 from trialtool_resources import EXAMPLE_PLAN, EXAMPLE_TRIAL
 from trialtool_ui import theme
-from trialtool_ui.plan_dialog import PlanDialog
 from trialtool_ui.state import State
 from trialtool_ui.views.section import Card
+from trialtool_ui.widgets import fit_to_screen
 
 EFFECT = "Treatment effect"
 
@@ -176,18 +175,10 @@ def test_the_swimmer_plot_follows_the_cut_off(user, example):
     assert user.field("Data", "cutoff").text() == "2022-01-01"
 
 
-def test_the_plan_and_command_shown_reproduce_the_screen(user, example, save_as, tmp_path, capsys):
+def test_the_plan_and_command_shown_reproduce_the_screen(user, example, reproduce):
     user.type(EFFECT, "seed", "7")
     user.run()
-    example.menus.actions["Show plan"].trigger()
-    dialog = example.findChild(PlanDialog)
-    save_as(tmp_path / "my plan.toml")
-    dialog.save("plan")
-    assert (
-        main([*shlex.split(dialog.command.toPlainText(), posix=sys.platform != "win32")[1:], "--json", "-"])
-        == 0
-    )
-    [printed] = json.loads(capsys.readouterr().out)["comparisons"]
+    [printed] = reproduce()["comparisons"]
     shown = cell(table(user.look(EFFECT), "Hazard ratios"), 1, "Log HR")
     assert printed["imputed"]["parametric"]["log_hr"] == shown
 
@@ -281,3 +272,24 @@ def test_a_fault_in_opening_a_page_is_reported_and_the_window_lives(qtbot, examp
     with qtbot.captureExceptions() as caught:
         example.go("Report")
     assert caught[0][0] is ZeroDivisionError and example.go("Data").isVisible()
+
+
+def test_a_long_tick_does_not_widen_the_other_options(user, example):
+    options = user.look("Data").options
+    options.group("")
+    options.add(QCheckBox("A long tick " * 10))
+    user.qtbot.wait(50)
+    scroller = options.findChild(QScrollArea)
+    assert scroller.widget().width() == scroller.viewport().width()
+
+
+def test_a_new_window_leaves_room_for_its_title_bar(window):
+    fit_to_screen(window, 10_000, 10_000)
+    assert window.height() <= window.screen().availableSize().height() - 30
+
+
+def test_news_in_the_status_bar_goes_when_an_option_changes(user, example):
+    user.run()
+    assert "Analysed" in example.statusBar().currentMessage()
+    user.type("Data", "cutoff", "2024-06-30")
+    assert not example.statusBar().currentMessage()

@@ -80,7 +80,7 @@ class Header(QFrame):
             facts.append("Control arm not chosen")
         elif state.named:
             facts.append(f"Control arm: {state.plan.control}")
-        self.trial.setText(state.shown_name(state.trial.name))
+        self.trial.setText(state.title)
         self.facts.setText("   ·   ".join(facts))
 
     def _show_progress(self, stage: str, fraction: float) -> None:

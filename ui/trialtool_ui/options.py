@@ -78,6 +78,7 @@ class Ticks(QListWidget):
         self.setSelectionMode(QListWidget.SelectionMode.NoSelection)
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self._choices: Mapping[Any, str] | None = None
+        self.itemClicked.connect(self._toggle)
 
     @property
     def value(self) -> list[Any]:
@@ -97,13 +98,13 @@ class Ticks(QListWidget):
         self.ensurePolished()
         self.setFixedHeight(self.sizeHintForRow(0) * min(self.count(), _TICKS_IN_SIGHT) + 2)
 
-    def toggle(self, item: QListWidgetItem) -> None:
+    def _toggle(self, item: QListWidgetItem) -> None:
         if self._choices:
             item.setCheckState(_UNCHECKED if item.checkState() == _CHECKED else _CHECKED)
 
     def keyPressEvent(self, event: Any) -> None:
         if event.key() == Qt.Key.Key_Space and self.currentItem():
-            self.toggle(self.currentItem())
+            self._toggle(self.currentItem())
         else:
             super().keyPressEvent(event)
 
@@ -123,6 +124,9 @@ class Binding:
         for name in key.split("."):
             value = getattr(value, name, None)  # a table may be absent
         return value
+
+    def complaint(self, key: str) -> str:
+        return next((mistake.why for mistake in self.mistakes().values() if mistake.at == key), "")
 
 
 class Options(QFrame):
@@ -146,6 +150,7 @@ class Options(QFrame):
         outer.setContentsMargins(0, 0, 0, 0)
         outer.addWidget(scroller)
         content = QWidget()
+        content.setMinimumWidth(1)  # one long tick must not push every box under the scroll bar
         scroller.setWidget(content)
         stack = QVBoxLayout(content)
         stack.setContentsMargins(14, 14, 14, 14)
@@ -216,13 +221,11 @@ class Options(QFrame):
             layout.addWidget(why)
 
             def show_mistake(state: State) -> None:
-                mistake = binding.mistakes().get(key)
-                why.setText(
-                    self.in_words(mistake.why.replace(f"The setting '{key}'", "This")) if mistake else ""
-                )
-                why.setVisible(bool(mistake))
+                complaint = binding.complaint(key)
+                why.setText(self.in_words(complaint.replace(f"The setting '{key}'", "This")))
+                why.setVisible(bool(complaint))
                 if isinstance(widget, QLineEdit):
-                    set_role(widget, "mistake" if mistake else "")
+                    set_role(widget, "mistake" if complaint else "")
 
             self._updates.append(show_mistake)
         return widget
@@ -261,7 +264,6 @@ class Options(QFrame):
     ) -> Ticks:
         """`usual` gives what is ticked while the plan leaves the choice to a default."""
         ticks, binding = Ticks(), self.binding
-        ticks.itemClicked.connect(ticks.toggle)
         ticks.itemChanged.connect(lambda: binding.change({key: ticks.value}))
 
         def update(state: State) -> None:

@@ -1,6 +1,7 @@
 """What the window shows, with no Qt in it."""
 
-from collections.abc import Mapping
+import re
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import date
@@ -9,14 +10,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Self, TypeVar
 
 from trialtool.blinding.codes import ArmCodes, without_names
-from trialtool.blinding.own_words import arms_ever
+from trialtool.blinding.own_words import arms_ever, shown_title
 from trialtool.blinding.pooled import blinded
 from trialtool.job_inputs import ANALYSIS
 from trialtool.plan import Plan
-from trialtool.project.looks import with_looks
+from trialtool.project.looks import all_looks, with_looks
 from trialtool.project.recorded_run import as_before_recording
 from trialtool.settings.base import Settings
-from trialtool.settings.record import RecordedLook
+from trialtool.settings.record import RecordedLook, standing
 from trialtool.support.errors import InputError
 from trialtool.trial.trial import Trial
 
@@ -26,6 +27,7 @@ if TYPE_CHECKING:
 
 ArmDisplay = Literal["named", "coded", "hidden"]
 Table = TypeVar("Table", bound=Settings)
+_MISSING = re.compile(r"The setting '([\w.]+)' is missing")
 
 
 @dataclass(frozen=True)
@@ -34,6 +36,7 @@ class Mistake:
 
     value: Any
     why: str
+    at: str  # the key whose box is to be mended: its own, or one that it cannot do without
 
 
 def amended(
@@ -43,15 +46,35 @@ def amended(
     earlier = {key: each.value for key, each in mistakes.items() if not _is_replaced(key, changes)}
     with suppress(InputError):
         return settings.changed(earlier | dict(changes)), {}
-    refused = {}
+    refused: dict[str, tuple[Any, str]] = {}
     for step in (changes, *({key: value} for key, value in earlier.items())):
         try:
             settings = settings.changed(step)
         except InputError as error:
             key = next(iter(step))
             why = f"The setting '{key}' needs at least one tick." if step[key] == [] else str(error)
-            refused[key] = Mistake(step[key], why)
-    return settings, refused
+            refused[key] = step[key], why
+    # Keys that need each other, such as a harm margin's two ratios, are taken or refused together.
+    waiting = {key: value for key, (value, why) in refused.items() if _MISSING.search(why)}
+    try:
+        settings = settings.changed(waiting)
+        refused = {key: each for key, each in refused.items() if key not in waiting}
+    except InputError as error:
+        refused |= {key: (value, str(error)) for key, value in waiting.items()}
+    return settings, {
+        key: Mistake(value, why, _blamed(key, why, waiting)) for key, (value, why) in refused.items()
+    }
+
+
+def _blamed(key: str, why: str, waiting: Mapping[str, Any]) -> str:
+    if key not in waiting:
+        return key
+    named = re.match(r"The setting '([\w.]+)'", why)
+    return named[1] if named else next(iter(waiting))
+
+
+def explained(mistakes: Iterable[Mistake]) -> str:
+    return "\n".join(dict.fromkeys(mistake.why for mistake in mistakes))
 
 
 def _is_replaced(key: str, changes: Mapping[str, Any]) -> bool:
@@ -122,10 +145,32 @@ class State:
         return self.codes if self.arms == "coded" and not self.blinded else None
 
     def shown_name(self, name: str) -> str:
-        """A trial's or a project's, which may hold an arm's."""
+        """A project's, which may hold an arm's."""
         if self.named or self.trial is None:
             return name
         return without_names(name, arms_ever(with_looks(self.plan, self.looks), self.trial.arms))
+
+    @property
+    def title(self) -> str:
+        """The trial's, as its reports have it."""
+        assert self.trial
+        if self.named:
+            return self.plan.report.title or self.trial.name
+        return self.blinded_title
+
+    @property
+    def blinded_title(self) -> str:
+        assert self.trial
+        return shown_title(with_looks(self.plan, self.looks), self.trial.name, self.trial.arms)
+
+    @property
+    def shared_alpha(self) -> dict[str, int]:
+        """The change that tells a job with no data how many comparisons share alpha. A dropped arm still counts."""
+        if self.trial is None or (self.plan.monitoring and self.plan.monitoring.comparisons):
+            return {}
+        recorded = [len(look.comparisons) for look in standing(all_looks(self.plan, self.looks))]
+        comparisons = max([len(self.trial.arms) - 1, *recorded])
+        return {"monitoring.comparisons": comparisons} if comparisons > 1 else {}
 
     def shown_error(self, error: Exception) -> str:
         """On a coded screen, an arm's name in a message could be matched with its letter."""

@@ -35,9 +35,12 @@ class Swimmer:
     cutoff: float | None  # None where the data have no dates
 
 
-def swimmer(trial: Trial, cohort: Cohort) -> Swimmer:
-    """Patients keep their lanes and the axis its range, so that only the cut-off seems to move."""
-    sample = _sample(trial)
+def swimmer(trial: Trial, cohort: Cohort, arms: tuple[str, ...]) -> Swimmer:
+    """Patients keep their lanes and the axis its range, so that only the cut-off seems to move.
+
+    `arms` are the real names of those in the cohort, which may have letters for them.
+    """
+    sample = _sample(trial, arms)
     rows = [row for row, patient in enumerate(cohort.ids) if patient in sample]
     lanes = tuple(
         sorted((_lane(cohort, row, sample[cohort.ids[row]]) for row in rows), key=lambda lane: lane.position)
@@ -55,8 +58,11 @@ def swimmer(trial: Trial, cohort: Cohort) -> Swimmer:
 
 
 @lru_cache(1)
-def _sample(trial: Trial) -> dict[str, int]:
+def _sample(trial: Trial, arms: tuple[str, ...]) -> dict[str, int]:
     order = np.argsort(-trial.follow_up if trial.entry is None else trial.entry, kind="stable")
+    if trial.arm and trial.arm.levels and len(arms) > 1:  # or all patients are one group
+        compared = [trial.arm.levels.index(arm) for arm in arms]
+        order = order[np.isin(trial.arm.values[order], compared)]
     picks = np.linspace(0, len(order) - 1, min(len(order), MOST_LANES)).round().astype(np.int64)
     return {patient: position for position, patient in enumerate(trial.ids[order[picks]])}
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol, runtime_checkable
 
-from PySide6.QtCore import QSettings, Qt
+from PySide6.QtCore import QSettings, QSize, Qt
 from PySide6.QtGui import QPainter, QPaintEvent
 from PySide6.QtWidgets import (
     QFileDialog,
@@ -70,14 +70,22 @@ def frame(role: str, margin: int = 14, spacing: int = 8) -> tuple[QFrame, QVBoxL
     return widget, layout
 
 
-def choose(parent: QWidget, question: str, detail: str, choices: Mapping[str, str]) -> str | None:
-    """The key of the button pressed, or None for Cancel, which is the default."""
+def fit_to_screen(window: QWidget, width: int, height: int) -> None:
+    """With room for the title bar and frame, whose size is not known until the window is shown."""
+    window.resize(QSize(width, height).boundedTo(window.screen().availableSize() - QSize(30, 50)))
+
+
+def choose(
+    parent: QWidget, question: str, detail: str, choices: Mapping[str, str], decline: str = "Cancel"
+) -> str | None:
+    """The key of the button pressed, or None for `decline`, which is the default."""
     box = QMessageBox(
         QMessageBox.Icon.Question, "trialtool", question, QMessageBox.StandardButton.Cancel, parent
     )
     box.setTextFormat(Qt.TextFormat.PlainText)
     box.setText(f"{question}\n\n{detail}")
     keys = {box.addButton(title, QMessageBox.ButtonRole.AcceptRole): key for key, title in choices.items()}
+    box.button(QMessageBox.StandardButton.Cancel).setText(decline)
     box.setDefaultButton(QMessageBox.StandardButton.Cancel)
     box.exec()
     box.deleteLater()
@@ -123,17 +131,13 @@ def ask_destination(
     if not chosen:
         return None
     path = remember_folder(Path(chosen if Path(chosen).suffix.casefold() == suffix else chosen + suffix))
-    try:
-        check_replaceable(path, kind, _input_files(parent))
-    except NeedsForce as error:
-        return Destination(path, True) if may_replace(parent, path, error) else None
-    except (InputError, OSError) as error:
-        _refuse(parent, str(cannot_write(path, error) if isinstance(error, OSError) else error))
-        return None
+    to = _checked(parent, path, kind)
+    if to is None or to.force:
+        return to
     unasked = path != Path(chosen) and path.exists()  # the file dialog knew it without its suffix
     if unasked and not confirm(parent, f"Replace {path.name}?", "It already exists.", "Replace"):
         return None
-    return Destination(path, False)
+    return to
 
 
 def ask_folder(
@@ -145,21 +149,28 @@ def ask_folder(
         return None
     force, earlier = False, []
     for path, kind in files(Path(chosen)).items():
-        try:
-            check_replaceable(remember_folder(path), kind, _input_files(parent))
-        except NeedsForce as error:
-            if not may_replace(parent, path, error):
-                return None
-            force = True
-        except (InputError, OSError) as error:
-            _refuse(parent, str(cannot_write(path, error) if isinstance(error, OSError) else error))
+        to = _checked(parent, remember_folder(path), kind)
+        if to is None:
             return None
-        else:
-            if path.exists():
-                earlier.append(path.name)
+        if to.force:
+            force = True
+        elif path.exists():
+            earlier.append(path.name)
     if earlier and not confirm(parent, "Replace these files?", "\n".join(earlier), "Replace"):
         return None
     return Destination(Path(chosen), force)
+
+
+def _checked(parent: QWidget, path: Path, kind: OutputKind) -> Destination | None:
+    """None if the file must not be replaced, or the user would rather keep it."""
+    try:
+        check_replaceable(path, kind, _input_files(parent))
+    except NeedsForce as error:
+        return Destination(path, True) if may_replace(parent, path, error) else None
+    except (InputError, OSError) as error:
+        _refuse(parent, str(cannot_write(path, error) if isinstance(error, OSError) else error))
+        return None
+    return Destination(path, False)
 
 
 def may_replace(parent: QWidget, path: Path, error: NeedsForce) -> bool:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from functools import partial
 from pathlib import Path
 
-from PySide6.QtCore import QByteArray, QSize, QTimer
+from PySide6.QtCore import QByteArray, QTimer
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
 from PySide6.QtWidgets import (
     QApplication,
@@ -41,7 +41,7 @@ from trialtool_ui.plan_dialog import PlanDialog
 from trialtool_ui.projects.projects import Projects
 from trialtool_ui.rail import Rail
 from trialtool_ui.views.section import SectionView
-from trialtool_ui.widgets import Notice, button, frame, preferences
+from trialtool_ui.widgets import Notice, button, fit_to_screen, frame, preferences
 from trialtool_ui.worker import Worker
 from trialtool_ui.workspace import Workspace
 
@@ -180,7 +180,7 @@ class MainWindow(QMainWindow):
         whole.addLayout(body, 1)
         self.statusBar().setSizeGripEnabled(False)
         self.setMinimumSize(1000, 560)
-        self.resize(QSize(1400, 900).boundedTo(self.screen().availableSize()))
+        fit_to_screen(self, 1400, 900)
         geometry = preferences().value("geometry")
         if isinstance(geometry, QByteArray):
             self.restoreGeometry(geometry)
@@ -215,7 +215,7 @@ class MainWindow(QMainWindow):
         if state.project:
             self.setWindowTitle(f"{state.shown_name(state.project.stem)}[*] - trialtool")
         elif state.trial:
-            self.setWindowTitle(f"{state.shown_name(state.trial.name)}[*] - trialtool")
+            self.setWindowTitle(f"{state.title}[*] - trialtool")
         else:
             self.setWindowTitle("trialtool[*]")
         self.setWindowModified(self.projects.unsaved)

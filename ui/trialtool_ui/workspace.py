@@ -13,7 +13,7 @@ from trialtool.jobs import Job
 from trialtool.plan import Plan
 from trialtool.support.errors import TrialtoolError
 from trialtool_ui.follower import Follower, analysis_is_quick
-from trialtool_ui.state import ArmDisplay, Run, State, with_data_table
+from trialtool_ui.state import ArmDisplay, Run, State, explained, with_data_table
 from trialtool_ui.worker import Failed, Outcome, Worker
 
 CHOOSE_CONTROL = "Choose the control arm first. Every result compares an arm with it."
@@ -25,7 +25,7 @@ class Workspace(QObject):
     opened = Signal()
     analysed = Signal()
     problem = Signal(str)  # shown above the page until dismissed; empty to clear it
-    announced = Signal(str)  # shown for a while in the status bar
+    announced = Signal(str)  # shown for a while in the status bar; empty to clear it
     control_wanted = Signal()
 
     def __init__(self, parent: QObject | None = None) -> None:
@@ -54,6 +54,7 @@ class Workspace(QObject):
         self.opened.emit()
 
     def change(self, changes: Mapping[str, Any]) -> None:
+        self.announced.emit("")
         self.problem.emit("")
         self.set_state(self.state.changed(changes))
 
@@ -98,7 +99,7 @@ class Workspace(QObject):
     def ready(self) -> bool:
         """Whether the plan can be run. If not, the user is told what it lacks."""
         if self.state.mistakes:
-            self.problem.emit("\n".join(mistake.why for mistake in self.state.mistakes.values()))
+            self.problem.emit(explained(self.state.mistakes.values()))
         elif self.state.needs_control:
             self.control_wanted.emit()
             self.problem.emit(CHOOSE_CONTROL)

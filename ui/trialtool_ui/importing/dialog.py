@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from PySide6.QtCore import QSize, Qt, Signal
+from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import (
     QDialog,
     QHBoxLayout,
@@ -37,7 +37,7 @@ from trialtool_ui.importing.review import Review, review
 from trialtool_ui.importing.roles import TITLES, Roles
 from trialtool_ui.importing.tables import GridView, Preview, Problems
 from trialtool_ui.views.section import SectionView
-from trialtool_ui.widgets import Notice, ask_destination, ask_open_path, button, label
+from trialtool_ui.widgets import Notice, ask_destination, ask_open_path, button, fit_to_screen, label
 from trialtool_ui.worker import Worker
 
 DATA_FILES = f"Trial data ({' '.join(f'*{suffix}' for suffix in SUFFIXES)});;All files (*)"
@@ -82,7 +82,7 @@ class ImportDialog(QDialog):
         self.add = button("Add a file…", self._add_file)
         self.export = button("Export queries…", self._export)
         self.use = button("Use these data", self._use, "primary")
-        self._lay_out(parent)
+        self._lay_out()
 
         self.roles.chosen.connect(self.choose)
         self.question.answered.connect(self._answer)
@@ -149,7 +149,7 @@ class ImportDialog(QDialog):
         names = {label: name for name, label in shown.column_labels.items()}
         self.detail.offer(str(problem), remedies(self.review.found, problem, names.get(problem.column, "")))
 
-    def _lay_out(self, parent: QWidget) -> None:
+    def _lay_out(self) -> None:
         self.problems.verticalHeader().hide()
         self._progress.setFixedWidth(120)
         self._sheets.setFixedHeight(self.fontMetrics().height() + 20)
@@ -185,7 +185,7 @@ class ImportDialog(QDialog):
         whole.addLayout(body, 1)
         whole.addLayout(foot)
         self.roles.hide()
-        self.resize(QSize(1240, 780).boundedTo(parent.screen().availableSize() - QSize(30, 50)))
+        fit_to_screen(self, 1240, 780)
 
     def _show_tab(self, widget: QWidget, visible: bool) -> None:
         self._tabs.setTabVisible(self._tabs.indexOf(widget), visible)

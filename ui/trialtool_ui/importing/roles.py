@@ -139,7 +139,7 @@ class Roles(QScrollArea):
             if key in _HEADINGS:
                 heading = _HEADINGS[key]
                 self._form.addRow(label(heading, "heading"))
-            self._form.addRow(title, self._field(key, f"{heading}: {title}"))
+            self._add_row(title, self._field(key, f"{heading}: {title}"))
         self.codes = {
             "missing": QLineEdit(placeholderText="Such as NK; age=-99"),
             "not_missing": QLineEdit(placeholderText="Such as region=NA"),
@@ -147,8 +147,15 @@ class Roles(QScrollArea):
         for (key, edit), title in zip(self.codes.items(), ("Missing codes", "Not missing"), strict=True):
             edit.setAccessibleName(title)
             edit.editingFinished.connect(partial(self._type_codes, key))
-            self._form.addRow(title, edit)
+            self._add_row(title, edit)
         self.setWidget(panel)
+
+    def _add_row(self, title: str, field: QWidget) -> None:
+        caption = label(title, wrap=False)
+        if not isinstance(field, Ticks):  # level with the box's text
+            field.ensurePolished()
+            caption.setMinimumHeight(field.sizeHint().height())
+        self._form.addRow(caption, field)
 
     def _type_codes(self, key: str) -> None:
         edit = self.codes[key]
@@ -161,7 +168,6 @@ class Roles(QScrollArea):
         field = Ticks() if several else Choice()
         field.setAccessibleName(name)
         if isinstance(field, Ticks):
-            field.itemClicked.connect(field.toggle)
             field.itemChanged.connect(partial(self._choose, key))
         else:
             field.currentIndexChanged.connect(partial(self._choose, key))

@@ -10,7 +10,6 @@ from PySide6.QtCore import Qt, QTimer
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QHBoxLayout, QStackedLayout, QVBoxLayout, QWidget
 
-from trialtool.blinding.codes import without_names
 from trialtool.jobs import Job
 from trialtool.report.catalogue import SECTIONS
 from trialtool.report.content import Section
@@ -158,7 +157,7 @@ class Page(QWidget):
         """Ask where to save `what`, and write it there off the window's thread."""
         state = self.workspace.state
         # The file may go to a blinded reader, whatever the screen shows.
-        title = without_names(state.trial.name, state.trial.arms) if state.trial else None
+        title = state.blinded_title if state.trial else None
         words = (title, state.cutoff, what)
         name = " ".join(str(word) for word in words if word) + suffix
         if to := ask_destination(self, f"Save the {what}", name, _FILE_KINDS[suffix], kind):

@@ -61,7 +61,9 @@ class CharterPage(SimulatingPage[CharterForm]):
         options.binding = self.variant.binding
         options.entry("seed", "Random seed")
         options.group("Charter")
-        options.entry("monitoring.target_deaths", "Deaths at the final analysis")
+        options.entry(
+            "monitoring.target_deaths", "Deaths at the final analysis", tip="In the two arms of a comparison."
+        )
         options.entry(
             "monitoring.later_looks",
             "Deaths at the interim looks",
@@ -84,6 +86,14 @@ class CharterPage(SimulatingPage[CharterForm]):
         options.choice("design.frailty", "Frailty", FRAILTIES)
         options.group("")
         options.add(self.export_button)
+
+    @property
+    def plan(self) -> Plan:
+        return self.variant.plan.changed(self._shared_alpha)
+
+    @property
+    def _shared_alpha(self) -> dict[str, int]:
+        return self.workspace.state.shared_alpha if self.variant.plan.monitoring else {}
 
     def job_inputs(self, form: CharterForm) -> JobInputs:
         return CHARTER_SIMULATION
@@ -130,9 +140,8 @@ class CharterPage(SimulatingPage[CharterForm]):
             words += ["--scenario", form.source]
         if form.null:
             words.append("--null")
-        return Command(
-            "simulate", tuple(words), self.form.draws_on_trial, form.design.to_toml(), self.variant.changes
-        )
+        changes = self.variant.changes | self._shared_alpha
+        return Command("simulate", tuple(words), form.draws_on_trial, form.design.to_toml(), changes)
 
     def _has_charter(self, state: State) -> bool:
         return self.variant.plan.monitoring is not None
@@ -155,7 +164,7 @@ class CharterPage(SimulatingPage[CharterForm]):
             design = design.model_copy(update=dict.fromkeys(_BLANKS.keys() - chosen.keys()))
         else:
             with suppress(InputError):  # a run says what is wrong with the plan's figures
-                design = typed_design(self.variant.plan, scenario(self.form.source)).changed(chosen)
+                design = typed_design(self.plan, scenario(self.form.source)).changed(chosen)
         return self.form.model_copy(update={"design": design})
 
     def change(self, changes: Mapping[str, Any]) -> None:

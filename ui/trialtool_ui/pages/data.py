@@ -100,11 +100,12 @@ class DataPage(Page):
             from trialtool.report.wording import worded
 
             cohort, notes = cut(trial, plan.cutoff, plan.control, plan.arms, plan.sweep_date), trial.notes
+            arms = cohort.arms
             if plan.control and (codes := state.shown_codes):
                 cohort = with_letters(cohort, cohort.arms, codes)
                 notes = tuple(redacted(note, codes) for note in notes)
             section = worded(lambda: cohort_section(cohort, notes), plan.report, cohort)
-            return replace(section, blocks=(cast(Any, swimmer(trial, cohort)), *section.blocks))
+            return replace(section, blocks=(cast(Any, swimmer(trial, cohort, arms)), *section.blocks))
 
         key = plan.cutoff, plan.control, plan.arms, plan.sweep_date, plan.report
         self.present(key, build, stale=not state.mistakes.keys().isdisjoint(self.options.fields))

@@ -98,7 +98,7 @@ class EffectPage(AnalysisPage):
         )
         options.tick(
             "imputation.refits",
-            "Refit the model for each imputation",
+            "Refit for each imputation",
             "Slower. Each data set takes its parameters from a bootstrap sample, never from a quicker stand-in.",
             when=lambda state: bool(state.plan.imputation.methods),
         )

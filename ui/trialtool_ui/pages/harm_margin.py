@@ -15,7 +15,7 @@ def _is_begun(state: State) -> bool:
 
 def add_harm_margin(options: Options, workspace: Workspace) -> None:
     options.group(
-        "Ruling out harm",
+        "Harm margin for survival",
         folded=True,
         when=lambda state: state.plan.monitoring is not None and not state.blinded,
         unfold=_is_begun,

@@ -77,7 +77,7 @@ class ModelPage(AnalysisPage):
         )
         options.tick(
             "model.relapse_effect_by_arm",
-            "A relapse effect for each arm",
+            "Relapse effect by arm",
             "For a trial whose arms record relapses differently.",
             when=lambda state: state.plan.with_preset().model.relapse_effect and not state.blinded,
         )

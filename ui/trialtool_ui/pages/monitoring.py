@@ -1,9 +1,11 @@
 """The Monitoring page: boundaries, recorded looks, conditional power and forecasts."""
 
+from contextlib import suppress
 from dataclasses import replace
 
 from PySide6.QtWidgets import QCheckBox
 
+from trialtool.plan import Plan
 from trialtool.project.looks import Looks, all_looks, record_look
 from trialtool.report.content import Section
 from trialtool.support.errors import InputError
@@ -37,6 +39,12 @@ def _has_begun(state: State) -> bool:
     return _has_run(state) or (state.trial is not None and bool(all_looks(state.plan, state.looks)))
 
 
+def _is_recorded(state: State) -> bool:
+    with suppress(InputError):  # the button then says why it cannot be
+        return state.result is not None and record_look(state.looks, state.result) == state.looks
+    return False
+
+
 def _shares_among_arms(state: State) -> bool:
     return state.trial is not None and len(state.trial.arms) > 2
 
@@ -64,7 +72,9 @@ class MonitoringPage(AnalysisPage):
         self.options.add(button("Turn monitoring off", self._turn_off, "quiet"))
 
     def refresh(self, state: State) -> None:
-        self.record.setEnabled(state.result is not None and not self.workspace.worker.busy)
+        is_recorded = _is_recorded(state)
+        self.record.setText("This look is recorded" if is_recorded else "Record this look…")
+        self.record.setEnabled(state.result is not None and not (is_recorded or self.workspace.worker.busy))
         if not _is_monitored(state):
             self.say(
                 "Enter the target number of deaths",
@@ -72,9 +82,9 @@ class MonitoringPage(AnalysisPage):
                 "crossed, whether it is worth going on, and when the trial will end.",
             )
         elif self._shows_design(state):
-            arms = len(state.trial.arms) if state.trial else 0
+            plan = state.plan.changed(state.shared_alpha)
             mistaken = any(key.startswith("monitoring") for key in state.mistakes)
-            self.present((state.plan.monitoring, arms), lambda: self._design(state, arms), mistaken)
+            self.present((plan.monitoring, _has_run(state)), lambda: self._design(state, plan), mistaken)
         else:
             super().refresh(state)
 
@@ -86,12 +96,12 @@ class MonitoringPage(AnalysisPage):
     def _shows_design(self, state: State) -> bool:
         return self.design_only.isChecked() or not _has_begun(state)
 
-    def _design(self, state: State, arms: int) -> Section:
+    def _design(self, state: State, plan: Plan) -> Section:
         """Runs off the window's thread."""
         from trialtool.charter import planned_design
         from trialtool.report.sections.monitoring_design import design_section
 
-        section = design_section(planned_design(state.plan, arms))
+        section = design_section(planned_design(plan))
         if state.trial is None or _has_run(state):
             return section
         return replace(section, lead=f"{section.lead}\n{self.invitation}")
@@ -99,10 +109,9 @@ class MonitoringPage(AnalysisPage):
     def _add_design(self) -> None:
         options = self.options
         options.group("Design")
-        options.entry(
-            "monitoring.target_deaths",
-            "Deaths at the final analysis",
-            tip="In the two arms of each comparison.",
+        options.entry("monitoring.target_deaths", "Deaths at the final analysis")
+        options.note(
+            "Every count of events is for one comparison: the control and one other arm.", _shares_among_arms
         )
         options.choice("monitoring.sides", "Test", {1: "One-sided", 2: "Two-sided"}, when=_unblinded)
         options.entry("monitoring.alpha", "Alpha, over all sides", "0.025 a side", when=_unblinded)
@@ -192,7 +201,8 @@ class MonitoringPage(AnalysisPage):
             "Its events, statistics and boundaries are frozen, and later looks spend what alpha it leaves. From then "
             "on, a change to the design needs an amendment. Save the project to keep the record."
         )
-        if confirm(self, "Record this look?", detail, "Record"):
+        question = f"Record the look at {state.cutoff}?" if state.cutoff else "Record this look?"
+        if confirm(self, question, detail, "Record"):
             self._keep(looks)
 
     def _amend(self) -> None:

@@ -18,13 +18,8 @@ _FUTILITY_RULES = ("futility_spending", "futility_power", "futility_hazard_ratio
 class BoundaryOptions:
     def __init__(self, options: Options, table: str, events: str, when: Condition, prefix: str = "") -> None:
         """`prefix` starts the title of each group."""
-        self._options, self._table, self._events, self._when, self._prefix = (
-            options,
-            table,
-            events,
-            when,
-            prefix,
-        )
+        self._options, self._table, self._events = options, table, events
+        self._when, self._prefix = when, prefix
 
     def add_efficacy(self) -> None:
         """To the present group."""
@@ -76,7 +71,7 @@ class BoundaryOptions:
             "By beta spending", "futility_spending", "futility_parameter", {None: "No", **_SPENDING}
         )
         options.entry(self._key("beta"), "Beta", "From the design", when=self._any_of("futility_spending"))
-        self._entry("futility_power", "By conditional power below", "No", "A chance, such as 0.2.")
+        self._entry("futility_power", "By conditional power below (0 to 1)", "No", "A chance, such as 0.2.")
         options.choice(
             self._key("futility_effect"),
             "Which assumes",

@@ -31,13 +31,11 @@ class PatientForm(QWidget):
         self.time, self._time_label = QSlider(Qt.Orientation.Horizontal), label(role="muted")
         self.time.setAccessibleName("Time of prediction")
         self.time.setPageStep(_STEPS_A_YEAR // 4)
-        self.id, self.relapses = (
-            QLineEdit(placeholderText="Or type one in below"),
-            QLineEdit(placeholderText="None"),
-        )
+        self.id = QLineEdit(placeholderText="None: as described here")
+        self.relapses = QLineEdit(placeholderText="None")
         self.add = button("Add a relapse at this time", self._add_relapse)
         self._factors = QFormLayout()
-        self._factors.setRowWrapPolicy(QFormLayout.RowWrapPolicy.WrapLongRows)
+        self._factors.setRowWrapPolicy(QFormLayout.RowWrapPolicy.WrapAllRows)
         layout = QVBoxLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)
         for widget in (self._time_label, self.time, self.add):
@@ -99,7 +97,7 @@ class PatientForm(QWidget):
                 field.textEdited.connect(self._typed)
             field.setAccessibleName(name)
             self.fields[name] = field
-            self._factors.addRow(label(name, "muted", wrap=len(name) > 24), field)
+            self._factors.addRow(label(name[0].upper() + name[1:], "muted"), field)
         self._look_up()
         if first:
             with suppress(InputError):

@@ -12,7 +12,7 @@ from trialtool.trial.trial import Trial
 from trialtool_ui.options import Binding
 from trialtool_ui.pages.base import Page
 from trialtool_ui.pages.plan_variant import PlanVariant
-from trialtool_ui.state import Mistake, State, amended
+from trialtool_ui.state import Mistake, State, amended, explained
 from trialtool_ui.widgets import Destination, button
 from trialtool_ui.workspace import Workspace
 
@@ -64,8 +64,12 @@ class StudyPage(Page, Generic[Form]):
         raise NotImplementedError
 
     @property
+    def plan(self) -> Plan:
+        return self.variant.plan
+
+    @property
     def inputs(self) -> object:
-        return self._inputs(self.form, self.variant.plan)
+        return self._inputs(self.form, self.plan)
 
     def change(self, changes: Mapping[str, Any]) -> None:
         self.form, self.mistakes = amended(self.form, self.mistakes, changes)
@@ -93,15 +97,11 @@ class StudyPage(Page, Generic[Form]):
             self.invite(self.invitation)
 
     def run(self) -> None:
-        state, form, plan, varied = (
-            self.workspace.state,
-            self.form,
-            self.variant.plan,
-            tuple(self.variant.changes),
-        )
+        state, form, plan = self.workspace.state, self.form, self.plan
+        varied = tuple(self.variant.changes)
         trial, inputs = state.trial if form.draws_on_trial else None, self.inputs
         if mistakes := self._all_mistakes():
-            self.workspace.problem.emit("\n".join(mistake.why for mistake in mistakes))
+            self.workspace.problem.emit(explained(mistakes))
         elif not form.draws_on_trial or (can_draw_on_trial(state) and self.workspace.ready()):
             self.workspace.start(
                 self.activity,

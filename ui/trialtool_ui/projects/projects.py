@@ -36,6 +36,10 @@ _CLASHING = (
     "the same option. Save yours under another name to keep both. Then carry on in one of the two, and record there "
     "any look that it lacks."
 )
+_OLD_WORDS = (
+    "They were written for the earlier data. If you keep them, revise them under Your own words on the Report page. "
+    "The board's recommendations stay either way."
+)
 
 
 def ask_to_save(parent: QWidget) -> QMessageBox.StandardButton:
@@ -225,9 +229,22 @@ class Projects(QObject):
     def _transferred(self, data: Imported) -> None:
         assert self.project
         project = self.project.with_transfer(data.trial, data.mapping)
-        self._adopt(replace(project, plan=_with_control(project.plan, data)), self._workspace.state.project)
+        plan = self._without_old_words(_with_control(project.plan, data))
+        self._adopt(replace(project, plan=plan), self._workspace.state.project)
         self._mark_saved(None)
         self._workspace.announced.emit("New data loaded. The cut-off is now their latest date.")
+
+    def _without_old_words(self, plan: Plan) -> Plan:
+        """What was written of the earlier data may not be true of the new."""
+        if not any(words.synopsis or words.comments for words in (plan.report.open, plan.report.closed)):
+            return plan
+        question = "Remove your synopsis and comments from the reports?"
+        if choose(self._window, question, _OLD_WORDS, {"remove": "Remove them"}, "Keep them") is None:
+            return plan
+        keys = [
+            f"report.{report}.{part}" for report in ("open", "closed") for part in ("synopsis", "comments")
+        ]
+        return plan.changed(dict.fromkeys(keys))
 
     def _mark_saved(self, saved: Project | None) -> None:
         self._saved = saved

@@ -65,6 +65,7 @@ class Figure(pg.PlotWidget):  # type: ignore[misc]
         self.setAccessibleName(title)
         self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.setViewportUpdateMode(QGraphicsView.ViewportUpdateMode.FullViewportUpdate)
+        self.setCacheMode(QGraphicsView.CacheModeFlag.CacheNone)  # the grid lines are in the background
         self.setAntialiasing(True)
         self.box = self.plotItem.getViewBox()
         self.box.setMouseEnabled(False, False)

@@ -229,8 +229,8 @@ class SectionView(QScrollArea):
                 card.body.setEnabled(enabled)
 
     def _write_lead(self, lead: str) -> None:
-        """In large type, several paragraphs would fill the page."""
-        is_long = len(lead) > _LONG_LEAD
+        """In large type, several paragraphs would fill the page and run together."""
+        is_long = len(lead) > _LONG_LEAD or len(lead.splitlines()) > 2
         set_role(self.lead, "" if is_long else "lead")
         self.lead.setText(lead.replace("\n", "\n\n") if is_long else lead)
 
