@@ -15,10 +15,11 @@ from pathlib import Path
 import numpy as np
 from augmented_errors import PATIENTS, Cohort
 
-from trialtool.jobs import Job, one_blas_thread
+from trialtool.jobs import Job
 from trialtool.models.histories import Histories
 from trialtool.registry import MODELS
 from trialtool.settings.model import ModelSettings
+from trialtool.support.blas import one_blas_thread
 from trialtool.survival.augmented import AugmentedTest
 from trialtool.trial.terms import Term
 

@@ -12,11 +12,11 @@ import sys
 import numpy as np
 from scipy.optimize import brentq
 
-from trialtool.jobs import one_blas_thread
 from trialtool.models.histories import Histories
 from trialtool.prognosis.concordance import ClusteredPairs
 from trialtool.prognosis.shared import fit_clustered
 from trialtool.settings.model import ModelSettings
+from trialtool.support.blas import one_blas_thread
 from trialtool.support.errors import ModelError
 from trialtool.trial.terms import Term
 

@@ -12,10 +12,11 @@ from dataclasses import replace
 import numpy as np
 
 from trialtool.analysis import analyse, cut_for
-from trialtool.jobs import Job, one_blas_thread
+from trialtool.jobs import Job
 from trialtool.plan import Plan
 from trialtool.simulation.generator import CONTRAST, CONTROL, Population, date_after
 from trialtool.simulation.scenarios import scenario
+from trialtool.support.blas import one_blas_thread
 from trialtool.survival.logrank import logrank
 from trialtool.trial.trial import DAYS_A_YEAR
 

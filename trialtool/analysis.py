@@ -13,7 +13,7 @@ import numpy as np
 from trialtool.imputation.impute import data_sets, impute
 from trialtool.imputation.method import ImputationRequest
 from trialtool.imputation.tipping import tipping_points
-from trialtool.jobs import Job, one_blas_thread
+from trialtool.jobs import Job
 from trialtool.models.checks import check_model
 from trialtool.models.choice import model_kind, unused_relapse_notes
 from trialtool.models.draws import Draws
@@ -28,6 +28,7 @@ from trialtool.plan import Plan
 from trialtool.registry import ENDPOINTS, ILLNESS_DEATH, METHODS, MODELS
 from trialtool.results import Analysis
 from trialtool.settings.data_choices import DataChoices
+from trialtool.support.blas import one_blas_thread
 from trialtool.support.errors import InputError, ModelError
 from trialtool.support.words import counted
 from trialtool.survival.augmentation import Augmenter, augment

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from importlib import import_module
 
+from trialtool.support.blas import start_blas_on_one_thread
 from trialtool.support.errors import TrialtoolError
 from trialtool.support.files import remove_abandoned_studies
 
@@ -33,6 +34,7 @@ def _print_any_character() -> None:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    start_blas_on_one_thread()
     _print_any_character()
     words = list(sys.argv[1:] if argv is None else argv) or ["gui"]
     if words == ["--version"]:

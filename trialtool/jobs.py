@@ -2,13 +2,12 @@
 
 import os
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
 from dataclasses import dataclass, field
-from functools import cache
-from typing import Any, TypeVar
+from typing import TypeVar
 
+from trialtool.support.blas import one_blas_thread
 from trialtool.support.errors import Cancelled
 
 Item = TypeVar("Item")
@@ -67,18 +66,3 @@ class Job:
         finally:
             pool.shutdown(cancel_futures=True)
         return outcomes
-
-
-@cache
-def _thread_pools() -> Any:
-    import scipy.linalg  # noqa: F401  (its BLAS must be loaded to be found)
-    from threadpoolctl import ThreadpoolController
-
-    return ThreadpoolController()
-
-
-@contextmanager
-def one_blas_thread() -> Iterator[None]:
-    """The matrices here are small: BLAS threads only fight ours, and change the order of sums."""
-    with _thread_pools().limit(limits=1, user_api="blas"):
-        yield

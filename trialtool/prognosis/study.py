@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from trialtool.analysis import FEWEST_DEATHS, cut_for
-from trialtool.jobs import Job, one_blas_thread
+from trialtool.jobs import Job
 from trialtool.models.fitting import model_terms
 from trialtool.models.frailty.fit import JointFit, fit_histories
 from trialtool.models.frailty.model import JointModel
@@ -16,6 +16,7 @@ from trialtool.plan import Plan
 from trialtool.prognosis.comparators import Comparators
 from trialtool.prognosis.windows import Window, chosen_window, default_window
 from trialtool.support.arrays import Floats
+from trialtool.support.blas import one_blas_thread
 from trialtool.support.errors import InputError
 from trialtool.support.streams import Stream, generator
 from trialtool.trial.columns import with_confirmed

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
-from trialtool.jobs import Job, one_blas_thread
+from trialtool.jobs import Job
 from trialtool.plan import Plan
 from trialtool.prognosis.alternatives import Alternative, fit_alternatives
 from trialtool.prognosis.centres import Discrimination, discriminate
@@ -19,6 +19,7 @@ from trialtool.prognosis.prediction_error import (
 from trialtool.prognosis.shared import SharedFrailty, fit_recurrent
 from trialtool.prognosis.study import PrognosticModel, PrognosticStudy, prepare
 from trialtool.prognosis.windows import FEWEST_FOLLOWED, Window, moving_windows, well_followed
+from trialtool.support.blas import one_blas_thread
 from trialtool.support.errors import InputError, ModelError
 from trialtool.trial.trial import Trial
 

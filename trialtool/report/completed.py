@@ -8,11 +8,12 @@ import pandas as pd
 
 from trialtool.analysis import request_for
 from trialtool.imputation.impute import data_sets
-from trialtool.jobs import Job, one_blas_thread
+from trialtool.jobs import Job
 from trialtool.models.draws import Draws
 from trialtool.models.fitting import Fit, model_terms
 from trialtool.models.histories import Histories
 from trialtool.results import Analysis
+from trialtool.support.blas import one_blas_thread
 from trialtool.support.errors import InputError
 from trialtool.support.output_kinds import COMPLETED_HEADER, OutputKind
 from trialtool.support.outputs import writing

@@ -8,12 +8,13 @@ from typing import ClassVar
 import numpy as np
 
 from trialtool.analysis import analyse_observed, fit_for, with_effect_check, with_imputations
-from trialtool.jobs import Job, one_blas_thread
+from trialtool.jobs import Job
 from trialtool.plan import Plan
 from trialtool.results import Analysis
 from trialtool.simulation.batches import check_trials
 from trialtool.simulation.generator import CONTRAST, CONTROL, Population, date_after
 from trialtool.support.arrays import Floats
+from trialtool.support.blas import one_blas_thread
 from trialtool.support.errors import ModelError
 from trialtool.support.streams import generator
 from trialtool.survival.estimates import Estimate

@@ -86,7 +86,6 @@ def _warm_up(job: Job) -> None:
 
 
 def main(files: list[Path], plan: Plan | None = None, example: bool = False) -> int:
-    os.environ["OPENBLAS_NUM_THREADS"] = "1"
     _check_x11_plugin()
     application = prepare()
     window = MainWindow()

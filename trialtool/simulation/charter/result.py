@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from trialtool.jobs import Job, one_blas_thread
+from trialtool.jobs import Job
 from trialtool.monitoring.design import design_of
 from trialtool.plan import Plan
 from trialtool.simulation.charter.stopping import Stops, stops_of
@@ -16,6 +16,7 @@ from trialtool.simulation.charter.verdicts import margin_excluded, verdicts_of
 from trialtool.simulation.performance import MonteCarloEstimate, mean_of, plain_fields, share_of
 from trialtool.simulation.run import outcomes_of
 from trialtool.support.arrays import Floats, Ints
+from trialtool.support.blas import one_blas_thread
 from trialtool.trial.endpoints import PFS, SURVIVAL
 from trialtool.trial.trial import DAYS_A_YEAR
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from trialtool.jobs import Job, one_blas_thread
+from trialtool.jobs import Job
 from trialtool.plan import Plan
 from trialtool.settings.monitoring import MonitoringSettings
 from trialtool.simulation.batches import check_trials
@@ -18,6 +18,7 @@ from trialtool.simulation.charter.kernels import cut_in_order
 from trialtool.simulation.charter.patients import Patients, TrialSource
 from trialtool.simulation.charter.timing import Timetable
 from trialtool.support.arrays import Bools, Floats
+from trialtool.support.blas import one_blas_thread
 from trialtool.support.errors import InputError
 from trialtool.support.streams import generator
 from trialtool.survival.augmented import EVENTS_A_TERM, AugmentedTest, count_terms
