@@ -12,7 +12,7 @@ from pydantic import (
     WrapValidator,
 )
 
-from trialtool.settings.base import Settings, flattened
+from trialtool.settings.base import CalendarDate, Settings, flattened
 from trialtool.settings.data import DataMapping
 from trialtool.settings.imputation import ImputationSettings
 from trialtool.settings.model import ModelSettings
@@ -42,13 +42,13 @@ def _date_or_none(value: object, validate: ValidatorFunctionWrapHandler) -> obje
         ) from None
 
 
-SweepDate = Annotated[date | Literal["none"], WrapValidator(_date_or_none)]
+SweepDate = Annotated[CalendarDate | Literal["none"], WrapValidator(_date_or_none)]
 
 
 class Plan(Settings):
     control: str | None = None  # may be left out only where the data have no arms
     arms: tuple[str, ...] | None = Field(default=None, min_length=1)
-    cutoff: date | None = None
+    cutoff: CalendarDate | None = None
     survival_sweep: SweepDate | None = None  # every death up to this date is known
     seed: NonNegativeInt = 1
     preset: Literal["published"] | None = None

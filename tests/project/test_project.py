@@ -374,3 +374,11 @@ def test_a_corrected_transfer_is_still_compared_with_the_last_look():
     assert second.baseline().trial is first.trial
     assert second.baseline().cutoff == LOOK.cutoff
     assert dataclasses.replace(second, looks=(LOOK, LOOK)).baseline().trial is second.trial
+
+
+def test_a_new_transfer_drops_the_last_meeting_from_the_cover():
+    first = simulated(50)
+    cover = {"report.meeting": "2024-07-15", "report.look": 1, "report.author": "The trial unit"}
+    first = dataclasses.replace(first, plan=first.plan.changed(cover))
+    report = first.with_transfer(first.trial, DataMapping()).plan.report
+    assert (report.meeting, report.look, report.author) == (None, None, "The trial unit")

@@ -178,3 +178,19 @@ def test_the_place_and_the_sorting_outlast_a_warning_and_a_table_that_come_above
     qtbot.wait(200)
     assert [each.block.title for each in view.cards] == ["New", "One", "Up to 2.25 years", "Three"]
     assert bar.value() == card.y() + 20 > before and card.body.cells.rows[0] == (10,)
+
+
+@pytest.mark.parametrize(
+    ("page", "key", "text", "remedy"),
+    [
+        ("Data", "cutoff", "01/10/2024", "year-month-day"),
+        ("Data", "survival_sweep", "01/10/2024", "year-month-day"),
+        ("Report", "report.meeting", "01/10/2024", "year-month-day"),
+        ("Monitoring", "monitoring.alpha", "5%", "plain number"),
+        (EFFECT, "imputation.m", "many", "whole number"),
+    ],
+)
+def test_a_value_in_another_form_changes_nothing_and_gets_its_remedy(user, example, page, key, text, remedy):
+    user.type(page, key, text)
+    state = example.workspace.state
+    assert remedy in state.mistakes[key].why and "1970" not in state.plan.to_toml()

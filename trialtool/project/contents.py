@@ -89,11 +89,12 @@ class Project:
         return EarlierData(self.trial, cutoff or self.trial.last_date, len(looks))
 
     def with_transfer(self, trial: Trial, mapping: DataMapping) -> Self:
-        """New data. The looks, codes and options stay; the old cut-off and the old data's results go."""
+        """New data. The looks, codes and options stay; the old data's results go, with what dated their meeting."""
         from trialtool.trial.safety_changes import with_earlier  # the window starts without pandas
 
         earlier = self.baseline()
-        plan = self.plan.changed({"data": mapping.to_dict(), "cutoff": None})
+        last_meeting = dict.fromkeys(["cutoff", "report.meeting", "report.look"])
+        plan = self.plan.changed({"data": mapping.to_dict(), **last_meeting})
         return replace(
             self,
             trial=with_earlier(trial, earlier.trial, earlier.cutoff),

@@ -1,10 +1,8 @@
 """What a replay or a simulation is asked for, besides the plan. The window imports this at its start."""
 
-from datetime import date
-
 from pydantic import Field, PositiveFloat, PositiveInt
 
-from trialtool.settings.base import Settings
+from trialtool.settings.base import CalendarDate, Settings
 from trialtool.simulation.batches import MOST_TRIALS
 from trialtool.simulation.charter.design import USUAL_TRIALS, CharterDesign
 from trialtool.simulation.scenarios import Scenario, scenario
@@ -22,7 +20,7 @@ class StudyForm(Settings):
 
 
 class ReplayForm(StudyForm):
-    cutoffs: tuple[date, ...] = ()
+    cutoffs: tuple[CalendarDate, ...] = ()
 
 
 class TrialsForm(StudyForm):

@@ -4,11 +4,12 @@ import difflib
 import re
 import tomllib
 from collections.abc import Collection, Iterator, Mapping
+from datetime import date
 from pathlib import Path
-from typing import Any, Self, get_args
+from typing import Annotated, Any, Self, get_args
 
 import tomli_w
-from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationError
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, ValidationError
 from pydantic_core import ErrorDetails, PydanticCustomError
 
 from trialtool.support.errors import InputError
@@ -51,6 +52,16 @@ def one_of(names: Collection[str]) -> AfterValidator:
         return name
 
     return AfterValidator(check)
+
+
+def _not_a_timestamp(value: object) -> object:
+    """pydantic would read 0, as at the start of 01/10/2025, as 1970-01-01."""
+    if re.fullmatch(r"[+-]?[\d.]+", str(value)):
+        raise PydanticCustomError("date_parsing", "Input should be a date")
+    return value
+
+
+CalendarDate = Annotated[date, BeforeValidator(_not_a_timestamp)]
 
 
 class Settings(BaseModel):
@@ -112,6 +123,10 @@ class Settings(BaseModel):
         reason = detail["msg"]
         if detail["type"] == "tuple_type":
             reason = "it should be a list, in square brackets"
+        elif detail["type"] == "float_parsing":
+            reason = "write a plain number, such as 0.2 for 20%"
+        elif detail["type"] == "int_parsing":
+            reason = "write a whole number, in digits alone"
         elif detail["type"].startswith("date_"):
             reason = "write it as year-month-day, such as 2025-06-30"
         return f"The setting '{key}' cannot be {detail['input']!r}: {reason[0].lower()}{reason[1:]}."

@@ -5,7 +5,7 @@ from datetime import date
 
 from pydantic import Field, PositiveFloat, PositiveInt
 
-from trialtool.settings.base import Settings
+from trialtool.settings.base import CalendarDate, Settings
 from trialtool.settings.data_choices import DataChoices
 
 # The settings that decide a verdict, by dotted key. One that is left out has its default.
@@ -52,7 +52,7 @@ class Amendment(Settings):
     reason: str = Field(min_length=1)
     design: RecordedDesign | None = None  # from now on
     withdrawn: bool = False  # this look
-    cutoff: date | None = None  # this look's true date
+    cutoff: CalendarDate | None = None  # this look's true date
     renamed: tuple[str, str] | None = None  # an arm's old name, and its new one
     data: DataChoices | None = None  # from now on, beside `design`
 
@@ -60,7 +60,7 @@ class Amendment(Settings):
 class RecordedLook(Settings):
     """Frozen: later data and later settings change none of it. It holds unblinded results."""
 
-    cutoff: date | None = None
+    cutoff: CalendarDate | None = None
     control: str
     comparisons: tuple[RecordedComparison, ...] = Field(min_length=1)
     number: PositiveInt | None = None  # in the record, counting withdrawn looks

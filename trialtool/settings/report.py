@@ -5,7 +5,7 @@ from typing import Literal
 
 from pydantic import Field, PositiveInt, field_validator
 
-from trialtool.settings.base import Settings
+from trialtool.settings.base import CalendarDate, Settings
 
 TimeUnit = Literal["years", "months"]
 Paper = Literal["A4", "Letter"]
@@ -53,7 +53,7 @@ class ReportSettings(Settings):
     sections: tuple[str, ...] | None = None  # default: all
     paper: Paper = "A4"
     look: PositiveInt | None = None  # on the cover; default: counted, in the closed report alone
-    meeting: date | None = None
+    meeting: CalendarDate | None = None
     author: str | None = None
     open: OwnWords = Field(default_factory=OwnWords)
     closed: OwnWords = Field(default_factory=OwnWords)

@@ -1,10 +1,8 @@
 """The plan's [safety] and [conduct] tables."""
 
-from datetime import date
-
 from pydantic import Field, PositiveInt
 
-from trialtool.settings.base import Settings
+from trialtool.settings.base import CalendarDate, Settings
 
 
 class SafetySettings(Settings):
@@ -16,5 +14,5 @@ class SafetySettings(Settings):
 
 class ConductSettings(Settings):
     planned_patients: PositiveInt | None = None  # default: monitoring.target_patients
-    planned_end: date | None = None  # of accrual
-    since: date | None = None  # the last meeting's cut-off; default: the last recorded look's
+    planned_end: CalendarDate | None = None  # of accrual
+    since: CalendarDate | None = None  # the last meeting's cut-off; default: the last recorded look's

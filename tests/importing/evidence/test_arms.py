@@ -84,7 +84,9 @@ def test_the_audit_states_the_population_where_no_flag_does(truth):
 
 def test_a_row_of_totals_is_no_screen_failure(truth):
     error = refused(pd.concat([truth.wide()[0], pd.DataFrame({"id": ["Total"], "weight": 5600})]))
-    assert not error.questions and {each.patient for each in error.errors} == {"Total"}
+    assert not error.questions and [(each.patient, each.message) for each in error.errors] == [
+        ("Total", "This row is a total, not a patient. Delete it.")
+    ]
 
 
 def test_two_planned_arms_that_differ(truth):

@@ -93,7 +93,9 @@ class Columns:
         cells, order = self.sheet.columns[name], self.mapping.date_order
         first, last = date_ranges(cells, order or "dmy", self.sheet.epoch)
         reading = f" when read {ORDERS[order]} (date_order)" if order else ""
-        self._unreadable(np.isnan(first), name, f"This is not a date{reading}. Write it as 2026-03-11.")
+        self._unreadable(
+            np.isnan(first), name, f"This is not a date{reading}. Correct it, in a form such as 2026-03-11."
+        )
         self._check_half_converted(name)
         partial = last > first
         if not partial.any():

@@ -130,6 +130,7 @@ def gather(columns: Columns, one_row_each: bool) -> Patients:
             ),
         )
     out = _outside_population(everyone, name) if name else np.zeros(len(everyone), bool)
+    out |= _totals(everyone)
     out |= _screen_failures(everyone, ~out)
     return Patients(columns.take(~out[everyone.owner]), everyone.ids[out]) if out.any() else everyone
 
@@ -160,8 +161,18 @@ def _never_randomised(everyone: Patients) -> tuple[Bools, Bools]:
     empty = np.full(len(everyone), bool(mapping.entry))
     for name in filter(None, traces):
         empty &= ~everyone.having(~columns.blank(name))
-    empty[empty] = [not matches(TOTAL, text) for text in everyone.ids[empty]]
     return said | empty, said
+
+
+def _totals(everyone: Patients) -> Bools:
+    columns, totals = everyone.columns, np.zeros(len(everyone), bool)
+    for name in filter(None, (columns.mapping.entry, columns.mapping.arm, columns.mapping.last_contact)):
+        totals |= ~everyone.having(~columns.blank(name))
+    totals[totals] = [bool(matches(TOTAL, text)) for text in everyone.ids[totals]]
+    columns.flag(
+        everyone.first_rows[totals], columns.identifier, "This row is a total, not a patient. Delete it."
+    )
+    return totals
 
 
 def _screen_failures(everyone: Patients, included: Bools) -> Bools:

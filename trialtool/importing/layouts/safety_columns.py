@@ -49,7 +49,7 @@ class UnquotedColumns(Columns):
         self.flag(
             unreadable,
             name,
-            "This is not a date. Write it as 2026-03-11, or as 2026-03 if the day is unknown.",
+            "This is not a date. Correct it, in a form such as 2026-03-11, or 2026-03 if the day is unknown.",
         )
         self._check_half_converted(name)
         return first, last
