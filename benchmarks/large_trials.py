@@ -52,7 +52,11 @@ def effects(trial, plan, refits):
 
 
 def compared(make):
+    """Of the trials whose model passes its check: for the others the mean method is withheld."""
     trials = [make(seed) for seed in range(options.trials)]
+    trials = [
+        each for each in trials if analyse(each[0], each[1].changed({"imputation.methods": []})).keeps_effect
+    ]
     quick, full = (
         np.array([[(each.value, each.se) for each in effects(*trial, refits)] for trial in trials])
         for refits in (False, True)
@@ -60,7 +64,7 @@ def compared(make):
     ratios = quick[..., 1] / full[..., 1]
     moves = (quick[:, 1, 0] - full[:, 1, 0]) / full[:, 1, 1]
     spreads = (f"{each.mean():.3f} ({each.min():.3f} to {each.max():.3f})" for each in ratios.T)
-    return *spreads, f"{moves.mean():z.2f} ({moves.min():z.2f} to {moves.max():z.2f})"
+    return len(trials), *spreads, f"{moves.mean():z.2f} ({moves.min():z.2f} to {moves.max():z.2f})"
 
 
 parser = argparse.ArgumentParser()
@@ -68,6 +72,6 @@ parser.add_argument("--trials", type=int, default=10)
 parser.add_argument("--folder", type=Path, default=Path(__file__).resolve().parents[2] / "shared" / "trials")
 options = parser.parse_args()
 table(
-    ("Trials", "Mean: ratio of SEs", "Neighbours: ratio of SEs", "Neighbours: move, in SEs"),
+    ("Patients", "Trials", "Mean: ratio of SEs", "Neighbours: ratio of SEs", "Neighbours: move, in SEs"),
     [(name, *compared(make)) for name, make in TRIALS.items()],
 )
