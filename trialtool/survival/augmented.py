@@ -6,6 +6,7 @@ taken out after Ye, Shao and Yi (2024), and chance imbalance in who was censored
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -165,18 +166,25 @@ class AugmentedTest:
 
     def _by_arm(self) -> tuple[float, float]:
         """Ye, Shao and Yi's a = sum over arms of +-(X - Xbar)' b, and c = n p (1 - p) (b0 + b1)' Sigma (b0 + b1)."""
+        about_own_mean, products, imbalance, covariance = self._layout_by_arm
+        control, treated = (
+            np.linalg.lstsq(products[arm], about_own_mean[arm] @ self._residual, rcond=1e-10)[0]
+            for arm in (0, 1)
+        )
+        share, slopes = self._arm.mean(), control + treated
+        return float(slopes @ imbalance), float(share * (1 - share) * slopes @ covariance @ slopes)
+
+    @cached_property
+    def _layout_by_arm(self) -> tuple[Floats, Floats, Floats, Floats]:
+        """For each arm, the covariates about their mean in the arm and stratum (zero outside the arm), and their
+        products. Then the treated's sum of X - Xbar, which is minus the controls', and n Sigma.
+        """
         sizes = np.diff(self._edges)
         stratum = np.repeat(np.arange(len(sizes)), sizes)
-        centred = _centred(self._covariates, stratum)
-        chance, slopes = 0.0, np.zeros(len(centred))
-        for arm, sign in ((1, 1), (0, -1)):
-            own = self._arm == arm
-            x = _centred(self._covariates[:, own], stratum[own])
-            slope = np.linalg.lstsq(x @ x.T, x @ self._residual[own], rcond=1e-10)[0]
-            chance += sign * float(slope @ centred[:, own].sum(axis=1))
-            slopes += slope
-        share, weight = self._arm.mean(), (sizes / np.maximum(sizes - 1, 1))[stratum]
-        return chance, float(share * (1 - share) * weight @ (slopes @ centred) ** 2)
+        centred, in_arm = _centred(self._covariates, stratum), np.array([1.0 - self._arm, self._arm])
+        own = _centred(self._covariates, 2 * stratum + self._arm) * in_arm[:, None]
+        weighted = centred * (sizes / np.maximum(sizes - 1, 1))[stratum]
+        return own, own @ own.transpose(0, 2, 1), centred @ in_arm[1], weighted @ centred.T
 
 
 def _centred(columns: Floats, group: Ints) -> Floats:
