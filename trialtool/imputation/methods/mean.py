@@ -11,6 +11,7 @@ from trialtool.settings.imputation import ImputationSettings, Variance
 from trialtool.support.arrays import Floats, Ints, evenly_spaced
 
 _SURVEYED_IN_AN_ARM = 1000
+_MOST_MEANS_KEPT = 5_000_000
 
 
 class Mean(Method):
@@ -49,7 +50,17 @@ class Mean(Method):
         return lambda who, _: (means[who], means[who] < self.horizon - 1e-9)
 
     def _means(self, draw: OutcomeModel) -> Floats:
-        return self.predictor(draw).restricted_mean(self.horizon)
+        """Kept while there is room, since a draw serves both a bootstrap sample and a completed data set."""
+        if draw in self._kept:
+            return self._kept[draw]
+        means = self.predictor(draw).restricted_mean(self.horizon)
+        if len(self._kept) * len(means) < _MOST_MEANS_KEPT:
+            self._kept[draw] = means
+        return means
+
+    @cached_property
+    def _kept(self) -> dict[OutcomeModel, Floats]:
+        return {}
 
     @cached_property
     def _surveyor(self) -> Callable[[OutcomeModel], Floats]:
