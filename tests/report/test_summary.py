@@ -163,3 +163,17 @@ def test_no_sentence_points_to_a_section_that_is_left_out(trial, has_all):
     assert [title for title in texts if "A new charter" in texts[title]] == [
         "Monitoring" if has_all else "Summary"
     ]
+
+
+def test_futility_by_the_hazard_ratio_quotes_that_ratio(trial):
+    rule = {"monitoring.futility_spending": None, "monitoring.futility_hazard_ratios": [0.1]}
+    result = analyse(trial, PLAN.changed(rule))
+    ratio = np.exp(result.observed.log_hr[result.contrasts[0]].value)
+    assert f"the hazard ratio is {ratio:.2f}, and futility is 0.10 or more" in answers(result)[CROSSED][1]
+
+
+def test_the_augmented_test_is_not_said_to_support_the_treatment(result):
+    effect = closed_report(
+        replace(result, plan=PLAN.changed({"report.sections": ["effect"]})), None
+    ).sections[1]
+    assert effect.lead.endswith("It is not the formal test.")

@@ -1,6 +1,8 @@
 import openpyxl
 import pytest
 
+from trialtool.report.content import as_text
+
 STEP, TAB = "Simulation", "Simulation of the charter"
 
 
@@ -14,6 +16,10 @@ def test_a_charter_needs_no_trial_and_is_exported_and_reproduced(user, window, s
     user.run()
     section = page.view.section
     assert window.workspace.state.plan.monitoring is None
+    [size] = [block for block in section.blocks if block.title == "Expected at the stop"]
+    assert (
+        size.columns[3].title == "Patients" and as_text(size.rows[0][3], size.columns[3].format).isdecimal()
+    )
     save_as(tmp_path / "charter.xlsx")
     user.click(page.export_button)
     user.settle()

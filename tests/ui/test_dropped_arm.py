@@ -44,3 +44,13 @@ def test_the_design_and_its_simulation_keep_the_share_of_alpha(user, dropped, re
 def test_the_swimmer_plot_leaves_no_lane_for_the_dropped_arm(user, dropped):
     swimmer = user.look("Data").view.cards[0].body.swimmer
     assert [lane.position for lane in swimmer.lanes] == list(range(50))
+
+
+def test_the_report_says_which_arm_has_gone_and_still_counts_its_patients_as_randomised(user, dropped):
+    dropped.workspace.change({"report.sections": ["conduct"]})
+    user.settle()
+    summary, conduct, *_ = user.look("Report").preview.report.sections
+    assert summary.lead.endswith(f"No longer analysed: {dropped.workspace.state.codes.label('Low')}.")
+    assert conduct.lead.startswith("900 patients randomised, of 900 planned")
+    assert "of the 600 in the arms compared" in conduct.lead
+    assert "Accrual against the plan" not in [block.title for block in conduct.blocks]

@@ -285,3 +285,10 @@ def test_missing_codes_are_typed_and_columns_ignored(app):
     page.use.click()
     covariates = app.workspace.state.trial.covariates
     assert list(covariates) == ["age"] and covariates["age"].levels is None
+
+
+def test_a_role_s_title_is_level_with_its_box(app):
+    roles = app.open(app.file(CODED)).roles
+    app.qtbot.wait(50)
+    [title] = [each for each in roles.findChildren(QLabel) if each.text() == "Date of entry"]
+    assert abs(title.geometry().center().y() - roles.fields["entry"].geometry().center().y()) <= 1

@@ -8,7 +8,7 @@ from trialtool.prognosis.living import predict_from_today
 from trialtool.prognosis.prediction import predict
 from trialtool.report.content import Table
 from trialtool.report.render.text import section_text
-from trialtool_ui.pages.prognosis import ALL, ERROR, TABS, TODAY
+from trialtool_ui.pages.prognosis import ALL, ERROR, ONE, TABS, TODAY
 
 TOO_MANY_TO_FOLLOW = 1001
 
@@ -81,13 +81,18 @@ def test_a_changed_window_moves_predictions_and_greys_the_validation(page, user,
     assert page.view.stale
 
 
-def test_every_tab_takes_the_trials_word_for_a_relapse_with_no_new_fit(page, user):
+def test_every_tab_takes_the_trials_word_and_unit_with_no_new_fit(page, user):
     fitted = page.workspace.state.prognosis
     page.workspace.change({"report.relapse_word": "recurrence", "report.time_unit": "months"})
     for tab in TABS:
         user.look("Prognosis", tab)
         text = section_text(page.view.section).lower()
-        assert "recurrence" in text and "relapse" not in text and "months" not in text
+        assert "recurrence" in text and "relapse" not in text and "year" not in text
+    chart = user.look("Prognosis", ONE).view.section.blocks[0]
+    assert "alive at month 12 " in page.view.lead.text() and chart.guides[0].value == 12
+    assert "Alive at 1.00 years (12.0 months)" in words(page)
+    scores = user.look("Prognosis", ERROR).view.section.blocks[1]
+    assert [row[1] for row in scores.rows[1:5:3]] == ["Frailty model", "Illness-death model"]
     assert page.workspace.state.prognosis is fitted
 
 

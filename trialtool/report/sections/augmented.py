@@ -131,4 +131,4 @@ def _sources(cohort: Cohort, augmentation: Augmentation) -> str:
 
 
 def _standing(augmentation: Augmentation) -> str:
-    return "It is the formal test." if augmentation.is_formal else "It is supportive."
+    return "It is the formal test." if augmentation.is_formal else "It is not the formal test."

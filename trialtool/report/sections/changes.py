@@ -32,7 +32,8 @@ def changes_section(old: Trial, new: Trial, cutoff: date | None = None) -> Secti
             "Counts",
             (Column(""), *(Column(title, "count") for title in titles)),
             tuple(row[: len(titles) + 1] for row in counts),
-            f"Follow-up is longer for {counted(changes.longer_follow_up, 'living patient')}.",
+            f"Follow-up is longer for {counted(changes.longer_follow_up, 'living patient')}. The counts are of the "
+            "whole files, whatever the cut-off, and include any relapse on the day of death.",
         )
     ]
     warnings = []

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from trialtool.report.content import Block, Cell, Chart, Column, Format, Guide, Section, Series, Table
+from trialtool.report.content import Block, Cell, Chart, Column, Guide, Section, Series, Table
 from trialtool.report.sections.monte_carlo import (
     MONTE_CARLO_ERROR,
     figure_cells,
@@ -16,7 +16,7 @@ from trialtool.report.wording import worded
 from trialtool.settings.base import flattened
 from trialtool.settings.monitoring import BoundarySettings
 from trialtool.simulation.charter.design import charter_of
-from trialtool.simulation.charter.result import AverageLook, CharterResult, UnderTest
+from trialtool.simulation.charter.result import AverageLook, Characteristics, CharterResult, UnderTest
 from trialtool.trial.endpoints import PFS
 
 TITLE = "Simulation of the charter"
@@ -179,16 +179,9 @@ def _look_name(look: AverageLook) -> str:
     return f"{look.planned_events:,} {'PFS events' if look.timed_by == PFS else 'deaths'}"
 
 
-def _overall(result: CharterResult, title: str, rows: dict[str, str], format: Format) -> Table:
-    """`rows` give the title of each field to show."""
+def _overall(result: CharterResult) -> dict[str, Characteristics]:
     shown = {name: test.overall for name, test in _tests(result).items()}
-    if result.gain:
-        shown["Difference"] = result.gain
-    cells = []
-    for field, name in rows.items():
-        figures = (getattr(each, field) for each in shown.values())
-        cells.append((name, *figure_cells(*figures, scale=time_value(1) if field == "years" else 1)))
-    return Table(title, (Column("Figure"), *figure_columns(shown, format)), tuple(cells))
+    return shown | {"Difference": result.gain} if result.gain else shown
 
 
 def _chances(result: CharterResult) -> Table:
@@ -206,12 +199,24 @@ def _chances(result: CharterResult) -> Table:
         rows["futility"] = "Stops for futility"
     if _has_harm(result):
         rows["harm"] = "Crosses for harm"
-    return _overall(result, "Chances", rows, "percent")
+    shown = _overall(result)
+    cells = tuple(
+        (name, *figure_cells(*(getattr(each, field) for each in shown.values())))
+        for field, name in rows.items()
+    )
+    return Table("Chances", (Column("Figure"), *figure_columns(shown, "percent")), cells)
 
 
 def _size(result: CharterResult) -> Table:
-    rows = {"deaths": "Deaths", "patients": "Patients", "years": f"Duration, {unit_name()}"}
-    return _overall(result, "Expected at the stop", rows, "0.00")
+    columns = [Column("Test")]
+    for title in ("Deaths", "Patients"):
+        columns += [Column(title, "count"), Column("MC error", "0.0")]
+    columns += figure_columns([f"Duration, {unit_name()}"], "0.00")
+    rows = tuple(
+        (name, *figure_cells(each.deaths, each.patients), *figure_cells(each.years, scale=time_value(1)))
+        for name, each in _overall(result).items()
+    )
+    return Table("Expected at the stop", tuple(columns), rows)
 
 
 def _by_look(result: CharterResult) -> Table:

@@ -90,11 +90,13 @@ def _planned_patients(shown: ShownSafety) -> int | None:
 
 def _lead(shown: ShownSafety, flow: PatientFlow) -> str:
     planned, end = _planned_patients(shown), shown.plan.conduct.planned_end
-    lead = f"{counted(flow.randomised, 'patient')} randomised"
+    lead = f"{counted(flow.randomised + shown.cohort.left_out, 'patient')} randomised"
     if planned:
         lead += f", of {planned:,} planned"
         if end and (due := planned_by(shown.cohort, planned, end)) is not None:
             lead += f" and {due:,.0f} due by now"
+    if shown.cohort.left_out:
+        lead += f". What follows is of the {flow.randomised:,} in the arms compared"
     states = {"Treated": flow.treated, "On treatment": flow.on_treatment, "Dead": flow.dead}
     if shown.safety.leave_reason:
         states["Withdrawn or lost"] = sum(flow.withdrawal_reasons.values()) + flow.lost
@@ -104,9 +106,10 @@ def _lead(shown: ShownSafety, flow: PatientFlow) -> str:
 
 
 def _diagram(shown: ShownSafety, flows: Mapping[str, PatientFlow]) -> FlowDiagram:
+    whom = "Randomised to these arms" if shown.cohort.left_out else "Randomised"
     return FlowDiagram(
         "CONSORT diagram",
-        FlowBox(f"Randomised: {len(shown.cohort):,}"),
+        FlowBox(f"{whom}: {len(shown.cohort):,}"),
         tuple(_branch(shown, arm, flows[arm]) for arm in shown.cohort.arms),
         "As randomised. Under follow-up each patient counts once, and one who has died counts as dead.",
     )
@@ -148,6 +151,8 @@ def _accrual(shown: ShownSafety) -> Chart:
     series = [Series("Randomised", entered.days, entered.total, "step")]
     guides: tuple[Guide, ...] = ()
     note = ""
+    if shown.cohort.left_out:  # the plan counts every arm
+        planned, note = None, "In the arms compared."
     if planned and end and day_number(end) > entered.days[0]:
         days = np.array([entered.days[0], day_number(end)])
         series.append(Series("Planned", days, np.array([0.0, planned]), colour=NEUTRAL, dashed=True))

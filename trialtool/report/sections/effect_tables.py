@@ -83,7 +83,7 @@ def observed_ratios(result: Analysis, observed: Observed) -> Table:
         for contrast, test in observed.test.items()
     )
     columns = Column("Comparison"), *_RATIO_COLUMNS, Column("Events", "count")
-    note = _cox_note(result) + (" It is supportive." if is_formal(observed) else "")
+    note = _cox_note(result) + (" It is not the formal test." if is_formal(observed) else "")
     return Table(f"Hazard ratios for {observed.endpoint.name}", columns, rows, note)
 
 

@@ -1,5 +1,6 @@
 """Whether a boundary is crossed, in the words that the Summary, the Monitoring sheet and the window share."""
 
+import math
 from dataclasses import replace
 
 from trialtool.blinding.presentation import Presentation, Reading
@@ -144,7 +145,8 @@ def _needed(reading: Reading, look: Look) -> str:
     better, worse = ("more", "less") if sign > 0 else ("less", "more")
     if look.verdict == "futility" and look.futility_hazard_ratio and look.log_hr is not None:
         beyond = "more" if reading.sign > 0 else "less"
-        return f"futility is a hazard ratio of {look.futility_hazard_ratio**reading.sign:.2f} or {beyond}"
+        ratio, limit = math.exp(reading.sign * look.log_hr), look.futility_hazard_ratio**reading.sign
+        return f"the hazard ratio is {ratio:.2f}, and futility is {limit:.2f} or {beyond}"
     if look.verdict == "futility" and look.futility_boundary is not None:
         return f"futility is a z of {sign * look.futility_boundary:z.2f} or {worse}"
     if look.verdict == "harm" and look.harm_boundary is not None:

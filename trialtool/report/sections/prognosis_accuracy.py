@@ -10,13 +10,14 @@ from trialtool.report.sections.prognosis_phrases import (
     LANDMARK_COLOUR,
     between,
     in_trial_words,
+    moment,
     study_notes,
-    years,
 )
+from trialtool.report.times import round_duration
 from trialtool.support.arrays import Floats
 from trialtool.support.words import counted
 
-_NAMES = "Kaplan-Meier", "Joint model", LANDMARK, "Cox, no relapses", "Illness-death model"
+_NAMES = "Kaplan-Meier", "Frailty model", LANDMARK, "Cox, no relapses", "Illness-death model"
 _COLOURS = NEUTRAL, 0, LANDMARK_COLOUR, 1, 3
 _KINDS = {"apparent": "Apparent", "cross_validated": "Cross-validated", "external": "External"}
 
@@ -36,13 +37,13 @@ def accuracy_section(validation: Validation) -> Section:
 
 def _lead(validation: Validation) -> str:
     error, window, histories = validation.errors[-1], validation.windows[0], validation.study.histories
-    explained = f"the joint model's R-squared for death {between(window)} is {error.r_squared[JOINT]:z.1%}"
+    explained = f"the frailty model's R-squared for death {between(window)} is {error.r_squared[JOINT]:z.1%}"
     if error.kind == "apparent":
         return "Whether relapses improve prediction cannot be told, since cross-validation failed."
     if len(error.models) <= PLAIN_COX:
         return f"In this cohort {explained}; the saved model has nothing to compare it with in this window."
     if not ((histories.first_relapse <= window.at) & (histories.time > window.at)).any():
-        return f"Relapses cannot improve prediction at year {years(window.at)}: nobody at risk had had one."
+        return f"Relapses cannot improve prediction at {moment(window.at)}: nobody at risk had had one."
     low, high = np.array(error.gain[PLAIN_COX].interval) / error.brier[KAPLAN_MEIER].value
     if low > 0:
         verdict = "improve"
@@ -68,7 +69,7 @@ def _error_charts(validation: Validation) -> list[Chart]:
     (main, *moving), errors = validation.windows, validation.errors
     key = "Solid lines are cross-validated. Dashed ones are apparent: judged on the patients who were fitted."
     key = key if len(errors) > 1 else f"{_KINDS[errors[0].kind]} error."
-    axis, start = "End of the window (years since entry)", f"Predicted at year {years(main.at)}"
+    axis, start = "Years since entry, at the end of the window", f"Predicted at {moment(main.at)}"
     brier = _lines(main.ends, [each.by_end for each in errors], KAPLAN_MEIER)
     explained = _lines(main.ends, [_explained(each.by_end) for each in errors], JOINT)
     note, zero = f"{start}: the share of Kaplan-Meier's error that a model removes. {key}", (Guide("y", 0),)
@@ -79,8 +80,8 @@ def _error_charts(validation: Validation) -> list[Chart]:
     if moving:
         starts = np.array([window.at for window in moving])
         explained = _lines(starts, [_explained(each.by_start) for each in errors], JOINT)
-        title, axis = "Error explained, by time of prediction", "Time of prediction (years since entry)"
-        note = f"For a {years(main.width)}-year window. {key}"
+        title, axis = "Error explained, by time of prediction", "Years since entry, at the time of prediction"
+        note = f"For a window of {round_duration(main.width)}. {key}"
         charts.append(Chart(title, axis, "R-squared", explained, guides=zero, note=note))
     return charts
 
@@ -108,12 +109,12 @@ def _scores(validation: Validation) -> Table:
     columns = (
         Column("Validation"), Column("Model"), Column("Brier score", "0.0000"), Column("R-squared", "percent"),
         Column("Uno's C", "0.000"),
-        *(Column(title, "0.0000") for title in ("Excess over the joint model's score", "Lower 95%", "Upper 95%")),
+        *(Column(title, "0.0000") for title in ("Excess over the frailty model's score", "Lower 95%", "Upper 95%")),
     )  # fmt: skip
     at_risk, deaths = validation.counts
     note = (
         f"For {counted(deaths, 'death')} {between(validation.windows[0])}, among {counted(at_risk, 'patient')} "
-        "at risk. A lower Brier score is better, so an excess above zero favours the joint model. R-squared is the "
+        "at risk. A lower Brier score is better, so an excess above zero favours the frailty model. R-squared is the "
         "share of Kaplan-Meier's score that a model removes. Uno's C is the chance of ranking two patients rightly."
     )
     return Table("Scores at the end of the window", columns, tuple(rows), note)
@@ -162,7 +163,7 @@ def _calibration_table(error: PredictionError) -> Table:
 def _notes(validation: Validation) -> tuple[str, ...]:
     study = validation.study
     notes = [
-        "The joint model predicts from the recorded relapses. The landmark model adds their number "
+        "The frailty model predicts from the recorded relapses. The landmark model adds their number "
         "to the covariates, among those at risk. The plain Cox model has the covariates alone.",
         "Brier scores are weighted by the inverse of Kaplan-Meier's chance of being uncensored. Their "
         "intervals take the fitted models and the weights as fixed.",
@@ -170,8 +171,7 @@ def _notes(validation: Validation) -> tuple[str, ...]:
     if "illness_death" in validation.errors[-1].models:
         notes.insert(
             1,
-            "The joint model here is the frailty model. The illness-death model uses the same covariates, and whether "
-            "and when a first relapse came.",
+            "The illness-death model uses the same covariates, and whether and when a first relapse came.",
         )
     if validation.errors[-1].kind == "cross_validated":
         notes.append(

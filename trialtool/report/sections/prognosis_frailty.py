@@ -19,7 +19,7 @@ from trialtool.report.content import (
     Table,
 )
 from trialtool.report.sections.phrases import ratio_cells, ratio_columns
-from trialtool.report.sections.prognosis_phrases import in_trial_words, years
+from trialtool.report.sections.prognosis_phrases import in_trial_words, moment
 from trialtool.support.words import counted
 from trialtool.survival.estimates import NOT_ESTIMABLE
 
@@ -61,7 +61,7 @@ def concordance_section(validation: Validation) -> Section:
     resampled = "whole centres" if discrimination.centres else "patients"
     notes = [
         f"Patients are ranked at entry by {source}, without their relapses. Uno's measure counts deaths up to "
-        f"year {years(discrimination.until)}. Intervals are from {study.plan.prognosis.bootstraps:,} bootstrap "
+        f"{moment(discrimination.until)}. Intervals are from {study.plan.prognosis.bootstraps:,} bootstrap "
         f"samples of {resampled}, with the model held fixed.",
     ]
     if study.saved:
@@ -185,7 +185,7 @@ def alternatives_section(validation: Validation) -> Section:
         "Log-likelihood",
         "Effective parameters",
         "Cross-validated log-likelihood",
-        "Gain over the planned model",
+        "Gain over the frailty model",
     )
     columns = (
         Column("Model"),
@@ -201,9 +201,11 @@ def alternatives_section(validation: Validation) -> Section:
     if validation.recurrent:
         blocks.append(_shared_frailty_table("Shared frailty model of relapses alone", validation.recurrent))
     best = max(gains, key=lambda name: gains[name])
-    lead = "No change to the planned model clearly improves its cross-validated log-likelihood."
+    lead = "No change to the frailty model clearly improves its cross-validated log-likelihood."
     if gains[best] >= _CLEAR_GAIN:
-        lead = f"{best}: this change improves the planned model's cross-validated log-likelihood by {gains[best]:.1f}."
-    notes = ("Each row changes one choice. To impute from another model, change the plan's model options.",)
+        lead = f"{best}: this change improves the frailty model's cross-validated log-likelihood by {gains[best]:.1f}."
+    notes = (
+        "Prognosis is by the frailty model, whichever kind the plan imputes from. Each row changes one choice.",
+    )
     problem = validation.problems.get("relapses")
     return Section(title, lead, tuple(blocks), (problem,) if problem else (), notes)

@@ -11,10 +11,10 @@ from trialtool.report.sections.prognosis_phrases import (
     average_risk,
     in_trial_words,
     limits_note,
+    moment,
     risk_histogram,
     study_notes,
     study_warnings,
-    years,
 )
 from trialtool.report.times import round_duration
 from trialtool.support.words import counted
@@ -28,8 +28,8 @@ def living_section(living: LivingRisks) -> Section:
     warnings = study_warnings(study)
     if extrapolated := int(living.extrapolated.sum()):
         warnings += (
-            f"For {counted(extrapolated, 'patient')} the window ends past the longest follow-up, at year "
-            f"{years(study.span)}, so the risk is extrapolated. A shorter window needs less of that.",
+            f"For {counted(extrapolated, 'patient')} the window ends past the longest follow-up, at "
+            f"{moment(study.span)}, so the risk is extrapolated. A shorter window needs less of that.",
         )
     return Section(
         "Risk from today",

@@ -10,6 +10,7 @@ from trialtool.prognosis.patient import inputs_of
 from trialtool.prognosis.study import PrognosticStudy
 from trialtool.prognosis.windows import Window
 from trialtool.report.content import Chart, Section, Series
+from trialtool.report.times import time_number, unit_name
 from trialtool.report.wording import worded
 from trialtool.support.arrays import Floats, Ints
 from trialtool.support.words import counted
@@ -26,22 +27,27 @@ Findings = TypeVar("Findings", bound=_OfAStudy)
 
 
 def in_trial_words(section: Callable[[Findings], Section]) -> Callable[[Findings], Section]:
-    """With the plan's word for a relapse. Times stay in years, as the page's options have them."""
+    """With the plan's unit of time, and its word for a relapse."""
 
     @wraps(section)
     def reworded(findings: Findings) -> Section:
-        settings = findings.study.plan.report.changed({"time_unit": None})
-        return worded(lambda: section(findings), settings, findings.study)
+        return worded(lambda: section(findings), findings.study.plan.report, findings.study)
 
     return reworded
 
 
-def years(time: float) -> str:
-    return f"{round(time, 2):g}"
+def short_time(years: float) -> str:
+    """In the plan's unit, with no trailing zeros."""
+    return f"{float(time_number(years)):g}"
+
+
+def moment(years: float) -> str:
+    """As "year 1.5" or "month 18"."""
+    return f"{unit_name().removesuffix('s')} {short_time(years)}"
 
 
 def between(window: Window) -> str:
-    return f"between years {years(window.at)} and {years(window.end)}"
+    return f"between {unit_name()} {short_time(window.at)} and {short_time(window.end)}"
 
 
 def study_notes(study: PrognosticStudy) -> tuple[str, ...]:

@@ -13,11 +13,13 @@ from trialtool.report.sections.prognosis_phrases import (
     between,
     in_trial_words,
     limits_note,
+    moment,
     risk_histogram,
+    short_time,
     study_notes,
     study_warnings,
-    years,
 )
+from trialtool.report.times import unit_name
 from trialtool.support.arrays import Floats
 from trialtool.support.words import counted
 
@@ -72,8 +74,8 @@ def _patient_lead(predictions: Predictions, patient: Patient) -> str:
     who = "This patient" if patient.id is None else f"Patient {patient.id}"
     relapses = counted(predictions.relapses[0], "relapse") if predictions.relapses[0] else "no relapse"
     return (
-        f"{who}, alive at year {years(predictions.window.at)} with {relapses}, has a risk of death "
-        f"of {predictions.risks[_EXACT, 0, -1]:.1%} by year {years(predictions.window.end)}."
+        f"{who}, alive at {moment(predictions.window.at)} with {relapses}, has a risk of death "
+        f"of {predictions.risks[_EXACT, 0, -1]:.1%} by {moment(predictions.window.end)}."
     )
 
 
@@ -121,7 +123,7 @@ def _risk_table(predictions: Predictions) -> Table:
 
 def _patient_table(patient: Patient, values: dict[str, str | float]) -> Table:
     rows = [(name, value if isinstance(value, str) else f"{value:g}") for name, value in values.items()]
-    rows.append(("Relapses (years)", ", ".join(map(years, sorted(patient.relapses))) or "none"))
+    rows.append((f"Relapses ({unit_name()})", ", ".join(map(short_time, sorted(patient.relapses))) or "none"))
     note = "A relapse after the time of prediction is not used."
     return Table("The patient", (Column("Factor"), Column("Value")), tuple(rows), note)
 

@@ -24,7 +24,7 @@ from trialtool.report.sections.monitoring_phrases import (
 )
 from trialtool.report.sections.monitoring_record import amendments_table
 from trialtool.report.sections.monitoring_verdicts import alerts, status_in_brief, stopping_sentences
-from trialtool.report.sections.phrases import chance, forest_row, p_value
+from trialtool.report.sections.phrases import chance, forest_row, listed, p_value
 from trialtool.report.sections.safety_findings import Screen, screen_of_harms, summary_lines
 from trialtool.results import Analysis
 from trialtool.summaries.adverse_events import event_tables
@@ -86,6 +86,8 @@ def summary_section(shown: Presentation) -> Section:
         warnings += monitoring_warnings(monitoring)
         blocks += amendments_table(monitoring)
     lead = f"{totals_sentence(result.cohort)} {follow_up_sentence(result.cohort)}"
+    if monitoring and monitoring.dropped:
+        lead += f" No longer analysed: {listed([arm.name for arm in monitoring.dropped])}."
     return Section("Summary", lead, tuple(blocks), warnings, alerts=crossings, answers_first=True)
 
 

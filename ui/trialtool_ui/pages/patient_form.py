@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING
 from PySide6.QtCore import QSignalBlocker, Qt, Signal
 from PySide6.QtWidgets import QFormLayout, QLineEdit, QSlider, QVBoxLayout, QWidget
 
+from trialtool.report.times import MONTHS_A_YEAR
+from trialtool.settings.report import TimeUnit
 from trialtool.support.errors import InputError
 from trialtool_ui.options import Choice
 from trialtool_ui.widgets import button, label
@@ -27,6 +29,7 @@ class PatientForm(QWidget):
     def __init__(self) -> None:
         super().__init__()
         self._study: PrognosticStudy | None = None
+        self._unit: TimeUnit = "years"
         self.fields: dict[str, Choice | QLineEdit] = {}
         self.time, self._time_label = QSlider(Qt.Orientation.Horizontal), label(role="muted")
         self.time.setAccessibleName("Time of prediction")
@@ -72,6 +75,11 @@ class PatientForm(QWidget):
         for name, text in self._values().items():
             words += ["--set", f"{name}={text}"]
         return [*words, f"--relapsed-at={self.relapses.text()}"]
+
+    def show_times_in(self, unit: TimeUnit) -> None:
+        """Times are typed in years, as every option is, and the results may be in months."""
+        self._unit = unit
+        self._write_time()
 
     def offer(self, study: "PrognosticStudy | None") -> None:
         """Fields for this model. What was typed stays from one fit to the next; None empties the form."""
@@ -138,8 +146,12 @@ class PatientForm(QWidget):
         self.id.clear()
         self._look_up()
 
+    def _write_time(self) -> None:
+        months = f" ({MONTHS_A_YEAR * self.at:.1f} months)" if self._unit == "months" else ""
+        self._time_label.setText(f"Alive at {self.at:.2f} years{months}")
+
     def _moved(self) -> None:
-        self._time_label.setText(f"Alive at {self.at:.2f} years")
+        self._write_time()
         self.add.setEnabled(self.at > 0)
         self.changed.emit()
 

@@ -36,6 +36,7 @@ TABS = ONE, ALL, TODAY, ERROR, CONCORDANCE, MODELS = (
     "Concordance",
     "Models",
 )
+_WORDING = "time_unit", "relapse_word", "relapse_plural"
 
 
 def _part(state: State) -> str:
@@ -197,11 +198,12 @@ class PrognosisPage(Page):
 
     def refresh(self, state: State) -> None:
         self._follow(state)
+        self.form.show_times_in(state.plan.report.time_unit)
         kept, saved, (fit, whole) = _kept(state), _saved(state), _deciding(state)
         stale = kept is None or bool(state.mistakes) or fit.differ(kept.plan, state.plan)
         is_current = kept is not None and not stale and not whole.differ(kept.plan, state.plan)
         if self.study and not stale:  # predictions follow these options with no new fit
-            word = {key: getattr(state.plan.report, key) for key in ("relapse_word", "relapse_plural")}
+            word = {key: getattr(state.plan.report, key) for key in _WORDING}
             plan = self.study.plan.changed({"prognosis": state.plan.prognosis.to_dict(), "report": word})
             if plan != self.study.plan:
                 self.study = replace(self.study, plan=plan)
