@@ -293,3 +293,26 @@ def test_news_in_the_status_bar_goes_when_an_option_changes(user, example):
     assert "Analysed" in example.statusBar().currentMessage()
     user.type("Data", "cutoff", "2024-06-30")
     assert not example.statusBar().currentMessage()
+
+
+def test_no_page_flashes_a_window_of_its_own(window, settle):
+    """Qt makes a window of any widget that is shown before it has a parent."""
+    strays = []
+
+    class Watcher(QObject):
+        def eventFilter(self, widget, event):
+            if event.type() == QEvent.Type.Show and isinstance(widget, QWidget) and widget.isWindow():
+                strays.append(type(widget).__name__)
+            return False
+
+    watcher = Watcher()
+    QApplication.instance().installEventFilter(watcher)
+    try:
+        window.opening.example()
+        settle()
+        for title in window.steps:
+            window.go(title)
+            settle()
+    finally:
+        QApplication.instance().removeEventFilter(watcher)
+    assert strays == []

@@ -66,7 +66,7 @@ class Page(QWidget):
         self._lag = QTimer(self, interval=_UNNOTICED_MS, singleShot=True)
         self._lag.timeout.connect(self._grey_if_replacing)
 
-        empty = QWidget()
+        empty = QWidget(self)  # with no parent, the stack would flash it as a window
         words = QVBoxLayout(empty)
         words.setContentsMargins(70, 0, 70, 60)
         words.setSpacing(10)
