@@ -253,6 +253,7 @@ def test_a_new_transfer_keeps_the_mapping_and_looks_and_shows_the_changes(app, o
     app.projects.new_transfer()
     page = app.settle()
     assert page.changes.section.lead == "1 new patient, 1 new death and 0 new relapses."
+    assert "whole files" in page.changes.section.blocks[0].note
     assert page.changes.section.blocks[1].rows == (("1", "Relapse removed", "2020-03-01", ""),)
     page.use.click()
     state = app.workspace.state

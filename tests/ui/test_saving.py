@@ -12,8 +12,8 @@ from trialtool.report.content import Chart, Series
 from trialtool.support.output_kinds import OutputKind, recognise
 from trialtool_resources import EXAMPLE_TRIAL
 from trialtool_ui import theme
+from trialtool_ui.file_dialogs import ask_destination
 from trialtool_ui.views.section import _figure
-from trialtool_ui.widgets import ask_destination
 
 
 @pytest.fixture

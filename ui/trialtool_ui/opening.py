@@ -14,9 +14,10 @@ from trialtool.project import SUFFIX
 from trialtool.support.errors import InputError
 from trialtool.support.output_kinds import OutputKind
 from trialtool_resources import EXAMPLE_PLAN, EXAMPLE_TRIAL
+from trialtool_ui.file_dialogs import ask_destination, ask_open_path, ask_open_paths, remember_folder
 from trialtool_ui.projects.projects import Projects
 from trialtool_ui.state import State
-from trialtool_ui.widgets import ask_destination, ask_open_path, ask_open_paths, preferences, remember_folder
+from trialtool_ui.widgets import preferences
 from trialtool_ui.workspace import Workspace
 
 _MOST_RECENT = 6

@@ -6,17 +6,16 @@ import sys
 from dataclasses import replace
 from functools import partial
 
-from PySide6.QtGui import QFontDatabase
 from PySide6.QtWidgets import QApplication, QDialog, QHBoxLayout, QPlainTextEdit, QVBoxLayout, QWidget
 
 from trialtool.blinding.pooled import blinded
-from trialtool.project.looks import with_looks
 from trialtool.support.errors import InputError
 from trialtool.support.output_kinds import OutputKind
 from trialtool.support.outputs import writing
+from trialtool_ui.file_dialogs import ask_destination
 from trialtool_ui.pages.base import Command
 from trialtool_ui.state import State
-from trialtool_ui.widgets import Notice, ask_destination, button, label
+from trialtool_ui.widgets import Notice, button, fixed_text, label
 
 _CONCEALED = "Settings that name an arm are left out. Name the arms to see or save the whole plan."
 
@@ -34,7 +33,7 @@ class PlanDialog(QDialog):
         if command.design:
             self._names["design"] = "design.toml"
         self._paths = dict(self._names)
-        plan, self._concealed = with_looks(state.plan, state.looks), False
+        plan, self._concealed = state.plan_with_looks, False
         if state.trial and state.trial.arm and not state.named:
             plan, self._concealed = blinded(state.trial, state.plan)[1], True
         self._texts = {"plan": plan.to_toml(), "design": command.design}
@@ -78,9 +77,8 @@ class PlanDialog(QDialog):
         self.command.setPlainText(join([*words, *command.words]))
 
     def _add_box(self, title: str, kind: str = "") -> QPlainTextEdit:
-        box = QPlainTextEdit(readOnly=True, tabChangesFocus=True)
+        box = fixed_text("")
         box.setAccessibleName(title)
-        box.setFont(QFontDatabase.systemFont(QFontDatabase.SystemFont.FixedFont))
         top = QHBoxLayout()
         top.addWidget(label(title, "heading"), 1)
         top.addWidget(button("Copy", lambda: QApplication.clipboard().setText(box.toPlainText()), "quiet"))

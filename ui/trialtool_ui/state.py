@@ -131,6 +131,10 @@ class State:
     def cutoff(self) -> date | None:
         return self.plan.cutoff or (self.trial.last_date if self.trial else None)
 
+    @cached_property
+    def plan_with_looks(self) -> Plan:
+        return with_looks(self.plan, self.looks)
+
     @property
     def shown_trial(self) -> Trial | None:
         """Pages compute from this and `shown_plan` alone, so that hidden arms cannot reach the screen."""
@@ -148,7 +152,7 @@ class State:
         """A project's, which may hold an arm's."""
         if self.named or self.trial is None:
             return name
-        return without_names(name, arms_ever(with_looks(self.plan, self.looks), self.trial.arms))
+        return without_names(name, arms_ever(self.plan_with_looks, self.trial.arms))
 
     @property
     def title(self) -> str:
@@ -161,7 +165,7 @@ class State:
     @property
     def blinded_title(self) -> str:
         assert self.trial
-        return shown_title(with_looks(self.plan, self.looks), self.trial.name, self.trial.arms)
+        return shown_title(self.plan_with_looks, self.trial.name, self.trial.arms)
 
     @property
     def shared_alpha(self) -> dict[str, int]:
@@ -179,8 +183,8 @@ class State:
     @cached_property
     def _shown(self) -> tuple[Trial | None, Plan]:
         if self.trial and self.blinded:
-            return blinded(self.trial, with_looks(self.plan, self.looks))
-        return self.trial, with_looks(self.plan, self.looks)
+            return blinded(self.trial, self.plan_with_looks)
+        return self.trial, self.plan_with_looks
 
     @property
     def run(self) -> Run | None:

@@ -31,13 +31,14 @@ from trialtool.support.output_kinds import OutputKind
 from trialtool.support.words import counted, quoted
 from trialtool.trial.columns import with_class
 from trialtool.trial.trial import ColumnClass, Trial
+from trialtool_ui.file_dialogs import ask_destination, ask_open_path
 from trialtool_ui.importing.answers import AnswerBox
 from trialtool_ui.importing.classes import ColumnClasses
 from trialtool_ui.importing.review import Review, review
 from trialtool_ui.importing.roles import TITLES, Roles
 from trialtool_ui.importing.tables import GridView, Preview, Problems
 from trialtool_ui.views.section import SectionView
-from trialtool_ui.widgets import Notice, ask_destination, ask_open_path, button, fit_to_screen, label
+from trialtool_ui.widgets import Notice, button, fit_to_screen, label
 from trialtool_ui.worker import Worker
 
 DATA_FILES = f"Trial data ({' '.join(f'*{suffix}' for suffix in SUFFIXES)});;All files (*)"

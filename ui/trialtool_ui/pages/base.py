@@ -15,11 +15,12 @@ from trialtool.report.catalogue import SECTIONS
 from trialtool.report.content import Section
 from trialtool.support.errors import TrialtoolError
 from trialtool.support.output_kinds import OutputKind
+from trialtool_ui.file_dialogs import Destination, ask_destination
 from trialtool_ui.follower import Follower
 from trialtool_ui.options import Options
 from trialtool_ui.state import State
 from trialtool_ui.views.section import SectionView
-from trialtool_ui.widgets import Destination, Notice, ask_destination, button, label
+from trialtool_ui.widgets import Notice, button, label
 from trialtool_ui.worker import Outcome, Worker
 from trialtool_ui.workspace import Workspace
 

@@ -13,12 +13,13 @@ from trialtool.jobs import Job
 from trialtool.report.content import Section
 from trialtool.support.errors import InputError, TrialtoolError
 from trialtool.support.output_kinds import OutputKind
+from trialtool_ui.file_dialogs import Destination, ask_destination, ask_open_path
 from trialtool_ui.follower import Follower, prognosis_is_quick
 from trialtool_ui.options import covariates
 from trialtool_ui.pages.base import Command, Page
 from trialtool_ui.pages.patient_form import PatientForm
 from trialtool_ui.state import State
-from trialtool_ui.widgets import Destination, ask_destination, ask_open_path, button, label
+from trialtool_ui.widgets import button, label
 from trialtool_ui.worker import Worker
 from trialtool_ui.workspace import Workspace
 

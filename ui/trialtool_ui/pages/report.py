@@ -17,11 +17,12 @@ from trialtool.report.catalogue import SECTIONS, SUMMARY
 from trialtool.report.pack import pack_files
 from trialtool.summaries.baseline import default_columns
 from trialtool.support.output_kinds import OutputKind
+from trialtool_ui.file_dialogs import Destination, ask_folder
 from trialtool_ui.options import Choice, covariates
 from trialtool_ui.pages.base import Page
 from trialtool_ui.state import State
 from trialtool_ui.views.pages import PagesView
-from trialtool_ui.widgets import Destination, Notice, ask_folder, button, choose, frame, label
+from trialtool_ui.widgets import Notice, button, choose, frame, label
 from trialtool_ui.words_dialog import labels_dialog, words_dialog
 from trialtool_ui.workspace import Workspace
 
@@ -306,7 +307,7 @@ class ReportPage(Page):
             from trialtool.report.books import write_open
 
             assert state.trial
-            return write_open(to.path, state.trial, with_looks(state.plan, state.looks), job, force=to.force)
+            return write_open(to.path, state.trial, state.plan_with_looks, job, force=to.force)
 
         self.export("open report", suffix, OutputKind.OPEN_REPORT, write, self._advise_saver)
 

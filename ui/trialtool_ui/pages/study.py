@@ -9,11 +9,12 @@ from trialtool.plan import Plan
 from trialtool.project.forms import StudyForm
 from trialtool.report.content import Section
 from trialtool.trial.trial import Trial
+from trialtool_ui.file_dialogs import Destination
 from trialtool_ui.options import Binding
 from trialtool_ui.pages.base import Page
 from trialtool_ui.pages.plan_variant import PlanVariant
 from trialtool_ui.state import Mistake, State, amended, explained
-from trialtool_ui.widgets import Destination, button
+from trialtool_ui.widgets import button
 from trialtool_ui.workspace import Workspace
 
 if TYPE_CHECKING:

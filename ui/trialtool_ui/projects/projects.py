@@ -19,10 +19,11 @@ from trialtool.support.errors import TrialtoolError
 from trialtool.support.files import ChangedElsewhere, FileVersion
 from trialtool.support.output_kinds import OutputKind
 from trialtool.support.outputs import NeedsForce
+from trialtool_ui.file_dialogs import ask_destination, ask_open_paths, may_replace
 from trialtool_ui.importing.dialog import DATA_FILES, ImportDialog, Imported
 from trialtool_ui.state import Run, State, with_data_table
 from trialtool_ui.views.section import SectionView
-from trialtool_ui.widgets import ask_destination, ask_open_paths, choose, may_replace
+from trialtool_ui.widgets import choose
 from trialtool_ui.worker import Outcome, Worker
 from trialtool_ui.workspace import Workspace
 

@@ -6,25 +6,19 @@ from pathlib import Path
 from PySide6.QtCore import Qt, QUrl
 from PySide6.QtGui import (
     QDesktopServices,
-    QFontDatabase,
     QImage,
     QTextCursor,
     QTextTable,
 )
-from PySide6.QtWidgets import QDialog, QHBoxLayout, QListWidget, QPlainTextEdit, QTextBrowser, QWidget
+from PySide6.QtWidgets import QDialog, QHBoxLayout, QListWidget, QTextBrowser, QWidget
 
 from trialtool_resources import FOLDER
+from trialtool_ui.widgets import fixed_text
 
 # A wheel carries the pages among its resources; a checkout has them at its root.
 DOCS = FOLDER / "docs" if (FOLDER / "docs").is_dir() else FOLDER.parents[1] / "docs"
 _FIRST_PAGE = DOCS / "guide.md"
 _WIDEST_PICTURE = 720
-
-
-def fixed_text(text: str) -> QPlainTextEdit:
-    box = QPlainTextEdit(text, readOnly=True)
-    box.setFont(QFontDatabase.systemFont(QFontDatabase.SystemFont.FixedFont))
-    return box
 
 
 def show_licences(parent: QWidget) -> QDialog:

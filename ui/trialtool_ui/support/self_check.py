@@ -7,8 +7,9 @@ from PySide6.QtWidgets import QDialog, QHBoxLayout, QVBoxLayout, QWidget
 from trialtool.jobs import Job
 from trialtool.support.errors import InputError
 from trialtool.support.output_kinds import OutputKind
+from trialtool_ui.file_dialogs import ask_destination
 from trialtool_ui.views.section import SectionView
-from trialtool_ui.widgets import Notice, ask_destination, button, set_role
+from trialtool_ui.widgets import Notice, button, set_role
 from trialtool_ui.workspace import Workspace
 
 if TYPE_CHECKING:

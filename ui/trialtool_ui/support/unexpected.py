@@ -10,8 +10,7 @@ from PySide6.QtWidgets import QApplication, QDialog, QHBoxLayout, QVBoxLayout, Q
 
 from trialtool_ui.projects.projects import Projects
 from trialtool_ui.support.error_log import append_to_log, describe
-from trialtool_ui.support.reader import fixed_text
-from trialtool_ui.widgets import Notice, button, label
+from trialtool_ui.widgets import Notice, button, fixed_text, label
 
 
 class UnexpectedErrors(QObject):

@@ -33,7 +33,6 @@ class ChartFigure(Figure):
                 self._add_line(mark)
         self.keys = [self._key(mark) for mark in self.drawn.marks if mark.label]
         self.fit()
-        self.viewport().update()
 
     def _set_axes(self) -> None:
         x_axis, y_axis = self.drawn.x_axis, self.drawn.y_axis

@@ -31,7 +31,6 @@ class DotFigure(Figure):
         self.plot_height = (self.line + 4) * rows + 4
         self.box.setRange(xRange=(0, 1), yRange=(0.5 - rows, 0.5), padding=0)
         self.fit()
-        self.viewport().update()
 
     def margins(self) -> tuple[int, int, int]:
         left = max((self.text_width(line.label) for line in self.drawn.lines), default=0)

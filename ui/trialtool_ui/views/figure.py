@@ -106,12 +106,13 @@ class Figure(pg.PlotWidget):  # type: ignore[misc]
         self.plotItem.getAxis("bottom").setTicks([labelled])
 
     def fit(self) -> None:
-        """Take the height that the legend and the margins need at this width."""
+        """Take the height that the legend and the margins need at this width, and draw again."""
         left, right, below = self.margins()
         places = self._key_places()
         above = int(places[-1].y()) + self.line + 8 if places else 8
         self.plotItem.layout.setContentsMargins(left, above, right, below + 3)
         self.setFixedHeight(above + self.plot_height + below)
+        self.viewport().update()
 
     def text_width(self, text: str) -> int:
         return int(self.fontMetrics().horizontalAdvance(text))

@@ -21,7 +21,6 @@ class FlowFigure(Figure):
         self.plot_height = int(self.line * self.drawn.height) + 4
         self.box.setRange(xRange=(0, 1), yRange=(-self.drawn.height, 0), padding=0)
         self.fit()
-        self.viewport().update()
 
     def margins(self) -> tuple[int, int, int]:
         return 0, 0, 0

@@ -27,7 +27,6 @@ class ForestFigure(Figure):
         self.name_axis("bottom", self.drawn.axis.label)
         self.box.setRange(xRange=(0, 1), yRange=(0.5 - rows, 0.5), padding=0)
         self.fit()
-        self.viewport().update()
 
     def fit(self) -> None:
         axis = self.drawn.axis

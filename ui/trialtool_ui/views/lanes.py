@@ -35,7 +35,6 @@ class SwimmerFigure(Figure):
         self.keys = [Key(name, self.theme.series(arm), "line") for arm, name in enumerate(swimmer.arms)]
         self.keys += [self._relapse, self._death]
         self.fit()
-        self.viewport().update()
 
     def fit(self) -> None:
         self.tick_bottom(self.axis.ticks)

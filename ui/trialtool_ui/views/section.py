@@ -14,9 +14,10 @@ from trialtool.report.content import Chart, DotPlot, FlowDiagram, Forest, Sectio
 from trialtool.support.errors import InputError
 from trialtool.support.output_kinds import OutputKind
 from trialtool_ui import theme
+from trialtool_ui.file_dialogs import ask_destination
 from trialtool_ui.swimmer import Swimmer
 from trialtool_ui.views.table import TableView
-from trialtool_ui.widgets import Notice, ask_destination, button, label, set_role
+from trialtool_ui.widgets import Notice, button, label, set_role
 
 _LONG_LEAD = 600  # characters
 
