@@ -55,6 +55,19 @@ def test_words_and_sections_reach_the_preview_and_the_pack(user, example, tmp_pa
     assert "Openword" in previewed(page) and "Closedword" not in previewed(page)
 
 
+@pytest.mark.parametrize("report", ["Closed report", "Open report"])
+def test_the_preview_follows_an_option_that_needs_no_new_analysis(user, example, report):
+    example.workspace.change({"report.sections": ["conduct"]})
+    user.run()
+    page = user.look("Report")
+    page.which.setCurrentText(report)
+    user.settle()
+    assert "1,234" not in previewed(page)
+    example.workspace.change({"conduct.planned_patients": 1234})
+    user.settle()
+    assert "1,234" in previewed(page)
+
+
 def test_with_the_arms_hidden_the_closed_words_are_out_of_reach(user, example):
     example.workspace.change({"report.closed.synopsis": "Closedword"})
     example.workspace.show_arms("hidden")

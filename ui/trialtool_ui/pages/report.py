@@ -199,7 +199,7 @@ class ReportPage(Page):
             self.builder.cancel()
             self.pages.set_stale(True)
             return
-        key = state.run, self.which.value, state.plan.report, state.looks, state.stale
+        key = state.run, self.which.value, state.plan, state.looks, state.stale
         if key == self._key:
             return
         self._key = key
