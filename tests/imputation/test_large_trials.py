@@ -63,6 +63,24 @@ def test_the_shortcuts_give_what_refits_do(large):
     assert np.corrcoef(found, expected)[0, 1] > 0.3
 
 
+@pytest.mark.parametrize("refits", [False, True])
+def test_the_methods_own_to_each_shortcut_that_was_taken(large, refits):
+    changes = {"methods": ["mean", "neighbours", "parametric"], "variance": "bootstrap", "refits": refits}
+    result = analyse(large, PLAN.changed({"imputation": changes | {"m": 2, "bootstraps": 20}}))
+    mean, neighbours, parametric = (_imputation(result, each) for each in result.imputations)
+    assert ("measured on up to 1,000" in mean) == ("not refitted" in neighbours) == (not refits)
+    assert "trial is large" not in parametric
+
+
+def test_with_everyone_followed_to_the_rmst_time_the_mean_method_gives_the_plain_average(large):
+    plan = PLAN.changed({"cutoff": None, "rmst_time": 0.5, "imputation.methods": ["mean"]})
+    result = analyse(large, plan)
+    cohort, [mean] = result.cohort, result.imputations
+    assert cohort.time[~cohort.died].min() > 0.5 and np.bincount(cohort.arm, cohort.died).min() > 500
+    for code, arm in enumerate(cohort.arms):
+        assert mean.rmst[arm].value == pytest.approx(np.minimum(cohort.time, 0.5)[cohort.arm == code].mean())
+
+
 def test_one_arm_with_few_deaths_rules_the_shortcuts_out(large):
     cohort = cut_for(large, PLAN)
     dates = (cohort.entry + np.round(cohort.time * 365.25 - 1).astype(int))[cohort.died & (cohort.arm == 1)]

@@ -148,6 +148,7 @@ class _Imputer:
             observed_deaths=ByArm.of(arms, observed.tolist()),
             imputed_deaths=ByArm.of(arms, (pooled["deaths"].value - observed).tolist()),
             curves=curves,
+            took_shortcut=method.takes_shortcuts,
         )
 
 

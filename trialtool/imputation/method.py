@@ -41,6 +41,7 @@ class Method(ABC):
     rests_on_model: ClassVar[bool] = True  # whether the arms' deaths come from the model's treatment effect
     patients_worth_threads: ClassVar[int] = 0  # with fewer, threads spend longer waiting for each other
     caution: ClassVar[str] = ""  # for the reader of its results
+    shortcut: ClassVar[str] = ""  # what it does differently in a large trial, for the Methods sheet
 
     def __init__(self, fit: Fit, request: ImputationRequest) -> None:
         self.fit, self.request = fit, request
@@ -70,9 +71,9 @@ class Method(ABC):
     def takes_shortcuts(self) -> bool:
         """In a trial so large that a bootstrap sample barely moves the parameters, unless refits are asked for."""
         fit, request = self.fit, self.request
-        fewest_deaths = np.bincount(fit.arm, fit.histories.died).min()
-        exact = request.settings.refits or request.published
-        return not exact and bool(fewest_deaths >= _DEATHS_AN_ARM_IN_A_LARGE_TRIAL)
+        if request.settings.refits or request.published or not self.shortcut or not len(self.censored):
+            return False
+        return bool(np.bincount(fit.arm, fit.histories.died).min() >= _DEATHS_AN_ARM_IN_A_LARGE_TRIAL)
 
     @classmethod
     @abstractmethod

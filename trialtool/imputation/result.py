@@ -37,6 +37,7 @@ class Imputation:
     observed_deaths: ByArm[int]  # up to the horizon
     imputed_deaths: ByArm[float]  # averaged over the data sets
     curves: ByArm[PooledCurve] | None  # None where the method is not valid for survival
+    took_shortcut: bool = False
 
     @property
     def title(self) -> str:

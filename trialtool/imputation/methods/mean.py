@@ -21,6 +21,10 @@ class Mean(Method):
         "The mean method turns every living patient into a death, which would pull a hazard ratio toward 1. "
         "It is for the RMST difference only."
     )
+    shortcut = (
+        f"each sample's effect on the expected times is measured on up to {_SURVEYED_IN_AN_ARM:,} living patients "
+        "in each arm, and applied to all"
+    )
 
     def choose_horizon(self) -> float:
         return self.request.horizon if self.request.published else self.request.rmst_time

@@ -31,6 +31,7 @@ def neighbours_horizon(time: Floats) -> float:
 
 class Neighbours(Method):
     rests_on_model = False  # it only ranks the patients of one arm
+    shortcut = "the model is not refitted to the samples: its fit to the full data ranks the patients"
 
     def __init__(self, fit: Fit, request: ImputationRequest) -> None:
         super().__init__(fit, request)

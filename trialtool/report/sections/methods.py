@@ -78,13 +78,19 @@ def _model(result: Analysis) -> str:
 def _imputation(result: Analysis, imputation: Imputation) -> str:
     plan = result.plan.with_preset()
     rule = imputation.declared.describe(plan.imputation, plan.preset == "published")
-    text = f"Each living patient is followed to {duration(imputation.horizon)}, with {rule}."
+    text = f"Each living patient is followed to {duration(imputation.horizon)}, with {rule}. {_pooling(imputation)}"
+    if imputation.took_shortcut:
+        text += f" Since the trial is large, {imputation.declared.shortcut}."
+    return text
+
+
+def _pooling(imputation: Imputation) -> str:
     if imputation.bootstraps and not imputation.declared.is_random:
         refitted = "refitted to first order" if imputation.parameters == "linear" else "refitted"
-        return f"{text} The variance is from {imputation.bootstraps:,} bootstrap samples, each {refitted}."
+        return f"The variance is from {imputation.bootstraps:,} bootstrap samples, each {refitted}."
     if imputation.bootstraps:
         return (
-            f"{text} The estimate is the mean of {imputation.m:,} completed data sets, and its variance is from "
+            f"The estimate is the mean of {imputation.m:,} completed data sets, and its variance is from "
             f"{imputation.bootstraps:,} bootstrap samples, each imputed afresh."
         )
     parameters = {
@@ -94,4 +100,4 @@ def _imputation(result: Analysis, imputation: Imputation) -> str:
         "normal": "a normal draw of the parameters",
         "estimate": "the fitted parameters",
     }[imputation.parameters]
-    return f"{text} Each of {imputation.m:,} completed data sets uses {parameters}; they are pooled by Rubin's rules."
+    return f"Each of {imputation.m:,} completed data sets uses {parameters}; they are pooled by Rubin's rules."
