@@ -27,6 +27,8 @@ def shows(text, value):
         return bool(parts) and all(map(shows, parts.groups(), value))
     if text == "<0.0001":
         return 0 <= value < 0.0001
+    if text in ("<0.1%", ">99.9%"):
+        return 0 <= (value if text[0] == "<" else 1 - value) < 0.001
     if not (number := re.fullmatch(f"({NUMBER})(%?)", text)):
         return False
     half_a_digit = 0.5 / 10 ** len(number[1].partition(".")[2])

@@ -28,7 +28,7 @@ from trialtool_resources import EXAMPLE_PLAN, EXAMPLE_TRIAL
 from .layouts import ALL, LAYOUTS, NUMBER, ratio, shows
 from .meeting import squeezed
 
-NUMERIC_CELL = re.compile(rf"<?{NUMBER}%?(\(.*\)|/.*)?|\d{{4}}-\d\d-\d\d")
+NUMERIC_CELL = re.compile(rf"[<>]?{NUMBER}%?(\(.*\)|/.*)?|\d{{4}}-\d\d-\d\d")
 PLAN = Plan.read(EXAMPLE_PLAN).changed(
     {"imputation.m": 4, "monitoring.forecast_draws": 100, "milestones": [1, 2, 3, 4, 5]}
 )

@@ -48,7 +48,9 @@ def assert_holds(now, then, tolerance=1e-10, where=""):
 
 
 def as_now(table, row, plan):
-    """A row of the release's, in which an imputed result was offered as a test."""
+    """A row of the release's, in which an imputed result was offered as a test, and a chance as certain."""
+    if row[0].startswith(("Conditional power", "Predictive probability")):
+        return [{"0.0%": "<0.1%", "100.0%": ">99.9%"}.get(cell, cell) for cell in row]
     if table["title"].startswith("Hazard ratios") and "imputation" in row[0] and not plan.preset:
         return [*row[:4], "", *row[5:]]
     if table["title"].startswith("Restricted mean") and "imputation" in row[0] and not plan.preset:
@@ -153,7 +155,8 @@ WITHHELD = {
 
 
 @pytest.mark.parametrize("name", PROJECTS)
-def test_a_stored_result_gives_the_releases_tables_less_the_withheld_columns(name, no_refit):
+def test_a_stored_result_gives_the_releases_tables_less_the_withheld_columns(name, no_refit, monkeypatch):
+    monkeypatch.setattr("trialtool.report.content.past_a_half", float)  # the release rounded halves to even
     project, then = open_project(FOLDER / f"{name}.trialtool"), expected(name)
     for part in ("result", "blinded_result"):
         if then[part] is None:

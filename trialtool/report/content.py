@@ -167,11 +167,20 @@ PALETTE = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#7
 NEUTRAL = len(PALETTE) - 1
 
 
+def past_a_half(value: float) -> float:
+    """Moved a hair from zero, so that formatting rounds a half away from zero, as Excel and a hand do.
+
+    Python rounds an exact half to even, and any other by the side on which its binary form falls.
+    """
+    return value + math.copysign(min(1e-12 * abs(value), 1e-9), value)
+
+
 def as_text(cell: Cell, format: Format) -> str:
     if cell is None or (isinstance(cell, float) and math.isnan(cell)):
         return ""
     if isinstance(cell, str | date) or format in ("text", "date"):
         return str(cell)
+    cell = past_a_half(cell)
     if format == "count":
         return f"{cell:z,.0f}"
     if format == "percent":

@@ -4,13 +4,14 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from trialtool.report.content import Block, Cell, Chart, Column, Guide, Section, Series, Table
+from trialtool.report.content import Block, Cell, Chart, Column, Guide, Section, Series, Table, as_text
 from trialtool.report.sections.monte_carlo import (
     MONTE_CARLO_ERROR,
     figure_cells,
     figure_columns,
     settings_table,
 )
+from trialtool.report.sections.phrases import chance, chance_cell, percent
 from trialtool.report.times import duration, time_value, unit_name
 from trialtool.report.wording import worded
 from trialtool.settings.base import flattened
@@ -69,21 +70,22 @@ def _lead(result: CharterResult) -> str:
     sentences = []
     for name, test in _tests(result).items():
         overall = test.overall
-        power = f"{overall.power.value:.1%}"
+        power = chance(overall.power.value, 1)
         if overall.pfs_power:
-            power += f" for survival and {overall.pfs_power.value:.1%} for PFS"
+            power += f" for survival and {chance(overall.pfs_power.value, 1)} for PFS"
         if _measures_error(result) and _has_futility(result):
             # Futility is non-binding, so this is the figure to hold to alpha.
             ignoring = overall.either_power_ignoring_futility or overall.power_ignoring_futility
-            power += (
-                f" ({ignoring.value:.1%} {'for either ' if overall.pfs_power else ''}if futility is ignored)"
-            )
+            either = "for either " if overall.pfs_power else ""
+            power += f" ({chance(ignoring.value, 1)} {either}if futility is ignored)"
         early = (
-            f"; {overall.early_efficacy.value:.1%} stop early for efficacy" if len(result.looks) > 1 else ""
+            f"; {percent(overall.early_efficacy.value)} stop early for efficacy"
+            if len(result.looks) > 1
+            else ""
         )
         sentences.append(
             f"the {name.lower()} test's {what} is {power}{early}, and a trial lasts "
-            f"{duration(overall.years.value, 1)} and sees {overall.deaths.value:,.0f} deaths on average."
+            f"{duration(overall.years.value, 1)} and sees {as_text(overall.deaths.value, 'count')} deaths on average."
         )
     lead = f"In {result.trials:,} simulated trials {' In the same trials '.join(sentences)}"
     if result.augmented:
@@ -123,7 +125,7 @@ def _warnings(result: CharterResult) -> tuple[str, ...]:
 
 
 def _share(value: float) -> str:
-    return f"{value:.1%}" if value >= 0.001 else "under 0.1%"
+    return percent(value) if value >= 0.001 else "under 0.1%"
 
 
 def _notes(result: CharterResult) -> tuple[str, ...]:
@@ -201,7 +203,7 @@ def _chances(result: CharterResult) -> Table:
         rows["harm"] = "Crosses for harm"
     shown = _overall(result)
     cells = tuple(
-        (name, *figure_cells(*(getattr(each, field) for each in shown.values())))
+        (name, *map(chance_cell, figure_cells(*(getattr(each, field) for each in shown.values()))))
         for field, name in rows.items()
     )
     return Table("Chances", (Column("Figure"), *figure_columns(shown, "percent")), cells)
@@ -242,7 +244,7 @@ def _by_look(result: CharterResult) -> Table:
 
 def _harm_margin(result: CharterResult, margin: float) -> Table:
     rows = tuple(
-        (_look_name(look), *figure_cells(chances.harm_excluded))
+        (_look_name(look), *map(chance_cell, figure_cells(chances.harm_excluded)))
         for look, chances in zip(result.looks, result.logrank.looks, strict=True)
         if chances.harm_excluded
     )

@@ -18,6 +18,7 @@ from trialtool.report.content import (
     Section,
     Series,
     Table,
+    as_text,
 )
 from trialtool.report.sections.phrases import tally_table
 from trialtool.report.sections.safety_tables import INDENT
@@ -94,7 +95,7 @@ def _lead(shown: ShownSafety, flow: PatientFlow) -> str:
     if planned:
         lead += f", of {planned:,} planned"
         if end and (due := planned_by(shown.cohort, planned, end)) is not None:
-            lead += f" and {due:,.0f} due by now"
+            lead += f" and {as_text(due, 'count')} due by now"
     if shown.cohort.left_out:
         lead += f". What follows is of the {flow.randomised:,} in the arms compared"
     states = {"Treated": flow.treated, "On treatment": flow.on_treatment, "Dead": flow.dead}

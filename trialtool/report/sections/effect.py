@@ -15,7 +15,7 @@ from trialtool.report.sections.contact_lag import lag_tables, lag_warnings
 from trialtool.report.sections.effect_charts import deaths_chart, observed_chart, spread_chart
 from trialtool.report.sections.milestones import medians_sentence, milestone_tables
 from trialtool.report.sections.model import fit_warnings
-from trialtool.report.sections.phrases import forest_row, p_value
+from trialtool.report.sections.phrases import forest_row, p_value, percent
 from trialtool.report.times import duration
 from trialtool.results import Analysis
 from trialtool.survival.estimates import NOT_ESTIMABLE, ratio_phrase
@@ -129,7 +129,7 @@ def _notes(result: Analysis) -> tuple[str, ...]:
             change = row.log_hr.se / plain.se - 1
             size = "as wide as"
             if abs(change) >= 0.005:
-                size = f"{abs(change):.0%} {'wider' if change > 0 else 'narrower'} than"
+                size = f"{percent(abs(change), 0)} {'wider' if change > 0 else 'narrower'} than"
             notes.append(f"{row.name}: the interval is {size} the observed data's.")
     if any(observed.trend.values()) and not any(map(observed.changes_with_time, result.contrasts)):
         notes.append("The observed data show no clear departure from proportional hazards.")

@@ -9,7 +9,7 @@ from trialtool.analysis import comparer_for
 from trialtool.imputation.result import Imputation
 from trialtool.registry import FRAILTY
 from trialtool.report.content import NEUTRAL, Chart, Forest, Series
-from trialtool.report.sections.phrases import forest_row, method_colour
+from trialtool.report.sections.phrases import forest_row, method_colour, percent
 from trialtool.report.times import duration
 from trialtool.results import Analysis
 from trialtool.summaries.still_to_come import EarlyAndLate, Living, early_and_late, living_by_arm
@@ -61,8 +61,8 @@ def difference_sentence(difference: Difference) -> str:
     signs = []
     if own.relapsed or other.relapsed:
         shares = (
-            f"Of those still alive, {own.share_relapsed:.0%} in {contrast.arm} and {other.share_relapsed:.0%} in "
-            f"{contrast.reference} have relapsed"
+            f"Of those still alive, {percent(own.share_relapsed, 0)} in {contrast.arm} and "
+            f"{percent(other.share_relapsed, 0)} in {contrast.reference} have relapsed"
         )
         if own.relapsed and other.relapsed:
             # They die soonest, so they pull the hazard ratio toward their own ratio.

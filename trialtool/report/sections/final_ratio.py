@@ -6,6 +6,7 @@ import numpy as np
 
 from trialtool.monitoring.forecast import FURTHEST_YEARS, Forecast
 from trialtool.report.content import NEUTRAL, Block, Chart, Guide, Series
+from trialtool.report.sections.phrases import percent
 from trialtool.survival.estimates import Estimate
 
 _BINS, _TAIL = 24, 0.005
@@ -27,7 +28,7 @@ def _shortfall(forecast: Forecast) -> str:
     if forecast.dates[-1]:
         return ""
     return (
-        f" In {1 - forecast.chance_reached:.0%} of the simulated trials the target is not reached within "
+        f" In {percent(1 - forecast.chance_reached, 0)} of the simulated trials the target is not reached within "
         f"{FURTHEST_YEARS} years. Their ratio is from the events that they have by then."
     )
 

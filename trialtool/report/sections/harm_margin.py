@@ -7,7 +7,7 @@ from trialtool.monitoring.harm_margin import HarmMargin, MarginLook, harm_margin
 from trialtool.report.content import Block, Cell, Column, Table
 from trialtool.report.sections.monitoring_boundaries import look_name
 from trialtool.report.sections.monitoring_phrases import if_experimental, supposing
-from trialtool.report.sections.phrases import chance
+from trialtool.report.sections.phrases import chance, chance_cell, percent
 from trialtool.settings.harm_margin import HarmMarginSettings
 from trialtool.trial.arms import Contrast
 
@@ -56,7 +56,7 @@ def _better_side(reading: Reading) -> str:
 
 
 def _verdict(settings: HarmMarginSettings, now: MarginLook) -> str:
-    harm = f"a {settings.margin - 1:.0%} rise in the hazard of death"
+    harm = f"a {percent(settings.margin - 1, 0)} rise in the hazard of death"
     if now.log_hr is None:
         return f"there is no hazard ratio yet, so nothing is known about {harm}"
     if now.excluded is None:
@@ -93,7 +93,7 @@ def _table(settings: HarmMarginSettings, reading: Reading, found: HarmMargin, su
         if each.log_hr is not None:
             ratio = math.exp(reading.sign * each.log_hr)
             met = {True: "yes", False: "no", None: "withheld"}[each.excluded]
-        chances = each.false_positive, each.chance_if_plausible
+        chances = map(chance_cell, (each.false_positive, each.chance_if_plausible))
         rows.append(
             (look_name(number, look), look.deaths, ratio, each.threshold**reading.sign, *chances, met)
         )

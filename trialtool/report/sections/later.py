@@ -14,6 +14,7 @@ from trialtool.report.sections.effect_difference import (
     periods_forest,
 )
 from trialtool.report.sections.model import fit_warnings
+from trialtool.report.sections.phrases import percent
 from trialtool.report.sections.replay import meaning_of_later, ratios_table, replay_chart, replay_verdict
 from trialtool.report.times import duration, time_number
 from trialtool.results import Analysis
@@ -81,7 +82,7 @@ def _replayed(replay: Replay, contrasts: tuple[Contrast, ...], method: str) -> t
     for contrast in verdicts:
         followed = min(look.later[method][contrast].followed for look in replay.looks if method in look.later)
         note = (
-            f"{meaning_of_later(replay)} The later ratio is an estimate too: as few as {followed:.0%} of a "
+            f"{meaning_of_later(replay)} The later ratio is an estimate too: as few as {percent(followed, 0)} of a "
             "replay's patients have yet died or been followed to its horizon."
         )
         chart = replay_chart(replay, contrast, [method])

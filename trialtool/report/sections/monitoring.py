@@ -40,6 +40,7 @@ from trialtool.report.sections.monitoring_phrases import (
 )
 from trialtool.report.sections.monitoring_record import amendments_table, dropped_tables
 from trialtool.report.sections.monitoring_verdicts import alerts, status_paragraph, stopped_ratios
+from trialtool.report.sections.phrases import chance_cell, percent
 from trialtool.summaries.counts import RunningTotal, events_so_far
 
 
@@ -182,13 +183,14 @@ def _chances_table(subject: Subject, readings: Sequence[Reading]) -> list[Block]
         note += (
             " A predictive probability allows for uncertainty about the effect. The joint model's also uses each "
             "living patient's relapses, so any gap between the two rests on that model, and is no ground for "
-            f"stopping by itself. Its Monte Carlo error is at most {ahead.monte_carlo_error:.1%}."
+            f"stopping by itself. Its Monte Carlo error is at most {percent(ahead.monte_carlo_error)}."
         )
     if not rows:
         return []
     titles = [supposing(each) for each in readings] if len(readings) > 1 else ["Chance"]
     columns = (Column("Measure"), *(Column(title, "percent") for title in titles))
-    return [Table(f"Chance of crossing from here on{subject.suffix}", columns, tuple(rows), note)]
+    cells = tuple(tuple(map(chance_cell, row)) for row in rows)
+    return [Table(f"Chance of crossing from here on{subject.suffix}", columns, cells, note)]
 
 
 def _dates_table(monitoring: Monitoring) -> list[Block]:

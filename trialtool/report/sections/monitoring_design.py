@@ -7,6 +7,7 @@ from trialtool.report.content import Block, Column, Section, Table
 from trialtool.report.sections.monitoring_boundaries import boundary_chart, look_name, scales_table
 from trialtool.report.sections.monitoring_methods import design_text
 from trialtool.report.sections.monitoring_phrases import Subject, overspending, subjects
+from trialtool.report.sections.phrases import chance_cell
 from trialtool.support.words import counted
 
 
@@ -49,7 +50,7 @@ def _spending_table(subject: Subject) -> Table:
             look.deaths,
             look.information_fraction,
             look.alpha_spent if look.alpha_spent > 0 else "none",
-            powers[index] if powers else "no design effect",
+            chance_cell(powers[index]) if powers else "no design effect",
         )
         for index, look in enumerate(progress.looks_for_power)
     )

@@ -8,6 +8,7 @@ from trialtool.monitoring.forecast import FURTHEST_YEARS, Forecast
 from trialtool.monitoring.interim import Monitoring
 from trialtool.monitoring.progress import Progress
 from trialtool.registry import ENDPOINTS
+from trialtool.report.sections.phrases import chance
 from trialtool.trial.arms import Contrast
 from trialtool.trial.cut import POOLED_ARM
 from trialtool.trial.endpoints import SURVIVAL
@@ -87,7 +88,7 @@ def if_experimental(shown: Presentation, reading: Reading) -> str:
 def forecast_successes(readings: Sequence[Reading]) -> list[float]:
     """The joint model's predictive probability under every reading, or under none: one alone would tell."""
     chances = [each.progress.forecast.success for each in readings if each.progress.forecast]
-    known = [chance for chance in chances if chance is not None]
+    known = [each for each in chances if each is not None]
     return known if len(known) == len(readings) else []
 
 
@@ -107,7 +108,7 @@ def date_sentence(what: str, forecast: Forecast) -> str:
     if early is None or middle is None:
         return (
             f"{what} is unlikely to be reached: the chance within {FURTHEST_YEARS} years is "
-            f"{forecast.chance_reached:.0%}."
+            f"{chance(forecast.chance_reached)}."
         )
     end = f"{late:%B %Y}" if late else f"more than {FURTHEST_YEARS} years on"
     return f"{what} is expected in {middle:%B %Y} (90% interval {early:%B %Y} to {end})."

@@ -7,7 +7,7 @@ from trialtool.blinding.presentation import Presentation, Reading
 from trialtool.monitoring.looks import Look
 from trialtool.monitoring.progress import AfterStopping, Progress
 from trialtool.report.sections.monitoring_phrases import Subject, if_experimental, subjects, supposing
-from trialtool.report.sections.phrases import p_value
+from trialtool.report.sections.phrases import p_value, percent
 
 _UNRECORDED = "the final analysis is past, and its result is not recorded."
 
@@ -68,7 +68,8 @@ def status_in_brief(shown: Presentation, subject: Subject) -> str:
 def _share(subject: Subject) -> str:
     progress = subject.progress
     events = progress.now.deaths if progress.now else progress.deaths
-    return f"{events:,} of {progress.target:,} {subject.events} ({events / progress.target:.0%} of the information)"
+    share = percent(events / progress.target, 0)
+    return f"{events:,} of {progress.target:,} {subject.events} ({share} of the information)"
 
 
 def stopping_sentences(shown: Presentation, subject: Subject) -> list[str]:

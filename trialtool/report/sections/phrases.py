@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from trialtool.registry import METHODS
-from trialtool.report.content import NEUTRAL, Cell, Column, ForestRow, Table, as_text
+from trialtool.report.content import NEUTRAL, Cell, Column, ForestRow, Table, as_text, past_a_half
 from trialtool.summaries.groups import Tally
 from trialtool.survival.estimates import NOT_ESTIMABLE, Estimate, ratio
 
@@ -29,10 +29,22 @@ def p_value(p: float) -> str:
     return "p < 0.0001" if p < 0.0001 else f"p = {as_text(p, 'p')}"
 
 
-def chance(value: float) -> str:
-    if value < 0.01:
-        return "under 1%"
-    return "over 99%" if value > 0.99 else f"{value:.0%}"
+def percent(share: float, decimals: int = 1) -> str:
+    """Rounded as in a table."""
+    return f"{past_a_half(share):z.{decimals}%}"
+
+
+def chance(value: float, decimals: int = 0) -> str:
+    """For a sentence. It never reads as impossible or certain."""
+    least = 0.01 / 10**decimals
+    if value < least:
+        return f"under {percent(least, decimals)}"
+    return f"over {percent(1 - least, decimals)}" if value > 1 - least else percent(value, decimals)
+
+
+def chance_cell(value: Cell) -> Cell:
+    """The same for a column of percentages."""
+    return {"0.0%": "<0.1%", "100.0%": ">99.9%"}.get(as_text(value, "percent"), value)
 
 
 def tally_table(title: str, tally: Tally, note: str = "", is_detail: bool = False) -> Table:

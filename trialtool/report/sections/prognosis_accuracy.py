@@ -5,6 +5,7 @@ import numpy as np
 from trialtool.prognosis.prediction_error import JOINT, KAPLAN_MEIER, PLAIN_COX, PredictionError, finite
 from trialtool.prognosis.validation import Validation
 from trialtool.report.content import NEUTRAL, Block, Cell, Chart, Column, Guide, Section, Series, Table
+from trialtool.report.sections.phrases import percent
 from trialtool.report.sections.prognosis_phrases import (
     LANDMARK,
     LANDMARK_COLOUR,
@@ -37,7 +38,9 @@ def accuracy_section(validation: Validation) -> Section:
 
 def _lead(validation: Validation) -> str:
     error, window, histories = validation.errors[-1], validation.windows[0], validation.study.histories
-    explained = f"the frailty model's R-squared for death {between(window)} is {error.r_squared[JOINT]:z.1%}"
+    explained = (
+        f"the frailty model's R-squared for death {between(window)} is {percent(error.r_squared[JOINT])}"
+    )
     if error.kind == "apparent":
         return "Whether relapses improve prediction cannot be told, since cross-validation failed."
     if len(error.models) <= PLAIN_COX:
@@ -53,7 +56,7 @@ def _lead(validation: Validation) -> str:
         verdict = "do not clearly improve"
     where = "cohort: on external validation" if error.kind == "external" else "trial: cross-validated"
     return (
-        f"Relapses {verdict} prediction in this {where}, {explained}, against {error.r_squared[PLAIN_COX]:z.1%} "
+        f"Relapses {verdict} prediction in this {where}, {explained}, against {percent(error.r_squared[PLAIN_COX])} "
         f"for a Cox model without them (difference {100 * (low + high) / 2:z.1f} points, "
         f"95% CI {100 * low:z.1f} to {100 * high:z.1f})."
     )

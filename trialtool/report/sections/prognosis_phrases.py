@@ -10,6 +10,7 @@ from trialtool.prognosis.patient import inputs_of
 from trialtool.prognosis.study import PrognosticStudy
 from trialtool.prognosis.windows import Window
 from trialtool.report.content import Chart, Section, Series
+from trialtool.report.sections.phrases import percent
 from trialtool.report.times import time_number, unit_name
 from trialtool.report.wording import worded
 from trialtool.support.arrays import Floats, Ints
@@ -73,10 +74,11 @@ def limits_note(study: PrognosticStudy) -> str:
 
 
 def average_risk(risks: Floats, relapses: Ints, noun: str) -> str:
-    relapsed, words = relapses > 0, f"averages {risks.mean():.1%} among {counted(len(risks), noun)}"
+    relapsed, words = relapses > 0, f"averages {percent(risks.mean())} among {counted(len(risks), noun)}"
     if relapsed.all() or not relapsed.any():
         return words
-    return f"{words}: {risks[relapsed].mean():.1%} after a relapse, and {risks[~relapsed].mean():.1%} without one"
+    after, without = percent(risks[relapsed].mean()), percent(risks[~relapsed].mean())
+    return f"{words}: {after} after a relapse, and {without} without one"
 
 
 def risk_histogram(risks: Floats, relapses: Ints) -> Chart:

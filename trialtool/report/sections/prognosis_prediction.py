@@ -5,7 +5,7 @@ import numpy as np
 from trialtool.prognosis.patient import Patient, checked_values, inputs_of
 from trialtool.prognosis.prediction import Predictions
 from trialtool.report.content import NEUTRAL, Cell, Chart, Column, Guide, Section, Series, Table
-from trialtool.report.sections.phrases import YEARS_AXIS
+from trialtool.report.sections.phrases import YEARS_AXIS, percent
 from trialtool.report.sections.prognosis_phrases import (
     LANDMARK,
     LANDMARK_COLOUR,
@@ -75,7 +75,7 @@ def _patient_lead(predictions: Predictions, patient: Patient) -> str:
     relapses = counted(predictions.relapses[0], "relapse") if predictions.relapses[0] else "no relapse"
     return (
         f"{who}, alive at {moment(predictions.window.at)} with {relapses}, has a risk of death "
-        f"of {predictions.risks[_EXACT, 0, -1]:.1%} by {moment(predictions.window.end)}."
+        f"of {percent(predictions.risks[_EXACT, 0, -1])} by {moment(predictions.window.end)}."
     )
 
 

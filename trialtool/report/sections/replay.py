@@ -10,7 +10,7 @@ from trialtool.imputation.result import gives_hazard_ratio
 from trialtool.registry import METHODS
 from trialtool.replay import Later, Replay
 from trialtool.report.content import NEUTRAL, Block, Cell, Chart, Column, Guide, Section, Series, Table
-from trialtool.report.sections.phrases import method_colour, ratio_cells, ratio_columns
+from trialtool.report.sections.phrases import method_colour, percent, ratio_cells, ratio_columns
 from trialtool.support.arrays import Floats
 from trialtool.support.words import counted
 from trialtool.survival.estimates import Estimate, ratio
@@ -65,7 +65,7 @@ def replay_verdict(replay: Replay, contrast: Contrast, method: str) -> str:
         f"{contrast}: {_title(method).lower()} imputation came closer than the observed data to the later hazard "
         f"ratio at {accuracy.closer} of {counted(accuracy.looks, 'cut-off')} (mean distance in log hazard ratio "
         f"{accuracy.distance:.3f} against {accuracy.observed_distance:.3f}), with intervals "
-        f"{abs(accuracy.width - 1):.0%} {'wider' if accuracy.width > 1 else 'narrower'} on average."
+        f"{percent(abs(accuracy.width - 1), 0)} {'wider' if accuracy.width > 1 else 'narrower'} on average."
     )
 
 

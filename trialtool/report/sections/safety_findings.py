@@ -5,7 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from trialtool.blinding.presentation import ShownSafety
-from trialtool.report.sections.phrases import listed
+from trialtool.report.content import past_a_half
+from trialtool.report.sections.phrases import listed, percent
 from trialtool.report.sections.safety_tables import (
     kind_names,
 )
@@ -79,7 +80,7 @@ def _kind_sentence(overview: CountsByArm, events: AdverseEvents, kind: str) -> s
     population, patients = overview.population, overview.patients[overview.names.index(kind)]
     parts = []
     for arm, count, size in zip(population.arms, patients, population.sizes, strict=True):
-        share = f" ({count / size:.1%})" if size else ""
+        share = f" ({percent(count / size)})" if size else ""
         where = f"on {arm}" if len(population.arms) > 1 else "patients"
         parts.append(f"{count:,} of {size:,}{share} {where}")
     return f"{kind_names(events)[kind]}: {listed(parts)}."
@@ -101,13 +102,15 @@ def _terms_line(tables: EventTables) -> str:
     contrasts = contrasts_of(terms.population.arms)
     if not contrasts:
         commonest = zip(terms.names[:3], terms.risks[:3, 0], strict=True)
-        return f"Commonest: {listed([f'{name} ({share:.1%})' for name, share in commonest])}."
+        return f"Commonest: {listed([f'{name} ({percent(share)})' for name, share in commonest])}."
     parts = []
     for contrast in contrasts:
         found = terms.differences(contrast)
         if not np.isnan(found.estimate).any():
             row = int(np.argmax(np.round(np.abs(found.estimate), 12)))
-            estimate, lower, upper = (100 * each[row] for each in (found.estimate, found.lower, found.upper))
+            estimate, lower, upper = (
+                past_a_half(100 * each[row]) for each in (found.estimate, found.lower, found.upper)
+            )
             parts.append(
                 f"{contrast}, the term that differs most is {terms.names[row]}: {estimate:+z.1f} percentage points "
                 f"(95% CI {lower:z.1f} to {upper:z.1f}, with no allowance for the number of terms)."

@@ -13,7 +13,7 @@ from trialtool.report.sections.monte_carlo import (
     figure_columns,
     settings_table,
 )
-from trialtool.report.sections.phrases import method_colour
+from trialtool.report.sections.phrases import method_colour, percent
 from trialtool.settings.base import flattened
 from trialtool.simulation.performance import (
     Measures,
@@ -68,8 +68,8 @@ def _has_ratio(performance: Performance) -> bool:
 def _lead(result: StudyResult, rejects: str) -> str:
     early, late = (result[name].log_hr.rejection.value for name in ("early", "late"))
     lead = (
-        f"In {result.trials:,} simulated trials the {rejects} is {early:.1%} at the interim on observed data, and "
-        f"{late:.1%} at the final analysis."
+        f"In {result.trials:,} simulated trials the {rejects} is {percent(early)} at the interim on observed data, and "
+        f"{percent(late)} at the final analysis."
     )
     for each in result.performance[2:]:
         method, measures = f"{_name(each).lower()} imputation", each.log_hr
@@ -77,7 +77,7 @@ def _lead(result: StudyResult, rejects: str) -> str:
             method, measures = f"{method} (RMST difference)", each.rmst_difference
         lead += (
             f" With {method} "
-            f"it is {measures.rejection.value:.1%}, with coverage {measures.coverage.value:.1%} and "
+            f"it is {percent(measures.rejection.value)}, with coverage {percent(measures.coverage.value)} and "
             f"{measures.variance_ratio.value:.2f} times the observed data's variance."
         )
     return lead

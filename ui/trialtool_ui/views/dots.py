@@ -4,7 +4,7 @@ from PySide6.QtCore import QPointF, QRectF
 from PySide6.QtGui import QPainter
 
 from trialtool.report.axes import Axis
-from trialtool.report.content import DotPlot
+from trialtool.report.content import DotPlot, as_text
 from trialtool.report.scene import dot_scene
 from trialtool_ui.theme import Theme
 from trialtool_ui.views.figure import CENTRE, LEFT, RIGHT, Figure, Key, line_pen
@@ -77,7 +77,10 @@ class DotFigure(Figure):
             return ""
         line = self.drawn.lines[row]
         risks = zip(self.keys, line.risks, strict=True)
-        texts = [line.label, *(f"{key.label}: {risk:.1f}%" for key, risk in risks if risk is not None)]
+        texts = [
+            line.label,
+            *(f"{key.label}: {as_text(risk, '0.0')}%" for key, risk in risks if risk is not None),
+        ]
         if differences := self.drawn.differences:
             texts.append(f"{differences.axis.label}: {line.text}")
         return "\n".join(texts)
