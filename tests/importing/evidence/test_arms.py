@@ -103,10 +103,18 @@ def test_a_population_flag_that_is_blank_for_those_left_out(truth):
     assert len(answered([table], {"population": "FASFL"}).ids) == len(table) - 3
 
 
-@pytest.mark.parametrize("word", ["UNK", "Unknown", "not known"])
+@pytest.mark.parametrize("word", ["UNK", "Unknown", "not known", "??", "n.a.", "Not reported"])
 def test_an_unknown_arm_is_missing_and_not_a_third_arm(truth, word):
     (table,) = truth.wide()
     table.loc[:2, "arm"] = word
     (error,) = refused(table).errors
-    assert error.message.startswith("The arm is missing. Enter it. This holds for 3 rows")
+    assert error.message.startswith("The arm is written as unknown.") and "for 3 rows" in error.message
     assert trialtool.load(table.assign(arm=word)).arms == (word,)
+
+
+def test_a_treatment_whose_initials_mean_unknown_is_told_its_remedy(truth):
+    (table,) = truth.wide()
+    is_treated = table["arm"] == table["arm"][0]
+    (error,) = refused(table.assign(arm=np.where(is_treated, "NK", "Control"))).errors
+    assert "spell that out" in error.message
+    assert len(trialtool.load(table.assign(arm=np.where(is_treated, "NK cells", "Control"))).arms) == 2

@@ -1,7 +1,6 @@
 """The arm, and the columns that have no other role."""
 
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -21,6 +20,9 @@ from trialtool.support.names import level_key, matches
 from trialtool.trial.trial import Covariate
 
 _FIRST_ENTRANTS = 15  # the first entrants of an arm, whose commonest spelling names it at every cut-off
+_UNKNOWN_ARM = (
+    "The arm is written as unknown. Enter it or, if these letters stand for a treatment, spell that out."
+)
 
 
 def arm(patients: Patients, entry: Floats) -> Covariate | None:
@@ -34,13 +36,18 @@ def arm(patients: Patients, entry: Floats) -> Covariate | None:
     ]
     errors = cells.errors
     columns.flag(errors[cells.codes], name, "This cell holds a spreadsheet error. Enter the arm.")
-    is_named = ~cells.blank & ~cells.where(partial(matches, vocabulary.UNKNOWN_ARM))
-    if not is_named.any():  # blinded data may call every arm unknown
-        is_named = ~cells.blank
-    columns.flag(patients.first_rows[~patients.having(is_named)], name, "The arm is missing. Enter it.")
+    is_filled = patients.having(~cells.blank)
+    columns.flag(patients.first_rows[~is_filled], name, "The arm is missing. Enter it.")
+    is_named = patients.having(~cells.blank & ~cells.where(_says_unknown))
+    if is_named.any():  # blinded data may call every arm unknown
+        columns.flag(patients.first_rows[is_filled & ~is_named], name, _UNKNOWN_ARM)
     commonest_first = np.lexsort((np.array(spelt, object), -_early_uses(cells, spelt, entry[patients.owner])))
     levels, codes = merge_spellings(spelt, cells.missing | errors, commonest_first.tolist())
     return Covariate(patients.single_value(name, codes[cells.codes])[0], levels)
+
+
+def _says_unknown(text: str) -> bool:
+    return set(text) == {"?"} or matches(vocabulary.UNKNOWN_ARM, text)
 
 
 def _early_uses(cells: Cells, spelt: list[str], entry: Floats) -> Floats:

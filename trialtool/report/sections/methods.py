@@ -100,4 +100,6 @@ def _pooling(imputation: Imputation) -> str:
         "normal": "a normal draw of the parameters",
         "estimate": "the fitted parameters",
     }[imputation.parameters]
-    return f"Each of {imputation.m:,} completed data sets uses {parameters}; they are pooled by Rubin's rules."
+    return (
+        f"Each of {imputation.m:,} completed data sets uses {parameters}; they are pooled by Rubin's rules."
+    )
