@@ -8,6 +8,7 @@
 #let room = report.paper.width * 1pt - 2 * margin
 #let half-page = (report.paper.height * 1pt - head - foot) / 2
 #let heading-height = 45pt
+#let half-page-rows = 30 // more are sure to fill half a page, and need no measuring
 #let drawers = (table: data-table, chart: chart, forest: forest, dots: dots, flow: flow)
 
 #set document(title: report.title, author: "trialtool", keywords: report.stamp)
@@ -49,22 +50,21 @@
   alerts.map(plain).join(parbreak())
 })
 
+#let height(body) = measure([#body], width: room).height
+
 // Nothing may push the Summary's answers off its first page. They shrink to keep their cautions there too.
-#let answers(table, cautions) = {
-  block(spacing: 0pt, [#metadata(none) <answers>])
-  context {
-    let top = query(selector(<answers>).before(here())).last().location().position().y
-    let left = report.paper.height * 1pt - foot - top - measure([#cautions], width: room).height - 28pt
-    data-table(table, room, height: left)
-  }
+// What is `above` them is measured: to ask where they stand would have every later page laid out twice.
+#let answers(above, table, cautions) = {
+  let end = block(spacing: 0pt)
+  end
+  context data-table(table, room, height: 2 * half-page - height(above + end) - height(cautions) - 28pt)
   cautions
 }
 
 // A heading stays with its first words and its first display. Where all that does not fit, the page before ends
 // early, so words that would make it taller than half a page follow the figure instead.
-#let opening(alerts, paragraphs, first, is-figure) = context {
-  let height(body) = measure([#body], width: room).height
-  let spare = half-page - heading-height - height(alerts + first)
+#let opening(alerts, paragraphs, first, is-figure, is-long) = context {
+  let spare = if is-long { 0pt } else { half-page - heading-height - height(alerts + first) }
   let spare = calc.min(calc.max(spare, 30pt), 130pt) // from two lines to nine
   let held = range(paragraphs.len()).filter(last => height(paragraphs.slice(0, last + 1).join()) <= spare).len()
   let before = if is-figure { calc.max(held, calc.min(1, paragraphs.len())) } else { paragraphs.len() }
@@ -79,16 +79,17 @@
   let cautions = data.warnings.map(each => aside("Caution.", each, rgb("#FFF3DC"), rgb("#7A3E00")))
   let own-words = data.own_words.map(((title, words)) => aside(title + ".", words, rgb("#F3F6FA"), ink))
   let blocks = data.blocks.map(each => drawers.at(each.kind)(each, room))
-  heading(plain(data.title))
-  alerts
+  let top = heading(plain(data.title)) + alerts
+  top
   if blocks.len() == 0 {
     (lead + cautions + own-words).join()
   } else if data.answers_first {
-    lead.join() + answers(data.blocks.first(), cautions.join()) + own-words.join()
+    lead.join() + answers(top + lead.join(), data.blocks.first(), cautions.join()) + own-words.join()
   } else {
     let first = data.blocks.first()
-    let is-figure = first.kind != "table" and first.at("rows", default: ()).len() <= most-whole-rows
-    opening(alerts, lead + cautions + own-words, blocks.first(), is-figure)
+    let rows = first.at("rows", default: ()).len()
+    let is-figure = first.kind != "table" and rows <= most-whole-rows
+    opening(alerts, lead + cautions + own-words, blocks.first(), is-figure, rows > half-page-rows)
   }
   for each in blocks.slice(calc.min(1, blocks.len())) { each }
   for words in data.notes { note(words) }

@@ -56,16 +56,19 @@
   table(
     columns: widths,
     align: columns.map(column => if column.numeric { right } else { left }),
-    inset: (x, _) => (x: padding, y: 3.4pt, left: padding + if follows-number(columns, x) { padding } else { 0pt }),
+    inset: range(columns.len()).map(x => (
+      (x: padding, y: 3.4pt, left: padding + if follows-number(columns, x) { padding } else { 0pt })
+    )),
     stroke: none,
     table.hline(stroke: 0.7pt + ink),
     ..if headed { (header,) },
     ..for (number, row) in data.rows.enumerate() {
       if row.first() != "" and (headed or number > 0) { (table.hline(stroke: hairline),) }
-      let cells = indices.map(index => {
+      // A function here would be hashed for each row, with the whole table that it can see.
+      let cells = for index in indices {
         let words = indented(row.at(index))
-        if data.columns.at(index).bold or number in data.bold_rows { strong(words) } else { words }
-      })
+        (if data.columns.at(index).bold or number in data.bold_rows { strong(words) } else { words },)
+      }
       // A bold heading may hang down beside the rows that follow it, each of which is a line high at the least.
       if columns.first().bold and row.first() != "" {
         let is-headed = data.rows.slice(number + 1).map(each => each.first() != "") + (true,)
