@@ -37,6 +37,14 @@ def test_a_click_on_a_term_lists_no_patient_in_a_blinded_run(small):
     assert term_patients(shown(blinded(small, Plan())[0], control=None), "Stroke", "", EventFilter()) is None
 
 
+def test_patients_are_listed_in_the_order_of_their_numbers():
+    everyone_died = PATIENTS.assign(
+        id=["S2-10", "S10-1", "s2-9", "S2-100", "S1-30"], death_date=PATIENTS.last_contact_date
+    )
+    deaths = block(patient_listings(shown(load(everyone_died))), "Deaths")
+    assert [row[0] for row in deaths.rows] == ["S1-30", "s2-9", "S2-10", "S2-100", "S10-1"]
+
+
 def test_a_death_after_the_cut_off_shows_in_no_grade_reason_or_cause(small):
     assert counts(small)["overview"]["Drug"]["fatal"] == 1
     early = shown(small, cutoff="2020-11-01")

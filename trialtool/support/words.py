@@ -1,5 +1,6 @@
 """Counts and lists in sentences."""
 
+import re
 from collections.abc import Iterable
 
 
@@ -10,6 +11,11 @@ def counted(count: float, noun: str) -> str:
 def quoted(names: Iterable[object], most: int = 12) -> str:
     names = list(names)
     return ", ".join(f"'{name}'" for name in names[:most]) + (" and others" if len(names) > most else "")
+
+
+def reading_order(text: str) -> str:
+    """A key that sorts P2 before P10, whatever the letters' case."""
+    return re.sub("[0-9]+", lambda digits: digits[0].zfill(20), text.casefold())
 
 
 def not_a_formula(text: str) -> str:

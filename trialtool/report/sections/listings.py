@@ -16,7 +16,7 @@ from trialtool.summaries.adverse_events import (
     counted_events,
 )
 from trialtool.support.arrays import Bools, Floats, Ints
-from trialtool.support.words import counted
+from trialtool.support.words import counted, reading_order
 from trialtool.trial.durations import last_dates
 from trialtool.trial.trial import DAYS_A_YEAR
 
@@ -119,8 +119,9 @@ def _in_order(
     shown: ShownSafety, chosen: Bools, patient: Ints, day: Floats | None, new: Bools | None
 ) -> Ints:
     """What is new comes first, and then by patient and date."""
-    rows, by_id = np.flatnonzero(chosen), np.argsort(np.argsort(shown.cohort.ids.astype(str)))
-    keys: list[Floats | Ints | Bools] = [by_id[patient[rows]]]
+    rows = np.flatnonzero(chosen)
+    ids = np.array([reading_order(each) for each in shown.cohort.ids[patient[rows]].tolist()])
+    keys: list[Floats | Ints | Bools] = [patient[rows], ids]
     if day is not None:
         keys.insert(0, day[rows])
     if new is not None:

@@ -20,7 +20,7 @@ from PySide6.QtGui import QAction, QKeySequence, QResizeEvent
 from PySide6.QtWidgets import QApplication, QTableView
 
 from trialtool.report.content import Cell, Format, Table, as_text
-from trialtool.support.words import not_a_formula
+from trialtool.support.words import not_a_formula, reading_order
 from trialtool_ui.widgets import plain_tip
 
 Index = QModelIndex | QPersistentModelIndex
@@ -95,13 +95,9 @@ class TableModel(QAbstractTableModel):
                 else:
                     numbers.append(row)
             numbers.sort(key=lambda row: row[column], reverse=descending)
-            texts.sort(key=lambda row: _text_order(row[column]), reverse=descending)
+            texts.sort(key=lambda row: reading_order(row[column]), reverse=descending)
             self.rows = [*numbers, *texts, *blanks]
         self.endResetModel()
-
-
-def _text_order(text: str) -> str:
-    return text.zfill(20) if text.isdigit() else text.casefold()
 
 
 class _ColumnWidths(NamedTuple):
