@@ -37,6 +37,12 @@ from trialtool.simulation.study import Study
 
 FILES = ["patients.csv", "relapses.csv", "events.csv"]
 CHARTER_TRIALS, STUDY_TRIALS = 200, 4
+# A small process starts each command, since a child's peak memory begins at its parent's.
+MEASURED = """
+import resource, subprocess, sys
+subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True)
+print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+"""
 
 
 def write_trial(folder, patients, covariates, relapses="all", seed=811):
@@ -145,19 +151,18 @@ def seconds(task, *given):
 
 
 def command(*words, **variables):
-    """Seconds, and peak megabytes."""
+    """Seconds, and the peak megabytes of its largest process."""
     started = time.perf_counter()
-    process = subprocess.Popen(
-        [sys.executable, "-m", "trialtool", *words],
-        stdout=subprocess.DEVNULL,
-        stderr=subprocess.PIPE,
+    done = subprocess.run(
+        [sys.executable, "-Sc", MEASURED, sys.executable, "-m", "trialtool", *words],
+        capture_output=True,
+        text=True,
         env=os.environ | variables,
+        check=False,
     )
-    errors = process.stderr.read().decode()
-    _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        raise SystemExit(f"{words} failed: {errors}")
-    return time.perf_counter() - started, usage.ru_maxrss / 1024
+    if done.returncode:
+        raise SystemExit(f"{words} failed: {done.stderr}")
+    return time.perf_counter() - started, int(done.stdout) / 1024
 
 
 def measure(patients, options):

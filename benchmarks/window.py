@@ -17,8 +17,9 @@ from pathlib import Path
 import numpy as np
 from PySide6.QtCore import QEventLoop, Qt, QTimer
 from PySide6.QtWidgets import QApplication, QFileDialog
-from scaling import write_trial
+from scaling import CHARTER_TRIALS, FILES, STUDY_TRIALS, monitoring, write_trial
 
+from trialtool.project.forms import FITTED
 from trialtool_ui.app import prepare
 from trialtool_ui.views.section import SectionView
 from trialtool_ui.window import MainWindow
@@ -73,24 +74,45 @@ def timed(window, action):
 
 
 def steps(window, folder, patients, covariates):
-    plan = write_trial(folder, patients, covariates).changed(
-        {"monitoring.target_deaths": round(0.4 * patients), "report.arms": "coded"}
-    )
-    files = [folder / "patients.csv", folder / "relapses.csv"]
+    plan = write_trial(folder, patients, covariates).changed(monitoring(patients) | {"report.arms": "coded"})
+    files, pack = [folder / name for name in FILES], tempfile.mkdtemp(dir=folder)
+    QFileDialog.getExistingDirectory = lambda *_: pack
+
+    def tab(step, position):
+        window.go(step)
+        window.stack.currentWidget().setCurrentIndex(position)
+        return window.page
+
+    def replay():
+        window.workspace.show_arms("named")
+        tab("Simulation", 1).run()
+
+    def simulate(position, trials):
+        page = tab("Simulation", position)
+        page.change({"source": FITTED})
+        page.change({"trials": trials})
+        page.run()
+
     actions = {
         "Read the files": lambda: window.opening.files(files, plan),
         "Data page": lambda: window.projects.importing.use.click(),
         "Move the cut-off": lambda: window.page.slider.setValue(window.page.slider.value() - 1),
         "Run, with monitoring": window.run,
+        "Follow a new option, or grey the results": lambda: window.workspace.change({"seed": 2}),
+        "Run again": window.run,
         "Model page": lambda: window.go("Model"),
         "Monitoring page": lambda: window.go("Monitoring"),
+        "Safety page": lambda: window.go("Safety"),
         "Report page": lambda: window.go("Report"),
-        "Closed report": lambda: window.page.closed.click(),
+        "Then the meeting's pack": lambda: window.page.pack.click(),
         "Prognosis, validated": lambda: window.go("Prognosis").run(),
         "Every patient's risk": lambda: window.page.tabs.setCurrentIndex(1),
+        "Replay of four looks": replay,
+        f"Charter, {CHARTER_TRIALS} trials": lambda: simulate(2, CHARTER_TRIALS),
+        f"Simulation study, {STUDY_TRIALS} trials": lambda: simulate(0, STUDY_TRIALS),
     }
     figures = {name: timed(window, action) for name, action in actions.items()}
-    window.page.tabs.setCurrentIndex(0)
+    window.go("Prognosis").tabs.setCurrentIndex(0)
     return figures
 
 
@@ -116,7 +138,6 @@ def main(sizes):
         prepare()
         window = MainWindow()
         window.projects.may_discard = lambda: True
-        QFileDialog.getSaveFileName = lambda *_: (str(folder / "closed.xlsx"), "")
         window.resize(1280, 720)
         window.show()
         steps(window, folder, 300, 2)  # warm
