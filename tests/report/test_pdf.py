@@ -1,6 +1,7 @@
 """The renderer, on sections made by hand."""
 
 import math
+import re
 from dataclasses import replace
 from datetime import date
 from typing import get_args
@@ -119,6 +120,30 @@ def test_a_long_wide_table_keeps_every_cell_and_repeats_its_header(typeset, pape
         assert (round(page.width), round(page.height)) == size
         assert all(50 < letter["x0"] < letter["x1"] < page.width - 50 for letter in page.chars)
         assert "Row Head" in text or "10" not in text
+
+
+def test_a_table_that_runs_on_is_named_on_each_later_page(typeset):
+    def listing(title, letter, count):
+        return Table(title, (Column("Patient"),), tuple((f"{letter}{row}",) for row in range(count)))
+
+    pdf, _ = typeset(listing("Deaths", "d", 120), listing("Long " * 40, "s", 60), listing("Last", "t", 2))
+    expected = {"d": ["Table 1. Deaths (continued)"], "s": ["Table 2 (continued)"]}
+    seen = set()
+    for text in pdf.pages[1:]:
+        letter, row = re.search(r"\b([dst])(\d+)\b", text).groups()
+        named = re.findall(r"Table \d(?:\. Deaths)? \(continued\)", text)
+        assert named == ([] if row == "0" else expected[letter])
+        seen.update(named)
+    assert len(seen) == 2
+
+
+def test_only_a_preview_cuts_a_listing_short_and_it_says_so():
+    rows = tuple((f"p{row}",) for row in range(1200))
+    listings = Section("Listings", "", (Table("Deaths", (Column("Patient"),), rows),))
+    report = Report(Heading("Trial", date(2020, 3, 1)), (Section("Summary", "Words."),), (listings,))
+    whole, preview = typescript(report).content, typescript(report, preview=True).content
+    assert '"p1199"' in whole and "preview" not in whole
+    assert '"p299"' in preview and '"p300"' not in preview and "The saved report has 1,200." in preview
 
 
 def test_a_curve_and_an_interval_stand_where_their_axes_say(typeset):

@@ -19,6 +19,7 @@ from trialtool.support.output_kinds import OutputKind
 _TEMPLATES = Path(__file__).parent / "typst"
 _PAPERS = {"A4": {"width": 595.28, "height": 841.89}, "Letter": {"width": 612, "height": 792}}  # points
 _LONGEST_HEADER = 150  # characters, which take two lines
+_PREVIEWED_ROWS = 300
 _CONTROLS = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\ufeff]")
 _STATISTIC = re.compile(r"\b([pz]) ([=<]) ")
 _COVERS = {
@@ -54,10 +55,12 @@ class Typescript:
         )
 
 
-def typescript(report: Report) -> Typescript:
+def typescript(report: Report, preview: bool = False) -> Typescript:
+    """A preview has only the start of each long listing, which would take most of its time."""
     heading, (name, readers) = report.heading, _COVERS[report.heading.kind]
     trial = " ".join(heading.trial.split())
     numbered = Counter[str]()
+    appendices = [_abridged(each) if preview else each for each in _appendices(report)]
     values = _tidied(
         {
             "paper": _PAPERS[report.paper],
@@ -72,7 +75,7 @@ def typescript(report: Report) -> Typescript:
             "facts": report.facts,
             "cover_note": "",
             "body": [_section(each, numbered) for each in _body(report)],
-            "appendices": [_section(each, numbered) for each in _appendices(report)],
+            "appendices": [_section(each, numbered) for each in appendices],
         }
     )
     content = _as_json(values)
@@ -100,6 +103,16 @@ def _appendices(report: Report) -> list[Section]:
         if (blocks := tuple(block for block in section.blocks if block.is_detail))
     ]
     return [*details, *report.appendices]
+
+
+def _abridged(section: Section) -> Section:
+    def start_of(block: Block) -> Block:
+        if not isinstance(block, Table) or len(block.rows) <= _PREVIEWED_ROWS:
+            return block
+        note = f"This preview stops at {_PREVIEWED_ROWS} rows. The saved report has {len(block.rows):,}."
+        return replace(block, rows=block.rows[:_PREVIEWED_ROWS], note=f"{note} {block.note}".strip())
+
+    return replace(section, blocks=tuple(map(start_of, section.blocks)))
 
 
 def _section(section: Section, numbered: Counter[str]) -> dict[str, Any]:

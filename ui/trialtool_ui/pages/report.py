@@ -86,7 +86,7 @@ def _preview(state: State, is_open: bool, dots_an_inch: float, job: Job) -> Prev
         result = state.result or replace(earlier, plan=earlier.plan.worded_as(state.plan))
         replay = replay_to_report(state.trial, result, job)
         report = closed_report(result, state.shown_codes or _report_codes(state), job, replay)
-    script = typescript(report)
+    script = typescript(report, preview=True)
     job.check()
     return Preview(report, script.page_images(dots_an_inch), report.advice + script.warnings)
 

@@ -1,6 +1,6 @@
 // A board's report. pdf.py passes everything that it says as JSON.
 #import "style.typ": *
-#import "tables.typ": data-table
+#import "tables.typ": continued, data-table
 #import "figures.typ": chart, dots, flow, forest
 
 #let report = json(bytes(sys.inputs.report))
@@ -19,12 +19,10 @@
   height: report.paper.height * 1pt,
   margin: (x: margin, top: head, bottom: foot),
   numbering: "i",
-  header: text(small, fill: muted, grid(
-    columns: (1fr, auto),
-    column-gutter: 20pt,
-    align: bottom,
-    plain(report.short_trial), strong(report.marking),
-  )),
+  header: text(small, fill: muted, {
+    grid(columns: (1fr, auto), column-gutter: 20pt, align: bottom, plain(report.short_trial), strong(report.marking))
+    place(bottom, dy: 14pt, continued(room))
+  }),
   footer: context text(small, fill: muted)[#report.dated #h(1fr) Page #counter(page).display()],
 )
 #show heading: it => block(

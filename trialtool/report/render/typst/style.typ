@@ -24,8 +24,8 @@
   block(above: 5pt, width: 100%, align(left, text(small, fill: muted, plain(words))))
 }
 
-#let caption(title) = if title != "" {
-  block(sticky: true, below: 6pt, text(weight: "bold", fill: ink, plain(title)))
+#let caption(title, mark: none) = if title != "" {
+  block(sticky: true, below: 6pt, text(weight: "bold", fill: ink, mark + plain(title)))
 }
 
 // A short display stays on one page. A long one runs on.

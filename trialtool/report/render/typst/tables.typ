@@ -74,10 +74,21 @@
         let is-headed = data.rows.slice(number + 1).map(each => each.first() != "") + (true,)
         cells.first() = pad(bottom: -1.1em * is-headed.position(each => each), cells.first())
       }
+      if number == data.rows.len() - 1 { cells.last() += [#metadata(data.title)<table-end>] }
       cells
     },
     table.hline(stroke: 0.7pt + ink),
   )
+}
+
+// For a page's header: the title of a table that runs on from the page before, or its number if that is too long.
+#let continued(room) = context {
+  let begun = query(selector(<table-start>).before(here())).at(-1, default: none)
+  let ending = query(selector(<table-end>).after(here())).at(0, default: none)
+  if begun != none and ending != none and begun.value == ending.value {
+    let whole = begun.value + " (continued)"
+    emph(if measure(emph(whole)).width < room { whole } else { whole.split(".").first() + " (continued)" })
+  }
 }
 
 // With a `height`, its type is the largest that fits in it, or else the smallest allowed.
@@ -85,7 +96,7 @@
   let sizes = if data.columns.first().bold { (10pt, small, 9pt) } else if is-crowded(data) { (9pt,) } else { (small,) }
   let padding = padding-of(data)
   let set-at(size) = {
-    caption(data.title)
+    caption(data.title, mark: [#metadata(data.title)<table-start>])
     set text(size, number-width: "tabular")
     set par(leading: 0.45em)
     context {
