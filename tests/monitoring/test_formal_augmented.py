@@ -171,7 +171,10 @@ def test_the_first_page_gives_the_formal_estimate_and_no_chance_is_said_to_be_fr
 
 
 def test_it_is_formal_for_pfs_only_where_pfs_is_monitored():
-    assert "formal" not in words_of("pfs", analyse(TRIAL, plan_at(6)))
+    before, denial, after = words_of("pfs", analyse(TRIAL, plan_at(6))).partition(
+        "It is not the formal test."
+    )
+    assert denial and "formal" not in before + after
     monitored = analyse(TRIAL, plan_at(6, **{"monitoring.pfs": {"target_events": 450}}))
     assert "the formal test is the augmented" in SECTIONS["pfs"].build(present(monitored, None)).lead
 
