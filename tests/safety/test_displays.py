@@ -45,6 +45,15 @@ def test_patients_are_listed_in_the_order_of_their_numbers():
     assert [row[0] for row in deaths.rows] == ["S1-30", "s2-9", "S2-10", "S2-100", "S10-1"]
 
 
+def test_a_death_part_way_through_a_day_is_dated_when_a_cut_first_counts_it():
+    """Half a day is on the day of entry, and 10.2 days are on day 11."""
+    days = {"id": list("abc"), "arm": ["Drug", "Control", "Control"], "entry_date": "2020-01-01"}
+    trial = load(pd.DataFrame(days | {"os_days": [0.5, 10.2, 40], "died": [1, 1, 0]}))
+    deaths = block(patient_listings(shown(trial)), "Deaths")
+    assert [(str(row[2]), row[3]) for row in deaths.rows] == [("2020-01-01", 1), ("2020-01-11", 11)]
+    assert [shown(trial, cutoff=f"2020-01-{day}").cohort.died.sum() for day in (10, 11)] == [1, 2]
+
+
 def test_a_death_after_the_cut_off_shows_in_no_grade_reason_or_cause(small):
     assert counts(small)["overview"]["Drug"]["fatal"] == 1
     early = shown(small, cutoff="2020-11-01")

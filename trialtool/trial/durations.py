@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from trialtool.support.arrays import Dates, Floats
+from trialtool.support.arrays import Dates, Floats, Ints
 from trialtool.trial.cut import Cohort
 from trialtool.trial.trial import DAYS_A_YEAR
 
@@ -22,5 +22,10 @@ def last_dates(cohort: Cohort) -> Dates:
 def dates_at(cohort: Cohort, years: Floats) -> Dates:
     """Each patient's date at a time since their entry."""
     assert cohort.entry is not None
-    dates: Dates = cohort.entry + (np.round(years * DAYS_A_YEAR).astype(np.int64) - 1)
+    dates: Dates = cohort.entry + (study_days(years) - 1)
     return dates
+
+
+def study_days(years: Floats) -> Ints:
+    """The day of entry is day 1, and a part of a day falls in the next, as it does for the cut."""
+    return np.ceil(np.round(years * DAYS_A_YEAR, 6)).astype(np.int64)

@@ -17,8 +17,7 @@ from trialtool.summaries.adverse_events import (
 )
 from trialtool.support.arrays import Bools, Floats, Ints
 from trialtool.support.words import counted, reading_order
-from trialtool.trial.durations import last_dates
-from trialtool.trial.trial import DAYS_A_YEAR
+from trialtool.trial.durations import last_dates, study_days
 
 MOST_ROWS = 10_000
 _Columns = dict[Column, Sequence[Cell]]
@@ -69,9 +68,7 @@ def _deaths(shown: ShownSafety) -> Table:
     columns = _patients(shown, rows)
     if dates is not None:
         columns[Column("Died", "date")] = _dates(dates[rows])
-    columns[Column("Study day", "count")] = (
-        np.ceil(np.round(cohort.time[rows] * DAYS_A_YEAR, 6)).astype(int).tolist()
-    )
+    columns[Column("Study day", "count")] = study_days(cohort.time[rows]).tolist()
     if safety.death_cause:
         columns[Column("Cause")] = safety.death_cause.texts("Not given")[rows].tolist()
     if (events := safety.events) is not None and events.fatal is not None and events.fatal.any():
