@@ -143,7 +143,7 @@ def test_only_a_preview_cuts_a_listing_short_and_it_says_so():
     report = Report(Heading("Trial", date(2020, 3, 1)), (Section("Summary", "Words."),), (listings,))
     whole, preview = typescript(report).content, typescript(report, preview=True).content
     assert '"p1199"' in whole and "preview" not in whole
-    assert '"p299"' in preview and '"p300"' not in preview and "The saved report has 1,200." in preview
+    assert '"p99"' in preview and '"p100"' not in preview and "The saved report has 1,200." in preview
 
 
 def test_a_curve_and_an_interval_stand_where_their_axes_say(typeset):
