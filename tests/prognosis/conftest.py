@@ -44,7 +44,7 @@ def cancer_trial():
 
 @pytest.fixture(scope="session")
 def plan():
-    prognosis = {"at": 2, "window": 3, "bootstraps": 50, "draws": 200}
+    prognosis = {"at": 2, "window": 3, "bootstraps": 50}
     return trialtool.Plan.from_dict(
         {"control": CONTROL, "model": {"covariates": ["x", "stage"]}, "prognosis": prognosis}
     )

@@ -131,7 +131,7 @@ def test_bands_cover_the_truth(cancer_trial, plan):
     chosen[big.relapse_patient[big.relapse_day <= 730.5]] = False
     truth = np.mean((big.died & (big.follow_up <= 4.5 * 365.25))[chosen])
     plan, patient = (
-        plan.changed({"model.covariates": [], "prognosis.draws": 100}),
+        plan.changed({"model.covariates": []}),
         Patient({"arm": "Control"}),
     )
     limits = np.array([

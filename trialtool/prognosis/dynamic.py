@@ -4,28 +4,23 @@ These are P1, P2 and P3 of Mauguen et al. (2013). Each is S(end) / S(t) under th
 distribution; they differ only in how far the patient's relapses are known.
 """
 
-from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
 
-from trialtool.jobs import Job
 from trialtool.models.frailty.prediction import Predictor
 from trialtool.models.frailty.structure import Structure
 from trialtool.models.histories import Histories
 from trialtool.models.protocol import EXACT_NODES
 from trialtool.support.arrays import Floats, Ints
-from trialtool.support.errors import ModelError
 
 KINDS = ("exact", "at_least", "population")
 _QUICK_NODES = 12
 _PATIENTS_AT_ONCE = 5000
-_PATIENTS_WITH_DRAWS = 500  # which are held in memory
 
 
-def batches(patients: int, size: int = _PATIENTS_AT_ONCE) -> list[Ints]:
-    return np.array_split(np.arange(patients), 1 + (patients - 1) // size)
+def batches(patients: int) -> list[Ints]:
+    return np.array_split(np.arange(patients), 1 + (patients - 1) // _PATIENTS_AT_ONCE)
 
 
 def alive_at(histories: Histories, rows: Ints, at: float) -> Histories:
@@ -41,7 +36,7 @@ class RiskAfter:
         self._earliest = alive.relapse_end[alive.may_have_relapsed].min(initial=np.min(at))
 
     def __call__(self, parameters: Floats, ends: Floats, quick: bool = False) -> Floats:
-        """Shape (patients, ends). `quick` is for draws and validation, and is good to 1e-3."""
+        """Shape (patients, ends). `quick` is for standard errors and validation, and is good to 1e-3."""
         return 1 - self._predictor(parameters).survival(ends, self._nodes(ends.max(), quick))
 
     def _nodes(self, end: float, quick: bool) -> int:
@@ -75,30 +70,3 @@ class ThreeRisks:
     def __call__(self, parameters: Floats, ends: Floats, quick: bool = False) -> Floats:
         """Shape (kinds, patients, ends)."""
         return self._risk(parameters, ends, quick).take(self._rows, axis=0)
-
-
-def monte_carlo_limits(
-    risks_of: Callable[[Ints], Callable[[Floats], Floats]], patients: int, draws: Floats, job: Job
-) -> Floats:
-    """The 2.5th and 97.5th percentiles over parameter `draws`, of shape (2, ..., patients, ends).
-
-    `risks_of` gives some of the patients' risks as a function of the parameters.
-    """
-
-    def limits(rows: Ints) -> Floats:
-        risks, drawn = risks_of(rows), []
-        with np.errstate(all="ignore"), suppress(OverflowError):
-            for parameters in draws:
-                job.check()
-                drawn.append(risks(parameters))
-        if len(drawn) < len(draws) or not np.isfinite(drawn).all():
-            raise ModelError(
-                "The model's parameters are too uncertain to draw bands from. Keep the weak priors on, use "
-                "fewer covariates, or try a later cut-off."
-            )
-        percentiles: Floats = np.quantile(drawn, [0.025, 0.975], axis=0)
-        return percentiles
-
-    return np.concatenate(
-        job.map("Drawing the bands", limits, batches(patients, _PATIENTS_WITH_DRAWS)), axis=-2
-    )

@@ -10,7 +10,8 @@ import numpy as np
 
 from trialtool.jobs import Job
 from trialtool.plan import Plan
-from trialtool.prognosis.dynamic import RiskAfter, batches, monte_carlo_limits
+from trialtool.prognosis.dynamic import RiskAfter, batches
+from trialtool.prognosis.limits import risk_limits
 from trialtool.prognosis.prediction import in_order_of_id, with_window
 from trialtool.prognosis.study import PrognosticModel, PrognosticStudy, prepare
 from trialtool.support.arrays import Bools, Floats, Ints
@@ -84,8 +85,7 @@ def living_risks(study: PrognosticStudy, bands: bool = False, job: Job | None = 
         risk = RiskAfter(model.structure, known, today[batch])
         return lambda parameters: risk(parameters, today[batch, None] + width, quick)
 
-    risks = job.map("Predicting", lambda batch: risks_of(batch, False)(model.parameters), batches(len(rows)))
-    limits = None
-    if bands:
-        limits = monte_carlo_limits(partial(risks_of, quick=True), len(rows), study.draws, job)[..., 0]
-    return LivingRisks(study, width, rows, today, np.concatenate(risks)[:, 0], limits)
+    parts = job.map("Predicting", lambda batch: risks_of(batch, False)(model.parameters), batches(len(rows)))
+    risks = np.concatenate(parts)
+    limits = risk_limits(risks, partial(risks_of, quick=True), model, job)[..., 0] if bands else None
+    return LivingRisks(study, width, rows, today, risks[:, 0], limits)

@@ -11,7 +11,8 @@ from trialtool.jobs import Job
 from trialtool.models.histories import Histories
 from trialtool.plan import Plan
 from trialtool.prognosis.comparators import fit_landmark
-from trialtool.prognosis.dynamic import KINDS, ThreeRisks, alive_at, batches, monte_carlo_limits
+from trialtool.prognosis.dynamic import KINDS, ThreeRisks, alive_at, batches
+from trialtool.prognosis.limits import risk_limits
 from trialtool.prognosis.patient import Patient, history_at, trial_patient
 from trialtool.prognosis.study import PrognosticModel, PrognosticStudy, prepare
 from trialtool.prognosis.windows import FEWEST_FOLLOWED, Window, refuse_extrapolation
@@ -117,18 +118,16 @@ def _predict(
     def risks_of(rows: Ints, quick: bool) -> Callable[[Floats], Floats]:
         return partial(ThreeRisks(model.structure, alive_at(alive, rows, at), at), ends=ends, quick=quick)
 
-    risks = job.map("Predicting", lambda rows: risks_of(rows, False)(model.parameters), batches(len(alive)))
-    limits = None
-    if bands:
-        limits = monte_carlo_limits(partial(risks_of, quick=True), len(alive), study.draws, job)
+    parts = job.map("Predicting", lambda rows: risks_of(rows, False)(model.parameters), batches(len(alive)))
+    risks = np.concatenate(parts, axis=1)
     return Predictions(
         study=study,
         window=window,
         ids=ids,
         relapses=alive.relapse_counts,
-        risks=np.concatenate(risks, axis=1),
+        risks=risks,
         landmark=_landmark(study, alive, window),
-        limits=limits,
+        limits=risk_limits(risks, partial(risks_of, quick=True), model, job) if bands else None,
     )
 
 

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass, replace
 from datetime import date
-from functools import cached_property
 
 import numpy as np
 
@@ -15,10 +14,8 @@ from trialtool.models.histories import Histories
 from trialtool.plan import Plan
 from trialtool.prognosis.comparators import Comparators
 from trialtool.prognosis.windows import Window, chosen_window, default_window
-from trialtool.support.arrays import Floats
 from trialtool.support.blas import one_blas_thread
 from trialtool.support.errors import InputError
-from trialtool.support.streams import Stream, generator
 from trialtool.trial.columns import with_confirmed
 from trialtool.trial.cut import Cohort, cut
 from trialtool.trial.factors import as_factor
@@ -72,11 +69,6 @@ class PrognosticStudy:
         """The window moved to another time, and cut short at the longest follow-up."""
         window = self.window
         return replace(window, at=at, width=min(window.width, self.span - at))
-
-    @cached_property
-    def draws(self) -> Floats:
-        random = generator(self.plan.seed, Stream.BANDS)
-        return np.array([self.model.normal_draw(random) for _ in range(self.plan.prognosis.draws)])
 
 
 def prepare(

@@ -8,9 +8,9 @@ from trialtool.prognosis.living import LivingRisks
 from trialtool.prognosis.study import known_levels
 from trialtool.report.content import Cell, Column, Section, Table
 from trialtool.report.sections.prognosis_phrases import (
+    LIMITS_NOTE,
     average_risk,
     in_trial_words,
-    limits_note,
     moment,
     risk_histogram,
     study_notes,
@@ -71,5 +71,5 @@ def _notes(living: LivingRisks) -> tuple[str, ...]:
     if None in known_levels(study.model.structure.terms):
         notes.append("A risk depends on the patient's arm, so keep this list as closed as the arms.")
     if living.limits is not None:
-        notes.append(limits_note(study))
+        notes.append(LIMITS_NOTE)
     return *notes, *study_notes(study)

@@ -17,6 +17,7 @@ from trialtool.support.arrays import Floats, Ints
 from trialtool.support.words import counted
 
 LANDMARK, LANDMARK_COLOUR = "Landmark Cox", 2
+LIMITS_NOTE = "Limits are by the delta method on the log-log scale, and take the model's form to be right."
 
 
 class _OfAStudy(Protocol):
@@ -67,10 +68,6 @@ def study_warnings(study: PrognosticStudy) -> tuple[str, ...]:
     if study.model.has_relapses:
         return study.warnings
     return *study.warnings, "The model has seen no relapses, so its predictions take no account of them."
-
-
-def limits_note(study: PrognosticStudy) -> str:
-    return f"Limits are percentiles over {len(study.draws):,} normal draws of the parameters."
 
 
 def average_risk(risks: Floats, relapses: Ints, noun: str) -> str:

@@ -9,10 +9,10 @@ from trialtool.report.sections.phrases import YEARS_AXIS, percent
 from trialtool.report.sections.prognosis_phrases import (
     LANDMARK,
     LANDMARK_COLOUR,
+    LIMITS_NOTE,
     average_risk,
     between,
     in_trial_words,
-    limits_note,
     moment,
     risk_histogram,
     short_time,
@@ -37,7 +37,7 @@ def prediction_section(predictions: Predictions) -> Section:
     study = predictions.study
     notes = [_MEANING, *study_notes(study)]
     if predictions.limits is not None:
-        notes.append(limits_note(study))
+        notes.append(LIMITS_NOTE)
     if predictions.landmark is None:
         why = (
             "the saved one is for another" if study.saved else "it has too few deaths or too little follow-up"

@@ -128,7 +128,6 @@ class PrognosisPage(Page):
         options.entry(
             "prognosis.risk_groups", "Risk groups", tip="For calibration; fewer where they would be small."
         )
-        options.entry("prognosis.draws", "Draws for the bands")
         options.entry("prognosis.bootstraps", "Bootstrap samples", tip="For the concordance's intervals.")
         options.entry("prognosis.concordance_time", "Uno's time limit (years)", "A tenth still at risk")
 
