@@ -101,7 +101,10 @@ def test_the_cut_on_paper(make_trial):
     assert cohort.relapse_patient.tolist() == [1, 1, 2] and cohort.relapse_time * 365.25 == pytest.approx(
         [3, 3, 10]
     )
-    assert [note[-3:] for note in cohort_section(cohort).notes] == [" 1.", " 1."]
+    assert [note[-3:] for note in cohort_section(cohort, dict.fromkeys(cohort.arms, 0)).notes] == [
+        " 1.",
+        " 1.",
+    ]
 
 
 @settings(max_examples=5)

@@ -178,11 +178,9 @@ def test_a_coded_report_has_one_direction_and_both_readings(everything):
     assert stopped[0][2] == pytest.approx(1 / named["monitoring"]["after_stopping"]["upper"])
     assert (if_a[1][4:6], if_b[1][4:6]) == ((-z, -boundary), (-z, boundary))
     assert intervals[1][1] == pytest.approx(np.exp(-named["observed"]["log_hr"]))
-    assert [row[1] for row in chances] == [
-        *named["monitoring"]["conditional_power"].values(),
-        named["monitoring"]["predictive_probability"],
-    ]
-    assert all(row[2] < 0.01 for row in chances)
+    own = *named["monitoring"]["conditional_power"].values(), named["monitoring"]["predictive_probability"]
+    assert [row[1] for row in chances] == [">99.9%" if each > 0.9995 else each for each in own]
+    assert all(row[2] == "<0.1%" or row[2] < 0.01 for row in chances)
     text = " ".join(str(item) for entry in SECTIONS.values() for item in contents(entry.build(shown)))
     assert "Arm A against" not in text and f"z = {-z:.2f}" in text and f"z = {z:.2f}" not in text
     assert not re.search(r"\bcode|\bcontrol", text, re.IGNORECASE)

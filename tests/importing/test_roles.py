@@ -256,4 +256,5 @@ def test_a_relapse_at_one_month_is_no_indicator(load):
 
 def test_a_mistyped_year_reaches_the_report(load):
     rows = [f"{n},A,{ROW}" for n in range(9)] + ["9,A,2020-01-01,2062-01-01,"]
-    assert "mistyped year" in " ".join(cohort_section(cut(load("\n".join([HEAD, *rows])))).warnings)
+    cohort = cut(load("\n".join([HEAD, *rows])))
+    assert "mistyped year" in " ".join(cohort_section(cohort, {cohort.arms[0]: 0}).warnings)

@@ -1,5 +1,6 @@
 """The swimmer plot's content: a lane for each of a fixed sample of patients."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -28,14 +29,14 @@ class Lane:
 class Swimmer:
     title: str
     note: str
-    arms: tuple[str, ...]
+    colours: Mapping[str, int]  # in the order of the arms
     lanes: tuple[Lane, ...]
     positions: int
     x_range: tuple[float, float]
     cutoff: float | None  # None where the data have no dates
 
 
-def swimmer(trial: Trial, cohort: Cohort, arms: tuple[str, ...]) -> Swimmer:
+def swimmer(trial: Trial, cohort: Cohort, arms: tuple[str, ...], colours: Mapping[str, int]) -> Swimmer:
     """Patients keep their lanes and the axis its range, so that only the cut-off seems to move.
 
     `arms` are the real names of those in the cohort, which may have letters for them.
@@ -54,7 +55,7 @@ def swimmer(trial: Trial, cohort: Cohort, arms: tuple[str, ...]) -> Swimmer:
     note = f"A line for each patient, in order of {order}."
     if len(lanes) < len(cohort):
         note = f"{len(lanes)} of the {len(cohort):,} patients, evenly spaced in order of {order}."
-    return Swimmer("Follow-up of each patient", note, cohort.arms, lanes, len(sample), x_range, cutoff)
+    return Swimmer("Follow-up of each patient", note, colours, lanes, len(sample), x_range, cutoff)
 
 
 @lru_cache(1)

@@ -6,7 +6,7 @@ from dataclasses import astuple
 from trialtool.blinding.presentation import Presentation
 from trialtool.descriptions import baseline_columns
 from trialtool.report.content import Block, Cell, Column, DotPlot, DotRow, Section, Table
-from trialtool.report.sections.phrases import arm_colours
+from trialtool.report.sections.arm_colours import colours_of
 from trialtool.summaries.baseline import level_counts, measurement
 from trialtool.summaries.groups import groups_of
 from trialtool.support.arrays import Bools
@@ -21,7 +21,7 @@ def baseline_section(shown: Presentation) -> Section:
     groups, columns = groups_of(cohort), baseline_columns(cohort, shown.result.plan)
     factors = {cohort.label(name): column for name, column in columns.items() if column.levels is not None}
     numbers = {cohort.label(name): column for name, column in columns.items() if column.levels is None}
-    blocks: list[Block] = _figure(cohort, columns)
+    blocks: list[Block] = _figure(cohort, columns, tuple(colours_of(shown).values()))
     if factors:
         blocks.append(_categories(factors, groups))
     if numbers:
@@ -35,7 +35,7 @@ def baseline_section(shown: Presentation) -> Section:
     return Section("Baseline", f"{lead}, by arm.", tuple(blocks), notes=(note,))
 
 
-def _figure(cohort: Cohort, columns: Mapping[str, Covariate]) -> list[Block]:
+def _figure(cohort: Cohort, columns: Mapping[str, Covariate], colours: tuple[int, ...]) -> list[Block]:
     """Of as many factors with few levels as can be taken in at a glance."""
     groups, rows = groups_of(cohort), list[DotRow]()
     for name, column in columns.items():
@@ -47,7 +47,6 @@ def _figure(cohort: Cohort, columns: Mapping[str, Covariate]) -> list[Block]:
             ]
     if not rows:
         return []
-    colours = tuple(arm_colours(cohort.arms).values())
     return [DotPlot("Characteristics at entry", cohort.arms, colours, tuple(rows), with_differences=False)]
 
 

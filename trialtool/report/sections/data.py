@@ -2,35 +2,34 @@
 
 from collections.abc import Sequence
 from dataclasses import astuple, replace
-from typing import TYPE_CHECKING
 
+from trialtool.blinding.presentation import Presentation
 from trialtool.report.content import Block, Chart, Column, Section, Series, Table
-from trialtool.report.sections.phrases import arm_colours
+from trialtool.report.sections.arm_colours import ArmColours, colours_of
 from trialtool.summaries.counts import accrual, event_counts, same_day_counts
 from trialtool.support.words import counted
 from trialtool.trial.cautions import cohort_notes, patient_cautions
 from trialtool.trial.cut import POOLED_ARM, Cohort
 
-if TYPE_CHECKING:
-    from trialtool.blinding.presentation import Presentation
 
-
-def data_section(shown: "Presentation") -> Section:
+def data_section(shown: Presentation) -> Section:
     """For a board. The notes on how the data were read, and those on a column, are in the Audit."""
     cohort = shown.result.cohort
     warnings = patient_cautions(cohort)
     notes = tuple(
         note for note in shown.result.notes if note not in warnings and not _names_column(note, cohort)
     )
-    return replace(cohort_section(cohort), warnings=warnings, notes=notes)
+    return replace(cohort_section(cohort, colours_of(shown)), warnings=warnings, notes=notes)
 
 
-def section_with_notes(shown: "Presentation") -> Section:
+def section_with_notes(shown: Presentation) -> Section:
     """For the statistician."""
-    return cohort_section(shown.result.cohort, shown.result.file_notes + shown.result.notes)
+    return cohort_section(
+        shown.result.cohort, colours_of(shown), shown.result.file_notes + shown.result.notes
+    )
 
 
-def reading_notes(shown: "Presentation") -> tuple[str, ...]:
+def reading_notes(shown: Presentation) -> tuple[str, ...]:
     result = shown.result
     on_columns = (note for note in result.notes if _names_column(note, result.cohort))
     return *_same_day_notes(result.cohort), *result.file_notes, *on_columns
@@ -40,11 +39,10 @@ def _names_column(note: str, cohort: Cohort) -> bool:
     return any(f"'{name}'" in note for name in cohort.covariates)
 
 
-def cohort_section(cohort: Cohort, notes: Sequence[str] = ()) -> Section:
+def cohort_section(cohort: Cohort, colours: ArmColours, notes: Sequence[str] = ()) -> Section:
     """Needs no analysis, so the window can show it as the cut-off moves."""
     blocks: list[Block] = [_counts(cohort)]
     if entered := accrual(cohort):
-        colours = arm_colours(cohort.arms)
         series = tuple(
             Series(arm, each.days, each.total, "step", colours[arm]) for arm, each in entered.items()
         )

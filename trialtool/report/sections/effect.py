@@ -30,8 +30,8 @@ def effect_section(shown: Presentation) -> Section:
     milestones = milestone_tables(result, observed, "survival", "Deaths")
     if not result.contrasts:
         lead = "All patients are shown as one group, so the arms are not compared."
-        return Section(_TITLE, lead, (observed_chart(cohort, observed), *milestones))
-    blocks: list[Block] = [*lag_tables(result), _forest(result), observed_chart(cohort, observed)]
+        return Section(_TITLE, lead, (observed_chart(shown, observed), *milestones))
+    blocks: list[Block] = [*lag_tables(result), _forest(result), observed_chart(shown, observed)]
     plain = [tables.hazard_ratios(result), *as_details([tables.logrank(result, observed)])]
     augmented = augmented_tables(cohort, observed)
     blocks += augmented + plain if is_formal(observed) else plain + augmented
@@ -40,7 +40,7 @@ def effect_section(shown: Presentation) -> Section:
     for key, other in result.other_endpoints.items():
         if key != PFS:  # which has a section of its own
             axis = f"Proportion free of {other.endpoint.name}"
-            blocks += [observed_chart(cohort, other, ENDPOINTS[key].title, axis)]
+            blocks += [observed_chart(shown, other, ENDPOINTS[key].title, axis)]
             blocks += [tables.observed_ratios(result, other)]
     warnings = lag_warnings(result) + _warnings(result)
     return Section(_TITLE, _lead(result), tuple(blocks), warnings, _notes(result))

@@ -4,25 +4,26 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from trialtool.blinding.presentation import Presentation
 from trialtool.imputation.result import Imputation
 from trialtool.imputation.tipping import Tipping, TippingCurve
 from trialtool.report.content import NEUTRAL, Chart, Guide, Series
-from trialtool.report.sections.phrases import YEARS_AXIS, arm_colours, method_colour
+from trialtool.report.sections.arm_colours import colours_of
+from trialtool.report.sections.phrases import YEARS_AXIS, method_colour
 from trialtool.report.times import duration, time_ticks
 from trialtool.survival.kaplan_meier import numbers_at_risk
 from trialtool.survival.observed import Observed
 from trialtool.trial.arms import Contrast
-from trialtool.trial.cut import Cohort
 
 ALIVE = "Proportion alive"
 
 
 def observed_chart(
-    cohort: Cohort, observed: Observed, title: str = "Observed survival", axis: str = ALIVE
+    shown: Presentation, observed: Observed, title: str = "Observed survival", axis: str = ALIVE
 ) -> Chart:
     time, series, at_risk, censored = observed.endpoint.time, [], [], []
-    ticks = time_ticks(time.max())
-    for code, (arm, colour) in enumerate(arm_colours(cohort.arms).items()):
+    cohort, ticks = shown.result.cohort, time_ticks(time.max())
+    for code, (arm, colour) in enumerate(colours_of(shown).items()):
         curve = observed.followed_curve(arm)
         series.append(Series(arm, curve.time, curve.survival, "step", colour, False, *curve.band))
         at_risk.append(Series(arm, ticks, numbers_at_risk(time[cohort.arm == code], ticks), colour=colour))
@@ -42,11 +43,11 @@ def observed_chart(
     )
 
 
-def imputed_chart(observed: Observed, imputation: Imputation) -> Chart:
+def imputed_chart(shown: Presentation, imputation: Imputation) -> Chart:
     assert imputation.curves is not None
     series = []
-    for arm, colour in arm_colours(list(imputation.curves)).items():
-        imputed, seen = imputation.curves[arm], observed.followed_curve(arm)
+    for arm, colour in colours_of(shown).items():
+        imputed, seen = imputation.curves[arm], shown.result.observed.followed_curve(arm)
         series.append(
             Series(f"{arm}, imputed", imputed.time, imputed.survival, "line", colour, False, *imputed.band)
         )

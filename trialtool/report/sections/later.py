@@ -37,7 +37,7 @@ def later_section(shown: Presentation) -> Section:
         lead.append(opening + difference_sentence(each))
     if differences and any(each.relapsed for each in differences[0].living.values()):
         blocks.append(living_chart(differences[0].living))
-    blocks += [imputed_chart(result.observed, each) for each in result.imputations if each.curves]
+    blocks += [imputed_chart(shown, each) for each in result.imputations if each.curves]
     for contrast, tipping in (result.tipping or {}).items():
         blocks += tipping_charts(contrast, tipping)
     if shown.replay and (main := result.main_imputation):

@@ -9,7 +9,8 @@ from trialtool.models.checks import ModelChecks
 from trialtool.models.effect_check import EffectCheck
 from trialtool.models.summary import BaselineHazard, ModelSummary
 from trialtool.report.content import NEUTRAL, Block, Cell, Chart, Column, Section, Series, Table
-from trialtool.report.sections.phrases import YEARS_AXIS, arm_colours, ratio_cells, ratio_columns
+from trialtool.report.sections.arm_colours import ArmColours, colours_of
+from trialtool.report.sections.phrases import YEARS_AXIS, ratio_cells, ratio_columns
 from trialtool.report.times import time_number, unit_name
 from trialtool.results import Analysis
 from trialtool.survival.estimates import NOT_ESTIMABLE, Estimate
@@ -24,7 +25,7 @@ def model_section(shown: Presentation) -> Section:
         lead = "The joint model could not be fitted. The observed-data analysis does not need it, and stands."
         return Section("Model", lead, warnings=(result.problem or "",))
     blocks: list[Block] = [
-        _fitted_survival(result, checks),
+        _fitted_survival(result, checks, colours_of(shown)),
         *map(_hazard, model.hazards),
         _coefficients(model, result.cohort),
     ]
@@ -94,9 +95,9 @@ def _period_warnings(checks: ModelChecks | None) -> tuple[str, ...]:
     )
 
 
-def _fitted_survival(result: Analysis, checks: ModelChecks) -> Chart:
+def _fitted_survival(result: Analysis, checks: ModelChecks, colours: ArmColours) -> Chart:
     series = []
-    for arm, colour in arm_colours(result.cohort.arms).items():
+    for arm, colour in colours.items():
         curve, fitted = result.observed.followed_curve(arm), checks.arms[arm].fitted_survival
         series.append(Series(f"{arm}, Kaplan-Meier", curve.time, curve.survival, "step", colour))
         series.append(Series(f"{arm}, fitted", checks.curve_times, fitted, "line", colour, dashed=True))

@@ -30,7 +30,7 @@ def pfs_section(shown: Presentation) -> Section:
         return Section(TITLE, f"These results were saved without {NAME}. Run the analysis again.")
     if pfs is None:
         return Section(TITLE, f"There are no relapses by the cut-off, so there is no {NAME}.")
-    blocks: list[Block] = [observed_chart(cohort, pfs, TITLE, "Proportion alive with no relapse")]
+    blocks: list[Block] = [observed_chart(shown, pfs, TITLE, "Proportion alive with no relapse")]
     blocks += milestone_tables(result, pfs, NAME, "Events")
     if result.contrasts:
         plain = [tables.observed_ratios(result, pfs), *as_details([tables.logrank(result, pfs)])]

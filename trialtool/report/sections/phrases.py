@@ -3,16 +3,12 @@
 from collections.abc import Sequence
 
 from trialtool.registry import METHODS
-from trialtool.report.content import NEUTRAL, Cell, Column, ForestRow, Table, as_text, past_a_half
+from trialtool.report.content import Cell, Column, ForestRow, Table, as_text, past_a_half
 from trialtool.summaries.groups import Tally
 from trialtool.survival.estimates import NOT_ESTIMABLE, Estimate, ratio
 
 YEARS_AXIS = "Years since entry"
 _METHOD_COLOURS = 2, 4, 3, 5  # none of them is one of the first two arms'
-
-
-def arm_colours(arms: Sequence[str]) -> dict[str, int]:
-    return {arm: position % NEUTRAL for position, arm in enumerate(arms)}
 
 
 def method_colour(method: str) -> int:

@@ -6,6 +6,7 @@ from trialtool.blinding.presentation import Presentation, ShownSafety
 from trialtool.registry import ENDPOINTS
 from trialtool.report.catalogue import is_chosen
 from trialtool.report.content import Block, DotPlot, DotRow, Section, as_details
+from trialtool.report.sections.arm_colours import ArmColours, colours_of
 from trialtool.report.sections.safety_findings import screen_of_harms, serious_line
 from trialtool.report.sections.safety_tables import (
     SCREENING,
@@ -54,7 +55,8 @@ def events_section(shown: ShownSafety) -> Section:
     population = "Patients" if safety.exposed is None else "Treated patients"
     note = "Related means at least possibly related, or not assessed." if events.related is not None else ""
     overview = overview_table(tables.overview, events, population, note)
-    plots = [_comparison(tables, common, each) for each in contrasts or (None,)] if tables.terms.names else []
+    compared = (contrasts or (None,)) if tables.terms.names else ()
+    plots = [_comparison(tables, common, each, colours_of(shown)) for each in compared]
     blocks: list[Block] = [*plots, overview]  # the section opens with a picture
     if contrasts:
         blocks = [*(_benefit_and_harm(shown, tables, events, each) for each in contrasts), overview, *plots]
@@ -154,7 +156,7 @@ def _serious_terms(shown: ShownSafety) -> list[Block]:
     return [terms_table("Serious events by organ class and term", tables, rows, note)]
 
 
-def _comparison(tables: EventTables, common: Ints, contrast: Contrast | None) -> DotPlot:
+def _comparison(tables: EventTables, common: Ints, contrast: Contrast | None, colours: ArmColours) -> DotPlot:
     commonest = np.arange(min(_FEWEST_DOTS, len(tables.terms.names)))
     terms = tables.terms.take(np.union1d(common, commonest))
     rows, note = dot_rows(terms, terms.names, contrast), ""
@@ -167,7 +169,7 @@ def _comparison(tables: EventTables, common: Ints, contrast: Contrast | None) ->
     if contrast:
         rows.sort(key=lambda row: -(row.difference or 0))
         note += f"Above 0, the term is commoner on {contrast.arm}. {SCREENING}"
-    return dot_plot("Common events", terms.population.arms, contrast, rows, note.strip())
+    return dot_plot("Common events", colours, contrast, rows, note.strip())
 
 
 def _benefit_and_harm(
@@ -189,4 +191,4 @@ def _benefit_and_harm(
         "Kaplan-Meier risks as randomised. The others are shares of patients with an adverse event so far, by the "
         "treatment received, and make no allowance for time on treatment. Intervals are at 95%."
     )
-    return dot_plot("Benefit and harm", shown.cohort.arms, contrast, rows, note)
+    return dot_plot("Benefit and harm", colours_of(shown), contrast, rows, note)

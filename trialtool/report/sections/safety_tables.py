@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from trialtool.report.content import Cell, Column, DotPlot, DotRow, Format, Table
-from trialtool.report.sections.phrases import arm_colours
+from trialtool.report.sections.arm_colours import ArmColours
 from trialtool.summaries.adverse_events import CountsByArm, EventTables
 from trialtool.support.arrays import Floats, Ints
 from trialtool.trial.arms import Contrast, contrasts_of
@@ -165,8 +165,8 @@ def dot_rows(counts: CountsByArm, names: Sequence[str], contrast: Contrast | Non
 
 
 def dot_plot(
-    title: str, all_arms: Sequence[str], contrast: Contrast | None, rows: Sequence[DotRow], note: str
+    title: str, colours: ArmColours, contrast: Contrast | None, rows: Sequence[DotRow], note: str
 ) -> DotPlot:
-    arms = (contrast.arm, contrast.reference) if contrast else tuple(all_arms)
-    colours = tuple(arm_colours(all_arms)[arm] for arm in arms)
-    return DotPlot(f"{title}: {contrast}" if contrast else title, arms, colours, tuple(rows), note)
+    arms = (contrast.arm, contrast.reference) if contrast else tuple(colours)
+    drawn = tuple(colours[arm] for arm in arms)
+    return DotPlot(f"{title}: {contrast}" if contrast else title, arms, drawn, tuple(rows), note)

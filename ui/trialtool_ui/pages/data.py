@@ -96,6 +96,7 @@ class DataPage(Page):
 
         def build() -> Section:
             from trialtool.blinding.presentation import with_letters
+            from trialtool.report.sections.arm_colours import arm_colours
             from trialtool.report.sections.data import cohort_section
             from trialtool.report.wording import worded
 
@@ -104,8 +105,11 @@ class DataPage(Page):
             if plan.control and (codes := state.shown_codes):
                 cohort = with_letters(cohort, cohort.arms, codes)
                 notes = tuple(redacted(note, codes) for note in notes)
-            section = worded(lambda: cohort_section(cohort, notes), plan.report, cohort)
-            return replace(section, blocks=(cast(Any, swimmer(trial, cohort, arms)), *section.blocks))
+            colours = arm_colours(cohort.arms, plan, coded=not state.named)
+            section = worded(lambda: cohort_section(cohort, colours, notes), plan.report, cohort)
+            return replace(
+                section, blocks=(cast(Any, swimmer(trial, cohort, arms, colours)), *section.blocks)
+            )
 
         key = plan.cutoff, plan.control, plan.arms, plan.sweep_date, plan.report
         self.present(key, build, stale=not state.mistakes.keys().isdisjoint(self.options.fields))

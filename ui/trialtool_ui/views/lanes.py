@@ -32,7 +32,7 @@ class SwimmerFigure(Figure):
         self.box.setRange(
             xRange=(self.axis.low, self.axis.high), yRange=(-swimmer.positions - 0.5, 1.5), padding=0
         )
-        self.keys = [Key(name, self.theme.series(arm), "line") for arm, name in enumerate(swimmer.arms)]
+        self.keys = [Key(name, self.theme.series(each), "line") for name, each in swimmer.colours.items()]
         self.keys += [self._relapse, self._death]
         self.fit()
 
@@ -58,7 +58,7 @@ class SwimmerFigure(Figure):
                     self.theme.muted,
                 )
         for lane in swimmer.lanes:
-            painter.setPen(line_pen(faded(self.theme.series(lane.arm), 0.85), width=2.5))
+            painter.setPen(line_pen(faded(self.keys[lane.arm].colour, 0.85), width=2.5))
             painter.drawLine(self.place(lane.start, -lane.position), self.place(lane.end, -lane.position))
         for lane in swimmer.lanes:
             for time in lane.relapses:
@@ -72,7 +72,7 @@ class SwimmerFigure(Figure):
 
         for lane in self.swimmer.lanes:
             if lane.position == round(-point.y()):
-                lines = [f"Patient {lane.id} ({self.swimmer.arms[lane.arm]})"]
+                lines = [f"Patient {lane.id} ({self.keys[lane.arm].label})"]
                 if self.swimmer.cutoff is not None:
                     lines.append(f"Entered: {when(lane.start)}")
                 lines += [f"Relapsed: {when(time)}" for time in lane.relapses[:12]]
