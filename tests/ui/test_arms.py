@@ -7,7 +7,7 @@ from datetime import date
 import numpy as np
 import pytest
 from openpyxl import load_workbook
-from PySide6.QtWidgets import QComboBox, QLabel, QListWidget, QMessageBox, QPlainTextEdit
+from PySide6.QtWidgets import QMessageBox
 
 from trialtool.plan import Plan
 from trialtool.report.render.text import section_text
@@ -17,12 +17,16 @@ from trialtool_ui.plan_dialog import PlanDialog
 from trialtool_ui.state import State
 from trialtool_ui.views.pages import PagesView
 
+from .scanning import widget_text
+
 
 def screens(user):
     """For each page, the words on its controls and every number behind its results."""
+    for title in list(user.window.steps)[1:]:  # a page is built when it is first shown
+        user.look(title)
     with np.printoptions(threshold=sys.maxsize, floatmode="unique"):
         return {
-            title: (results(user.look(title)), words(user.window.centralWidget()))
+            title: (results(user.look(title)), widget_text(user.window.centralWidget()))
             for title in list(user.window.steps)[1:]
         }
 
@@ -31,14 +35,6 @@ def results(page):
     if preview := getattr(page, "preview", None):  # less the Audit, which has the time
         return repr((preview.report.facts, preview.report.sections[:-1]))
     return repr(page.view.section)
-
-
-def words(widget):
-    texts = [each.text() for each in widget.findChildren(QLabel) if each.isVisible()]
-    texts += [each.currentText() for each in widget.findChildren(QComboBox) if each.isVisible()]
-    for each in widget.findChildren(QListWidget):
-        texts += [each.item(row).text() for row in range(each.count()) if each.isVisible()]
-    return " ".join(texts + [each.toPlainText() for each in widget.findChildren(QPlainTextEdit)])
 
 
 def test_with_arms_hidden_nothing_on_screen_depends_on_who_is_in_which_arm(user, example):
@@ -72,7 +68,7 @@ def test_with_arms_coded_no_page_names_one(user, example):
     user.run()
     example.header.arms.setCurrentText("Arms coded")
     example.show_plan()
-    text = words(example.findChild(PlanDialog))
+    text = widget_text(example.findChild(PlanDialog))
     example.findChild(PlanDialog).accept()
     text += repr(screens(user))
     assert "Arm A" in text
@@ -135,7 +131,7 @@ def test_a_setting_refused_for_want_of_another_applies_once_that_is_given(user, 
     user.type("Monitoring", "monitoring.design_hazard_ratio", "")
     user.choose("Monitoring", "monitoring.futility_spending", "Pocock")
     user.run()
-    assert "Set 'Design hazard ratio'" in words(example.page.options) + example.problem.message.text()
+    assert "Set 'Design hazard ratio'" in widget_text(example.page.options) + example.problem.message.text()
     user.type("Monitoring", "monitoring.design_hazard_ratio", "0.75")
     assert not example.workspace.state.mistakes
     assert example.workspace.state.plan.monitoring.futility_spending == "pocock"
@@ -184,6 +180,6 @@ def test_what_defeats_the_code_is_said_on_the_report_page_but_not_on_a_coded_scr
     two_to_one = Covariate((np.arange(len(state.trial.ids)) % 3 > 0).astype(float), state.trial.arm.levels)
     example.workspace.open(State(replace(state.trial, arm=two_to_one), state.plan))
     user.run()
-    assert "allocation ratio" in words(user.look("Report"))
+    assert "allocation ratio" in widget_text(user.look("Report"))
     example.workspace.show_arms("coded")
-    assert "allocation ratio" not in words(user.look("Report"))
+    assert "allocation ratio" not in widget_text(user.look("Report"))

@@ -5,13 +5,15 @@ from dataclasses import replace
 import openpyxl
 import pytest
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QComboBox, QLabel, QMessageBox, QTableView, QTextEdit
+from PySide6.QtWidgets import QLabel, QMessageBox
 
 from trialtool.project import open_project
 from trialtool.settings.record import RecordedLook
 from trialtool_resources import EXAMPLE_TRIAL
 from trialtool_ui.options import covariates
 from trialtool_ui.projects import projects as module
+
+from .scanning import widget_text
 
 BUTTON = QMessageBox.StandardButton
 CODED = """subject,arm,rand_date,last_seen,status,relapse_1_date,relapse_2_date,age
@@ -144,17 +146,6 @@ def test_an_unreadable_file_leaves_the_open_work(app):
     assert app.workspace.state.trial is trial and app.projects.unsaved
 
 
-def shown_text(page):
-    texts = [label.text() for label in page.findChildren(QLabel)]
-    texts += [text for box in page.findChildren(QComboBox) for text in items(box)]
-    texts += [box.toPlainText() for box in page.findChildren(QTextEdit)]
-    for model in (view.model() for view in page.findChildren(QTableView)):
-        texts += [str(model.headerData(c, Qt.Horizontal)) for c in range(model.columnCount())]
-        cells = (model.index(r, c) for r in range(model.rowCount()) for c in range(model.columnCount()))
-        texts += [str(cell.data(role)) for cell in cells for role in (Qt.DisplayRole, Qt.ToolTipRole)]
-    return " ".join(texts)
-
-
 @pytest.mark.parametrize(("arms", "seen"), [("named", True), ("coded", False), ("hidden", False)])
 def test_arms_are_shown_only_when_named(app, arms, seen):
     app.workspace.show_arms(arms)
@@ -164,7 +155,7 @@ def test_arms_are_shown_only_when_named(app, arms, seen):
     3,,Wonderdrug,2020-01-01,2020-12-31,,,2020-07-07,1250
     4,Placebo,2020-01-01,2020-12-31,,,,0,72"""
     page = app.open(app.file(planted.replace("    ", "")))
-    text = shown_text(page)
+    text = widget_text(page, hidden_too=True)
     assert [secret in text for secret in ("Wonderdrug", "lacebo", "2020-07-07", "1250")] == [seen] * 4
     assert "2020-02-01" in text and "The arm is missing" in text
 

@@ -8,20 +8,16 @@ import pandas as pd
 import pytest
 import tomli_w
 from openpyxl import load_workbook
-from PySide6.QtCore import Qt
 from PySide6.QtWidgets import (
-    QAbstractItemView,
-    QComboBox,
     QDialog,
-    QLabel,
-    QPlainTextEdit,
-    QTextEdit,
 )
 
 from trialtool import Plan
 from trialtool.cli import main
 from trialtool.simulation.generator import simulate_trial
 from trialtool.simulation.scenarios import scenario
+
+from .scanning import widget_text
 
 # What no blinded or coded reader may see: the arms, and each planted column's telling values.
 SECRETS = ["quaxmab", "placebo", "7391.25", "8391.25", "KIT-77", "KIT-55", "41.125", "1999-09-09", "Rashgrade",
@@ -99,20 +95,6 @@ def patients_in(text):
 
 def workbook_text(path):
     return " ".join(f"{sheet.title} {list(sheet.values)}" for sheet in load_workbook(path))
-
-
-def widget_text(root):
-    texts = [each.text() for each in root.findChildren(QLabel) if each.isVisible()]
-    texts += [each.toPlainText() for kind in (QTextEdit, QPlainTextEdit) for each in root.findChildren(kind)]
-    for box in (each for each in root.findChildren(QComboBox) if each.isVisible()):
-        texts += [box.itemText(row) for row in range(box.count())]
-    for view in root.findChildren(QAbstractItemView):
-        if view.window() is root.window() and (model := view.model()):
-            columns = range(model.columnCount()) if view.inherits("QTableView") else range(1)
-            texts += [str(model.headerData(column, Qt.Horizontal)) for column in columns]
-            cells = (model.index(row, column) for row in range(model.rowCount()) for column in columns)
-            texts += [str(cell.data()) for cell in cells]
-    return " ".join(texts)
 
 
 def test_no_output_for_blinded_or_coded_eyes_shows_a_planted_column(
