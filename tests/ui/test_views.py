@@ -1,6 +1,8 @@
 import csv
 import io
 import time
+from dataclasses import replace
+from itertools import combinations
 from xml.etree import ElementTree
 
 import numpy as np
@@ -218,3 +220,25 @@ def test_the_grid_lines_follow_a_chart_that_is_replaced(draw):
 
 def test_a_lead_of_several_paragraphs_keeps_them_apart(draw):
     assert draw(lead="One.\nTwo.\nThree.").lead.text() == "One.\n\nTwo.\n\nThree."
+
+
+def test_guides_are_named_outside_the_axes_and_clear_of_each_other(draw):
+    guides = [
+        Guide("x", 1.99, "Observed"),
+        Guide("x", 2, "Now"),
+        Guide("y", 0.9, "Target"),
+        Guide("y", 0.91, "Next"),
+    ]
+    figure = draw(replace(CHART, guides=tuple(guides))).cards[0].body
+    area = figure.box.sceneBoundingRect()
+    boxes = [box for _, box in figure.guide_labels(area)]
+    assert len(boxes) == 4 and all(figure.rect().contains(box.toRect()) for box in boxes)
+    assert not any(one.intersects(other) for one, other in combinations([area, *boxes], 2))
+
+
+def test_text_stands_clear_of_the_numbers_before_it(draw):
+    columns = Column("Number", "count"), Column("Verdict")
+    view = draw(Table("Looks", columns, ((888, "MMM"),))).findChild(TableView)
+    image, cell = view.viewport().grab().toImage(), view.visualRect(view.cells.index(0, 1))
+    gap = {image.pixel(cell.left() + x, y) for x in range(18) for y in range(cell.top(), cell.bottom())}
+    assert len(gap) == 1

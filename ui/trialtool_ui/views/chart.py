@@ -1,6 +1,7 @@
 """The scene of a `Chart`, drawn: lines, markers and bars, with bands, guides and numbers at risk."""
 
 import math
+from collections.abc import Iterator
 
 import numpy as np
 import pyqtgraph as pg
@@ -9,10 +10,10 @@ from PySide6.QtGui import QColor, QPainter
 from PySide6.QtWidgets import QGraphicsPathItem
 
 from trialtool.report.axes import Tick, as_date
-from trialtool.report.content import Chart
+from trialtool.report.content import Chart, Guide
 from trialtool.report.scene import SCREEN_VERTICES, Bars, Mark, Markers, Polyline, Spread, chart_scene
 from trialtool_ui.theme import Theme
-from trialtool_ui.views.figure import CENTRE, LEFT, RIGHT, Figure, Key, Stroke, faded, line_pen
+from trialtool_ui.views.figure import CENTRE, LEFT, Figure, Key, Stroke, faded, line_pen
 
 
 class ChartFigure(Figure):
@@ -97,7 +98,7 @@ class ChartFigure(Figure):
 
     def margins(self) -> tuple[int, int, int]:
         rows, ticks = self.drawn.at_risk, self.drawn.x_axis.ticks
-        right = 20
+        right = max([20, *(self.text_width(guide.label) + 8 for guide in self._labelled_guides("y"))])
         if self.chart.x_dates and ticks:  # the last label may stand at the very end
             right = max(right, self.text_width(ticks[-1].label) // 2)
         if not rows:
@@ -107,21 +108,35 @@ class ChartFigure(Figure):
         left = widest_name + widest_count / 2 + 10 - self.plotItem.getAxis("left").fixedWidth
         return max(int(left), 0), right, self.line * (len(rows) + 1)
 
+    def headroom(self) -> int:
+        return self.line if self._labelled_guides("x") else 0
+
+    def _labelled_guides(self, axis: str) -> list[Guide]:
+        """The highest value first."""
+        guides = (guide for guide in self.drawn.guides if guide.axis == axis and guide.label)
+        return sorted(guides, key=lambda guide: -guide.value)
+
+    def guide_labels(self, area: QRectF) -> Iterator[tuple[str, QRectF]]:
+        """Above the axes and to their right, where they cover no data. One that would touch another gives way."""
+        left, top = float(self.width()), -math.inf
+        for guide in self._labelled_guides("x"):
+            width = self.text_width(guide.label)
+            left = min(self.place(guide.value, 0).x() - width / 2, left - width - 8)
+            yield guide.label, QRectF(left, area.top() - self.line, width, self.line)
+        for guide in self._labelled_guides("y"):
+            top = max(self.place(0, guide.value).y() - self.line / 2, top + self.line)
+            yield guide.label, QRectF(area.right() + 5, top, self.text_width(guide.label), self.line)
+
     def annotate(self, painter: QPainter, area: QRectF) -> None:
-        for number, guide in enumerate(self.drawn.guides):
-            place, width = self.place(guide.value, guide.value), self.text_width(guide.label)
-            painter.setPen(line_pen(self.theme.muted, dashed=True, width=1))
+        painter.setPen(line_pen(self.theme.muted, dashed=True, width=1))
+        for guide in self.drawn.guides:
+            place = self.place(guide.value, guide.value)
             if guide.axis == "y":
                 painter.drawLine(QPointF(area.left(), place.y()), QPointF(area.right(), place.y()))
-                top = place.y() - self.line if place.y() - self.line > area.top() else place.y()
-                box = QRectF(area.left() + 8, top, width, self.line)
             else:
                 painter.drawLine(QPointF(place.x(), area.top()), QPointF(place.x(), area.bottom()))
-                left = place.x() + 5 if place.x() + 5 + width < area.right() else place.x() - 5 - width
-                above = sum(other.axis == "x" for other in self.drawn.guides[:number])
-                box = QRectF(left, area.top() + above * self.line, width, self.line)
-            painter.fillRect(box.adjusted(-2, 2, 2, -2), faded(QColor(self.theme.card), 0.75 if width else 0))
-            self.write(painter, box, guide.label, RIGHT, self.theme.muted)
+        for text, box in self.guide_labels(area):
+            self.write(painter, box, text, LEFT, self.theme.muted)
         if self.drawn.at_risk:
             self._write_at_risk(painter, area)
 

@@ -83,6 +83,10 @@ class Figure(pg.PlotWidget):  # type: ignore[misc]
         """Room to keep on the left, on the right and below."""
         return 0, 16, 0
 
+    def headroom(self) -> int:
+        """Room to keep between the legend and the axes."""
+        return 0
+
     def annotate(self, painter: QPainter, area: QRectF) -> None:
         """Paint around and over the axes' `area`."""
 
@@ -109,7 +113,7 @@ class Figure(pg.PlotWidget):  # type: ignore[misc]
         """Take the height that the legend and the margins need at this width, and draw again."""
         left, right, below = self.margins()
         places = self._key_places()
-        above = int(places[-1].y()) + self.line + 8 if places else 8
+        above = self.headroom() + (int(places[-1].y()) + self.line + 8 if places else 8)
         self.plotItem.layout.setContentsMargins(left, above, right, below + 3)
         self.setFixedHeight(above + self.plot_height + below)
         self.viewport().update()

@@ -4,29 +4,39 @@ import csv
 import io
 import math
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 from PySide6.QtCore import (
     QAbstractTableModel,
     QModelIndex,
     QPersistentModelIndex,
+    QRect,
     QSignalBlocker,
     QSize,
     Qt,
     QTimer,
     Signal,
 )
-from PySide6.QtGui import QAction, QKeySequence, QResizeEvent
-from PySide6.QtWidgets import QApplication, QTableView
+from PySide6.QtGui import QAction, QColor, QKeySequence, QPainter, QResizeEvent
+from PySide6.QtWidgets import (
+    QApplication,
+    QHeaderView,
+    QStyle,
+    QStyledItemDelegate,
+    QStyleOptionViewItem,
+    QTableView,
+)
 
 from trialtool.report.content import Cell, Format, Table, as_text
 from trialtool.support.words import not_a_formula, reading_order
+from trialtool_ui.theme import current
 from trialtool_ui.widgets import plain_tip
 
 Index = QModelIndex | QPersistentModelIndex
 _ALL_ROWS_SHOWN = 40  # a longer table scrolls
 _SCROLLING_ROWS = 14
 _PADDING = 16
+_INDENT = 18  # pixels before a text column that follows numbers
 _SHORT_TEXT = 80  # pixels, within which a cell never wraps
 _LONG_TEXT = 170  # pixels, beyond which a cell may wrap
 _MOST_LINES = 3  # about, to which a cell wraps so that its table need not scroll sideways
@@ -47,6 +57,10 @@ class TableModel(QAbstractTableModel):
             Qt.AlignmentFlag.AlignLeft if column.format == "text" else Qt.AlignmentFlag.AlignRight
             for column in table.columns
         ]
+
+    def indent(self, column: int) -> int:
+        columns = self.table.columns
+        return _INDENT if column and columns[column].format == "text" != columns[column - 1].format else 0
 
     def rowCount(self, parent: Index | None = None) -> int:
         return len(self.rows)
@@ -100,6 +114,24 @@ class TableModel(QAbstractTableModel):
         self.endResetModel()
 
 
+class _IndentedCells(QStyledItemDelegate):
+    def paint(self, painter: QPainter, option: QStyleOptionViewItem, index: Index) -> None:
+        inner = QStyleOptionViewItem(option)
+        inner.rect = option.rect.adjusted(cast(TableModel, index.model()).indent(index.column()), 0, 0, 0)
+        if option.state & QStyle.StateFlag.State_Selected:
+            painter.fillRect(option.rect, option.palette.highlight())
+        super().paint(painter, inner, index)
+
+
+class _IndentedTitles(QHeaderView):
+    def paintSection(self, painter: QPainter, rect: QRect, column: int) -> None:
+        indent = cast(TableModel, self.model()).indent(column)
+        if indent:  # the rule runs on under the indent
+            painter.setPen(QColor(current().field_border))
+            painter.drawLine(rect.bottomLeft(), rect.bottomRight())
+        super().paintSection(painter, rect.adjusted(indent, 0, 0, 0), column)
+
+
 class _ColumnWidths(NamedTuple):
     """In pixels, from the least that will do to the most that is of use."""
 
@@ -121,7 +153,10 @@ class TableView(QTableView):
         self.setHorizontalScrollMode(QTableView.ScrollMode.ScrollPerPixel)
         self.verticalHeader().hide()
         self.verticalHeader().setDefaultSectionSize(self.fontMetrics().height() + 10)
-        header = self.horizontalHeader()
+        self.setItemDelegate(_IndentedCells(self))
+        header = _IndentedTitles(Qt.Orientation.Horizontal, self)
+        self.setHorizontalHeader(header)
+        header.setSectionsClickable(True)
         header.setHighlightSections(False)
         header.setSortIndicatorClearable(True)
         header.sortIndicatorChanged.connect(self._sort)
@@ -214,7 +249,8 @@ class TableView(QTableView):
         narrowest = min(least + _PADDING, wrapped)
         cells_unwrapped = max(widest_cell, widest_word) + _PADDING
         title_unwrapped = max(cells_unwrapped, width(title) + _PADDING)
-        return _ColumnWidths(narrowest, wrapped, cells_unwrapped, title_unwrapped, title_unwrapped + 90)
+        widths = narrowest, wrapped, cells_unwrapped, title_unwrapped, title_unwrapped + 90
+        return _ColumnWidths(*(each + self.cells.indent(column) for each in widths))
 
     def _fit(self) -> None:
         """Spare room goes to each of the columns' wider widths in turn, in proportion to what each lacks."""
@@ -237,8 +273,8 @@ class TableView(QTableView):
         titles = [self.cells.headerData(column, Qt.Orientation.Horizontal) for column in range(len(widths))]
         if not any(titles):
             return 0
-        pairs = zip(titles, widths, strict=True)
-        return 12 + max(self._wrapped_height(title, width - 12) for title, width in pairs)
+        rooms = (width - 12 - self.cells.indent(column) for column, width in enumerate(widths))
+        return 12 + max(map(self._wrapped_height, titles, rooms))
 
     def _fit_rows(self) -> None:
         """In a long table, only those in sight or nearly."""
@@ -250,7 +286,7 @@ class TableView(QTableView):
         top = self.verticalScrollBar().value()
         for row in range(top, min(top + _ALL_ROWS_SHOWN, len(self.cells.rows))):
             heights = [
-                self._wrapped_height(self.cells.text(row, column), width - 14)
+                self._wrapped_height(self.cells.text(row, column), width - 14 - self.cells.indent(column))
                 for column, width in widths.items()
             ]
             self.setRowHeight(row, max([self.fontMetrics().height(), *heights]) + 10)
