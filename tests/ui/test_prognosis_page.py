@@ -2,20 +2,21 @@ from dataclasses import replace
 
 import openpyxl
 import pytest
-from PySide6.QtWidgets import QAbstractButton, QComboBox, QLabel, QLineEdit
+from PySide6.QtWidgets import QAbstractButton
 
 from trialtool.prognosis.living import predict_from_today
 from trialtool.prognosis.prediction import predict
-from trialtool.report.content import Table
 from trialtool.report.render.text import section_text
 from trialtool_ui.pages.prognosis import ALL, ERROR, ONE, TABS, TODAY
+
+from .scanning import widget_text
 
 TOO_MANY_TO_FOLLOW = 1001
 
 
 @pytest.fixture
 def page(example, settle):
-    example.workspace.change({"prognosis": {"draws": 100, "bootstraps": 50}})
+    example.workspace.change({"prognosis": {"bootstraps": 50}})
     page = example.go("Prognosis")
     page.run()
     settle()
@@ -29,13 +30,6 @@ def risk(page):
 def press(page, text):
     [button] = [each for each in page.findChildren(QAbstractButton) if each.text() == text]
     button.click()
-
-
-def words(page):
-    texts = [each.text() for kind in (QLabel, QLineEdit) for each in page.findChildren(kind)]
-    texts += [box.itemText(row) for box in page.findChildren(QComboBox) for row in range(box.count())]
-    blocks = page.view.section.blocks if page.view.section else ()
-    return " ".join([*texts, *(str(block.rows) for block in blocks if isinstance(block, Table))])
 
 
 def test_the_curve_follows_the_slider_and_a_new_relapse(page, settle):
@@ -90,10 +84,43 @@ def test_every_tab_takes_the_trials_word_and_unit_with_no_new_fit(page, user):
         assert "recurrence" in text and "relapse" not in text and "year" not in text
     chart = user.look("Prognosis", ONE).view.section.blocks[0]
     assert "alive at month 12 " in page.view.lead.text() and chart.guides[0].value == 12
-    assert "Alive at 1.00 years (12.0 months)" in words(page)
+    assert "Alive at 12.0 months" in widget_text(page, hidden_too=True)
     scores = user.look("Prognosis", ERROR).view.section.blocks[1]
     assert [row[1] for row in scores.rows[1:5:3]] == ["Frailty model", "Illness-death model"]
     assert page.workspace.state.prognosis is fitted
+
+
+def test_times_are_typed_in_the_plans_unit_and_kept_in_years(page, user, qtbot, reproduce):
+    page.workspace.change({"prognosis.window": 2})
+    qtbot.keyClicks(page.form.relapses, "0.5")
+    user.settle()
+    before = risk(page)
+    page.workspace.change({"report.time_unit": "months"})
+    user.settle()
+    window = page.options.fields["prognosis.window"]
+    assert (window.accessibleName(), window.text(), page.form.relapses.text()) == (
+        "Window (months)",
+        "24",
+        "6",
+    )
+    assert risk(page) == before
+
+    user.type("Prognosis", "prognosis.window", "7")
+    page.form.time.setValue(73)
+    page.form.add.click()
+    user.settle()
+    assert page.workspace.state.plan.prognosis.window == 7 / 12 and window.text() == "7"
+    assert "month 7.3 with 2 relapses" in page.view.lead.text() and "by month 14.3" in page.view.lead.text()
+    assert reproduce()[0]["exact"] == pytest.approx(risk(page))
+
+    user.type("Prognosis", "prognosis.window", "600")
+    user.settle()
+    assert "50 years (600 months)" in page.detail.text()
+    for slip in ("seven", "0", "-3"):
+        user.type("Prognosis", "prognosis.window", slip)
+        assert "prognosis.window" in page.workspace.state.mistakes and window.text() == slip
+    user.type("Treatment effect", "milestones", "6, 18")
+    assert page.workspace.state.plan.milestones == (0.5, 1.5)
 
 
 def test_predictions_stand_where_validation_is_refused(page, user):
@@ -108,7 +135,7 @@ def test_predictions_stand_where_validation_is_refused(page, user):
 @pytest.mark.parametrize("display", ["coded", "hidden"])
 def test_nothing_of_the_arms_shows_unless_they_are_named(page, user, settle, display):
     arms = page.workspace.state.trial.arms
-    assert all(arm in words(page) for arm in arms)
+    assert all(arm in widget_text(page, hidden_too=True) for arm in arms)
     page.run()  # still running when the arms are hidden
     page.workspace.show_arms(display)
     assert page.view.section is None and not page.form.fields and not page.export_button.isEnabled()
@@ -116,7 +143,7 @@ def test_nothing_of_the_arms_shows_unless_they_are_named(page, user, settle, dis
     for tab in TABS:
         user.look("Prognosis", tab)
         assert page.view.section and not page.view.stale
-        assert not any(arm in words(page) for arm in arms)
+        assert not any(arm in widget_text(page, hidden_too=True) for arm in arms)
     assert page.study.cohort.arm.max() == 0
 
 

@@ -57,12 +57,12 @@ def trial_patient(study: PrognosticStudy, id: str) -> Patient:
     return Patient(values, relapses, cohort.ids[row], time, known_to if known_to < time else math.inf)
 
 
-def typed_times(text: str) -> tuple[float, ...]:
+def typed_times(text: str, unit: str = "years") -> tuple[float, ...]:
     """Times between spaces, or commas that a space follows: "0,5" is not read as two times."""
     words = text.replace(", ", " ").replace(";", " ").strip(" ,").split()
     for word in words:
         if not is_number(word):
-            raise InputError(f"'{word}' is not a time. Give years from entry, with spaces between: 0.5 1.25")
+            raise InputError(f"'{word}' is not a time. Give {unit} from entry, with spaces between: 0.5 1.25")
     return tuple(map(float, words))
 
 
@@ -86,11 +86,11 @@ def history_at(study: PrognosticStudy, patient: Patient, at: float) -> Histories
     """Relapses after `at` are not yet known, and are left out."""
     if at >= patient.followed_to:
         raise InputError(
-            f"Patient {patient.id} is not at risk at {at:g} years: their follow-up ends at "
-            f"{patient.followed_to:.2f}. Choose an earlier time."
+            f"Patient {patient.id} is not at risk at {study.time_words(at)}: their follow-up ends at "
+            f"{study.time_words(patient.followed_to)}. Choose an earlier time."
         )
     if not all(0 < time < math.inf for time in patient.relapses):
-        raise InputError("A relapse must come after entry. Give its time in years, above zero.")
+        raise InputError("A relapse must come after entry. Give a time above zero.")
     values = checked_values(study, patient)
     relapses = np.sort(np.array([time for time in patient.relapses if time <= at], float))
     terms = np.array([_standardised(term, values) for term in study.model.structure.terms]).reshape(-1, 1)

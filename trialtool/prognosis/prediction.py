@@ -89,8 +89,8 @@ def predict_cohort(
     rows = np.flatnonzero(cohort.time > window.at)
     if not len(rows):
         raise InputError(
-            f"Nobody is at risk at {window.at:g} years: the longest follow-up is {cohort.time.max():.2f}. "
-            "Choose an earlier time."
+            f"Nobody is at risk at {study.time_words(window.at)}: the longest follow-up is "
+            f"{study.time_words(cohort.time.max())}. Choose an earlier time."
         )
     rows = in_order_of_id(cohort, rows)
     alive = alive_at(study.histories, rows, window.at)
@@ -112,7 +112,7 @@ def _predict(
     bands: bool,
     job: Job,
 ) -> Predictions:
-    refuse_extrapolation(window, study.span)
+    refuse_extrapolation(window, study.span, study.plan.report.time_unit)
     model, at, ends = study.model, window.at, window.ends
 
     def risks_of(rows: Ints, quick: bool) -> Callable[[Floats], Floats]:

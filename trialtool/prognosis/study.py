@@ -13,7 +13,13 @@ from trialtool.models.frailty.model import JointModel
 from trialtool.models.histories import Histories
 from trialtool.plan import Plan
 from trialtool.prognosis.comparators import Comparators
-from trialtool.prognosis.windows import Window, chosen_window, default_window
+from trialtool.prognosis.windows import (
+    Window,
+    chosen_window,
+    default_window,
+    refuse_extrapolation,
+    time_words,
+)
 from trialtool.support.blas import one_blas_thread
 from trialtool.support.errors import InputError
 from trialtool.trial.columns import with_confirmed
@@ -63,7 +69,12 @@ class PrognosticStudy:
     def window_at(self, at: float | None) -> Window:
         """Of the plan's width. Raises `InputError` if it would end past the longest follow-up."""
         default = self.saved.comparators[0].window if self.saved else default_window(self.cohort.time)
-        return chosen_window(at, self.plan.prognosis.window, default, self.span)
+        window = chosen_window(at, self.plan.prognosis.window, default)
+        refuse_extrapolation(window, self.span, self.plan.report.time_unit)
+        return window
+
+    def time_words(self, years: float) -> str:
+        return time_words(years, self.plan.report.time_unit)
 
     def window_from(self, at: float) -> Window:
         """The window moved to another time, and cut short at the longest follow-up."""

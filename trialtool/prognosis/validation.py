@@ -121,13 +121,14 @@ def _windows_and_comparators(study: PrognosticStudy) -> tuple[tuple[Window, ...]
     _, deaths, followed = main.counts(study.cohort)
     if followed < FEWEST_FOLLOWED:
         raise InputError(
-            f"Too few patients ({followed}) were followed past {main.end:g} years to judge predictions: "
-            f"{FEWEST_FOLLOWED} are needed. Shorten the window, or predict from an earlier time."
+            f"Too few patients ({followed}) were followed past {study.time_words(main.end)} to judge "
+            f"predictions: {FEWEST_FOLLOWED} are needed. Shorten the window, or predict from an earlier time."
         )
     if deaths < _FEWEST_DEATHS:
         raise InputError(
-            f"There are too few deaths ({deaths}) between {main.at:g} and {main.end:g} years to judge "
-            f"predictions: {_FEWEST_DEATHS} are needed. Lengthen the window, or try a later cut-off."
+            f"There are too few deaths ({deaths}) between {study.time_words(main.at)} and "
+            f"{study.time_words(main.end)} to judge predictions: {_FEWEST_DEATHS} are needed. Lengthen the "
+            "window, or try a later cut-off."
         )
     if study.saved and study.saved.comparators[0].window == main:
         kept = [

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from trialtool.settings.report import TimeUnit
 from trialtool.support.arrays import Floats
 from trialtool.support.errors import InputError
 from trialtool.trial.cut import Cohort
@@ -53,18 +54,22 @@ def default_window(time: Floats) -> Window:
     return Window(float(f"{followed_to / 4:.1g}"), float(f"{followed_to / 2:.1g}"))
 
 
-def chosen_window(at: float | None, width: float | None, default: Window, span: float) -> Window:
+def time_words(years: float, unit: TimeUnit) -> str:
+    """For a message. Under a plan in months the window takes months, and the command line years."""
+    return f"{years:.3g} years" + (f" ({12 * years:.3g} months)" if unit == "months" else "")
+
+
+def chosen_window(at: float | None, width: float | None, default: Window) -> Window:
+    return Window(default.at if at is None else at, width or default.width, _CURVE_POINTS)
+
+
+def refuse_extrapolation(window: Window, span: float, unit: TimeUnit) -> None:
     """`span` is the longest follow-up that the model has seen."""
-    window = Window(default.at if at is None else at, width or default.width, _CURVE_POINTS)
-    refuse_extrapolation(window, span)
-    return window
-
-
-def refuse_extrapolation(window: Window, span: float) -> None:
     if window.end > span + 2 / DAYS_A_YEAR:
         raise InputError(
-            f"A window of {window.width:g} years from {window.at:g} ends past the model's longest follow-up, "
-            f"at {span:.2f} years. Shorten the window, or predict from an earlier time."
+            f"A window of {time_words(window.width, unit)} from {time_words(window.at, unit)} ends past the "
+            f"model's longest follow-up, at {time_words(span, unit)}. Shorten the window, or predict from an "
+            "earlier time."
         )
 
 

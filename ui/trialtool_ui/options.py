@@ -12,6 +12,7 @@ from PySide6.QtWidgets import (
     QCheckBox,
     QComboBox,
     QFrame,
+    QLabel,
     QLineEdit,
     QListWidget,
     QListWidgetItem,
@@ -21,9 +22,11 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
+from trialtool.report.times import MONTHS_A_YEAR
 from trialtool.settings.base import Settings
+from trialtool.settings.report import TimeUnit
 from trialtool.support.errors import InputError
-from trialtool.support.names import find_name
+from trialtool.support.names import find_name, is_number
 from trialtool.trial.columns import with_confirmed
 from trialtool_ui.state import Mistake, State
 from trialtool_ui.theme import ICONS
@@ -33,6 +36,7 @@ from trialtool_ui.workspace import Workspace
 Widget = TypeVar("Widget", bound=QWidget)
 Choices = Mapping[Any, str] | Callable[[State], Mapping[Any, str]]
 Condition = Callable[[State], bool]
+UNITS_A_YEAR = {"years": 1, "months": MONTHS_A_YEAR}
 _TICKS_IN_SIGHT = 7
 _CHECKED, _UNCHECKED = Qt.CheckState.Checked, Qt.CheckState.Unchecked
 
@@ -290,23 +294,26 @@ class Options(QFrame):
         tip: str = "",
         when: Condition | None = None,
         several: bool = False,
+        scale: Callable[[], int] = lambda: 1,
     ) -> QLineEdit:
-        """A typed number, date or text, or `several` between spaces. `blank` says what an empty box means."""
-        box, binding = QLineEdit(placeholderText=blank), self.binding
+        """A typed number, date or text, or `several` between spaces. `blank` says what an empty box means.
 
+        The box holds `scale` times the setting.
+        """
+        box, binding = QLineEdit(placeholderText=blank), self.binding
         typed: list[Any] = []  # what the text stands for, once the change is made
 
         def edited(text: str) -> None:
             # "1,200" stays whole, to be refused: it could be one number or two.
             value = [word.rstrip(",") for word in text.split() if word != ","] if several else text.strip()
             typed.clear()
-            binding.change({key: value or None})
-            typed.append(binding.value(key))
+            binding.change({key: _scaled(value, over=scale()) if value else None})
+            typed.append((binding.value(key), scale()))
 
         def update(state: State) -> None:
             # While it is being typed in, "0." must not turn into "0".
-            if not box.isModified() or typed not in ([], [binding.value(key)]):
-                box.setText(_written(binding.value(key)))
+            if not box.isModified() or typed not in ([], [(binding.value(key), scale())]):
+                box.setText(_written(_scaled(binding.value(key), times=scale())))
 
         def finished() -> None:
             box.setModified(False)
@@ -317,6 +324,32 @@ class Options(QFrame):
         self.workspace.opened.connect(finished)
         self._updates.append(update)
         return self.add(box, title, tip, when, key)
+
+    def time_entry(
+        self,
+        key: str,
+        title: str,
+        blank: str = "",
+        tip: str = "",
+        when: Condition | None = None,
+        several: bool = False,
+    ) -> QLineEdit:
+        """A setting in years, typed in the unit of the reports. That takes the place of "years" in the title."""
+
+        def unit() -> TimeUnit:
+            return self.workspace.state.plan.report.time_unit
+
+        box = self.entry(key, title, blank, tip, when, several, lambda: UNITS_A_YEAR[unit()])
+        row = box.parentWidget()
+        heading = row.findChild(QLabel) if row else None
+        assert heading
+
+        def update(state: State) -> None:
+            heading.setText(title.replace("years", unit()))
+            box.setAccessibleName(heading.text())
+
+        self._updates.append(update)
+        return box
 
     def _show_when(self, widget: QWidget, when: Condition | None, keys: list[str]) -> None:
         """A field with a mistake in it stays, or it could not be mended."""
@@ -340,6 +373,15 @@ def spelt(value: Any, choices: Mapping[Any, str]) -> Any:
         with suppress(InputError):
             return find_name(value, [name for name in choices if isinstance(name, str)], "choice")
     return value
+
+
+def _scaled(value: Any, times: int = 1, over: int = 1) -> Any:
+    """What is no number stays as it is, to be refused."""
+    if times == over:
+        return value
+    if isinstance(value, tuple | list):
+        return [_scaled(each, times, over) for each in value]
+    return float(value) * times / over if is_number(str(value)) else value
 
 
 def _written(value: float | str | date | Sequence[Any] | None) -> str:

@@ -26,7 +26,7 @@ def add_methods(options: Options) -> None:
 def add_imputation(options: Options) -> None:
     options.group("Imputation")
     add_methods(options)
-    options.entry(
+    options.time_entry(
         "imputation.horizon",
         "Horizon (years from entry)",
         "Longest follow-up",
@@ -37,11 +37,11 @@ def add_imputation(options: Options) -> None:
 def add_wording(options: Options) -> None:
     options.group("On pages and reports")
     options.choice("report.time_unit", "Show times in", {"years": "Years", "months": "Months"})
-    options.entry(
+    options.time_entry(
         "milestones",
         "Rates at (years)",
-        "0.5, 1, 2, 3, 5, 10",
-        "The times at which to give the rate of survival.",
+        "Automatic",
+        "The times at which to give the rate of survival. By default: 6 months, and 1, 2, 3, 5 and 10 years.",
         several=True,
     )
     options.entry(
@@ -66,7 +66,7 @@ class EffectPage(AnalysisPage):
 
         options.group("Comparison")
         options.ticks("strata", "Stratify by", covariates, "For the Cox model and the log-rank test.")
-        options.entry(
+        options.time_entry(
             "rmst_time", "RMST up to (years)", "Automatic", "The end of the restricted mean survival time."
         )
 

@@ -184,7 +184,7 @@ class MonitoringPage(AnalysisPage):
         options.group("Forecast", folded=True, when=_is_monitored)
         options.entry("monitoring.accrual_rate", "Accrual (patients a year)", "As in the last year")
         options.entry("monitoring.dropout_rate", "Dropout (per patient-year)", "From the data")
-        options.entry("monitoring.lost_after", "Lost after (years unseen)")
+        options.time_entry("monitoring.lost_after", "Lost after (years unseen)")
         options.entry("monitoring.open_target_deaths", "Target in all arms together", "From the design")
         options.entry("monitoring.forecast_draws", "Simulated futures")
 

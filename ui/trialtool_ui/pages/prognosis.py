@@ -94,13 +94,15 @@ class PrognosisPage(Page):
         options.group("Patient", when=lambda _: self.tab == ONE and self.study is not None)
         options.add(self.form)
         options.group("Prediction")
-        options.entry(
+        options.time_entry(
             "prognosis.at",
             "Time of prediction (years)",
             "Automatic",
             when=lambda _: self.tab not in (ONE, TODAY),
         )
-        options.entry("prognosis.window", "Window (years)", "Automatic", "How far ahead a prediction looks.")
+        options.time_entry(
+            "prognosis.window", "Window (years)", "Automatic", "How far ahead a prediction looks."
+        )
         options.choice(
             "prognosis.centre",
             "Centre",
@@ -129,7 +131,7 @@ class PrognosisPage(Page):
             "prognosis.risk_groups", "Risk groups", tip="For calibration; fewer where they would be small."
         )
         options.entry("prognosis.bootstraps", "Bootstrap samples", tip="For the concordance's intervals.")
-        options.entry("prognosis.concordance_time", "Uno's time limit (years)", "A tenth still at risk")
+        options.time_entry("prognosis.concordance_time", "Uno's time limit (years)", "A tenth still at risk")
 
     def command(self) -> Command:
         state, words = self.workspace.state, []
@@ -154,6 +156,7 @@ class PrognosisPage(Page):
             self.follower.rest()
             self.form.offer(None)
             self.say("")
+        self.form.show_times_in(state.plan.report.time_unit)
         if (fitted := kept.study if kept else None) is not self._fitted:
             self.study = self._fitted = fitted
             self.form.offer(fitted)
@@ -198,7 +201,6 @@ class PrognosisPage(Page):
 
     def refresh(self, state: State) -> None:
         self._follow(state)
-        self.form.show_times_in(state.plan.report.time_unit)
         kept, saved, (fit, whole) = _kept(state), _saved(state), _deciding(state)
         stale = kept is None or bool(state.mistakes) or fit.differ(kept.plan, state.plan)
         is_current = kept is not None and not stale and not whole.differ(kept.plan, state.plan)
