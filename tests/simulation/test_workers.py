@@ -50,10 +50,10 @@ class LocalDask:
         self.folder, self._stack, self.workers = folder, stack, []
         self._file = folder / "scheduler.json"
         self.scheduler = self._start(folder, "dask_scheduler", "--port", "0", "--scheduler-file", self._file)
-        with self._client() as client:
+        with self.client() as client:
             self.address = client.scheduler.address
 
-    def _client(self):
+    def client(self):
         return distributed.Client(scheduler_file=str(self._file), set_as_default=False)
 
     def _start(self, folder, program, *words):
@@ -66,12 +66,12 @@ class LocalDask:
         """It imports any trialtool in `folder`."""
         words = self.address, "--no-nanny", "--nthreads", "1", "--local-directory", self.folder
         self.workers.append(self._start(folder or self.folder, "dask_worker", *words))
-        with self._client() as client:
+        with self.client() as client:
             client.wait_for_workers(len(self.workers), timeout=120)
 
     def kill_worker(self):
         self.workers.pop().kill()
-        with self._client() as client:
+        with self.client() as client:
             while client.nthreads():
                 time.sleep(0.05)
 
@@ -142,6 +142,24 @@ def test_a_lost_scheduler_is_a_plain_error(study, dask, fate, monkeypatch):
     job = once_under_way(lambda: dask.scheduler.send_signal(getattr(signal, fate)))
     with pytest.raises(InputError, match="Lost the Dask scheduler"):
         outcomes(study, job, dask.address)
+
+
+def test_and_the_command_prints_nothing_else(dask, tmp_path):
+    dask.add_worker()
+    words = "simulate", "--trials", "20000", "--scheduler", dask.address
+    code = (
+        "import pathlib, sys, trialtool.cli, trialtool.simulation.checkpoint as checkpoint;"
+        "checkpoint.studies_folder = pathlib.Path.cwd; sys.exit(trialtool.cli.main())"
+    )
+    with subprocess.Popen(
+        [sys.executable, "-c", code, *words], cwd=tmp_path, stderr=subprocess.PIPE
+    ) as command:
+        with dask.client() as client:
+            while command.poll() is None and not any(client.processing().values()):
+                time.sleep(0.05)
+        dask.scheduler.kill()
+        errors = command.communicate()[1].decode()
+    assert errors.startswith("trialtool: Lost the Dask scheduler") and len(errors.splitlines()) == 1
 
 
 def test_windows_gets_no_more_processes_than_it_allows(study, monkeypatch):

@@ -1,5 +1,6 @@
 """`trialtool simulate`: operating characteristics on simulated trials."""
 
+import logging
 from argparse import ArgumentParser, Namespace
 from typing import TYPE_CHECKING, Any
 
@@ -50,6 +51,8 @@ def run(arguments: Namespace) -> None:
     if arguments.resample and not (arguments.file and arguments.charter):
         raise InputError("--resample needs --charter, and the file of the trial whose patients it draws.")
     check_outputs(arguments)
+    if arguments.scheduler:  # Dask logs tracebacks for a loss that we explain in a sentence
+        logging.disable(logging.ERROR)
     if arguments.charter:
         _run_charter(arguments)
     else:
