@@ -90,6 +90,11 @@ def test_one_arm_with_few_deaths_rules_the_shortcuts_out(large):
     assert [each.parameters for each in result.imputations] == ["refit", "refit"]
 
 
+def test_the_published_preset_takes_no_shortcut(large):
+    imputations = analyse(large, PLAN.changed({"preset": "published", "imputation.m": 2})).imputations
+    assert [each.took_shortcut for each in imputations] == [False, False]
+
+
 def test_a_frailty_that_nothing_holds_in_keeps_its_refits(large):
     plan = PLAN.changed({"model.relapses": "first", "model.kind": "frailty", "imputation.methods": ["mean"]})
     assert [each.parameters for each in analyse(large, plan).imputations] == ["refit"]
@@ -111,3 +116,10 @@ def test_a_likelihood_summed_in_shares_is_the_sum_of_its_halves_on_any_threads()
     for found, threaded, first, second in zip(alone, shared, *halves, strict=True):
         assert np.array_equal(found, threaded)
         assert found == pytest.approx(first + second, rel=1e-6, abs=1e-3)
+
+
+def test_a_large_frailty_fit_is_the_same_to_the_last_digit_on_any_threads():
+    """Repeated, since threads that shared a workspace would clash only now and then."""
+    cohort = cut_for(simulate_trial(scenario("thesis 2", patients=20_000), 1), PLAN)
+    fits = [fit_for(cohort, PLAN, Job(threads=threads)) for threads in (1, 2, 4, 8, 8)]
+    assert len({fit.model.joint.parameters.tobytes() for fit in fits}) == 1

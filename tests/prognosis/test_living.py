@@ -46,6 +46,8 @@ def test_each_risk_is_that_of_one_patient_whose_relapses_are_unknown_since_the_l
     rows = [row for row in living.to_list() if not row["extrapolated"]]
     unseen = [row for row in rows if row["last_seen"] != study.cohort.cutoff.isoformat()]
     assert len(unseen) > 10
+    days_to_cutoff = (np.datetime64(study.cohort.cutoff) - study.cohort.entry[living.rows]).astype(int) + 1
+    assert living.today == pytest.approx(days_to_cutoff / 365.25)
     for row in rows[:10] + unseen[:10]:
         patient = trial_patient(study, row["id"])
         patient = replace(patient, followed_to=np.inf, relapses_known_to=patient.followed_to)

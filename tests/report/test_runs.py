@@ -3,6 +3,7 @@
 import gc
 import weakref
 from dataclasses import replace
+from datetime import date
 
 import pytest
 
@@ -38,6 +39,12 @@ def test_a_blinded_run_takes_the_new_words_and_is_made_again_for_a_new_target(tr
     reworded = blinded_run(trial, plan)
     assert reworded.monitoring is first.monitoring and reworded.plan == blinded(trial, plan)[1]
     assert blinded_run(trial, PLAN.changed({"monitoring.target_deaths": 300})).monitoring.pooled.target == 300
+
+
+def test_both_are_made_again_for_a_new_cut_off(trial):
+    for cutoff in (date(2025, 6, 30), date(2024, 6, 30)):
+        assert replayed(trial, {"cutoff": cutoff}).until == cutoff
+        assert blinded_run(trial, PLAN.changed({"cutoff": cutoff})).cohort.cutoff == cutoff
 
 
 def test_neither_keeps_a_closed_trial_s_patients_in_memory():

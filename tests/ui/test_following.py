@@ -46,6 +46,16 @@ def test_a_typed_cut_off_gives_one_new_analysis_which_is_that_of_a_run(user, exa
     assert example.focusWidget() is user.field("Data", "cutoff") and state.looks == ()
 
 
+def test_no_closed_report_can_be_saved_until_the_new_analysis_is_there(user, example):
+    user.run()
+    page = user.look("Report")
+    savers = page.pack, page.closed_pdf, page.closed, page.completed
+    example.workspace.change({"cutoff": date(2024, 6, 30)})
+    assert example.workspace.state.result is None and not any(each.isEnabled() for each in savers)
+    user.settle()
+    assert all(each.isEnabled() for each in savers)
+
+
 def test_an_old_number_is_grey_until_the_last_card_is_replaced(user, example):
     user.run()
     view, seen = user.look(EFFECT).view, []

@@ -73,7 +73,7 @@ def test_each_result_reopens_with_its_options_and_greys_when_they_change(user, e
     assert [user.look(STEP, tab).view.section is None for tab in SIMULATIONS] == [True, True, False]
 
     project = open_project(path)
-    later = project.with_transfer(project.trial, DataMapping())
+    later = replace(project, pooled_prognosis=project.prognosis).with_transfer(project.trial, DataMapping())
     assert [part for part in STUDIES if getattr(later, part)] == ["charter"]  # which is of a scenario
     bare = replace(project, **dict.fromkeys(STUDIES))
     both = combined(bare, replace(bare, replay=project.replay), replace(bare, charter=project.charter))
