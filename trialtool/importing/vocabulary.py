@@ -110,7 +110,7 @@ ARM_VALUE = (
     "placebo.*|control.*|(non|un)?treated|obs|observation|experimental|active|sham|soc|arm.+|usualcare"
 )
 NOT_AN_ARM = "screen(ing)?fail.*|scrnfail|not(assigned|randomi[sz]ed)|notassgn"
-UNKNOWN_ARM = "unkn?(own)?|n[ak]|not(known|recorded|reported|available|applicable)|missing|tb[cd]"
+UNKNOWN_ARM = "unkn?(own)?|n[ak]|not(known|recorded|reported|available|applicable)|missing|pending|tb[cd]"
 TOTAL = "(sub|grand)?totals?|sum|mean|average"
 CONTROL_VALUE = "placebo.*|control.*|(non|un)treated|obs|observation|sham|soc|standard.*|usualcare"
 

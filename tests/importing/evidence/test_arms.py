@@ -103,13 +103,21 @@ def test_a_population_flag_that_is_blank_for_those_left_out(truth):
     assert len(answered([table], {"population": "FASFL"}).ids) == len(table) - 3
 
 
-@pytest.mark.parametrize("word", ["UNK", "Unknown", "not known", "??", "n.a.", "Not reported"])
+@pytest.mark.parametrize(
+    "word", ["UNK", "Unknown", "not known", "??", "n.a.", "Not reported", "-", "Pending", "-99"]
+)
 def test_an_unknown_arm_is_missing_and_not_a_third_arm(truth, word):
     (table,) = truth.wide()
     table.loc[:2, "arm"] = word
     (error,) = refused(table).errors
     assert error.message.startswith("The arm is written as unknown.") and "for 3 rows" in error.message
     assert trialtool.load(table.assign(arm=word)).arms == (word,)
+
+
+def test_arms_of_plus_and_minus_are_two_arms(truth):
+    (table,) = truth.wide()
+    signs = np.where(table["arm"] == table["arm"][0], "+", "-")
+    assert set(trialtool.load(table.assign(arm=signs)).arms) == {"+", "-"}
 
 
 def test_a_treatment_whose_initials_mean_unknown_is_told_its_remedy(truth):

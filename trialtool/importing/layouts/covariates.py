@@ -1,5 +1,6 @@
 """The arm, and the columns that have no other role."""
 
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -38,7 +39,10 @@ def arm(patients: Patients, entry: Floats) -> Covariate | None:
     columns.flag(errors[cells.codes], name, "This cell holds a spreadsheet error. Enter the arm.")
     is_filled = patients.having(~cells.blank)
     columns.flag(patients.first_rows[~is_filled], name, "The arm is missing. Enter it.")
-    is_named = patients.having(~cells.blank & ~cells.where(_says_unknown))
+    signs = ("+", "-") if "+" in spelt else ()  # with the drug, and without
+    is_named = patients.having(
+        ~cells.blank & ~cells.where(lambda text: text not in signs and _says_unknown(text))
+    )
     if is_named.any():  # blinded data may call every arm unknown
         columns.flag(patients.first_rows[is_filled & ~is_named], name, _UNKNOWN_ARM)
     commonest_first = np.lexsort((np.array(spelt, object), -_early_uses(cells, spelt, entry[patients.owner])))
@@ -47,7 +51,9 @@ def arm(patients: Patients, entry: Floats) -> Covariate | None:
 
 
 def _says_unknown(text: str) -> bool:
-    return set(text) == {"?"} or matches(vocabulary.UNKNOWN_ARM, text)
+    return bool(re.fullmatch("[?.\N{EN DASH}\N{EM DASH}-]+|-99+", text)) or matches(
+        vocabulary.UNKNOWN_ARM, text
+    )
 
 
 def _early_uses(cells: Cells, spelt: list[str], entry: Floats) -> Floats:
