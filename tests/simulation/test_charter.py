@@ -265,6 +265,12 @@ def test_resampling_a_running_trial_says_why_it_falls_short(trial):
     assert "followed no longer than they were in the data" in charter_section(result).warnings[0]
 
 
+def test_a_power_is_never_certain_but_two_tests_may_differ_by_nothing():
+    section = charter_section(simulated(PLAN, {"death_hr": 0.2}, 20))
+    [power] = [block.rows[0] for block in section.blocks if block.title == "Chances"]
+    assert power[1::2] == (">99.9%", ">99.9%", 0) and "power is over 99.9%" in section.lead
+
+
 def test_too_few_deaths_are_warned_of_or_refused():
     result = simulated(PLAN.changed({"monitoring.later_looks": [2]}), {"patients": 200, "cured": 0.7}, 20)
     assert (result.short_of_deaths, result.augmented_not_made, result.looks[-1].years) == (

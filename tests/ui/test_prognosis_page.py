@@ -7,7 +7,7 @@ from PySide6.QtWidgets import QAbstractButton
 from trialtool.prognosis.living import predict_from_today
 from trialtool.prognosis.prediction import predict
 from trialtool.report.render.text import section_text
-from trialtool_ui.pages.prognosis import ALL, ERROR, ONE, TABS, TODAY
+from trialtool_ui.pages.prognosis import ALL, ERROR, MODELS, ONE, TABS, TODAY
 
 from .scanning import widget_text
 
@@ -87,6 +87,12 @@ def test_every_tab_takes_the_trials_word_and_unit_with_no_new_fit(page, user):
     assert "Alive at 12.0 months" in widget_text(page, hidden_too=True)
     scores = user.look("Prognosis", ERROR).view.section.blocks[1]
     assert [row[1] for row in scores.rows[1:5:3]] == ["Frailty model", "Illness-death model"]
+    terms = [row[0] for row in user.look("Prognosis", MODELS).view.section.blocks[1].rows]
+    assert terms[:3] == [
+        "New treatment against Standard care",
+        "age, for each unit",
+        "stage: IIIA against II",
+    ]
     assert page.workspace.state.prognosis is fitted
 
 

@@ -202,11 +202,12 @@ def _chances(result: CharterResult) -> Table:
     if _has_harm(result):
         rows["harm"] = "Crosses for harm"
     shown = _overall(result)
-    cells = tuple(
-        (name, *map(chance_cell, figure_cells(*(getattr(each, field) for each in shown.values()))))
-        for field, name in rows.items()
-    )
-    return Table("Chances", (Column("Figure"), *figure_columns(shown, "percent")), cells)
+    cells = []
+    for field, name in rows.items():
+        chances = figure_cells(*(getattr(test.overall, field) for test in _tests(result).values()))
+        difference = figure_cells(getattr(result.gain, field)) if result.gain else []
+        cells.append((name, *map(chance_cell, chances), *difference))
+    return Table("Chances", (Column("Figure"), *figure_columns(shown, "percent")), tuple(cells))
 
 
 def _size(result: CharterResult) -> Table:

@@ -45,7 +45,7 @@ def concordance_section(validation: Validation) -> Section:
         if discrimination.shared.theta:
             blocks.insert(0, _frailty_plot(discrimination.centres, discrimination.shared))
         blocks += [
-            _shared_frailty_table("Shared frailty model of death", discrimination.shared),
+            _shared_frailty_table("Shared frailty model of death", discrimination.shared, validation),
             _centres_table(discrimination.centres, discrimination.shared),
         ]
     if discrimination.centres and len(discrimination.centres.names) < _FEW_CENTRES:
@@ -154,8 +154,14 @@ def _centres_table(centres: Centres, shared: SharedFrailty) -> Table:
     )
 
 
-def _shared_frailty_table(title: str, shared: SharedFrailty) -> Table:
-    rows: list[tuple[Cell, ...]] = [(name, *ratio_cells(each), each.p) for name, each in shared.terms.items()]
+def _shared_frailty_table(title: str, shared: SharedFrailty, validation: Validation) -> Table:
+    labels = {
+        term.name: f"{term.level} against {term.reference}" if term.is_arm else term.label
+        for term in validation.study.model.structure.terms
+    }
+    rows: list[tuple[Cell, ...]] = [
+        (labels.get(name, name), *ratio_cells(each), each.p) for name, each in shared.terms.items()
+    ]
     limits = ratio_cells(shared.log_theta)[1:]
     rows.append(("Frailty variance (theta)", shared.theta, *limits, None))
     note = f"Gamma frailty, from {counted(shared.events.sum(), 'event')}. Terms are hazard ratios at equal frailty."
@@ -199,7 +205,9 @@ def alternatives_section(validation: Validation) -> Section:
     )
     blocks = [Table("Likelihood cross-validation", columns, tuple(rows), note)]
     if validation.recurrent:
-        blocks.append(_shared_frailty_table("Shared frailty model of relapses alone", validation.recurrent))
+        blocks.append(
+            _shared_frailty_table("Shared frailty model of relapses alone", validation.recurrent, validation)
+        )
     best = max(gains, key=lambda name: gains[name])
     lead = "No change to the frailty model clearly improves its cross-validated log-likelihood."
     if gains[best] >= _CLEAR_GAIN:
