@@ -38,8 +38,8 @@ def test_passes_and_files_a_dated_report(tmp_path, monkeypatch, capsys):
     outcome = json.loads(capsys.readouterr().out)
     [report] = tmp_path.glob(f"trialtool-qualification-{date.fromisoformat(outcome['when'][:10])}-*.txt")
     text = report.read_text()
-    assert "PASS: all 125 values" in text
-    assert text.count(" pass\n") == len(outcome["checks"]) == 125
+    assert "PASS: all 131 values" in text
+    assert text.count(" pass\n") == len(outcome["checks"]) == 131
     assert all(outcome["versions"][part] in text for part in ("trialtool", "Platform", "numba"))
 
 
@@ -49,7 +49,7 @@ def test_a_wrong_reference_fails_the_command(tmp_path, monkeypatch):
     monkeypatch.setattr(qualification, "EXPECTED", changed)
     assert main(["selfcheck", "--report", str(tmp_path / "report.txt")]) == 1
     text = (tmp_path / "report.txt").read_text()
-    assert "FAIL: 1 of 125" in text
+    assert "FAIL: 1 of 131" in text
     [row] = [line for line in text.splitlines() if line.endswith("FAIL")]
     assert "Stratified log hazard ratio" in row
 
@@ -103,6 +103,7 @@ def altered(change):
             "survival.augmented:pooled_adjustment",
             altered(lambda parts: (1.01 * parts[0], *parts[1:])),
         ),
+        ("Risk from today", "prognosis.limits:_variance", altered(lambda variance: 1.02 * variance)),
         ("Safety, treated arm", "trial.safety_cut:_is_emergent", altered(np.ones_like)),
         ("Benefit and harm", "summaries.risk_difference:_restricted_variance", altered(lambda v: v * 0.9975)),
         ("Writing a PDF", "report.render.pdf:_as_json", altered(lambda text: text.replace("1.07", "1.70"))),

@@ -26,7 +26,7 @@ def add_prognosis_arguments(parser: ArgumentParser) -> None:
 
 def add_arguments(parser: ArgumentParser) -> None:
     add_prognosis_arguments(parser)
-    parser.add_argument("--bands", action="store_true", help="add Monte Carlo 95%% limits")
+    parser.add_argument("--bands", action="store_true", help="add 95%% limits")
     parser.add_argument(
         "--landmark", action="store_true", help="add the landmark Cox model's risk to the JSON"
     )

@@ -11,8 +11,18 @@ from trialtool.models.frailty.outcome import FrailtyModel
 from trialtool.models.frailty.prediction import Predictor
 from trialtool.models.histories import Histories
 from trialtool.plan import Plan
+from trialtool.prognosis.living import predict_from_today
 from trialtool.results import Analysis
-from trialtool.selfcheck.trial import CONTRAST, HORIZON, ILLNESS_DEATH, PLAN, ReferenceTrial, Values, with_se
+from trialtool.selfcheck.trial import (
+    CONTRAST,
+    HORIZON,
+    ILLNESS_DEATH,
+    PLAN,
+    ReferenceTrial,
+    Values,
+    with_limits,
+    with_se,
+)
 from trialtool.support.errors import ModelError
 from trialtool.survival.estimates import Estimate
 
@@ -56,6 +66,14 @@ def predictions(reference: ReferenceTrial) -> Values:
     survival = Predictor(model.structure, alive)(model.parameters).survival(np.array([HORIZON]))
     names = (f"{patient} alive at {HORIZON} years" for patient in cohort.ids[rows])
     return dict(zip(names, survival[:, 0], strict=True))
+
+
+def risks_from_today(reference: ReferenceTrial) -> Values:
+    found = predict_from_today(reference.trial, Plan.from_dict(PLAN), 1, bands=True, job=reference.job)
+    values: Values = {}
+    for patient in found.to_list():
+        values |= with_limits(patient["id"], patient["risk"], *patient["risk_interval"])
+    return values
 
 
 def illness_death(reference: ReferenceTrial) -> Values:

@@ -31,6 +31,7 @@ ANALYSES = {  # by their names in that file
     "Joint model, Weibull": models.weibull_frailty,
     "Joint model, penalised splines and priors": models.spline_frailty,
     "Prediction": models.predictions,
+    "Risk from today": models.risks_from_today,
     "Imputation": models.imputation,
     "Illness-death model": models.illness_death,
     "Default analysis, first relapses": models.default_on_first_relapses,

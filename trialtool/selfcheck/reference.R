@@ -148,6 +148,22 @@ expect("Prediction", "R's integrate", 1e-5, setNames(
   sapply(chosen, alive_at, horizon), paste(patients$id[chosen], "alive at 4.5 years")
 ))
 
+## Their risks in the year after the cut-off, with limits by the delta method on the log cumulative hazard.
+log_hazard <- function(p, i) {
+  m <<- unpack(p, weibull)
+  today <- years(cutoff, patients$entry_date[i])
+  log(log(alive_at(i, today) / alive_at(i, today + 1)))
+}
+information <- -optimHess(estimate, loglik, baseline = weibull)
+for (i in chosen) {
+  slope <- apply(diag(1e-3, 13), 1, function(h) log_hazard(estimate + h, i) - log_hazard(estimate - h, i)) / 2e-3
+  margin <- qnorm(0.975) * sqrt(sum(slope * solve(information, slope)))
+  expect("Risk from today", "R's integrate and optimHess", 1e-4, setNames(
+    1 - exp(-exp(log_hazard(estimate, i) + c(0, -margin, margin))), paste0(patients$id[i], c("", ", lower", ", upper"))
+  ))
+}
+m <- unpack(estimate, weibull)
+
 ## Imputation at the Weibull fit. trialtool draws 1,000 data sets: the tolerance is 4 Monte Carlo errors.
 sets <- 4000
 deaths <- sapply(waiting, function(i) {

@@ -12,7 +12,6 @@ class Stream(IntEnum):
     NORMAL = 1
     IMPUTE = 2
     IMPUTE_SAMPLE = 3
-    BANDS = 100
     FOLDS = 101
     CLUSTERS = 102
     FORECAST = 7_001
