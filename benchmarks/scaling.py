@@ -34,6 +34,7 @@ from trialtool.simulation.generator import CONTROL, date_after, simulate_trial
 from trialtool.simulation.run import simulate
 from trialtool.simulation.scenarios import scenario
 from trialtool.simulation.study import Study
+from trialtool.support.errors import InputError
 
 FILES = ["patients.csv", "relapses.csv", "events.csv"]
 CHARTER_TRIALS, STUDY_TRIALS = 200, 4
@@ -172,7 +173,11 @@ def measure(patients, options):
         if options.only.lower() in name.lower():
             plan, (verb, *words) = base.changed(feature.changes), feature.command.split()
             Path("plan.toml").write_text(plan.to_toml())
-            in_python = seconds(feature.python, trial, plan)
+            try:
+                in_python = seconds(feature.python, trial, plan)
+            except InputError:  # as with too few deaths for so many covariates
+                column[name] = "refused"
+                continue
             as_command, peak = command(verb, *FILES, "--plan", "plan.toml", *words)
             column[name], memory = f"{in_python:.2f} / {as_command:.1f}", max(memory, peak)
     if not options.only:

@@ -28,7 +28,7 @@ FITS = {
     "Frailty defaults: automatic smoothing, relapse effect": PLAN,
 }
 ALL_METHODS = PLAN.changed({"imputation.methods": ["parametric", "mean", "neighbours"]})
-NODES = 24
+NODES, SEEDS = 24, range(7301, 7308)
 PEER_ON_FIRST, DEFAULT_ON_FIRST = (
     "SurPyval, first relapses",
     "Default analysis, first relapses (illness-death)",
@@ -81,8 +81,8 @@ def one_trial(patients, seed):
 
 
 peer_fit(cut_for(simulate_trial(scenario("thesis 2", patients=200)), PLAN))()  # warm
-for patients, seeds in ((1000, range(101, 106)), (10_000, range(101, 104))):
-    trials = [one_trial(patients, seed) for seed in seeds]
+for patients in (1000, 10_000):
+    trials = [one_trial(patients, seed) for seed in SEEDS]
     print(
         f"\n| {patients:,} patients | Seconds | SurPyval's fit over this (least, most) |\n| --- | --- | --- |"
     )
