@@ -1,6 +1,5 @@
 """The likelihood: three Poisson regressions, summed over the unseen relapses where relapse follow-up stopped early."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -60,10 +59,16 @@ class PathLikelihood:
             hessian += self._missing_information(parameters, chance, weights)
         return float(weights @ loglik), gradient, hessian
 
-    def gradient_at(self, parameters: Floats) -> Callable[[Floats], Floats]:
-        """Gives the gradient there for any weights of the patients."""
+    def scores(self, parameters: Floats) -> Floats:
+        """Each patient's own gradient, of shape (patients, flattened parameters)."""
         _, chance, _ = self._by_path(parameters)
-        return lambda weights: self._derivatives(parameters, weights[self.patient] * chance)[0]
+        total = np.zeros((self.patients, parameters.size))
+        for paths in self._in_batches(np.arange(len(self.patient))):
+            patients, firsts = np.unique(self.patient[paths], return_index=True)
+            total[patients] = np.add.reduceat(
+                self._path_scores(parameters, paths) * chance[paths, None], firsts
+            )
+        return total
 
     def expected_events(self, parameters: Floats) -> Floats:
         """In each arm and piece of each transition, in the flattened parameters' places; zero for a coefficient."""
@@ -107,15 +112,22 @@ class PathLikelihood:
     def _missing_information(self, parameters: Floats, chance: Floats, weights: Floats) -> Floats:
         """The covariance of the score over each patient's paths, summed (Louis 1982)."""
         uncertain = np.flatnonzero(np.bincount(self.patient)[self.patient] > 1)
-        uncertain = uncertain[np.argsort(self.patient[uncertain], kind="stable")]
-        owners = self.patient[uncertain]
         total = np.zeros((parameters.size, parameters.size))
-        for paths in np.split(uncertain, owners.searchsorted(owners[_PATHS_AT_ONCE::_PATHS_AT_ONCE])):
-            scores = np.zeros((len(paths), *parameters.shape))
-            kernels.fill_scores(*self._layout(parameters, paths), scores)
-            scores, patient = scores.reshape(len(paths), -1), self.patient[paths]
+        for paths in self._in_batches(uncertain):
+            scores, patient = self._path_scores(parameters, paths), self.patient[paths]
             _, firsts, position = np.unique(patient, return_index=True, return_inverse=True)
             scores -= np.add.reduceat(scores * chance[paths, None], firsts)[position]
             scores *= np.sqrt(weights[patient] * chance[paths])[:, None]
             total += scores.T @ scores
         return total
+
+    def _in_batches(self, paths: Ints) -> list[Ints]:
+        """In order of patient, with no patient's paths parted."""
+        paths = paths[np.argsort(self.patient[paths], kind="stable")]
+        owners = self.patient[paths]
+        return np.split(paths, owners.searchsorted(owners[_PATHS_AT_ONCE::_PATHS_AT_ONCE]))
+
+    def _path_scores(self, parameters: Floats, paths: Ints) -> Floats:
+        scores = np.zeros((len(paths), *parameters.shape))
+        kernels.fill_scores(*self._layout(parameters, paths), scores)
+        return scores.reshape(len(paths), -1)

@@ -79,9 +79,9 @@ class IllnessDeathModel(OutcomeModel):
         return refit
 
     def linear_refitter(self, histories: Histories) -> Callable[[Floats], "IllnessDeathModel"]:
-        gradient = PathLikelihood.of(self.transitions, histories).gradient_at(self.parameters)
+        scores = PathLikelihood.of(self.transitions, histories).scores(self.parameters)
         return lambda weights: self._with_parameters(
-            self.parameters.ravel() + self.root @ (self.root.T @ gradient(weights - 1))
+            self.parameters.ravel() + self.root @ (self.root.T @ ((weights - 1) @ scores))
         )
 
     def normal_draw(self, random: np.random.Generator) -> Self:
