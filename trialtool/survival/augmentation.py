@@ -51,9 +51,10 @@ class Augmenter:
         return count_terms(len(self.covariates), self.first_relapse is not None)
 
     def take(self, rows: Ints | slice) -> "Augmenter":
-        return Augmenter(
-            self.covariates[:, rows], None if self.first_relapse is None else self.first_relapse[rows]
+        covariates = (
+            self.covariates[:, rows] if isinstance(rows, slice) else self.covariates.take(rows, axis=1)
         )
+        return Augmenter(covariates, None if self.first_relapse is None else self.first_relapse[rows])
 
     def with_relapses(self, first_relapse: Floats) -> "Augmenter":
         """For a future of the same patients. One that uses no relapses stays as it is."""

@@ -72,7 +72,8 @@ class AugmentedTest:
     ) -> None:
         if not in_order:
             order, strata = by_stratum_and_time(time, strata)
-            time, event, in_arm, covariates = time[order], event[order], in_arm[order], covariates[:, order]
+            time, event, in_arm = time[order], event[order], in_arm[order]
+            covariates = covariates.take(order, axis=1)  # indexing would scatter each term in memory
             first_relapse = None if first_relapse is None else first_relapse[order]
         self._time, self._event, self._arm = time, event, in_arm.astype(np.int64)
         self._covariates, self._relapse = covariates, first_relapse
@@ -179,14 +180,13 @@ class AugmentedTest:
         """For each arm, the covariates about their mean in the arm and stratum (zero outside the arm), and their
         products. Then the treated's sum of X - Xbar, which is minus the controls', and n Sigma.
         """
-        sizes = np.diff(self._edges)
-        stratum = np.repeat(np.arange(len(sizes)), sizes)
-        centred, in_arm = _centred(self._covariates, stratum), np.array([1.0 - self._arm, self._arm])
-        own = _centred(self._covariates, 2 * stratum + self._arm) * in_arm[:, None]
-        weighted = centred * (sizes / np.maximum(sizes - 1, 1))[stratum]
-        return own, own @ own.transpose(0, 2, 1), centred @ in_arm[1], weighted @ centred.T
-
-
-def _centred(columns: Floats, group: Ints) -> Floats:
-    sizes = np.maximum(np.bincount(group), 1)
-    return np.array([column - (np.bincount(group, column) / sizes)[group] for column in columns])
+        covariates, starts, sizes = self._covariates, self._edges[:-1], np.diff(self._edges)
+        in_arm = np.array([1.0 - self._arm, self._arm])
+        own = covariates * in_arm[:, None]
+        sums, counts = np.add.reduceat(own, starts, axis=2), np.add.reduceat(in_arm, starts, axis=1)
+        for arm in (0, 1):
+            own[arm] -= (sums[arm] / np.maximum(counts[arm], 1)).repeat(sizes, axis=1) * in_arm[arm]
+        centred = covariates - (sums.sum(axis=0) / sizes).repeat(sizes, axis=1)
+        imbalance = centred @ in_arm[1]
+        centred *= np.sqrt(sizes / np.maximum(sizes - 1, 1)).repeat(sizes)
+        return own, own @ own.transpose(0, 2, 1), imbalance, centred @ centred.T
