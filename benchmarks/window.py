@@ -55,12 +55,14 @@ def launch(folder):
 def timed(window, action):
     """Seconds until the window is idle after `action`, and the longest stall meanwhile."""
     loop, timer = QEventLoop(), QTimer(interval=5, timerType=Qt.TimerType.PreciseTimer)
-    beats = [time.perf_counter()]
+    beats, at_work = [time.perf_counter()], []
 
     def beat():
         beats.append(time.perf_counter())
-        busy = any(worker.busy for worker in window.findChildren(Worker))
-        if not busy and not any(view.building for view in window.findChildren(SectionView)):
+        if any(worker.busy for worker in at_work):  # searching the window at every beat would slow the work
+            return
+        at_work[:] = [worker for worker in window.findChildren(Worker) if worker.busy]
+        if not at_work and not any(view.building for view in window.findChildren(SectionView)):
             loop.quit()
 
     timer.timeout.connect(beat)
