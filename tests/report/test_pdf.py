@@ -2,6 +2,8 @@
 
 import math
 import re
+import subprocess
+import sys
 from dataclasses import replace
 from datetime import date
 from typing import get_args
@@ -144,6 +146,23 @@ def test_only_a_preview_cuts_a_listing_short_and_it_says_so():
     whole, preview = typescript(report).content, typescript(report, preview=True).content
     assert '"p1199"' in whole and "preview" not in whole
     assert '"p99"' in preview and '"p100"' not in preview and "The saved report has 1,200." in preview
+
+
+SET_FIVE = """
+from trialtool.report.content import Column, Section, Table
+from trialtool.report.document import Heading, Report
+from trialtool.report.render.pdf import typescript
+for number in range(5):
+    table = Table("T", (Column("a"),) * 4, tuple((f"{number} {row}",) * 4 for row in range(600)))
+    typescript(Report(Heading("Trial", None), (Section("S", "", (table,)),))).pdf()
+    print(int(open("/proc/self/statm").read().split()[1]) * 4 // 1024)
+"""
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="it reads /proc")
+def test_memory_does_not_grow_with_each_report():
+    first, *_, last = map(int, subprocess.check_output([sys.executable, "-c", SET_FIVE]).split())
+    assert last - first < 30  # megabytes
 
 
 def test_a_curve_and_an_interval_stand_where_their_axes_say(typeset):

@@ -20,6 +20,7 @@ _TEMPLATES = Path(__file__).parent / "typst"
 _PAPERS = {"A4": {"width": 595.28, "height": 841.89}, "Letter": {"width": 612, "height": 792}}  # points
 _LONGEST_HEADER = 150  # characters, which take two lines
 _PREVIEWED_ROWS = 100
+_LAYOUTS_KEPT = 11
 _CONTROLS = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\ufeff]")
 _STATISTIC = re.compile(r"\b([pz]) ([=<]) ")
 _COVERS = {
@@ -42,17 +43,21 @@ class Typescript:
     warnings: tuple[str, ...]  # for the statistician
 
     def pdf(self) -> bytes:
-        return cast(bytes, self._compiler().compile(pdf_standards=[STANDARD]))
+        return cast(bytes, self._compiled(pdf_standards=[STANDARD]))
 
     def page_images(self, dots_an_inch: float) -> list[bytes]:
         """The same pages, each as a PNG."""
-        pages = self._compiler().compile(format="png", ppi=dots_an_inch)
+        pages = self._compiled(format="png", ppi=dots_an_inch)
         return pages if isinstance(pages, list) else [cast(bytes, pages)]
 
-    def _compiler(self) -> typst.Compiler:
-        return typst.Compiler(
+    def _compiled(self, **options: Any) -> Any:
+        """Typst keeps a document's layout, of hundreds of megabytes, until it has set several more. Blanks will do."""
+        output = typst.Compiler(
             _TEMPLATES / "report.typ", _TEMPLATES, fonts(), sys_inputs={"report": self.content}
-        )
+        ).compile(**options)
+        for _ in range(_LAYOUTS_KEPT):
+            typst.Compiler(b" ", font_paths=fonts()).compile(format="svg")
+        return output
 
 
 def typescript(report: Report, preview: bool = False) -> Typescript:
