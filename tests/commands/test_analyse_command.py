@@ -115,6 +115,10 @@ def test_the_workbook_s_numbers_are_the_json_s(written, tmp_path, letters, sign)
         comparison["monitoring"],
     )
     effects = [each[key] for each in (observed, imputed) for key in ("log_hr", "se")] + [observed["p"]]
+    chances = {
+        "joint model": monitoring["predictive_probability"],
+        "current trend": monitoring["conditional_power"]["trend"],
+    }
     wanted = {
         (written / "named.xlsx", "Treatment effect"): [
             *effects,
@@ -124,11 +128,14 @@ def test_the_workbook_s_numbers_are_the_json_s(written, tmp_path, letters, sign)
         (coded, "Summary"): np.exp([observed["log_hr"], imputed["log_hr"], *observed["interval"]]) ** sign,
         (coded, "Monitoring"): [
             *(sign * monitoring[key] for key in ("z", "efficacy_boundary")),
-            *(monitoring[key] for key in ("information_fraction", "predictive_probability")),
+            monitoring["information_fraction"],
             *(limit**sign for limit in monitoring["repeated_interval"]),
-            monitoring["conditional_power"]["trend"],
+            *(chance for chance in chances.values() if chance >= 0.0005),
         ],
     }
+    near_impossible = [row[0] for row in rows(coded, "Monitoring") if "<0.1%" in row]
+    for name, chance in chances.items():
+        assert any(name in label for label in near_impossible) == (chance < 0.0005)
     for (path, sheet), values in wanted.items():
         cells = [cell for row in rows(path, sheet) for cell in row if isinstance(cell, float | int)]
         assert all(np.isclose(cells, value, rtol=1e-12, atol=0).any() for value in values)
