@@ -145,7 +145,7 @@ def test_only_a_preview_cuts_a_listing_short_and_it_says_so():
     report = Report(Heading("Trial", date(2020, 3, 1)), (Section("Summary", "Words."),), (listings,))
     whole, preview = typescript(report).content, typescript(report, preview=True).content
     assert '"p1199"' in whole and "preview" not in whole
-    assert '"p99"' in preview and '"p100"' not in preview and "The saved report has 1,200." in preview
+    assert '"p499"' in preview and '"p500"' not in preview and "The saved report has 1,200." in preview
 
 
 SET_FIVE = """

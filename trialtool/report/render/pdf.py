@@ -19,7 +19,7 @@ from trialtool.support.output_kinds import OutputKind
 _TEMPLATES = Path(__file__).parent / "typst"
 _PAPERS = {"A4": {"width": 595.28, "height": 841.89}, "Letter": {"width": 612, "height": 792}}  # points
 _LONGEST_HEADER = 150  # characters, which take two lines
-_PREVIEWED_ROWS = 100
+_PREVIEWED_ROWS = 500
 _LAYOUTS_KEPT = 11
 _CONTROLS = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\ufeff]")
 _STATISTIC = re.compile(r"\b([pz]) ([=<]) ")
